@@ -1,0 +1,65 @@
+# `make` builds the programs into build/bin. README.md lists the other targets.
+
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) $(wildcard /usr/lib/linux-tools/*/bpftool) /usr/sbin/bpftool)
+CFLAGS ?= -O3 -g
+
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+INCLUDES = -I. -isystem $(BUILD)/bpf
+C_OPTIONS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(INCLUDES) $(WARNINGS)
+LIBRARIES = -lzstd -lxxhash -lm -pthread
+
+TARGET = $(shell $(CC) -dumpmachine)
+BPF_ARCH = $(if $(findstring x86_64,$(TARGET)),x86,$(if $(findstring aarch64,$(TARGET)),arm64,unknown))
+BPF_OPTIONS = -std=gnu11 -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -I. \
+	-idirafter /usr/include/$(TARGET) -Wall -Wextra -Wno-unused-parameter $(WERROR)
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+
+LIBRARY = $(BUILD)/libblktape.a
+TRACKER = $(call objects,parse/track)
+SKELETONS = $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
+OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
+RECORDER = $(BUILD)/bin/blktape-record
+
+.PHONY: all offline clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(OFFLINE) $(RECORDER)
+offline: $(OFFLINE)
+
+$(RECORDER): $(call objects,record) $(LIBRARY)
+$(RECORDER): LIBRARIES += -lbpf
+$(BUILD)/bin/blktape-parse: $(call objects,parse/list) $(TRACKER) $(LIBRARY)
+$(BUILD)/bin/blktape-convert: $(call objects,parse/convert) $(TRACKER) $(LIBRARY)
+$(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/report analyze/view) $(TRACKER) $(LIBRARY)
+$(BUILD)/bin/blktape-analyze: LIBRARIES += -ljson-c
+
+$(OFFLINE) $(RECORDER):
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(LIBRARY): $(call objects,common format)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(call objects,record): | $(SKELETONS)
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_OPTIONS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
+
+# Linking drops the DWARF and keeps the BTF.
+$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	$(BPFTOOL) gen object $(@:.skel.h=.linked.o) $<
+	$(BPFTOOL) gen skeleton $(@:.skel.h=.linked.o) name $*_bpf >$@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,56 @@
+#include "analyze/distribution.h"
+
+void distribution_merge(struct distribution *into, const struct distribution *from)
+{
+	for (int row = 0; row < DISTRIBUTION_ROWS; row++) {
+		if (!from->rows[row])
+			continue;
+		if (!into->rows[row])
+			into->rows[row] = alloc_zeroed(DISTRIBUTION_ROW, sizeof(uint64_t));
+		for (int i = 0; i < DISTRIBUTION_ROW; i++)
+			into->rows[row][i] += from->rows[row][i];
+	}
+	into->count += from->count;
+	into->sum += from->sum;
+	into->max = MAX(into->max, from->max);
+	into->inverted_min = MAX(into->inverted_min, from->inverted_min);
+}
+
+void distribution_free(struct distribution *distribution)
+{
+	for (int row = 0; row < DISTRIBUTION_ROWS; row++)
+		free(distribution->rows[row]);
+	*distribution = (struct distribution){ 0 };
+}
+
+uint64_t distribution_min(const struct distribution *distribution)
+{
+	return ~distribution->inverted_min;
+}
+
+uint64_t distribution_mean(const struct distribution *distribution)
+{
+	return (distribution->sum + distribution->count / 2) / distribution->count;
+}
+
+static uint64_t middle_of(unsigned row, uint64_t bucket)
+{
+	if (!row)
+		return bucket;
+	return ((DISTRIBUTION_ROW + bucket) << (row - 1)) + (UINT64_C(1) << (row - 1)) / 2;
+}
+
+uint64_t distribution_percentile(const struct distribution *distribution, unsigned per_thousand)
+{
+	uint64_t rank = ((unsigned __int128)distribution->count * per_thousand + 999) / 1000;
+	uint64_t below = 0;
+
+	for (int row = 0; row < DISTRIBUTION_ROWS && rank < distribution->count; row++)
+		for (int i = 0; distribution->rows[row] && i < DISTRIBUTION_ROW; i++) {
+			below += distribution->rows[row][i];
+			if (below >= rank)
+				return MAX(distribution_min(distribution),
+					   MIN(middle_of(row, i), distribution->max));
+		}
+	return distribution->max;
+}

@@ -1,0 +1,40 @@
+/* Latencies in constant space: exact count, minimum, mean and maximum, and percentiles within 1%.
+ */
+#pragma once
+
+#include "common/base.h"
+
+/* 64 buckets to each doubling, so the middle of one is within 0.8% of all of it. */
+#define DISTRIBUTION_BITS 6
+#define DISTRIBUTION_ROW (1 << DISTRIBUTION_BITS)
+#define DISTRIBUTION_ROWS (65 - DISTRIBUTION_BITS)
+
+/* Start from zeroes. */
+struct distribution {
+	uint64_t count, max;
+	uint64_t inverted_min; /* so that zero is right for no samples */
+	unsigned __int128 sum;
+	uint64_t *rows[DISTRIBUTION_ROWS]; /* allocated on first use */
+};
+
+static inline void distribution_add(struct distribution *distribution, uint64_t value)
+{
+	unsigned shift = 63 - __builtin_clzll(value | DISTRIBUTION_ROW) - DISTRIBUTION_BITS;
+	uint64_t **row = &distribution->rows[shift + (value >= DISTRIBUTION_ROW)];
+
+	if (unlikely(!*row))
+		*row = alloc_zeroed(DISTRIBUTION_ROW, sizeof(**row));
+	(*row)[(value >> shift) % DISTRIBUTION_ROW]++;
+	distribution->count++;
+	distribution->sum += value;
+	distribution->max = MAX(distribution->max, value);
+	distribution->inverted_min = MAX(distribution->inverted_min, ~value);
+}
+
+void distribution_merge(struct distribution *into, const struct distribution *from);
+void distribution_free(struct distribution *distribution);
+
+/* These need at least one sample. A percentile is the sample of that rank, rounded up. */
+uint64_t distribution_min(const struct distribution *distribution);
+uint64_t distribution_mean(const struct distribution *distribution);
+uint64_t distribution_percentile(const struct distribution *distribution, unsigned per_thousand);

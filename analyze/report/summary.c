@@ -1,0 +1,368 @@
+/* For each device and class: how much I/O there was, and how long each phase took. */
+#include "analyze/report.h"
+#include "analyze/totals.h"
+
+#define COUNT_COLUMNS                                                                              \
+	{ "bios", "BIOS", 11, UNIT_COUNT, 0 }, { "requests", "REQUESTS", 11, UNIT_COUNT, 0 },      \
+		{ "bytes", "BYTES", 9, UNIT_SIZE, 0 }, { "iops", "IOPS", 9, UNIT_REAL, 1 },        \
+		{ "bytes_per_second", "BYTES/s", 9, UNIT_SIZE, 0 },                                \
+		{ "merges", "MERGES", 9, UNIT_COUNT, 0 },                                          \
+		{ "splits", "SPLITS", 7, UNIT_COUNT, 0 },                                          \
+		{ "requeues", "REQUEUES", 8, UNIT_COUNT, 0 },                                      \
+		{ "errors", "ERRORS", 6, UNIT_COUNT, 0 },                                          \
+		{ "depth_mean", "DEPTH", 6, UNIT_REAL, 2 },                                        \
+	{                                                                                          \
+		"depth_max", "MAX", 5, UNIT_NUMBER, 0                                              \
+	}
+
+#define LATENCY_COLUMNS                                                                            \
+	{ "count", "COUNT", 11, UNIT_COUNT, 0 }, { "min_ns", "MIN", 11, UNIT_EXACT_DURATION, 0 },  \
+		{ "mean_ns", "MEAN", 11, UNIT_EXACT_DURATION, 0 },                                 \
+		{ "p50_ns", "P50", 8, UNIT_DURATION, 0 },                                          \
+		{ "p90_ns", "P90", 8, UNIT_DURATION, 0 },                                          \
+		{ "p99_ns", "P99", 8, UNIT_DURATION, 0 },                                          \
+		{ "p999_ns", "P99.9", 8, UNIT_DURATION, 0 },                                       \
+	{                                                                                          \
+		"max_ns", "MAX", 11, UNIT_EXACT_DURATION, 0                                        \
+	}
+
+static const struct column count_columns[] = { { NULL, "", -8, UNIT_TEXT, 0 }, COUNT_COLUMNS };
+static const struct column latency_columns[] = { { NULL, "", -8, UNIT_TEXT, 0 },
+						 { NULL, "PHASE", -5, UNIT_TEXT, 0 },
+						 LATENCY_COLUMNS };
+static const struct column csv_columns[] = {
+	{ "device", NULL, 0, UNIT_TEXT, 0 },
+	{ "class", NULL, 0, UNIT_TEXT, 0 },
+	COUNT_COLUMNS,
+	{ "phase", NULL, 0, UNIT_TEXT, 0 },
+	LATENCY_COLUMNS,
+};
+
+#define COUNT_CELLS (ARRAY_SIZE(count_columns) - 1)
+#define LATENCY_CELLS (ARRAY_SIZE(latency_columns) - 2)
+
+/* One device's result. */
+struct section {
+	const struct device_info *info;
+	const struct device_totals *totals;
+	struct class_totals data;
+	struct device_notes notes;
+	uint64_t duration, end;
+};
+
+static const struct class_totals no_totals;
+
+static const struct class_totals *class_of_section(const struct section *section, int class)
+{
+	return section->totals->classes[class] ? section->totals->classes[class] : &no_totals;
+}
+
+static bool has_requests(const struct section *section)
+{
+	return section->notes.has_issues || section->data.requests.count;
+}
+
+/* What the device itself sees: requests if it takes them, else bios. */
+static void count_cells(const struct section *section, const struct class_totals *totals,
+			struct cell *cells)
+{
+	bool by_request = has_requests(section);
+	const struct layer_totals *layer = by_request ? &totals->requests : &totals->bios;
+	const struct distribution *stays = &totals->phases[by_request ? PHASE_D2C : PHASE_Q2C];
+	double seconds = (double)section->duration / NS_PER_S;
+	bool ends = section->notes.has_completions;
+
+	/* An I/O without an end would count towards the depth for ever. */
+	bool depth_is_sound = stays->count && !section->totals->outcomes[OUTCOME_UNMATCHED];
+
+	*cells++ = cell_number(totals->bios.count);
+	*cells++ = cell_if(by_request && ends, totals->requests.count);
+	*cells++ = cell_if(ends, layer->bytes);
+	*cells++ = ends ? cell_ratio((double)layer->completed, seconds) : NO_CELL;
+	*cells++ = cell_if(ends && seconds > 0,
+			   seconds > 0 ? (uint64_t)MIN((double)layer->bytes / seconds, 1e18) : 0);
+	*cells++ = cell_number(totals->merges);
+	*cells++ = cell_number(totals->splits);
+	*cells++ = cell_number(totals->requeues);
+	*cells++ = cell_if(ends, layer->errors);
+	*cells++ = stays->count && stays->count >= layer->completed - layer->completed / 100
+			   ? cell_ratio((double)stays->sum, (double)section->duration)
+			   : NO_CELL;
+	*cells = cell_if(depth_is_sound, layer->max_depth);
+}
+
+static void latency_cells(const struct distribution *latencies, struct cell *cells)
+{
+	static const unsigned per_thousand[] = { 500, 900, 990, 999 };
+
+	memset(cells, 0, LATENCY_CELLS * sizeof(*cells));
+	*cells++ = cell_number(latencies->count);
+	if (!latencies->count)
+		return;
+	*cells++ = cell_number(distribution_min(latencies));
+	*cells++ = cell_number(distribution_mean(latencies));
+	for (size_t i = 0; i < ARRAY_SIZE(per_thousand); i++)
+		*cells++ = cell_number(distribution_percentile(latencies, per_thousand[i]));
+	*cells = cell_number(latencies->max);
+}
+
+static void json_latency(struct view *view, const char *key, const struct distribution *latencies)
+{
+	struct cell cells[LATENCY_CELLS];
+
+	latency_cells(latencies, cells);
+	view_group(view, key);
+	view_fields(view, latency_columns + 2, cells, LATENCY_CELLS);
+	view_close(view);
+}
+
+static void json_class(struct view *view, const struct section *section,
+		       const struct class_totals *totals)
+{
+	struct cell cells[COUNT_CELLS];
+
+	count_cells(section, totals, cells);
+	view_fields(view, count_columns + 1, cells, COUNT_CELLS);
+	for (int phase = 0; phase < PHASE_COUNT; phase++)
+		json_latency(view, phase_name(phase), &totals->phases[phase]);
+}
+
+static uint64_t unfinished_age(const struct section *section)
+{
+	uint64_t oldest = section->totals->oldest_unfinished;
+
+	return oldest && section->notes.has_completions ? sub_saturating(section->end, oldest - 1)
+							: NO_TIME;
+}
+
+static void json_section(struct view *view, const struct section *section)
+{
+	const struct device_totals *totals = section->totals;
+
+	view_group(view, NULL);
+	view_string(view, "name", section->info->name);
+	view_string(view, "label", section->info->label);
+	view_number(view, "major", cell_number(device_major(section->info->number)));
+	view_number(view, "minor", cell_number(device_minor(section->info->number)));
+	view_number(view, "unmatched", cell_number(totals->outcomes[OUTCOME_UNMATCHED]));
+	view_number(view, "clipped", cell_number(totals->outcomes[OUTCOME_CLIPPED]));
+	view_number(view, "anomalies", cell_number(section->notes.anomalies));
+	view_number(view, "ambiguous", cell_number(section->notes.ambiguous));
+	view_number(view, "oldest_unfinished_ns", cell_time(unfinished_age(section)));
+	view_number(view, "flush_queued", cell_number(totals->flush_queued));
+	json_class(view, section, &section->data);
+	json_latency(view, "flush", &class_of_section(section, CLASS_FLUSH)->phases[PHASE_D2C]);
+	view_group(view, "classes");
+	for (int class = 0; class < CLASS_COUNT; class ++) {
+		view_group(view, class_name(class));
+		json_class(view, section, class_of_section(section, class));
+		view_close(view);
+	}
+	view_close(view);
+	view_close(view);
+}
+
+static void csv_section(struct view *view, const struct section *section)
+{
+	for (int class = 0; class < CLASS_COUNT; class ++) {
+		const struct class_totals *totals = section->totals->classes[class];
+		struct cell cells[ARRAY_SIZE(csv_columns)] = { cell_text(section->info->name),
+							       cell_text(class_name(class)) };
+
+		if (!totals)
+			continue;
+		count_cells(section, totals, cells + 2);
+		for (int phase = 0; phase < PHASE_COUNT; phase++) {
+			cells[2 + COUNT_CELLS] = cell_text(phase_name(phase));
+			latency_cells(&totals->phases[phase], cells + 3 + COUNT_CELLS);
+			if (totals->phases[phase].count || phase == PHASE_Q2C)
+				view_row(view, cells);
+		}
+	}
+}
+
+static void text_counts(struct view *view, const struct section *section, const char *name,
+			const struct class_totals *totals)
+{
+	struct cell cells[ARRAY_SIZE(count_columns)] = { cell_text(name) };
+
+	count_cells(section, totals, cells + 1);
+	view_row(view, cells);
+}
+
+static void text_latencies(struct view *view, const char *name, const struct class_totals *totals)
+{
+	for (int phase = 0; phase < PHASE_COUNT; phase++) {
+		const char *key = phase_name(phase);
+		char heading[] = { (char)toupper(key[0]), key[1], (char)toupper(key[2]), '\0' };
+		struct cell cells[ARRAY_SIZE(latency_columns)] = { cell_text(name),
+								   cell_text(heading) };
+
+		latency_cells(&totals->phases[phase], cells + 2);
+		if (totals->phases[phase].count) {
+			view_row(view, cells);
+			name = " ";
+		}
+	}
+}
+
+static void text_notes(struct view *view, const struct section *section)
+{
+	const struct device_totals *totals = section->totals;
+	const struct class_totals *flushes = class_of_section(section, CLASS_FLUSH);
+	const struct device_notes *notes = &section->notes;
+
+	if (has_requests(section) && (totals->flush_queued || flushes->requests.count))
+		view_say(view, "Flushes: %s bios asked for one, and %s were issued.",
+			 text_count(totals->flush_queued).text,
+			 text_count(flushes->requests.count).text);
+	view_say(view, "Unmatched: %s. Clipped by the trace's edges: %s.",
+		 text_count(totals->outcomes[OUTCOME_UNMATCHED]).text,
+		 text_count(totals->outcomes[OUTCOME_CLIPPED]).text);
+	if (unfinished_age(section) != NO_TIME)
+		view_say(view, "The oldest I/O still in flight at the end had waited %s.",
+			 text_duration(unfinished_age(section)).text);
+	if (notes->anomalies)
+		view_say(view, "Anomalies: %s completions are stamped before their issue.",
+			 text_count(notes->anomalies).text);
+	if (notes->ambiguous)
+		view_say(view,
+			 "%s events could belong to several I/Os to one sector, and went to the "
+			 "oldest.",
+			 text_count(notes->ambiguous).text);
+	if (!notes->has_queues)
+		view_say(view, "No Q events were recorded, so the Q phases are absent.");
+	if (!notes->has_completions)
+		view_say(view, "No C events were recorded, so nothing has a latency.");
+	else if (!notes->has_issues)
+		view_say(
+			view,
+			"No D events: the device takes bios, not requests, or D was not recorded.");
+}
+
+static void text_section(struct view *view, const struct section *section)
+{
+	const struct device_info *info = section->info;
+	struct class_totals *const *classes = section->totals->classes;
+	bool has_several =
+		!!classes[CLASS_READ] + !!classes[CLASS_WRITE] + !!classes[CLASS_DISCARD] > 1;
+	bool has_latency = false;
+
+	view_blank_line(view);
+	view_say(view, "%s (%u,%u)%s%s: %s bios%s%s%s with data", info->name,
+		 device_major(info->number), device_minor(info->number), info->label ? " " : "",
+		 info->label ? info->label : "", text_count(section->data.bios.count).text,
+		 has_requests(section) ? " and " : "",
+		 has_requests(section) ? text_count(section->data.requests.count).text : "",
+		 has_requests(section) ? " requests" : "");
+	view_blank_line(view);
+	view_table(view, NULL, count_columns, ARRAY_SIZE(count_columns));
+	for (int class = 0; class < CLASS_COUNT; class ++) {
+		if (class == CLASS_FLUSH && has_several)
+			text_counts(view, section, "all data", &section->data);
+		if (classes[class]) {
+			text_counts(view, section, class_name(class), classes[class]);
+			has_latency |= classes[class]->phases[PHASE_Q2C].count ||
+				       classes[class]->phases[PHASE_D2C].count;
+		}
+	}
+	view_blank_line(view);
+	if (has_latency) {
+		view_table(view, NULL, latency_columns, ARRAY_SIZE(latency_columns));
+		for (int class = 0; class < CLASS_COUNT; class ++)
+			text_latencies(view, class_name(class), class_of_section(section, class));
+		view_blank_line(view);
+	}
+	text_notes(view, section);
+}
+
+static bool has_io(const struct device_totals *totals)
+{
+	for (int class = 0; class < CLASS_COUNT; class ++)
+		if (totals->classes[class])
+			return true;
+	return false;
+}
+
+static void show_devices(struct totals *totals, struct analysis *analysis)
+{
+	struct view *view = &analysis->view;
+	struct scan *scan = &analysis->scan;
+	const struct trace_totals *read = reader_totals(scan->reader);
+	scoped(bytes_free) byte_vec idle = { 0 };
+
+	for (size_t i = 0; i < analysis->info->devices.count; i++) {
+		struct section section = {
+			.info = &analysis->info->devices.at[i],
+			.totals = vec_slot(&totals->devices, i),
+			.notes = tracker_device_notes(scan->tracker, i),
+			.duration = scan_duration(scan),
+			.end = scan->stop ? read->last_time : MAX(read->last_time, read->stop_time),
+		};
+
+		if (!scan_wants_device(scan, i))
+			continue;
+		/* A device without any event did complete nothing, and that is known. */
+		section.notes.has_completions |= !has_io(section.totals);
+		totals_of_data(section.totals, &section.data);
+		if (view->format == VIEW_JSON)
+			json_section(view, &section);
+		else if (view->format == VIEW_CSV)
+			csv_section(view, &section);
+		else if (has_io(section.totals))
+			text_section(view, &section);
+		else
+			bytes_printf(&idle, "%s%s", idle.count ? ", " : "", section.info->name);
+		class_totals_free(&section.data);
+	}
+	if (idle.count) {
+		view_blank_line(view);
+		view_say(view, "No %sI/O on %s.", filter_picks_ios(scan->filter) ? "selected " : "",
+			 (char *)idle.at);
+	}
+}
+
+static int run(void *state, struct analysis *analysis, struct error *err)
+{
+	struct view *view = &analysis->view;
+	struct scan *scan = &analysis->scan;
+	const struct trace_info *info = analysis->info;
+
+	scan->sink = (struct scan_sink){ .io = totals_add_io,
+					 .request = totals_add_request,
+					 .context = state };
+	TRY(scan_run(scan, err));
+
+	uint64_t events = reader_totals(scan->reader)->block_events;
+	view_begin(view);
+	view_say(view, "%s%s%s, %s block events read", info->host ? info->host : "",
+		 info->host ? ": " : "", text_exact_duration(scan_duration(scan)).text,
+		 text_count(events).text);
+	view_string(view, "host", info->host);
+	view_number(view, "duration_ns", cell_number(scan_duration(scan)));
+	view_number(view, "events", cell_number(events));
+	report_trust(analysis);
+	if (view->format == VIEW_CSV)
+		view_table(view, NULL, csv_columns, ARRAY_SIZE(csv_columns));
+	view_list(view, "devices");
+	show_devices(state, analysis);
+	view_close(view);
+	view_end(view);
+	return 0;
+}
+
+static void free_state(void *state)
+{
+	totals_free(state);
+}
+
+const struct report summary_report = {
+	.name = "summary",
+	.purpose = "Counts, rates and the latency of each phase (the default)",
+	.examples = "  blktape-analyze sda\n"
+		    "  blktape-analyze summary --comm postgres --since 14:05:30 --until 14:06 sda\n"
+		    "  blktape-analyze summary --json sda | jq '.devices[].d2c.p99_ns'",
+	.state_size = sizeof(struct totals),
+	.run = run,
+	.free = free_state,
+};

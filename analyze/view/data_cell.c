@@ -1,0 +1,61 @@
+/* Values for programs: JSON and CSV. */
+#include <inttypes.h>
+#include <json-c/json_object.h>
+
+#include "analyze/view/formats.h"
+#include "common/digits.h"
+
+static void append_number(byte_vec *line, const struct column *column, struct cell cell)
+{
+	if (column->unit == UNIT_REAL) {
+		bytes_printf(line, "%.10g", cell.real);
+	} else if (column->unit == UNIT_BOOL) {
+		bytes_printf(line, "%s", cell.number ? "true" : "false");
+	} else if (column->unit == UNIT_SIGNED) {
+		bytes_printf(line, "%" PRId64, (int64_t)cell.number);
+	} else {
+		char digits[24 + DIGITS_SLACK];
+
+		bytes_append(line, digits, put_number(digits, cell.number) - digits);
+	}
+}
+
+void json_append_cell(byte_vec *line, const struct column *column, struct cell cell)
+{
+	if (!cell.is_known) {
+		bytes_append(line, "null", 4);
+	} else if (column->unit != UNIT_TEXT) {
+		append_number(line, column, cell);
+	} else {
+		scoped_free char *text = text_unicode(cell.text);
+		struct json_object *string = allocated(json_object_new_string(text));
+		size_t size;
+		const char *quoted = json_object_to_json_string_length(
+			string, JSON_C_TO_STRING_NOSLASHESCAPE, &size);
+
+		bytes_append(line, quoted, size);
+		json_object_put(string);
+	}
+}
+
+void csv_append_cell(byte_vec *line, const struct column *column, struct cell cell)
+{
+	if (!cell.is_known)
+		return;
+	if (column->unit != UNIT_TEXT) {
+		append_number(line, column, cell);
+		return;
+	}
+
+	scoped_free char *text = text_printable(cell.text);
+	bool needs_quotes = strpbrk(text, "\",;");
+
+	bytes_append(line, "\"", needs_quotes);
+	/* A spreadsheet would run it as a formula. */
+	bytes_append(line, "'", strspn(text + strspn(text, " "), "=+-@") > 0);
+	for (const char *at = text; *at; at++) {
+		bytes_append(line, "\"", *at == '"');
+		*vec_add(line) = *at;
+	}
+	bytes_append(line, "\"", needs_quotes);
+}

@@ -1,0 +1,156 @@
+#include "common/outfile.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <signal.h>
+
+/* The one set that a signal must tidy away. */
+static struct outfiles *volatile unfinished;
+
+static void remove_temporaries(const struct outfiles *set)
+{
+	vec_for_each(file, &set->files)
+		if (file->temporary)
+			unlink(file->temporary);
+}
+
+static void die_tidily(int signal_number)
+{
+	if (unfinished)
+		remove_temporaries(unfinished);
+	raise(signal_number);
+}
+
+static void tidy_up_on_signals(struct outfiles *set)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ };
+	const struct sigaction action = { .sa_handler = die_tidily, .sa_flags = SA_RESETHAND };
+
+	unfinished = set;
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		struct sigaction current;
+
+		if (!sigaction(signals[i], NULL, &current) && current.sa_handler == SIG_DFL)
+			sigaction(signals[i], &action, NULL);
+	}
+}
+
+static bool stat_is_listed(const stat_vec *list, const struct stat *file)
+{
+	vec_for_each(listed, list)
+		if (listed->st_dev == file->st_dev && listed->st_ino == file->st_ino)
+			return true;
+	return false;
+}
+
+static FILE *open_temporary(const struct outfiles *set, struct outfile *file)
+{
+	scoped_free char *path = alloc_string(file->path);
+	char *temporary = alloc_printf("%s/.blktape-XXXXXX", dirname(path));
+	int fd = mkostemp(temporary, O_CLOEXEC);
+
+	if (fd < 0) {
+		free(temporary);
+		return NULL;
+	}
+
+	mode_t mask = umask(0);
+	umask(mask);
+	fchmod(fd, (set->mode ? set->mode : 0666) & ~mask);
+	file->temporary = temporary;
+	return fdopen(fd, "w");
+}
+
+static int check_target(const struct outfiles *set, const char *path, const struct stat *existing,
+			struct error *err)
+{
+	if (S_ISBLK(existing->st_mode))
+		return fail(err, EINVAL, "%s is a block device; name a file", path);
+	if (!S_ISREG(existing->st_mode))
+		return 0;
+	if (set->inputs && stat_is_listed(set->inputs, existing))
+		return fail(err, EEXIST, "%s is an input; choose another name for the output",
+			    path);
+	if (!set->replace)
+		return fail(err, EEXIST, "%s exists; choose another name, or use --force", path);
+	return 0;
+}
+
+int outfiles_create(struct outfiles *set, const char *path, FILE **stream, struct error *err)
+{
+	if (!strcmp(path, "-")) {
+		*stream = stdout;
+		return 0;
+	}
+
+	struct stat existing;
+	bool exists = !stat(path, &existing);
+	if (exists)
+		TRY(check_target(set, path, &existing, err));
+
+	/* Replace what a link points to, such as the file behind /dev/stdout, and not the link. */
+	char *target = exists && S_ISREG(existing.st_mode) ? realpath(path, NULL) : NULL;
+	struct outfile file = { .path = target ? target : alloc_string(path) };
+
+	vec_for_each(other, &set->files)
+		if (other->temporary && !strcmp(other->path, file.path)) {
+			free(file.path);
+			return fail(err, EEXIST, "%s is named for two outputs", path);
+		}
+
+	unfinished = NULL; /* the array may move */
+	file.stream = exists && !target ? fopen(path, "we") : open_temporary(set, &file);
+	int result = file.stream ? 0 : fail_errno(err, "cannot create %s", path);
+
+	*vec_add(&set->files) = file;
+	tidy_up_on_signals(set);
+	*stream = file.stream;
+	return result;
+}
+
+int outfiles_supersede(struct outfiles *set, const char *path, struct error *err)
+{
+	struct stat existing;
+
+	if (!stat(path, &existing))
+		TRY(check_target(set, path, &existing, err));
+	*vec_add(&set->superseded) = alloc_string(path);
+	return 0;
+}
+
+int outfiles_commit(struct outfiles *set, struct error *err)
+{
+	vec_for_each(file, &set->files) {
+		bool failed = ferror(file->stream);
+
+		failed |= fclose(file->stream) != 0;
+		file->stream = NULL;
+		if (failed)
+			return fail_errno(err, "cannot write %s", file->path);
+	}
+	vec_for_each(path, &set->superseded)
+		unlink(*path);
+	vec_for_each(file, &set->files) {
+		char *temporary = file->temporary;
+
+		if (temporary && rename(temporary, file->path))
+			return fail_errno(err, "cannot create %s", file->path);
+		file->temporary = NULL;
+		free(temporary);
+	}
+	return 0;
+}
+
+void outfiles_free(struct outfiles *set)
+{
+	remove_temporaries(set);
+	unfinished = NULL;
+	vec_for_each(file, &set->files) {
+		if (file->stream)
+			fclose(file->stream);
+		free(file->path);
+		free(file->temporary);
+	}
+	vec_free(&set->files);
+	strings_free(&set->superseded);
+}

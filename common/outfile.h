@@ -1,0 +1,38 @@
+/*
+ * A set of output files. They get their final names together, and only when all were written
+ * whole. None replaces an input. "-" is standard output.
+ */
+#pragma once
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "common/error.h"
+#include "common/vec.h"
+
+struct outfile {
+	FILE *stream;
+	char *path;
+	char *temporary; /* NULL for a pipe, a terminal or a device, which are written in place */
+};
+
+typedef VEC(struct stat) stat_vec;
+
+struct outfiles {
+	bool replace;		/* an existing file may be replaced */
+	mode_t mode;		/* 0 means 0666; the umask applies */
+	const stat_vec *inputs; /* never replaced */
+	VEC(struct outfile) files;
+	string_vec superseded;
+};
+
+int outfiles_create(struct outfiles *set, const char *path, FILE **stream, struct error *err);
+
+/* An existing file that must go when the set is committed, whether or not a new one has its name.
+ */
+int outfiles_supersede(struct outfiles *set, const char *path, struct error *err);
+
+int outfiles_commit(struct outfiles *set, struct error *err);
+
+/* Removes whatever was not committed. */
+void outfiles_free(struct outfiles *set);

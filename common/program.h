@@ -1,0 +1,20 @@
+/* What the programs share: start-up, messages on stderr and exit statuses. */
+#pragma once
+
+#include "common/error.h"
+
+enum exit_status {
+	EXIT_DONE = 0,
+	EXIT_FAILED = 1,
+	EXIT_USAGE = 2,
+	EXIT_DAMAGED = 3,
+};
+
+void program_start(void);
+
+/* One line on stderr, after the program's name. Names in it are made harmless. */
+void program_say(const char *format, ...) printf_like(1);
+void program_warn(const char *message);
+
+/* Checks that stdout was written, prints the error if there is one, and gives the exit status. */
+int program_finish(int result, bool damaged, struct error *err);

@@ -1,0 +1,87 @@
+#include "common/values.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+
+struct unit {
+	const char *name;
+	uint64_t factor;
+};
+
+static char *trimmed_copy(const char *text, size_t size)
+{
+	for (; size && isspace((unsigned char)*text); size--)
+		text++;
+	while (size && isspace((unsigned char)text[size - 1]))
+		size--;
+	return allocated(strndup(text, size));
+}
+
+bool parse_number(const char *text, int base, uint64_t max, uint64_t *number)
+{
+	scoped_free char *digits = trimmed_copy(text, strlen(text));
+	char *end;
+
+	errno = 0;
+	*number = strtoull(digits, &end, base);
+	return isxdigit((unsigned char)*digits) && !*end && !errno && *number <= max;
+}
+
+static bool parse_scaled(const char *text, uint64_t factor, const struct unit *units,
+			 uint64_t *result)
+{
+	char *end;
+	long double value = strtold(text, &end);
+	scoped_free char *suffix = trimmed_copy(end, strlen(end));
+
+	if (*suffix) {
+		while (units->name && strcasecmp(units->name, suffix) != 0)
+			units++;
+		if (!units->name)
+			return false;
+		factor = units->factor;
+	}
+	value = roundl(value * factor);
+	if (end == text || !(value >= 0 && value < INT64_MAX))
+		return false;
+	*result = (uint64_t)value;
+	return true;
+}
+
+bool parse_duration(const char *text, uint64_t unit_ns, uint64_t *ns)
+{
+	static const struct unit units[] = {
+		{ "ns", 1 },	   { "us", NS_PER_US },	   { "ms", NS_PER_MS },
+		{ "s", NS_PER_S }, { "m", 60 * NS_PER_S }, { "h", 3600 * NS_PER_S },
+		{ NULL, 0 },
+	};
+
+	return parse_scaled(text, unit_ns, units, ns);
+}
+
+bool parse_size(const char *text, uint64_t unit, uint64_t *bytes)
+{
+	static const struct unit units[] = {
+		{ "B", 1 },	      { "K", KIB },   { "KB", KIB },	  { "KiB", KIB },
+		{ "M", MIB },	      { "MB", MIB },  { "MiB", MIB },	  { "G", GIB },
+		{ "GB", GIB },	      { "GiB", GIB }, { "T", GIB * KIB }, { "TB", GIB * KIB },
+		{ "TiB", GIB * KIB }, { NULL, 0 },
+	};
+
+	return parse_scaled(text, unit, units, bytes);
+}
+
+void parse_list(const char *text, const char *separators, string_vec *items)
+{
+	while (*text) {
+		size_t size = strcspn(text, separators);
+		char *item = trimmed_copy(text, size);
+
+		if (*item)
+			*vec_add(items) = item;
+		else
+			free(item);
+		text += size + (text[size] != '\0');
+	}
+}

@@ -1,0 +1,15 @@
+/* Option values. Each parser ignores spaces around the value and returns false for junk. */
+#pragma once
+
+#include "common/vec.h"
+
+bool parse_number(const char *text, int base, uint64_t max, uint64_t *number);
+
+/* A decimal count of `unit_ns`, or of the unit that follows it: ns, us, ms, s, m or h. */
+bool parse_duration(const char *text, uint64_t unit_ns, uint64_t *ns);
+
+/* A decimal count of `unit` bytes, or of the unit that follows it: K, M, G or T (binary). */
+bool parse_size(const char *text, uint64_t unit, uint64_t *bytes);
+
+/* Adds the items of a list to `items`, without the spaces around them or empty ones. */
+void parse_list(const char *text, const char *separators, string_vec *items);

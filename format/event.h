@@ -1,0 +1,113 @@
+/* The one event model: what the recorder writes and every tool reads. */
+#pragma once
+
+#include "common/base.h"
+#include "format/kinds.h"
+
+#define FLAGS_CLASSIC_V1 0xffffu
+#define FLAGS_CLASSIC_V2 0x7fffffu
+
+/* Names are interned (see names.h): equal ones are the same pointer, and none is NULL. */
+struct task {
+	uint32_t tid;
+	uint32_t pid;	  /* the process; 0 when the trace does not say */
+	const char *comm; /* "" when the trace does not say */
+	uint64_t cgroup_id;
+	const char *cgroup;
+};
+
+/* Where an I/O comes from, beyond the task that submitted it. */
+struct origin {
+	uint64_t cgroup_id; /* the cgroup that the kernel charged */
+	const char *cgroup;
+	const struct task *dirtier; /* NULL unless this is writeback */
+	uint64_t inode;
+	const char *path;
+	const char *kernel_stack; /* one frame a line, innermost first */
+	const char *user_stack;
+};
+
+struct payload {
+	uint32_t size;
+	uint8_t data[];
+};
+
+#define NO_DEVICE UINT16_MAX
+#define NO_CPU UINT16_MAX
+
+struct event {
+	uint64_t time; /* monotonic nanoseconds */
+	uint64_t sector;
+	union { /* differs from one event to the next */
+		uint64_t value;
+		uint64_t from_sector;  /* A */
+		uint64_t split_sector; /* X */
+		uint64_t unplug_depth; /* U, UT */
+		uint64_t duration;     /* loss: it lasted from `time` for this long */
+	};
+	union { /* tends to repeat */
+		uint64_t detail;
+		uint64_t remap_devices; /* A: see remap_from() */
+		uint64_t classic_code;	/* EVENT_OTHER_BLOCK, EVENT_OTHER_NOTE */
+		uint64_t lost;		/* loss: how many events; 0 when unknown */
+	};
+	const struct task *task;       /* never NULL */
+	const struct origin *origin;   /* or NULL */
+	const struct payload *payload; /* or NULL; lives only as long as the event */
+	uint32_t bytes;
+	union {
+		uint32_t id;	   /* the request, or the bio of a bio-based device; 0 for none */
+		uint32_t lost_cpu; /* loss: whose events, or NO_CPU for any */
+	};
+	uint32_t sequence;
+	union {
+		uint32_t flags;
+		uint32_t lost_kind; /* loss: of which kind, or 0 for any */
+	};
+	uint16_t device; /* index into trace_info.devices, or NO_DEVICE */
+	uint16_t cpu;
+	union {
+		uint16_t error; /* a negative errno, in 16 bits */
+		uint16_t lost_cause;
+	};
+	uint8_t kind;
+};
+
+static inline bool event_is_block(const struct event *event)
+{
+	return event->kind <= EVENT_OTHER_BLOCK;
+}
+
+/* The kinds that a blktrace file can hold. */
+static inline bool event_is_classic(const struct event *event)
+{
+	return event->kind <= EVENT_OTHER_NOTE;
+}
+
+/* Something that the traced system did, as opposed to the trace's bookkeeping. */
+static inline bool event_is_activity(const struct event *event)
+{
+	return event->kind <= EVENT_MESSAGE;
+}
+
+static inline uint32_t remap_from(const struct event *event)
+{
+	return event->remap_devices >> 32;
+}
+
+static inline uint32_t remap_to(const struct event *event)
+{
+	return (uint32_t)event->remap_devices;
+}
+
+/* Whether this release knows the kind. Readers skip the others. */
+bool event_kind_is_known(uint64_t kind);
+
+/* "Q", "UT" and so on; NULL for a kind without a letter. */
+const char *event_letter(unsigned kind);
+
+/* blktrace's RWBS letters. Returns `text`. */
+char *event_rwbs(uint32_t flags, uint32_t bytes, char text[static 8]);
+
+/* Stable, and linear for events that are nearly in order already. */
+void events_sort(struct event *events, size_t count);

@@ -1,0 +1,70 @@
+/* The numbers that a trace stores. No includes: the BPF programs use them too. */
+#pragma once
+
+/* Up to EVENT_DRIVER_DATA they are also blktrace's. */
+enum event_kind {
+	EVENT_QUEUE = 1,
+	EVENT_BACK_MERGE = 2,
+	EVENT_FRONT_MERGE = 3,
+	EVENT_GET_REQUEST = 4,
+	EVENT_SLEEP = 5,
+	EVENT_REQUEUE = 6,
+	EVENT_ISSUE = 7,
+	EVENT_COMPLETE = 8,
+	EVENT_PLUG = 9,
+	EVENT_UNPLUG = 10,
+	EVENT_UNPLUG_TIMER = 11,
+	EVENT_INSERT = 12,
+	EVENT_SPLIT = 13,
+	EVENT_BOUNCE = 14,
+	EVENT_REMAP = 15,
+	EVENT_ABORT = 16,
+	EVENT_DRIVER_DATA = 17,
+	EVENT_OTHER_BLOCK = 31, /* a classic action that has no kind here */
+
+	EVENT_MESSAGE = 32,
+	EVENT_PROCESS_NOTE = 33,
+	EVENT_CLOCK_NOTE = 34,
+	EVENT_OTHER_NOTE = 35,
+
+	EVENT_LOSS = 40,
+
+	EVENT_KIND_COUNT = 64,
+};
+
+/* The low 23 bits are also blktrace's categories. */
+enum event_flag {
+	FLAG_READ = 1 << 0, /* not a write: also flushes and plugs */
+	FLAG_WRITE = 1 << 1,
+	FLAG_FLUSH = 1 << 2,
+	FLAG_SYNC = 1 << 3,
+	FLAG_QUEUE = 1 << 4,
+	FLAG_REQUEUE = 1 << 5,
+	FLAG_ISSUE = 1 << 6,
+	FLAG_COMPLETE = 1 << 7,
+	FLAG_FS = 1 << 8,
+	FLAG_PASSTHROUGH = 1 << 9,
+	FLAG_NOTE = 1 << 10,
+	FLAG_AHEAD = 1 << 11,
+	FLAG_META = 1 << 12,
+	FLAG_DISCARD = 1 << 13,
+	FLAG_DRIVER_DATA = 1 << 14,
+	FLAG_FUA = 1 << 15,
+	FLAG_ZONE_APPEND = 1 << 16,
+	FLAG_ZONE_RESET = 1 << 17,
+	FLAG_ZONE_RESET_ALL = 1 << 18,
+	FLAG_ZONE_FINISH = 1 << 19,
+	FLAG_ZONE_OPEN = 1 << 20,
+	FLAG_ZONE_CLOSE = 1 << 21,
+	FLAG_WRITE_ZEROES = 1 << 22,
+	FLAG_SECURE_ERASE = 1 << 23,
+	FLAG_CLASSIC_CGROUP = 1 << 24,	/* the classic record had the cgroup bit */
+	FLAG_CLASSIC_PAYLOAD = 1 << 25, /* an A, X or U whose payload has an unusual size */
+};
+
+enum loss_cause {
+	LOSS_OVERFLOW = 1, /* a ring was full */
+	LOSS_SKIPPED = 2,  /* the kernel skipped a program that was already running on the CPU */
+	LOSS_DAMAGE = 3,   /* part of a file is damaged or missing */
+	LOSS_CAUSE_COUNT,
+};

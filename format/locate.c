@@ -1,0 +1,215 @@
+#include "format/locate.h"
+
+#include <dirent.h>
+
+#include "common/values.h"
+#include "format/event.h"
+#include "format/limits.h"
+
+/* Candidates, by what they hold. A trace is of one family. */
+struct candidates {
+	string_vec native, classic_members, classic_others;
+};
+
+static bool ends_with(const char *text, size_t size, const char *suffix)
+{
+	size_t length = strlen(suffix);
+
+	return size >= length && !strncasecmp(text + size - length, suffix, length);
+}
+
+struct member_name member_name_parse(const char *path)
+{
+	struct member_name name = { .family = CONTENT_OTHER };
+	const char *dot = strrchr(path, '.');
+	uint64_t cpu = NO_CPU;
+
+	if (!dot || (strcasecmp(dot, ".host") != 0 && !parse_number(dot + 1, 10, NO_CPU - 2, &cpu)))
+		return name;
+
+	size_t size = dot - path;
+	if (ends_with(path, size, ".blktape"))
+		return (struct member_name){ CONTENT_NATIVE, size - strlen(".blktape"), cpu };
+	if (ends_with(path, size, ".blktrace") && cpu != NO_CPU)
+		return (struct member_name){ CONTENT_CLASSIC, size - strlen(".blktrace"), cpu };
+	return name;
+}
+
+static void candidates_free(struct candidates *found)
+{
+	strings_free(&found->native);
+	strings_free(&found->classic_members);
+	strings_free(&found->classic_others);
+}
+
+/* Paths in version order, so that CPU 10 follows CPU 9. `prefix` is "" or ends in a slash. */
+static int list_folder(const char *prefix, string_vec *paths)
+{
+	struct dirent **entries;
+	int count = scandir(*prefix ? prefix : ".", &entries, NULL, versionsort);
+
+	if (count < 0)
+		return -1;
+	for (int i = 0; i < count; i++) {
+		*vec_add(paths) = alloc_printf("%s%s", prefix, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return 0;
+}
+
+static bool is_regular(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode);
+}
+
+static enum content content_of(const char *path)
+{
+	scoped(input_close) struct input input = { 0 };
+	struct error ignored;
+
+	if (!is_regular(path) || input_open(&input, path, &ignored) < 0)
+		return CONTENT_OTHER;
+
+	int content = sniff(&input, &ignored);
+	return content < 0 ? CONTENT_OTHER : content;
+}
+
+/* `family` CONTENT_OTHER takes both. */
+static void find_members(const char *base, enum content family, struct candidates *found)
+{
+	const char *slash = strrchr(base, '/');
+	scoped_free char *folder = allocated(strndup(base, slash ? slash + 1 - base : 0));
+	scoped(strings_free) string_vec paths = { 0 };
+
+	list_folder(folder, &paths);
+	vec_for_each(path, &paths) {
+		struct member_name name = member_name_parse(*path);
+
+		if (name.family == CONTENT_OTHER || name.base_size != strlen(base) ||
+		    strncmp(*path, base, name.base_size) != 0 ||
+		    (family != CONTENT_OTHER && family != name.family))
+			continue;
+		*vec_add(name.family == CONTENT_NATIVE ? &found->native : &found->classic_members) =
+			alloc_string(*path);
+	}
+}
+
+static void find_by_base_name(const char *name, struct candidates *found)
+{
+	size_t size = strlen(name) - ends_with(name, strlen(name), ".");
+	enum content family = CONTENT_OTHER;
+
+	if (ends_with(name, size, ".blktape")) {
+		family = CONTENT_NATIVE;
+		size -= strlen(".blktape");
+	} else if (ends_with(name, size, ".blktrace")) {
+		family = CONTENT_CLASSIC;
+		size -= strlen(".blktrace");
+	}
+
+	scoped_free char *base = allocated(strndup(name, size));
+	scoped_free char *single = alloc_printf("%s.blktape", base);
+
+	find_members(base, family, found);
+	if (family != CONTENT_CLASSIC && !found->native.count && is_regular(single))
+		*vec_add(&found->native) = alloc_string(single);
+}
+
+static int find_in_folder(const char *folder, struct candidates *found, struct error *err)
+{
+	scoped_free char *prefix =
+		alloc_printf("%s%s", folder, ends_with(folder, strlen(folder), "/") ? "" : "/");
+	scoped(strings_free) string_vec paths = { 0 };
+
+	if (list_folder(prefix, &paths) < 0)
+		return fail_errno(err, "cannot read the folder %s", folder);
+	vec_for_each(path, &paths) {
+		enum content named = member_name_parse(*path).family;
+		enum content content = named != CONTENT_OTHER ? named : content_of(*path);
+
+		if (content == CONTENT_NATIVE)
+			*vec_add(&found->native) = alloc_string(*path);
+		else if (content == CONTENT_CLASSIC)
+			*vec_add(named == content ? &found->classic_members
+						  : &found->classic_others) = alloc_string(*path);
+	}
+	return 0;
+}
+
+/* A dump or an export usually repeats the files beside it, so only one family is read. */
+static bool take_best(const char *name, struct candidates *found, warn_function *warn,
+		      string_vec *paths)
+{
+	string_vec *ranked[] = { &found->native, &found->classic_members, &found->classic_others };
+	const string_vec *taken = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ranked); i++) {
+		if (ranked[i]->count && !taken) {
+			taken = ranked[i];
+		} else if (ranked[i]->count && warn) {
+			scoped_free char *message = alloc_printf(
+				"%s stands for more than one trace; reading %s, not %s", name,
+				taken->at[0], ranked[i]->at[0]);
+			warn(message);
+		}
+	}
+	if (taken)
+		vec_for_each(path, taken)
+			*vec_add(paths) = alloc_string(*path);
+	return taken;
+}
+
+int locate_trace(const char *name, warn_function *warn, string_vec *paths, struct error *err)
+{
+	scoped(candidates_free) struct candidates found = { 0 };
+	struct member_name member = member_name_parse(name);
+	struct stat status = { 0 };
+	bool exists = !strcmp(name, "-") || !stat(name, &status);
+	int reason = errno;
+	enum content content = content_of(name);
+
+	if (exists && member.family != CONTENT_OTHER && S_ISREG(status.st_mode)) {
+		scoped_free char *base = allocated(strndup(name, member.base_size));
+
+		find_members(base, member.family, &found);
+	} else if (!exists || S_ISDIR(status.st_mode) ||
+		   (S_ISREG(status.st_mode) && content != CONTENT_NATIVE &&
+		    content != CONTENT_CLASSIC)) {
+		find_by_base_name(name, &found);
+	}
+	if (take_best(name, &found, warn, paths))
+		return 0;
+
+	if (!exists && reason == ENOENT)
+		return fail(err, ENOENT,
+			    "no trace called %s: no such file or folder, and no %s.blktape* or "
+			    "%s.blktrace.*",
+			    name, name, name);
+	if (S_ISBLK(status.st_mode))
+		return fail(err, EINVAL,
+			    "%s is a block device, not a trace; record it with blktape-record",
+			    name);
+	if (!S_ISDIR(status.st_mode)) {
+		*vec_add(paths) = alloc_string(name);
+		return 0;
+	}
+	TRY(find_in_folder(name, &found, err));
+	if (!take_best(name, &found, warn, paths))
+		return fail(err, ENOENT, "the folder %s holds no blktape or blktrace files", name);
+	return 0;
+}
+
+void locate_existing(const char *base, enum content family, string_vec *paths)
+{
+	scoped(candidates_free) struct candidates found = { 0 };
+	scoped_free char *single = alloc_printf("%s.blktape", base);
+	struct stat status;
+
+	find_members(base, family, &found);
+	if (family == CONTENT_NATIVE && !lstat(single, &status))
+		*vec_add(paths) = alloc_string(single);
+	take_best(base, &found, NULL, paths);
+}

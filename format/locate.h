@@ -1,0 +1,25 @@
+/* From whatever a person calls a trace to its files. */
+#pragma once
+
+#include "common/outfile.h"
+#include "format/sniff.h"
+
+typedef void warn_function(const char *message);
+
+/* What a file's name says: "BASE.blktrace.CPU", "BASE.blktape.CPU" or "BASE.blktape.host". */
+struct member_name {
+	enum content family; /* CONTENT_OTHER for any other name */
+	size_t base_size;
+	unsigned stream;
+};
+
+struct member_name member_name_parse(const char *path);
+
+/*
+ * Adds the paths of the files that `name` stands for: a base name, one member of a set, a folder,
+ * a single file or "-". A set's members come in CPU order.
+ */
+int locate_trace(const char *name, warn_function *warn, string_vec *paths, struct error *err);
+
+/* Adds every file that a new trace called `base` would be confused with. */
+void locate_existing(const char *base, enum content family, string_vec *paths);

@@ -1,0 +1,58 @@
+/* Writes a trace: one file, or one for each CPU and one for the host. */
+#pragma once
+
+#include <stdio.h>
+
+#include "format/event.h"
+#include "format/info.h"
+
+struct writer;
+
+struct writer_output {
+	/* Opens the file for a CPU, for NO_CPU or for STREAM_ALL. The caller closes it. */
+	int (*open)(void *context, unsigned stream, FILE **file, const char **name,
+		    struct error *err);
+	void *context;
+	bool split;
+};
+
+/* "BASE.blktape.3", "BASE.blktape.host" or "BASE.blktape", to free. */
+char *writer_file_name(const char *base, unsigned stream);
+
+/* `name` without a closing ".blktape", to free. */
+char *writer_base_name(const char *name);
+
+/*
+ * Opens the files for the CPUs in `info` and writes their headers. `info` must outlive the writer;
+ * devices may be added to it meanwhile. Destroy the writer even if this fails.
+ */
+int writer_create(const struct trace_info *info, const struct writer_output *output,
+		  struct writer **writer, struct error *err);
+void writer_destroy(struct writer *writer);
+
+/*
+ * Each CPU's events should come in time order: one that does not starts a new chunk. Tasks and
+ * origins must last until the next flush.
+ */
+int writer_add(struct writer *writer, const struct event *event, struct error *err);
+
+/* For the index: the next event added for `cpu` ends an I/O that began at `start`. */
+void writer_note_start(struct writer *writer, unsigned cpu, uint64_t start);
+
+/* Promises that no event earlier than `time` is still to be added. */
+void writer_advance(struct writer *writer, uint64_t time);
+
+/* Writes out every event, and the latest promise. */
+int writer_flush(struct writer *writer, struct error *err);
+
+/* Writes the end marks. `stop_time` may be 0. */
+int writer_finish(struct writer *writer, uint64_t stop_time, struct error *err);
+
+struct stream_totals {
+	uint64_t events, bytes;
+};
+
+struct stream_totals writer_stream_totals(const struct writer *writer, unsigned cpu);
+
+/* Everything written so far, headers and marks included. */
+uint64_t writer_bytes(const struct writer *writer);

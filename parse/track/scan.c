@@ -1,0 +1,196 @@
+#include "parse/track/scan.h"
+
+#include "common/program.h"
+
+/* How long after --until the I/O that began before it is followed. */
+#define FOLLOW_LIMIT (60 * NS_PER_S)
+
+bool scan_wants_device(struct scan *scan, unsigned device)
+{
+	if (device == NO_DEVICE || !scan->filter->devices.count)
+		return true;
+
+	uint8_t *wanted = vec_slot(&scan->device_wanted, device);
+	if (!*wanted)
+		*wanted = 1 + filter_wants_device(scan->filter,
+						  &reader_info(scan->reader)->devices.at[device]);
+	return *wanted - 1;
+}
+
+static bool select_io(void *context, unsigned device, enum io_class class, struct owner owner,
+		      uint64_t start)
+{
+	struct scan *scan = context;
+	const struct filter *filter = scan->filter;
+
+	return start <= scan->until && scan_wants_device(scan, device) &&
+	       (!filter->classes || filter->classes & 1u << class) &&
+	       filter_wants_owner(filter, owner);
+}
+
+/* What never ended counts if it may have been in flight then; what was given up, only if it began
+ * then. */
+static bool reaches_span(const struct scan *scan, uint64_t start, uint64_t end,
+			 enum outcome outcome)
+{
+	return (end == NO_TIME && outcome == OUTCOME_UNMATCHED ? start : end) >= scan->since;
+}
+
+static void pass_io(void *context, const struct io *io)
+{
+	const struct scan *scan = context;
+
+	if (reaches_span(scan, io->queue, io->complete, io->outcome))
+		scan->sink.io(scan->sink.context, io);
+}
+
+static void pass_request(void *context, const struct request *request)
+{
+	const struct scan *scan = context;
+
+	if (reaches_span(scan, request->issue, request->complete, request->outcome))
+		scan->sink.request(scan->sink.context, request);
+}
+
+static void pass_step(void *context, const struct event *event, const struct io *io,
+		      const struct steps *before)
+{
+	const struct scan *scan = context;
+
+	if (event->time >= scan->since)
+		scan->sink.step(scan->sink.context, event, io, before);
+}
+
+static void create_tracker(struct scan *scan)
+{
+	const struct scan_sink *sink = &scan->sink;
+	const struct trace_info *info = reader_info(scan->reader);
+	const struct filter *filter = scan->filter;
+	struct tracker_options options = {
+		.losses_are_known = !trace_info_is_classic(info),
+		.select = filter_picks_ios(filter) || filter->until.form ? select_io : NULL,
+		.select_context = scan,
+	};
+	struct tracker_sink direct = { sink->io, sink->request, sink->step, sink->context };
+	struct tracker_sink spanned = {
+		.io = sink->io ? pass_io : NULL,
+		.request = sink->request ? pass_request : NULL,
+		.step = sink->step ? pass_step : NULL,
+		.context = scan,
+	};
+
+	if (sink->io || sink->request || sink->step || filter_picks_ios(filter))
+		scan->tracker =
+			tracker_create(info, &options, filter->since.form ? &spanned : &direct);
+}
+
+static int begin(struct scan *scan, uint64_t origin, struct error *err)
+{
+	const struct trace_info *info = reader_info(scan->reader);
+
+	scan->origin = origin;
+	scan->has_begun = true;
+	TRY(moment_resolve(scan->filter->since, info, origin, &scan->since, err));
+	return moment_resolve(scan->filter->until, info, origin, &scan->until, err);
+}
+
+static int check_devices(const struct scan *scan, struct error *err)
+{
+	const device_vec *devices = &reader_info(scan->reader)->devices;
+
+	vec_for_each(name, &scan->filter->devices) {
+		scoped(bytes_free) byte_vec known = { 0 };
+		bool found = false;
+
+		vec_for_each(device, devices) {
+			found |= device_is_called(device, *name);
+			bytes_append(&known, ", ", known.count ? 2 : 0);
+			bytes_append(&known, device->name, strlen(device->name));
+		}
+		bytes_append(&known, "", 1);
+		if (!found)
+			return fail(err, ENODEV, "the trace has no device %s; it has: %s", *name,
+				    (char *)known.at);
+	}
+	return 0;
+}
+
+static inline void feed(struct scan *scan, const struct event *event)
+{
+	const struct scan_sink *sink = &scan->sink;
+
+	if (sink->any_event)
+		sink->any_event(sink->context, event);
+
+	bool selected = !scan->tracker || tracker_add(scan->tracker, event);
+	if (unlikely(event->time > scan->until))
+		scan->stop |= !scan->tracker || !tracker_selected_in_flight(scan->tracker) ||
+			      event->time - scan->until > FOLLOW_LIMIT;
+	else if (sink->event && selected && event->time >= scan->since)
+		sink->event(sink->context, event);
+}
+
+static int feed_all(struct scan *scan, struct error *err)
+{
+	const struct event *events;
+	int count = 0;
+
+	while (!scan->stop && (count = reader_next(scan->reader, &events, err)) > 0)
+		for (const struct event *event = events; event < events + count && !scan->stop;
+		     event++) {
+			if (unlikely(!scan->has_begun) && event_is_activity(event))
+				TRY(begin(scan, event->time, err));
+			feed(scan, event);
+		}
+	return MIN(count, 0);
+}
+
+int scan_run(struct scan *scan, struct error *err)
+{
+	const struct trace_info *info = reader_info(scan->reader);
+	struct trace_totals recorded;
+
+	if (scan->filter->cgroups.count && trace_info_is_classic(info))
+		return fail(err, EINVAL,
+			    "blktrace does not record cgroups by name, so --cgroup cannot select "
+			    "anything");
+
+	scan->until = UINT64_MAX;
+	if (reader_recorded_totals(scan->reader, &recorded)) {
+		TRY(check_devices(scan, err));
+		TRY(begin(scan, recorded.first_time, err));
+		if (scan->since)
+			TRY(reader_seek(scan->reader, scan->since, err));
+	}
+	create_tracker(scan);
+	TRY(feed_all(scan, err));
+	if (scan->tracker)
+		tracker_finish(scan->tracker);
+	return check_devices(scan, err);
+}
+
+void scan_free(struct scan *scan)
+{
+	tracker_destroy(scan->tracker);
+	vec_free(&scan->device_wanted);
+}
+
+uint64_t scan_duration(const struct scan *scan)
+{
+	const struct trace_totals *totals = reader_totals(scan->reader);
+	uint64_t start_time = reader_info(scan->reader)->start_time;
+	uint64_t start = start_time ? start_time : scan->origin;
+	uint64_t end = MAX(totals->stop_time, totals->last_time);
+
+	return sub_saturating(MIN(end, scan->until), MAX(start, scan->since));
+}
+
+void scan_warn_of_losses(const struct reader *reader)
+{
+	uint64_t lost = reader_lost(reader);
+
+	if (lost)
+		program_say("warning: this trace has lost %s events; I/O that they touched has no "
+			    "latency",
+			    text_count(lost).text);
+}

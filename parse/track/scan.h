@@ -1,0 +1,49 @@
+/* One pass over a trace: the reader, the filters and the tracker, joined. */
+#pragma once
+
+#include "format/reader.h"
+#include "parse/track/filter.h"
+#include "parse/track/tracker.h"
+
+/* Each function may be NULL. */
+struct scan_sink {
+	void (*io)(void *context, const struct io *io);
+	void (*request)(void *context, const struct request *request);
+	void (*step)(void *context, const struct event *event, const struct io *io,
+		     const struct steps *before);
+
+	/* Each event that belongs to something selected and lies in the span, after its steps. */
+	void (*event)(void *context, const struct event *event);
+
+	/* Each event that is read, before the tracker has it. */
+	void (*any_event)(void *context, const struct event *event);
+
+	void *context;
+};
+
+struct scan {
+	struct reader *reader;
+	const struct filter *filter;
+	struct scan_sink sink;
+	struct tracker *tracker; /* NULL when nothing needs one */
+
+	/* Known from the first event on. */
+	uint64_t origin; /* the trace's time zero */
+	uint64_t since, until;
+	bool has_begun;
+
+	bool stop;		    /* a sink may set it to end the pass early */
+	VEC(uint8_t) device_wanted; /* by index: 0 until known, then 1 + whether */
+};
+
+/* Fill in the reader, the filter and the sink first. */
+int scan_run(struct scan *scan, struct error *err);
+void scan_free(struct scan *scan);
+
+/* The time that the pass covered: the recording, or its part within the span. */
+uint64_t scan_duration(const struct scan *scan);
+
+bool scan_wants_device(struct scan *scan, unsigned device);
+
+/* Says on stderr how many events the trace has lost, if any. */
+void scan_warn_of_losses(const struct reader *reader);

@@ -1,0 +1,217 @@
+#include "record/drain.h"
+
+#include "record/host.h"
+#include "record/translate.h"
+
+/* Interrupts leave a ring slightly out of order, so the newest events wait to be sorted. */
+#define STAGE_SIZE 256
+#define STAGE_HELD_BACK 32
+
+/* The kernel's fast clock and ours may disagree by a little. */
+#define CLOCK_MARGIN (10 * NS_PER_US)
+
+/* How long to wait at the end for a program that was interrupted while writing. */
+#define FINISH_PATIENCE_MS 1000
+
+struct cpu_state {
+	VEC(struct event) staged;
+	u32_vec sequences;	 /* by device */
+	uint64_t complete_until; /* every earlier event has been written */
+	uint64_t overflowed;
+	bool is_blocked; /* by a record that is still being written */
+};
+
+struct drain {
+	struct probes *probes;
+	struct writer *writer;
+	struct translator translator;
+	struct cpu_state *cpus;
+	struct drain_totals totals;
+	uint64_t lost_without_ring;
+	uint64_t last_round;
+};
+
+struct drain *drain_create(struct probes *probes, const struct kernel *kernel,
+			   struct trace_info *info, struct writer *writer)
+{
+	struct drain *drain = alloc_one(struct drain);
+
+	drain->probes = probes;
+	drain->writer = writer;
+	drain->cpus = alloc_zeroed(probes->rings.count, sizeof(*drain->cpus));
+	drain->last_round = info->start_time;
+	translator_init(&drain->translator, info, kernel);
+	return drain;
+}
+
+void drain_destroy(struct drain *drain)
+{
+	if (!drain)
+		return;
+	for (size_t cpu = 0; cpu < drain->probes->rings.count; cpu++) {
+		vec_free(&drain->cpus[cpu].staged);
+		vec_free(&drain->cpus[cpu].sequences);
+	}
+	translator_free(&drain->translator);
+	free(drain->cpus);
+	free(drain);
+}
+
+/* Writes the staged events that are before `until`, apart from the newest `held_back`. */
+static int write_staged(struct drain *drain, size_t cpu, size_t held_back, uint64_t until,
+			struct error *err)
+{
+	struct cpu_state *state = &drain->cpus[cpu];
+	struct event *event = state->staged.at;
+	size_t left = state->staged.count;
+
+	if (!left)
+		return 0;
+	events_sort(event, left);
+	for (; left > held_back && event->time < until; event++, left--) {
+		event->cpu = cpu;
+		if (likely(event_is_block(event)))
+			event->sequence = ++*vec_slot(&state->sequences, event->device);
+		if (event->kind == EVENT_COMPLETE) {
+			writer_note_start(drain->writer, cpu, event->value);
+			event->value = 0;
+		}
+		TRY(writer_add(drain->writer, event, err));
+	}
+	drain->totals.events += state->staged.count - left;
+	memmove(state->staged.at, event, left * sizeof(*event));
+	state->staged.count = left;
+	return 0;
+}
+
+static int drain_ring(struct drain *drain, size_t cpu, uint64_t round, struct error *err)
+{
+	struct cpu_state *state = &drain->cpus[cpu];
+	struct ring_pass pass = ring_begin(&drain->probes->rings, cpu);
+
+	for (const struct record_header *record; (record = ring_next(&pass));) {
+		TRY(translate(&drain->translator, record, vec_add(&state->staged), err));
+		if (state->staged.count >= STAGE_SIZE) {
+			ring_release(&pass);
+			TRY(write_staged(drain, cpu, STAGE_HELD_BACK, UINT64_MAX, err));
+		}
+	}
+	ring_release(&pass);
+	state->is_blocked = pass.position != pass.end;
+	if (!state->is_blocked)
+		state->complete_until = round;
+	return write_staged(drain, cpu, 0, state->complete_until, err);
+}
+
+static int write_loss(struct drain *drain, struct event loss, struct error *err)
+{
+	if (!loss.lost)
+		return 0;
+	loss.kind = EVENT_LOSS;
+	loss.time = MAX(loss.time, drain->last_round);
+	loss.duration = sub_saturating(host_clock(CLOCK_MONOTONIC), loss.time);
+	loss.task = &no_task;
+	loss.device = NO_DEVICE;
+	loss.cpu = NO_CPU;
+	*(loss.lost_cause == LOSS_SKIPPED ? &drain->totals.skipped : &drain->totals.overflowed) +=
+		loss.lost;
+	return writer_add(drain->writer, &loss, err);
+}
+
+static uint64_t increase(const __u64 *counter, uint64_t *seen)
+{
+	uint64_t before = *seen;
+
+	*seen = __atomic_load_n(counter, __ATOMIC_ACQUIRE);
+	return *seen - before;
+}
+
+static int write_overflow(struct drain *drain, size_t cpu, struct error *err)
+{
+	struct ring_control *control = ring_begin(&drain->probes->rings, cpu).control;
+	struct event loss = {
+		.lost = increase(&control->lost, &drain->cpus[cpu].overflowed),
+		.lost_cause = LOSS_OVERFLOW,
+		.lost_cpu = cpu,
+	};
+
+	if (loss.lost)
+		loss.time = __atomic_exchange_n(&control->first_loss_time, 0, __ATOMIC_ACQ_REL);
+	return write_loss(drain, loss, err);
+}
+
+static int write_losses_of_any_cpu(struct drain *drain, struct error *err)
+{
+	struct event loss = { .lost_cause = LOSS_SKIPPED, .lost_cpu = NO_CPU };
+
+	vec_for_each(program, &drain->probes->attached) {
+		loss.lost = probes_new_skips(program);
+		loss.lost_kind = program->kind;
+		TRY(write_loss(drain, loss, err));
+	}
+	loss.lost = increase(&drain->probes->rings.switches->lost_without_ring,
+			     &drain->lost_without_ring);
+	loss.lost_cause = LOSS_OVERFLOW;
+	loss.lost_kind = 0;
+	return write_loss(drain, loss, err);
+}
+
+int drain_run(struct drain *drain, struct error *err)
+{
+	uint64_t round = host_clock(CLOCK_MONOTONIC) - CLOCK_MARGIN;
+	uint64_t watermark = round;
+
+	drain->translator.round_start = drain->last_round;
+	TRY(write_losses_of_any_cpu(drain, err));
+	for (size_t cpu = 0; cpu < drain->probes->rings.count; cpu++) {
+		TRY(drain_ring(drain, cpu, round, err));
+		TRY(write_overflow(drain, cpu, err));
+		watermark = MIN(watermark, drain->cpus[cpu].complete_until);
+	}
+	writer_advance(drain->writer, watermark);
+	drain->last_round = round;
+	return 0;
+}
+
+static int write_all_staged(struct drain *drain, struct error *err)
+{
+	for (size_t cpu = 0; cpu < drain->probes->rings.count; cpu++)
+		TRY(write_staged(drain, cpu, 0, UINT64_MAX, err));
+	return 0;
+}
+
+int drain_flush(struct drain *drain, struct error *err)
+{
+	bool forget = translator_is_crowded(&drain->translator);
+
+	if (forget)
+		TRY(write_all_staged(drain, err));
+	TRY(writer_flush(drain->writer, err));
+	if (forget)
+		translator_forget(&drain->translator);
+	return 0;
+}
+
+int drain_finish(struct drain *drain, struct error *err)
+{
+	bool blocked = true;
+
+	for (int waited = 0; blocked && waited < FINISH_PATIENCE_MS; waited++) {
+		usleep(1000);
+		TRY(drain_run(drain, err));
+		blocked = false;
+		for (size_t cpu = 0; cpu < drain->probes->rings.count; cpu++)
+			blocked |= drain->cpus[cpu].is_blocked;
+	}
+	return write_all_staged(drain, err);
+}
+
+struct drain_totals drain_totals(const struct drain *drain)
+{
+	return drain->totals;
+}
+
+uint64_t drain_overflowed_on(const struct drain *drain, size_t cpu)
+{
+	return drain->cpus[cpu].overflowed;
+}

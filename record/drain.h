@@ -1,0 +1,28 @@
+/* Moves events from the kernel's rings to the writer, in order, and accounts for what was lost. */
+#pragma once
+
+#include "format/writer.h"
+#include "record/probes.h"
+
+struct drain;
+
+struct drain_totals {
+	uint64_t events;
+	uint64_t overflowed, skipped;
+};
+
+struct drain *drain_create(struct probes *probes, const struct kernel *kernel,
+			   struct trace_info *info, struct writer *writer);
+void drain_destroy(struct drain *drain);
+
+/* Empties every ring. */
+int drain_run(struct drain *drain, struct error *err);
+
+/* Writes out what has been drained. */
+int drain_flush(struct drain *drain, struct error *err);
+
+/* After the probes were switched off. */
+int drain_finish(struct drain *drain, struct error *err);
+
+struct drain_totals drain_totals(const struct drain *drain);
+uint64_t drain_overflowed_on(const struct drain *drain, size_t cpu);

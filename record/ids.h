@@ -1,0 +1,24 @@
+/* Small ids for kernel pointers, which must not reach a trace. */
+#pragma once
+
+#include "common/base.h"
+
+struct id_entry {
+	uint64_t pointer;
+	uint64_t start_time; /* for the caller */
+	uint32_t id;
+};
+
+/*
+ * Requests come from fixed pools, but bios from anywhere. To bound memory there are two
+ * generations, and a pointer that stays unused for a whole one gets a new id.
+ */
+struct ids {
+	struct id_entry *young, *old;
+	size_t young_count;
+	uint32_t last_id;
+};
+
+/* The entry lasts until the next call. `pointer` is not 0. */
+struct id_entry *ids_find(struct ids *ids, uint64_t pointer);
+void ids_free(struct ids *ids);

@@ -1,0 +1,18 @@
+/* What the running kernel offers, from its BTF. */
+#pragma once
+
+#include "common/error.h"
+
+struct btf;
+
+struct kernel {
+	struct btf *btf;
+	uint32_t op_flags[256];	     /* event flags that blktrace's categories lack, by operation */
+	uint16_t status_errors[256]; /* event errors, by a record's status byte */
+};
+
+int kernel_open(struct kernel *kernel, struct error *err);
+void kernel_close(struct kernel *kernel);
+
+/* How many arguments a tracepoint passes, or -1 when there is no such tracepoint. */
+int kernel_tracepoint_arguments(const struct btf *btf, const char *name);

@@ -1,0 +1,154 @@
+#include "record/options.h"
+
+#include <argp.h>
+
+#include "common/values.h"
+#include "format/mask_options.h"
+
+/* blktrace's defaults, for when only one of -b and -n is given. */
+#define DEFAULT_BUFFER (512 * KIB)
+#define DEFAULT_BUFFER_COUNT 4
+
+enum {
+	OPTION_FORCE = 256,
+};
+
+struct parse_state {
+	struct options *options;
+	uint64_t buffer_size, buffer_count;
+};
+
+static const struct argp_option option_table[] = {
+	{ NULL, 0, NULL, 0, "What to record:", 1 },
+	{ "dev", 'd', "DEV", 0, "A disk or partition; repeat for more (default: every disk)", 0 },
+	{ "input-devs", 'I', "FILE", 0, "Also the devices listed in FILE, one a line", 0 },
+	{ "stopwatch", 'w', "SECONDS", 0, "Stop after this long", 0 },
+	{ NULL, 0, NULL, 0, "Where to put it:", 3 },
+	{ "output", 'o', "NAME", 0,
+	  "Write NAME.blktape.CPU and NAME.blktape.host (default: the device's name, or the "
+	  "host's). A NAME that ends in .blktape is one file, and - is standard output",
+	  0 },
+	{ "output-dir", 'D', "DIR", 0, "Write into DIR", 0 },
+	{ "force", OPTION_FORCE, NULL, 0, "Replace a trace of the same name", 0 },
+	{ NULL, 0, NULL, 0, "Each CPU's ring holds SIZE times COUNT (default: 8 MiB):", 4 },
+	{ "buffer-size", 'b', "SIZE", 0, "In KiB, or with a unit", 0 },
+	{ "num-sub-buffers", 'n', "COUNT", 0, "A multiplier, as in blktrace", 0 },
+	{ "listen", 'l', NULL, OPTION_HIDDEN, NULL, 0 },
+	{ "host", 'h', "HOST", OPTION_HIDDEN | OPTION_ARG_OPTIONAL, NULL, 0 },
+	{ "port", 'p', "PORT", OPTION_HIDDEN | OPTION_ARG_OPTIONAL, NULL, 0 },
+	{ "no-sendfile", 's', NULL, OPTION_HIDDEN, NULL, 0 },
+	{ 0 },
+};
+
+static void finish_parsing(struct parse_state *parse, const struct argp_state *state)
+{
+	struct options *options = parse->options;
+
+	if (options->command && !*options->command)
+		argp_error(state, "a command must follow --");
+	if (options->folder && options->name && !strcmp(options->name, "-"))
+		argp_error(state, "-D has no meaning with -o -");
+	if (parse->buffer_size || parse->buffer_count)
+		options->ring_size =
+			(parse->buffer_size ? parse->buffer_size : DEFAULT_BUFFER) *
+			(parse->buffer_count ? parse->buffer_count : DEFAULT_BUFFER_COUNT);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct parse_state *parse = state->input;
+	struct options *options = parse->options;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->action_mask;
+		break;
+	case 'd':
+	case ARGP_KEY_ARG:
+		*vec_add(&options->devices) = alloc_string(value);
+		break;
+	case 'I':
+		*vec_add(&options->device_lists) = alloc_string(value);
+		break;
+	case 'w':
+		if (!parse_duration(value, NS_PER_S, &options->duration) || !options->duration)
+			argp_error(state, "-w takes a number of seconds above 0");
+		break;
+	case 'o':
+	case 'D':
+		if (!*value)
+			argp_error(state, "-%c takes a name", key);
+		*(key == 'o' ? &options->name : &options->folder) = value;
+		break;
+	case OPTION_FORCE:
+		options->force = true;
+		break;
+	case 'b':
+		if (!parse_size(value, KIB, &parse->buffer_size) || !parse->buffer_size ||
+		    parse->buffer_size > GIB)
+			argp_error(state, "-b takes a size in KiB, up to 1 GiB");
+		break;
+	case 'n':
+		if (!parse_number(value, 10, 65536, &parse->buffer_count) || !parse->buffer_count)
+			argp_error(state, "-n takes a count from 1 to 65536");
+		break;
+	case 'l':
+	case 'h':
+	case 'p':
+	case 's':
+		argp_error(state,
+			   "-%c is one of blktrace's network flags. Use a pipe instead:\n"
+			   "  ssh HOST sudo blktape-record -d DEV -w 30 -o - > NAME.blktape",
+			   key);
+		break;
+	case ARGP_KEY_END:
+		finish_parsing(parse, state);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static char *join(int count, char **words)
+{
+	byte_vec text = { 0 };
+
+	for (int i = 0; i < count; i++) {
+		bytes_append(&text, " ", i > 0);
+		bytes_append(&text, words[i], strlen(words[i]));
+	}
+	bytes_append(&text, "", 1);
+	return (char *)text.at;
+}
+
+void options_parse(int argc, char **argv, struct options *options)
+{
+	static const struct argp_child children[] = { { &mask_options, 0, NULL, 2 }, { 0 } };
+	static const struct argp parser = {
+		.options = option_table,
+		.parser = parse_option,
+		.args_doc = "[DEV...] [-- COMMAND...]",
+		.doc = "Record storage activity into a compressed trace. Needs root.\n"
+		       "Stops at Ctrl-C, after -w, or when COMMAND exits.\v"
+		       "Examples:\n"
+		       "  blktape-record -d /dev/nvme0n1 -w 30\n"
+		       "  blktape-record -d sda -d sdb -o backup -- rsync -a /srv /mnt\n"
+		       "  blktape-record -d sda -o - | blktape-parse -",
+		.children = children,
+	};
+	int own = 1;
+
+	while (own < argc && strcmp(argv[own], "--") != 0)
+		own++;
+	options->command = own < argc ? argv + own + 1 : NULL;
+	options->typed = join(own - 1, argv + 1);
+	argp_parse(&parser, own, argv, 0, NULL, &(struct parse_state){ .options = options });
+}
+
+void options_free(struct options *options)
+{
+	strings_free(&options->devices);
+	strings_free(&options->device_lists);
+	free(options->typed);
+}

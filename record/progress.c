@@ -1,0 +1,70 @@
+#include "record/progress.h"
+
+#include "common/program.h"
+
+#define NAMES_SHOWN 8
+
+void progress_live(const struct options *options, const struct trace_info *info,
+		   const struct output *output)
+{
+	scoped(bytes_free) byte_vec names = { 0 };
+	bool named = options->devices.count || options->device_lists.count;
+
+	for (size_t i = 0; named && i < MIN(info->devices.count, NAMES_SHOWN); i++) {
+		bytes_append(&names, ", ", i ? 2 : 0);
+		bytes_append(&names, info->devices.at[i].name, strlen(info->devices.at[i].name));
+	}
+	bytes_append(&names, "", 1);
+	program_say("recording %s%s to %s%s%s", named ? (char *)names.at : "every disk",
+		    named && info->devices.count > NAMES_SHOWN ? " and more" : "",
+		    output->base ? output->base : "standard output",
+		    !output->base    ? ""
+		    : output->single ? ".blktape"
+				     : ".blktape.*",
+		    options->command || options->duration ? "" : "; Ctrl-C stops");
+}
+
+void progress_update(const struct drain *drain, const struct writer *writer, uint64_t elapsed)
+{
+	struct drain_totals totals = drain_totals(drain);
+
+	if (isatty(STDERR_FILENO))
+		fprintf(stderr, "%llu s, %s events, %s, %s lost\033[K\r",
+			(unsigned long long)(elapsed / NS_PER_S), text_count(totals.events).text,
+			text_size(writer_bytes(writer)).text,
+			text_count(totals.overflowed + totals.skipped).text);
+}
+
+void progress_clear(void)
+{
+	if (isatty(STDERR_FILENO))
+		fputs("\r\033[K", stderr);
+}
+
+void progress_final(const struct drain *drain, const struct writer *writer, size_t cpu_count,
+		    uint64_t elapsed)
+{
+	struct drain_totals totals = drain_totals(drain);
+	uint64_t bytes = writer_bytes(writer);
+
+	for (size_t cpu = 0; cpu < cpu_count; cpu++) {
+		struct stream_totals written = writer_stream_totals(writer, cpu);
+
+		if (written.events || drain_overflowed_on(drain, cpu))
+			fprintf(stderr, "  CPU %-3zu %14s events %14s bytes %10s lost\n", cpu,
+				text_count(written.events).text, text_count(written.bytes).text,
+				text_count(drain_overflowed_on(drain, cpu)).text);
+	}
+	fprintf(stderr, "  Total   %14s events %14s bytes in %s", text_count(totals.events).text,
+		text_count(bytes).text, text_duration(elapsed).text);
+	if (totals.events)
+		fprintf(stderr, ", %.2f bytes an event", (double)bytes / (double)totals.events);
+	fprintf(stderr, "\n  Lost: %s to ring overflows, %s to skipped programs\n",
+		text_count(totals.overflowed).text, text_count(totals.skipped).text);
+
+	if (totals.overflowed)
+		program_warn("events were lost; give the rings more room with -b, or write to a "
+			     "faster disk");
+	if (!totals.events)
+		program_warn("no events: there was no such I/O while recording");
+}

@@ -1,0 +1,35 @@
+/* From the kernel's records to our events. */
+#pragma once
+
+#include "format/info.h"
+#include "record/ids.h"
+#include "record/kernel.h"
+#include "record/tasks.h"
+
+struct translator {
+	struct trace_info *info;
+	const struct kernel *kernel;
+	struct names names;
+	struct tasks tasks;
+	struct ids ids;
+	uint32_t last_device_number;
+	uint16_t last_device;
+	uint64_t round_start; /* when the rings were last all empty */
+};
+
+void translator_init(struct translator *translator, struct trace_info *info,
+		     const struct kernel *kernel);
+void translator_free(struct translator *translator);
+
+/* Whether enough names have piled up to be worth forgetting. */
+bool translator_is_crowded(const struct translator *translator);
+
+/* No event that was translated may be used after this. */
+void translator_forget(struct translator *translator);
+
+/*
+ * Fills all of `event` but its CPU and sequence number. A completion's `value` is the time at which
+ * its I/O began: take that for the index, and clear it.
+ */
+int translate(struct translator *translator, const struct record_header *record,
+	      struct event *event, struct error *err);
