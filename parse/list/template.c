@@ -175,7 +175,8 @@ static void print_field(const struct part *part, const struct line *line, byte_v
 		bytes_printf(out, "%3u,%-3u", device_major(device), device_minor(device));
 		break;
 	case 'P':
-		line_print_payload(event, out);
+		if (event->flags & FLAG_PASSTHROUGH)
+			line_print_payload(event, out);
 		break;
 	case 't':
 		print_number(

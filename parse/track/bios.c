@@ -36,7 +36,7 @@ static unsigned fits_remapped(const struct waiter *waiter, const struct event *e
 {
 	const struct piece *piece = as_piece(waiter);
 
-	return piece->state == PIECE_REMAPPED && size_fit(piece, event) == 3 &&
+	return piece->state == PIECE_REMAPPED && piece->sectors == piece->bio->io.bytes >> 9 && size_fit(piece, event) == 3 &&
 	       by_same_thread(piece, event);
 }
 

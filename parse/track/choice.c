@@ -78,6 +78,11 @@ struct choice choose_among_twins(struct tracker *tracker, struct device *device,
 	size_t fittest = 0;
 	unsigned best_rank = 1;
 
+	/* Only an I/O that the event could belong to can overtake another. */
+	if (fit(twins[count - 1], event))
+		for (size_t i = 0; looks_abandoned(tracker, device, twins[i], twins[count - 1]); i++)
+			if (fit(twins[i], event))
+				twins[i]->passed_over = MIN(twins[i]->passed_over, tracker->now);
 	for (size_t i = 0; i < count; i++) {
 		unsigned twin_rank = rank(tracker, device, twins[i], fit(twins[i], event));
 
@@ -92,17 +97,10 @@ struct choice choose_among_twins(struct tracker *tracker, struct device *device,
 		return (struct choice){ .waiter = fittest ? twins[0] : NULL };
 
 	struct waiter *newest = twins[fittest - 1];
-	size_t first = 0;
+	struct choice choice = { .waiter = twins[0], .is_suspect = twins[0]->since < tracker->any_loss_until };
 
-	for (; looks_abandoned(tracker, device, twins[first], newest); first++)
-		twins[first]->passed_over = MIN(twins[first]->passed_over, tracker->now);
-
-	struct choice choice = { .waiter = twins[first] };
-	if (choice.waiter->since < tracker->any_loss_until) {
-		choice.is_suspect = true;
-		if (newest->since >= tracker->any_loss_until)
-			choice = (struct choice){ twins[first + 1], twins[first], true };
-	}
+	if (choice.is_suspect && newest->since >= tracker->any_loss_until)
+		choice = (struct choice){ twins[1], twins[0], true };
 	if (choice.waiter != newest && event->bytes && event->kind != EVENT_INSERT)
 		device->notes.ambiguous++;
 	return choice;
