@@ -2,7 +2,7 @@
 
 BUILD ?= build
 CLANG ?= clang
-BPFTOOL ?= $(firstword $(shell command -v bpftool) $(wildcard /usr/lib/linux-tools/*/bpftool) /usr/sbin/bpftool)
+BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 CFLAGS ?= -O3 -g
 
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
@@ -23,12 +23,35 @@ SKELETONS = $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c)
 OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
 RECORDER = $(BUILD)/bin/blktape-record
 
-.PHONY: all offline clean
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+
+PARALLEL = $(MAKE) --no-print-directory -s -j$(shell nproc)
+SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: all offline unit-tests demo test lint clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(OFFLINE) $(RECORDER)
 offline: $(OFFLINE)
+unit-tests: $(UNIT_TESTS)
+
+demo:
+	@scripts/install-packages build demo
+	@$(PARALLEL) all
+	@scripts/demo $(abspath $(BUILD))/bin
+
+test:
+	@scripts/install-packages build test
+	@$(PARALLEL) all unit-tests
+	@$(PARALLEL) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' offline unit-tests
+	@python3 -B tests/run.py --build $(BUILD) $(TESTS)
+
+lint:
+	@scripts/install-packages build lint
+	@$(PARALLEL) BUILD=$(BUILD)/lint-gcc CC=gcc WERROR=-Werror all unit-tests
+	@$(PARALLEL) BUILD=$(BUILD)/lint-clang CC=$(CLANG) CFLAGS=-O0 WERROR=-Werror all unit-tests
+	@C_OPTIONS='$(C_OPTIONS) -isystem $(BUILD)/lint-gcc/bpf' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
 
 $(RECORDER): $(call objects,record) $(LIBRARY)
 $(RECORDER): LIBRARIES += -lbpf
@@ -37,7 +60,10 @@ $(BUILD)/bin/blktape-convert: $(call objects,parse/convert) $(TRACKER) $(LIBRARY
 $(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/report analyze/view) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze: LIBRARIES += -ljson-c
 
-$(OFFLINE) $(RECORDER):
+$(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(BUILD)/analyze/distribution.o $(TRACKER) $(LIBRARY)
+$(UNIT_TESTS): LIBRARIES += -lcmocka
+
+$(OFFLINE) $(RECORDER) $(UNIT_TESTS):
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 

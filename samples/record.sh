@@ -1,0 +1,13 @@
+#!/bin/bash
+# Records the samples, inside a guest:
+#
+#   python3 tests/guest/vm.py 6.12 samples/record.sh OUT "$PWD/build/bin"
+set -e
+PATH=$1:$PATH
+samples=$(dirname "$0")
+
+mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 /dev/nvme0n1
+mount /dev/nvme0n1 /mnt
+cd "$TMPDIR"
+blktape-record -d nvme0n1 -o demo.blktape -- fio --output=/dev/null --directory=/mnt "$samples/demo.fio"
+cp ./*.blktape "$OUT"

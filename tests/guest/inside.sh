@@ -1,0 +1,67 @@
+#!/bin/bash
+# Runs inside the guest: every scenario, or those named, each into its own folder of $OUT.
+#
+#   inside.sh BIN [SCENARIO...]
+PATH=$1:$PATH
+shift
+here=$(dirname "$0")
+
+wait_for() {
+	for _ in $(seq 600); do
+		"$@" 2>/dev/null && return
+		sleep 0.1
+	done
+	echo "gave up waiting for: $*"
+	return 1
+}
+
+# start_recorder NAME OPTION...
+start_recorder() {
+	blktape-record -o "$@" 2>"$1.log" &
+	recorder=$!
+	wait_for grep -q '^blktape-record: recording' "$1.log"
+}
+
+stop_recorder() {
+	kill -TERM "$recorder"
+	wait "$recorder"
+}
+
+# record_both WORKLOAD DEVICE...: blktrace and blktape at once, into classic/ and ours.blktape.*
+record_both() {
+	local workload=$1 tracer
+	shift
+	mkdir classic
+	blktrace -b 2048 -D classic "$@" >blktrace.log 2>&1 &
+	tracer=$!
+	start_recorder ours "$@"
+	wait_for test -e "classic/$(basename "$(realpath "${!#}")").blktrace.1"
+	sleep 1 # blktrace opens its files, and only then starts
+	"$workload"
+	sleep 0.3
+	kill -TERM "$tracer"
+	stop_recorder
+	wait "$tracer"
+}
+
+io() {
+	fio --output=/dev/null --name=job --thread --direct=1 --ioengine=libaio --size=64m "$@"
+}
+
+# shellcheck source=tests/guest/block.sh
+. "$here/block.sh"
+
+# shellcheck disable=SC2046
+[ $# -gt 0 ] || set -- $(compgen -A function scenario_ | sed 's/^scenario_//')
+for name in "$@"; do
+	mkdir "$TMPDIR/$name"
+	(
+		cd "$TMPDIR/$name" || exit
+		set -e
+		"scenario_$name"
+	) >"$TMPDIR/$name/log" 2>&1
+	echo $? >"$TMPDIR/$name/status"
+	cp -r "$TMPDIR/$name" "$OUT/"
+	rm -rf "${TMPDIR:?}/$name"
+	echo "$name: status $(cat "$OUT/$name/status") at $SECONDS s"
+done

@@ -1,0 +1,52 @@
+"""Each kernel is booted once, runs every scenario, and leaves the results for the tests to read."""
+import atexit
+import concurrent.futures
+import os
+import shutil
+import tempfile
+import unittest
+from pathlib import Path
+
+import harness
+from guest import vm
+
+SERIES = ("6.1", "6.12")
+_results = {}
+
+
+def _boot(series):
+    out = Path(tempfile.mkdtemp(prefix="blktape-guest-"))
+    atexit.register(shutil.rmtree, out)
+    with open(out / "console", "wb") as console:
+        vm.run(series, Path(__file__).with_name("inside.sh"), out, [str(harness.BUILD / "bin")], console=console)
+    return out
+
+
+def results(series):
+    if not _results:
+        # A guest with two CPUs needs two of ours, or its timing turns strange.
+        with concurrent.futures.ThreadPoolExecutor(max(1, os.cpu_count() // 2)) as pool:
+            _results.update({each: pool.submit(_boot, each) for each in SERIES})
+    try:
+        return _results[series].result()
+    except vm.Unavailable as reason:
+        raise unittest.SkipTest(str(reason))
+
+
+class GuestCase(harness.Case):
+    series = None
+
+    def enter(self, scenario):
+        """Goes to a copy of the scenario's results."""
+        out = results(self.series)
+        folder = out / scenario
+        self.assertTrue(folder.exists(), "the guest did not get this far:\n" + (out / "console").read_text(errors="replace"))
+        self.assertEqual((folder / "status").read_text(), "0\n", (folder / "log").read_text(errors="replace"))
+        shutil.copytree(folder, scenario)
+        os.chdir(scenario)
+
+
+def on_each_kernel(checks, namespace):
+    for series in SERIES:
+        name = f"{checks.__name__}_{series.replace('.', '_')}"
+        namespace[name] = type(name, (checks, GuestCase), {"series": series, "__module__": checks.__module__})
