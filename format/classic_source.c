@@ -4,6 +4,7 @@
 #include "format/classic.h"
 #include "format/source.h"
 
+#define BLKPARSE_READ_AHEAD 512
 #define BATCH_EVENTS 1024
 #define BATCH_PAYLOAD_MEMORY (256 * KIB)
 
@@ -243,6 +244,31 @@ static int supply_batch(struct supplier *self, struct merge *merge, struct error
 	return 0;
 }
 
+/*
+ * The idle tasks of all CPUs are thread 0. blkparse begins by reading ahead in each file in turn,
+ * and keeps the first name that it meets.
+ */
+static void find_idle_name(struct source *source)
+{
+	struct cursor in = { .at = input_data(&source->input),
+			     .left = input_available(&source->input) };
+	char **name = &source->trace->info.idle_name;
+
+	for (int left = BLKPARSE_READ_AHEAD; left && !*name && in.left >= CLASSIC_V2_SIZE; left--) {
+		struct classic_layout layout = classic_layout(in.at);
+
+		if (!layout.size)
+			return;
+
+		struct classic_record record =
+			classic_parse(cursor_take(&in, layout.size).at, layout);
+		struct cursor payload = cursor_take(&in, record.payload_size);
+		if (!record.pid && record.action == FLAG_NOTE << 16 && payload.left)
+			*name = allocated(strndup((const char *)payload.at,
+						  MIN(payload.left, CLASSIC_COMM_SIZE)));
+	}
+}
+
 int classic_open(struct source *source, struct error *err)
 {
 	struct input *input = &source->input;
@@ -251,8 +277,13 @@ int classic_open(struct source *source, struct error *err)
 	source->classic.device = -1;
 	source->classic.latest_times.value_size = sizeof(uint64_t);
 
+	TRY(input_want(input,
+		       S_ISREG(input->stat.st_mode) ? BLKPARSE_READ_AHEAD * 2 * CLASSIC_V1_SIZE
+						    : CLASSIC_V1_SIZE,
+		       err));
+	find_idle_name(source);
+
 	/* Devices are numbered in the order that their files were named. */
-	TRY(input_want(input, CLASSIC_V1_SIZE, err));
 	struct classic_layout layout = classic_layout(input_data(input));
 	if (input_available(input) < layout.size)
 		return 0;

@@ -69,6 +69,7 @@ static const struct field trace_members[] = {
 	TEXT("arch", trace_info, machine),
 	TEXT("boot", trace_info, boot_id),
 	TEXT("opts", trace_info, options),
+	TEXT("idle", trace_info, idle_name),
 	NUMBER("mask", trace_info, action_mask),
 	NUMBER("strt", trace_info, start_time),
 	NUMBER("mono", trace_info, anchor_time),

@@ -59,8 +59,9 @@ struct trace_info {
 	char *writer;
 	char *host, *kernel, *machine, *boot_id;
 	char *options;
-	uint64_t action_mask;		   /* 0 when every action was recorded */
-	uint64_t start_time;		   /* monotonic; 0 when unknown */
+	char *idle_name;      /* what blkparse would call thread 0 in a classic trace */
+	uint64_t action_mask; /* 0 when every action was recorded */
+	uint64_t start_time;  /* monotonic; 0 when unknown */
 	uint64_t anchor_time, anchor_wall; /* one moment on both clocks; 0 when unknown */
 	u64_vec cpus;
 	device_vec devices;

@@ -2,13 +2,12 @@
 
 #include "common/program.h"
 #include "format/export.h"
+#include "format/names.h"
 #include "parse/list/tally.h"
 #include "parse/track/scan.h"
 
 /* Small enough to stay in the cache until it is written. */
 #define WRITE_SIZE (64 * KIB)
-
-#define BLKPARSE_READ_AHEAD 512
 
 struct sheet {
 	FILE *file; /* NULL when it is not wanted */
@@ -25,7 +24,6 @@ struct listing {
 	struct threads threads;
 	struct tally tally;
 	struct line_cache cache;
-	uint32_t idle_name_rank;
 	uint64_t time_zero;
 	bool uses_trace_zero; /* and not the first line, which a filter would move */
 
@@ -139,22 +137,6 @@ static inline void print(struct listing *listing, const struct event *event, str
 		sheet_write(listing, &listing->text);
 }
 
-/*
- * The idle tasks of all CPUs are thread 0. blkparse begins by reading ahead in each file in turn,
- * and keeps the first name that it meets.
- */
-static void name_idle_thread(struct listing *listing, const struct event *note,
-			     struct thread *thread)
-{
-	uint32_t rank = ~((uint32_t)note->device << 16 | note->cpu);
-
-	if (rank > listing->idle_name_rank &&
-	    tally_seen(&listing->tally, note->device, note->cpu) < BLKPARSE_READ_AHEAD) {
-		listing->idle_name_rank = rank;
-		thread_set_name(thread, note->task->comm);
-	}
-}
-
 /* Notes, and what only --all shows. None of it counts in the summary. */
 static void list_aside(struct listing *listing, const struct event *event)
 {
@@ -165,8 +147,6 @@ static void list_aside(struct listing *listing, const struct event *event)
 	struct thread *thread = threads_find(&listing->threads, event->task);
 	bool is_note = event_is_classic(event) && !event_is_activity(event);
 
-	if (event->kind == EVENT_PROCESS_NOTE && !event->task->tid)
-		name_idle_thread(listing, event, thread);
 	if (listing->dump.file)
 		dump(listing, event);
 	if (options->all && listing->text.file && !is_note && time >= options->window_start &&
@@ -280,6 +260,9 @@ int listing_run(const struct options *options, bool *damaged, struct error *err)
 	TRY(reader_open(&options->traces, &reading, &scan->reader, err));
 	listing->exporter.info = listing->info = reader_info(scan->reader);
 	TRY(open_sheets(listing, err));
+	if (listing->info->idle_name)
+		thread_set_name(threads_find(&listing->threads, &no_task),
+				listing->info->idle_name);
 
 	scan->filter = &options->filter;
 	scan->sink = (struct scan_sink){ .event = on_event, .context = listing };

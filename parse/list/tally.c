@@ -55,15 +55,6 @@ void tally_add(struct tally *tally, struct counts *cpu_counts, const struct even
 		count(&process_of(tally, thread)->counts, counter, event);
 }
 
-uint64_t tally_seen(const struct tally *tally, unsigned device, unsigned cpu)
-{
-	if (device >= tally->devices.count || cpu >= tally->devices.at[device].cpus.count)
-		return 0;
-
-	const struct counts *counts = tally->devices.at[device].cpus.at[cpu];
-	return counts ? counts->seen : 0;
-}
-
 void tally_add_wait(struct tally *tally, struct thread *thread, enum wait wait, bool is_write,
 		    uint64_t ns)
 {

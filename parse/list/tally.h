@@ -25,7 +25,6 @@ struct amount {
 
 struct counts {
 	struct amount of[2][COUNTER_COUNT][2]; /* by passthrough, counter and write */
-	uint64_t seen;			       /* listed or not */
 };
 
 enum wait {
@@ -62,11 +61,8 @@ static inline struct counts *tally_see(struct tally *tally, const struct event *
 
 	if (unlikely(!*counts))
 		*counts = alloc_one(struct counts);
-	(*counts)->seen++;
 	return *counts;
 }
-
-uint64_t tally_seen(const struct tally *tally, unsigned device, unsigned cpu);
 
 void tally_add(struct tally *tally, struct counts *cpu_counts, const struct event *event,
 	       struct thread *thread);

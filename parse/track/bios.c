@@ -36,8 +36,8 @@ static unsigned fits_remapped(const struct waiter *waiter, const struct event *e
 {
 	const struct piece *piece = as_piece(waiter);
 
-	return piece->state == PIECE_REMAPPED && piece->sectors == piece->bio->io.bytes >> 9 && size_fit(piece, event) == 3 &&
-	       by_same_thread(piece, event);
+	return piece->state == PIECE_REMAPPED && piece->sectors == piece->bio->io.bytes >> 9 &&
+	       size_fit(piece, event) == 3 && by_same_thread(piece, event);
 }
 
 /* One thread takes a bio from Q to G or M, so its own newest is the one. */

@@ -80,7 +80,8 @@ struct choice choose_among_twins(struct tracker *tracker, struct device *device,
 
 	/* Only an I/O that the event could belong to can overtake another. */
 	if (fit(twins[count - 1], event))
-		for (size_t i = 0; looks_abandoned(tracker, device, twins[i], twins[count - 1]); i++)
+		for (size_t i = 0; looks_abandoned(tracker, device, twins[i], twins[count - 1]);
+		     i++)
 			if (fit(twins[i], event))
 				twins[i]->passed_over = MIN(twins[i]->passed_over, tracker->now);
 	for (size_t i = 0; i < count; i++) {
@@ -97,7 +98,8 @@ struct choice choose_among_twins(struct tracker *tracker, struct device *device,
 		return (struct choice){ .waiter = fittest ? twins[0] : NULL };
 
 	struct waiter *newest = twins[fittest - 1];
-	struct choice choice = { .waiter = twins[0], .is_suspect = twins[0]->since < tracker->any_loss_until };
+	struct choice choice = { .waiter = twins[0],
+				 .is_suspect = twins[0]->since < tracker->any_loss_until };
 
 	if (choice.is_suspect && newest->since >= tracker->any_loss_until)
 		choice = (struct choice){ twins[1], twins[0], true };

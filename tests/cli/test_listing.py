@@ -50,7 +50,7 @@ class LikeBlkparse(harness.Case):
         self.compare("-f", EVERY_LETTER)
 
     def test_format_of_one_action(self):
-        self.compare("-F", r"U,%a %U\n", "-F", r"X,%U\n", "-F", r"C%S\n")
+        self.compare("-F", r"U,%a %U\n", "-F", r"X,%U\n", "-F", r"C,%S\n")
 
     def test_converted_traces_list_the_same(self):
         for recording in RECORDINGS:

@@ -19,10 +19,12 @@ static void assert_same_task(const struct task *a, const struct task *b)
 
 static void assert_same_event(const struct event *a, const struct event *b)
 {
-	const uint64_t left[] = { a->time, a->sector, a->value, a->detail, a->bytes, a->id, a->sequence, a->flags,
-				  a->device, a->cpu, a->error, a->kind, !a->payload, !a->origin };
-	const uint64_t right[] = { b->time, b->sector, b->value, b->detail, b->bytes, b->id, b->sequence, b->flags,
-				   b->device, b->cpu, b->error, b->kind, !b->payload, !b->origin };
+	const uint64_t left[] = { a->time,  a->sector,	 a->value,    a->detail, a->bytes,
+				  a->id,    a->sequence, a->flags,    a->device, a->cpu,
+				  a->error, a->kind,	 !a->payload, !a->origin };
+	const uint64_t right[] = { b->time,  b->sector,	  b->value,    b->detail, b->bytes,
+				   b->id,    b->sequence, b->flags,    b->device, b->cpu,
+				   b->error, b->kind,	  !b->payload, !b->origin };
 
 	assert_memory_equal(left, right, sizeof(left));
 	assert_same_task(a->task, b->task);
@@ -51,8 +53,11 @@ static uint64_t often(uint64_t *seed, uint64_t usual)
 
 static struct event random_event(uint64_t *seed, struct workload *world, struct batch *batch)
 {
-	const struct event *earlier = batch->events.count ? &batch->events.at[random_below(seed, batch->events.count)] : &(struct event){ 0 };
-	struct task task = { 1 + random_below(seed, 9), often(seed, 1), random_text(seed, &world->names), often(seed, 0), no_name };
+	const struct event *earlier =
+		batch->events.count ? &batch->events.at[random_below(seed, batch->events.count)]
+				    : &(struct event){ 0 };
+	struct task task = { 1 + random_below(seed, 9), often(seed, 1),
+			     random_text(seed, &world->names), often(seed, 0), no_name };
 	struct origin origin = no_origin;
 	uint64_t payload = random_magnitude(seed);
 
@@ -72,7 +77,9 @@ static struct event random_event(uint64_t *seed, struct workload *world, struct 
 		.device = random_below(seed, 2),
 		.task = earlier->task && random_below(seed, 4) ? earlier->task : origin.dirtier,
 		.origin = random_below(seed, 8) ? NULL : names_origin(&world->names, &origin),
-		.payload = random_below(seed, 8) ? NULL : batch_add_payload(batch, &payload, 1 + random_below(seed, 8)),
+		.payload = random_below(seed, 8)
+				   ? NULL
+				   : batch_add_payload(batch, &payload, 1 + random_below(seed, 8)),
 	};
 }
 
@@ -170,7 +177,8 @@ struct folder {
 	string_vec names;
 };
 
-static int open_in_folder(void *context, unsigned stream, FILE **file, const char **name, struct error *err)
+static int open_in_folder(void *context, unsigned stream, FILE **file, const char **name,
+			  struct error *err)
 {
 	struct folder *folder = context;
 	scoped_free char *base = alloc_printf("%s/t", folder->path);
@@ -186,7 +194,10 @@ static void write_disordered(const struct workload *workload, bool split, struct
 	struct error err;
 
 	assert_non_null(mkdtemp(strcpy(folder->path, "/tmp/blktape-test-XXXXXX")));
-	assert_int_equal(writer_create(&workload->info, &(struct writer_output){ open_in_folder, folder, split }, &writer, &err), 0);
+	assert_int_equal(writer_create(&workload->info,
+				       &(struct writer_output){ open_in_folder, folder, split },
+				       &writer, &err),
+			 0);
 	for (size_t i = 0; i + 1 < workload->events.count; i += 2) {
 		const struct event *pair = &workload->events.at[i];
 		bool swap = i % 1000 == 0;
@@ -210,11 +221,15 @@ static void check_time_order(bool split)
 	size_t read = 0;
 	struct error err;
 
-	workload_generate(&(struct workload_options){ .seed = 1, .stories = 16000, .native = true, .drop_every = 100 }, &workload);
+	workload_generate(
+		&(struct workload_options){
+			.seed = 1, .stories = 16000, .native = true, .drop_every = 100 },
+		&workload);
 	workload.events.count &= ~(size_t)1;
 	write_disordered(&workload, split, &folder);
 
-	assert_int_equal(reader_open(&folder.names, &(struct reader_options){ 0 }, &reader, &err), 0);
+	assert_int_equal(reader_open(&folder.names, &(struct reader_options){ 0 }, &reader, &err),
+			 0);
 	for (int count; (count = reader_next(reader, &events, &err)) > 0;)
 		for (int i = 0; i < count; i++)
 			assert_same_event(&events[i], &workload.events.at[read++]);

@@ -45,8 +45,8 @@ TEST(percentiles_are_within_one_percent)
 		for (unsigned per_thousand = 1; per_thousand <= 1000; per_thousand += 37) {
 			uint64_t exact = values.at[(values.count * per_thousand + 999) / 1000 - 1];
 
-			assert_in_range(distribution_percentile(&distribution, per_thousand), exact - exact / 100,
-					add_saturating(exact, exact / 100));
+			assert_in_range(distribution_percentile(&distribution, per_thousand),
+					exact - exact / 100, add_saturating(exact, exact / 100));
 		}
 		distribution_free(&distribution);
 		vec_free(&values);
@@ -64,7 +64,8 @@ TEST(values_are_read_as_people_type_them)
 	assert_true(parse_size("64", KIB, &value) && value == 64 * KIB);
 	assert_false(parse_duration("", 1, &value) || parse_duration("-1", 1, &value) ||
 		     parse_duration("nan", 1, &value) || parse_duration("1e30", 1, &value) ||
-		     parse_duration("1,5", 1, &value) || parse_number("-1", 10, UINT64_MAX, &value));
+		     parse_duration("1,5", 1, &value) ||
+		     parse_number("-1", 10, UINT64_MAX, &value));
 }
 
 TEST(amounts_keep_three_digits)
@@ -78,11 +79,15 @@ TEST(amounts_keep_three_digits)
 
 TEST(names_cannot_drive_a_terminal)
 {
-	scoped_free char *text = text_printable("a\033[2J\n\xff\xc2\x9b\xe2\x80\xae\xc3\xa9"); /* NOLINT(misc-misleading-bidirectional) */
+	scoped_free char *text = text_printable(
+		"a\033[2J\n\xff\xc2\x9b\xe2\x80\xae\xc3\xa9"); /* NOLINT(misc-misleading-bidirectional)
+								*/
 
 	assert_string_equal(text, "a\\x1b[2J\\x0a\\xff\\xc2\\x9b\\xe2\\x80\\xae\xc3\xa9");
 }
 
-RUN_TESTS(cmocka_unit_test(digits_equal_printf), cmocka_unit_test(percentiles_are_within_one_percent),
-	  cmocka_unit_test(values_are_read_as_people_type_them), cmocka_unit_test(amounts_keep_three_digits),
+RUN_TESTS(cmocka_unit_test(digits_equal_printf),
+	  cmocka_unit_test(percentiles_are_within_one_percent),
+	  cmocka_unit_test(values_are_read_as_people_type_them),
+	  cmocka_unit_test(amounts_keep_three_digits),
 	  cmocka_unit_test(names_cannot_drive_a_terminal))

@@ -46,17 +46,22 @@ static void check_request(void *context, const struct request *request)
 }
 
 /* A bio that is timed has its true times; returns how many are not. */
-static size_t track(const struct workload_options *options, const struct workload *workload, struct check *check)
+static size_t track(const struct workload_options *options, const struct workload *workload,
+		    struct check *check)
 {
 	*check = (struct check){ .workload = workload, .by_start.value_size = sizeof(size_t) };
 	vec_for_each(bio, &workload->bios) {
-		*(size_t *)dict_value(dict_add(&check->by_start, &bio->queue, 8)) = bio - workload->bios.at;
-		*(size_t *)dict_value(dict_add(&check->by_start, &bio->remap, 8)) = bio - workload->bios.at;
+		*(size_t *)dict_value(dict_add(&check->by_start, &bio->queue, 8)) =
+			bio - workload->bios.at;
+		*(size_t *)dict_value(dict_add(&check->by_start, &bio->remap, 8)) =
+			bio - workload->bios.at;
 		*vec_add(&check->is_timed) = false;
 	}
 
-	struct tracker *tracker = tracker_create(&workload->info, &(struct tracker_options){ .losses_are_known = options->native },
-						 &(struct tracker_sink){ .io = check_io, .request = check_request, .context = check });
+	struct tracker *tracker = tracker_create(
+		&workload->info, &(struct tracker_options){ .losses_are_known = options->native },
+		&(struct tracker_sink){
+			.io = check_io, .request = check_request, .context = check });
 	vec_for_each(event, &workload->events)
 		tracker_add(tracker, event);
 	tracker_finish(tracker);
@@ -74,14 +79,17 @@ static size_t track(const struct workload_options *options, const struct workloa
 static void check_whole_traces(bool native)
 {
 	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
-		struct workload_options options = { .seed = seed, .stories = 3200, .native = native };
+		struct workload_options options = { .seed = seed,
+						    .stories = 3200,
+						    .native = native };
 		struct workload workload;
 		struct check check;
 
 		workload_generate(&options, &workload);
 		assert_int_equal(track(&options, &workload, &check), 0);
 		assert_int_equal(check.outcomes[OUTCOME_DONE], workload.bios.count);
-		assert_int_equal(check.outcomes[OUTCOME_CLIPPED] + check.outcomes[OUTCOME_UNMATCHED], 0);
+		assert_int_equal(
+			check.outcomes[OUTCOME_CLIPPED] + check.outcomes[OUTCOME_UNMATCHED], 0);
 		assert_int_equal(check.requests, workload.requests);
 		workload_free(&workload);
 	}
@@ -90,7 +98,9 @@ static void check_whole_traces(bool native)
 static void check_lossy_traces(bool native, size_t untimed_per_drop)
 {
 	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
-		struct workload_options options = { .seed = seed, .stories = 6400, .native = native, .drop_every = 200 };
+		struct workload_options options = {
+			.seed = seed, .stories = 6400, .native = native, .drop_every = 200
+		};
 		struct workload workload;
 		struct check check;
 
@@ -98,8 +108,11 @@ static void check_lossy_traces(bool native, size_t untimed_per_drop)
 		size_t untimed = track(&options, &workload, &check);
 
 		assert_in_range(untimed, 1, untimed_per_drop * workload.dropped);
-		/* A bio whose Q was dropped is not known to exist, but its request shows the gap. */
-		assert_true(check.outcomes[OUTCOME_UNMATCHED] + check.outcomes[OUTCOME_CLIPPED] + workload.dropped / 8 >= untimed);
+		/* A bio whose Q was dropped is not known to exist, but its request shows the gap.
+		 */
+		assert_true(check.outcomes[OUTCOME_UNMATCHED] + check.outcomes[OUTCOME_CLIPPED] +
+				    workload.dropped / 8 >=
+			    untimed);
 		workload_free(&workload);
 	}
 }
@@ -133,9 +146,12 @@ TEST(bios_that_never_end_are_given_up)
 {
 	struct trace_info info = { 0 };
 	size_t outcomes[OUTCOME_COUNT] = { 0 };
-	struct tracker *tracker = tracker_create(&info, &(struct tracker_options){ 0 },
-						 &(struct tracker_sink){ .io = count_outcome, .context = outcomes });
-	struct event event = { .kind = EVENT_COMPLETE, .bytes = 4096, .flags = FLAG_READ, .task = &no_task };
+	struct tracker *tracker =
+		tracker_create(&info, &(struct tracker_options){ 0 },
+			       &(struct tracker_sink){ .io = count_outcome, .context = outcomes });
+	struct event event = {
+		.kind = EVENT_COMPLETE, .bytes = 4096, .flags = FLAG_READ, .task = &no_task
+	};
 
 	tracker_add(tracker, &event);
 	event.kind = EVENT_QUEUE;
@@ -144,7 +160,8 @@ TEST(bios_that_never_end_are_given_up)
 		tracker_add(tracker, &event);
 	}
 	assert_in_range(tracker_selected_in_flight(tracker), LIMIT_IN_FLIGHT / 2, LIMIT_IN_FLIGHT);
-	assert_int_equal(outcomes[OUTCOME_UNMATCHED] + tracker_selected_in_flight(tracker), 2 * LIMIT_IN_FLIGHT);
+	assert_int_equal(outcomes[OUTCOME_UNMATCHED] + tracker_selected_in_flight(tracker),
+			 2 * LIMIT_IN_FLIGHT);
 	tracker_destroy(tracker);
 }
 
@@ -161,23 +178,31 @@ TEST(any_sequence_of_events_is_survived)
 
 	workload_generate(&(struct workload_options){ 0 }, &devices);
 	for (int round = 0; round < 40; round++) {
-		struct tracker *tracker = tracker_create(&devices.info, &(struct tracker_options){ .losses_are_known = round % 2 },
-							 &(struct tracker_sink){ .io = check_order });
+		struct tracker *tracker = tracker_create(
+			&devices.info, &(struct tracker_options){ .losses_are_known = round % 2 },
+			&(struct tracker_sink){ .io = check_order });
 
 		for (uint64_t i = 0; i < 20000; i++)
-			tracker_add(tracker, &(struct event){
-				.kind = random_below(&seed, 500) ? 1 + random_below(&seed, EVENT_REMAP) : EVENT_LOSS,
-				.time = i * 1000 + random_below(&seed, 1500),
-				.sector = 4 * random_below(&seed, 12),
-				.bytes = 2048 * random_below(&seed, 5),
-				.value = 4 * random_below(&seed, 12),
-				.remap_devices = devices.info.devices.at[random_below(&seed, 2)].number << 32,
-				.flags = random_bits(&seed) & random_bits(&seed) & (FLAG_WRITE | FLAG_FLUSH | FLAG_FUA | FLAG_FS),
-				.id = round % 2 ? random_below(&seed, 6) : 0,
-				.device = random_below(&seed, 2),
-				.cpu = random_below(&seed, 2),
-				.task = &no_task,
-			});
+			tracker_add(tracker,
+				    &(struct event){
+					    .kind = random_below(&seed, 500)
+							    ? 1 + random_below(&seed, EVENT_REMAP)
+							    : EVENT_LOSS,
+					    .time = i * 1000 + random_below(&seed, 1500),
+					    .sector = 4 * random_below(&seed, 12),
+					    .bytes = 2048 * random_below(&seed, 5),
+					    .value = 4 * random_below(&seed, 12),
+					    .remap_devices =
+						    devices.info.devices.at[random_below(&seed, 2)]
+							    .number
+						    << 32,
+					    .flags = random_bits(&seed) & random_bits(&seed) &
+						     (FLAG_WRITE | FLAG_FLUSH | FLAG_FUA | FLAG_FS),
+					    .id = round % 2 ? random_below(&seed, 6) : 0,
+					    .device = random_below(&seed, 2),
+					    .cpu = random_below(&seed, 2),
+					    .task = &no_task,
+				    });
 		tracker_finish(tracker);
 		assert_int_equal(tracker_selected_in_flight(tracker), 0);
 		tracker_destroy(tracker);

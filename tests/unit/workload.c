@@ -2,7 +2,8 @@
 
 #include "tests/unit/test.h"
 
-/* Stories run side by side in lanes. Each lane has its own sectors, and uses them again and again. */
+/* Stories run side by side in lanes. Each lane has its own sectors, and uses them again and again.
+ */
 #define LANES 32
 #define LANE_SECTORS 4096
 #define MAPPER_OFFSET 1000000
@@ -64,7 +65,8 @@ static void serve(struct story *story, size_t first, uint64_t sector, uint32_t s
 	}
 
 	uint64_t issue = emit(story, EVENT_ISSUE, sector, sectors)->time;
-	if (first + 1 == story->workload->bios.count && !(story->flags & FLAG_SYNC) && !random_below(story->seed, 8)) {
+	if (first + 1 == story->workload->bios.count && !(story->flags & FLAG_SYNC) &&
+	    !random_below(story->seed, 8)) {
 		emit(story, EVENT_COMPLETE, sector++, 1);
 		sectors--;
 	}
@@ -116,7 +118,8 @@ static void tell_split(struct story *story)
 
 	for (uint64_t part = 0, sector = story->sector; part < parts; part++, sector += 256) {
 		if (part + 1 < parts)
-			emit(story, EVENT_SPLIT, sector, 256)->split_sector = (uint32_t)(sector + 256);
+			emit(story, EVENT_SPLIT, sector, 256)->split_sector =
+				(uint32_t)(sector + 256);
 		emit(story, EVENT_GET_REQUEST, sector, 256);
 	}
 	for (uint64_t part = 0, turn = random_below(story->seed, parts); part < parts; part++)
@@ -172,7 +175,8 @@ static void tell_remap(struct story *story)
 		uint64_t from = story->sector + 64 * part, to = from + MAPPER_OFFSET;
 
 		if (part)
-			on_mapper(story, emit(story, EVENT_SPLIT, from, 64 * (parts - part)))->split_sector = (uint32_t)from;
+			on_mapper(story, emit(story, EVENT_SPLIT, from, 64 * (parts - part)))
+				->split_sector = (uint32_t)from;
 
 		struct event *remap = emit(story, EVENT_REMAP, to, 64);
 		remap->from_sector = from;
@@ -185,20 +189,30 @@ static void tell_remap(struct story *story)
 		emit(story, EVENT_GET_REQUEST, to, 64);
 		serve(story, lower, to, 64);
 	}
-	bio_at(story, upper)->complete = on_mapper(story, emit(story, EVENT_COMPLETE, story->sector + 64 * (parts - 1), 64))->time;
+	bio_at(story, upper)->complete =
+		on_mapper(story, emit(story, EVENT_COMPLETE, story->sector + 64 * (parts - 1), 64))
+			->time;
 }
 
 static void drop_one(struct story *story, size_t first_event, size_t first_bio)
 {
 	struct workload *workload = story->workload;
-	struct event *victim = &workload->events.at[first_event + random_below(story->seed, workload->events.count - first_event)];
+	struct event *victim =
+		&workload->events
+			 .at[first_event +
+			     random_below(story->seed, workload->events.count - first_event)];
 
 	for (size_t i = first_bio; i < workload->bios.count; i++)
 		bio_at(story, i)->is_touched = true;
 	if (story->options->native)
 		*victim = (struct event){
-			.kind = EVENT_LOSS, .time = victim->time, .lost = 1, .lost_cause = LOSS_OVERFLOW,
-			.task = &no_task,   .device = NO_DEVICE,  .cpu = NO_CPU,
+			.kind = EVENT_LOSS,
+			.time = victim->time,
+			.lost = 1,
+			.lost_cause = LOSS_OVERFLOW,
+			.task = &no_task,
+			.device = NO_DEVICE,
+			.cpu = NO_CPU,
 		};
 	else
 		*victim = workload->events.at[--workload->events.count];
@@ -216,7 +230,8 @@ static const struct task *make_task(struct workload *workload, uint32_t tid, con
 
 static void tell_lane(struct story *story)
 {
-	static void (*const tellers[])(struct story *) = { tell_plain, tell_merges, tell_split, tell_remap, tell_flush };
+	static void (*const tellers[])(struct story *) = { tell_plain, tell_merges, tell_split,
+							   tell_remap, tell_flush };
 	const struct workload_options *options = story->options;
 	struct workload *workload = story->workload;
 	bool dropped_last = false;
@@ -230,7 +245,8 @@ static void tell_lane(struct story *story)
 		tellers[random_below(story->seed, ARRAY_SIZE(tellers) - (story->lane > 0))](story);
 
 		/* Nothing can tell a lost end followed by a lost start from one slow I/O. */
-		bool drop = options->drop_every && i > 4 && !dropped_last && !random_below(story->seed, options->drop_every);
+		bool drop = options->drop_every && i > 4 && !dropped_last &&
+			    !random_below(story->seed, options->drop_every);
 		if (dropped_last && options->native)
 			for (size_t bio = first_bio; bio < workload->bios.count; bio++)
 				bio_at(story, bio)->is_touched = true;
