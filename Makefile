@@ -10,7 +10,7 @@ INCLUDES = -I. -isystem $(BUILD)/bpf
 C_OPTIONS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(INCLUDES) $(WARNINGS)
 LIBRARIES = -lzstd -lxxhash -lm -pthread
 
-TARGET = $(shell $(CC) -dumpmachine)
+TARGET = $(subst -pc-,-,$(subst -unknown-,-,$(shell $(CC) -dumpmachine)))
 BPF_ARCH = $(if $(findstring x86_64,$(TARGET)),x86,$(if $(findstring aarch64,$(TARGET)),arm64,unknown))
 BPF_OPTIONS = -std=gnu11 -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -I. \
 	-idirafter /usr/include/$(TARGET) -Wall -Wextra -Wno-unused-parameter $(WERROR)

@@ -66,5 +66,6 @@ enum loss_cause {
 	LOSS_OVERFLOW = 1, /* a ring was full */
 	LOSS_SKIPPED = 2,  /* the kernel skipped a program that was already running on the CPU */
 	LOSS_DAMAGE = 3,   /* part of a file is damaged or missing */
+	LOSS_UNSEEN = 4,   /* the kernel counted a completion, and ran no program for it */
 	LOSS_CAUSE_COUNT,
 };

@@ -1,5 +1,6 @@
 #include "record/drain.h"
 
+#include "record/audit.h"
 #include "record/host.h"
 #include "record/translate.h"
 
@@ -25,6 +26,7 @@ struct drain {
 	struct probes *probes;
 	struct writer *writer;
 	struct translator translator;
+	struct audit audit;
 	struct cpu_state *cpus;
 	struct drain_totals totals;
 	uint64_t lost_without_ring;
@@ -41,6 +43,7 @@ struct drain *drain_create(struct probes *probes, const struct kernel *kernel,
 	drain->cpus = alloc_zeroed(probes->rings.count, sizeof(*drain->cpus));
 	drain->last_round = info->start_time;
 	translator_init(&drain->translator, info, kernel);
+	audit_begin(&drain->audit, info);
 	return drain;
 }
 
@@ -53,6 +56,7 @@ void drain_destroy(struct drain *drain)
 		vec_free(&drain->cpus[cpu].sequences);
 	}
 	translator_free(&drain->translator);
+	vec_free(&drain->audit.devices);
 	free(drain->cpus);
 	free(drain);
 }
@@ -75,6 +79,7 @@ static int write_staged(struct drain *drain, size_t cpu, size_t held_back, uint6
 		if (event->kind == EVENT_COMPLETE) {
 			writer_note_start(drain->writer, cpu, event->value);
 			event->value = 0;
+			audit_count_completion(&drain->audit, event->device);
 		}
 		TRY(writer_add(drain->writer, event, err));
 	}
@@ -113,8 +118,8 @@ static int write_loss(struct drain *drain, struct event loss, struct error *err)
 	loss.task = &no_task;
 	loss.device = NO_DEVICE;
 	loss.cpu = NO_CPU;
-	*(loss.lost_cause == LOSS_SKIPPED ? &drain->totals.skipped : &drain->totals.overflowed) +=
-		loss.lost;
+	drain->totals.lost += loss.lost;
+	drain->totals.lost_by_cause[loss.lost_cause] += loss.lost;
 	return writer_add(drain->writer, &loss, err);
 }
 
@@ -192,6 +197,13 @@ int drain_flush(struct drain *drain, struct error *err)
 	return 0;
 }
 
+uint64_t drain_stop(struct drain *drain)
+{
+	audit_end(&drain->audit, drain->translator.info);
+	probes_switch(drain->probes, false);
+	return host_clock(CLOCK_MONOTONIC);
+}
+
 int drain_finish(struct drain *drain, struct error *err)
 {
 	bool blocked = true;
@@ -203,7 +215,15 @@ int drain_finish(struct drain *drain, struct error *err)
 		for (size_t cpu = 0; cpu < drain->probes->rings.count; cpu++)
 			blocked |= drain->cpus[cpu].is_blocked;
 	}
-	return write_all_staged(drain, err);
+	TRY(write_all_staged(drain, err));
+
+	struct event unseen = {
+		.lost = sub_saturating(audit_missing(&drain->audit), drain->totals.lost),
+		.lost_cause = LOSS_UNSEEN,
+		.lost_kind = EVENT_COMPLETE,
+		.lost_cpu = NO_CPU,
+	};
+	return write_loss(drain, unseen, err);
 }
 
 struct drain_totals drain_totals(const struct drain *drain)

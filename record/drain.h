@@ -8,7 +8,7 @@ struct drain;
 
 struct drain_totals {
 	uint64_t events;
-	uint64_t overflowed, skipped;
+	uint64_t lost, lost_by_cause[LOSS_CAUSE_COUNT];
 };
 
 struct drain *drain_create(struct probes *probes, const struct kernel *kernel,
@@ -21,7 +21,8 @@ int drain_run(struct drain *drain, struct error *err);
 /* Writes out what has been drained. */
 int drain_flush(struct drain *drain, struct error *err);
 
-/* After the probes were switched off. */
+/* Switches the probes off, and says when. Then drain_finish() takes what is left. */
+uint64_t drain_stop(struct drain *drain);
 int drain_finish(struct drain *drain, struct error *err);
 
 struct drain_totals drain_totals(const struct drain *drain);

@@ -153,9 +153,8 @@ static int run(struct recording *recording, struct error *err)
 
 static int finish(struct recording *recording, struct error *err)
 {
-	probes_switch(&recording->probes, false);
+	uint64_t stop_time = drain_stop(recording->drain);
 
-	uint64_t stop_time = host_clock(CLOCK_MONOTONIC);
 	TRY(drain_finish(recording->drain, err));
 	TRY(writer_finish(recording->writer, stop_time, err));
 	TRY(output_finish(&recording->output, err));

@@ -31,8 +31,7 @@ void progress_update(const struct drain *drain, const struct writer *writer, uin
 	if (isatty(STDERR_FILENO))
 		fprintf(stderr, "%llu s, %s events, %s, %s lost\033[K\r",
 			(unsigned long long)(elapsed / NS_PER_S), text_count(totals.events).text,
-			text_size(writer_bytes(writer)).text,
-			text_count(totals.overflowed + totals.skipped).text);
+			text_size(writer_bytes(writer)).text, text_count(totals.lost).text);
 }
 
 void progress_clear(void)
@@ -60,9 +59,14 @@ void progress_final(const struct drain *drain, const struct writer *writer, size
 	if (totals.events)
 		fprintf(stderr, ", %.2f bytes an event", (double)bytes / (double)totals.events);
 	fprintf(stderr, "\n  Lost: %s to ring overflows, %s to skipped programs\n",
-		text_count(totals.overflowed).text, text_count(totals.skipped).text);
+		text_count(totals.lost_by_cause[LOSS_OVERFLOW]).text,
+		text_count(totals.lost_by_cause[LOSS_SKIPPED]).text);
 
-	if (totals.overflowed)
+	if (totals.lost_by_cause[LOSS_UNSEEN])
+		program_say("warning: %s completions are lost: the kernel counted them, but did "
+			    "not show them to BPF",
+			    text_count(totals.lost_by_cause[LOSS_UNSEEN]).text);
+	if (totals.lost_by_cause[LOSS_OVERFLOW])
 		program_warn("events were lost; give the rings more room with -b, or write to a "
 			     "faster disk");
 	if (!totals.events)

@@ -194,6 +194,7 @@ static void print_loss(const struct event *loss, byte_vec *out)
 		"ring overflow",
 		"skipped program",
 		"damaged or missing file",
+		"not shown to BPF, at some time before",
 	};
 
 	if (loss->lost)

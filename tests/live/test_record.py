@@ -21,12 +21,15 @@ class Recording(LiveCase):
         counted = [after - earlier for after, earlier in zip(self.diskstats(), before)]
 
         info = self.report("info", "--verify", self.name)
-        self.assertEqual((info["lost"], info["complete"], info["late"]), (0, True, 0))
+        unseen = info["lost_unseen"]  # 0, unless a hardened kernel hides some tasks from BPF
+        self.assertEqual((info["lost"], info["complete"], info["late"]), (unseen, True, 0))
+        self.assertLess(unseen, info["events"] / 1000)
         self.assertLessEqual(info["bytes"] / info["events"], 3.5)
         device = self.summary(self.name)[self.name]
         read, write = device["classes"]["read"], device["classes"]["write"]
-        self.assertEqual([read["requests"], read["bytes"] // 512, write["requests"], write["bytes"] // 512], counted)
-        self.assertEqual((device["unmatched"], device["clipped"]), (0, 0))
+        self.assertEqual([read["bios"], write["bios"]], counted[::2])
+        self.assertEqual((device["requests"] + unseen, device["bytes"] // 512 + 8 * unseen), (sum(counted[::2]), sum(counted[1::2])))
+        self.assertEqual((device["unmatched"], device["clipped"]), (unseen, 0))
 
         self.convert("--to", "blktrace", "--split", "-o", "classic/", self.name)
         self.call("bash", "-c", 'cmp <(blkparse -i "classic/$1" | grep -v ^Input) <("$2" "$1" | grep -v ^Input)',
