@@ -57,7 +57,7 @@ $(RECORDER): $(call objects,record) $(LIBRARY)
 $(RECORDER): LIBRARIES += -lbpf
 $(BUILD)/bin/blktape-parse: $(call objects,parse/list) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-convert: $(call objects,parse/convert) $(TRACKER) $(LIBRARY)
-$(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/report analyze/view) $(TRACKER) $(LIBRARY)
+$(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/*) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze: LIBRARIES += -ljson-c
 
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(BUILD)/analyze/distribution.o $(TRACKER) $(LIBRARY)

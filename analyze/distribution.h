@@ -17,18 +17,24 @@ struct distribution {
 	uint64_t *rows[DISTRIBUTION_ROWS]; /* allocated on first use */
 };
 
-static inline void distribution_add(struct distribution *distribution, uint64_t value)
+static inline void distribution_add_many(struct distribution *distribution, uint64_t value,
+					 uint64_t times)
 {
 	unsigned shift = 63 - __builtin_clzll(value | DISTRIBUTION_ROW) - DISTRIBUTION_BITS;
 	uint64_t **row = &distribution->rows[shift + (value >= DISTRIBUTION_ROW)];
 
 	if (unlikely(!*row))
 		*row = alloc_zeroed(DISTRIBUTION_ROW, sizeof(**row));
-	(*row)[(value >> shift) % DISTRIBUTION_ROW]++;
-	distribution->count++;
-	distribution->sum += value;
+	(*row)[(value >> shift) % DISTRIBUTION_ROW] += times;
+	distribution->count += times;
+	distribution->sum += (unsigned __int128)value * times;
 	distribution->max = MAX(distribution->max, value);
 	distribution->inverted_min = MAX(distribution->inverted_min, ~value);
+}
+
+static inline void distribution_add(struct distribution *distribution, uint64_t value)
+{
+	distribution_add_many(distribution, value, 1);
 }
 
 void distribution_merge(struct distribution *into, const struct distribution *from);

@@ -8,12 +8,11 @@ enum {
 };
 
 /* The first is the default. */
-static const struct report *const reports[] = { &summary_report, &info_report };
+static const struct report *const reports[] = { &summary_report, &info_report, &btt_report };
 
 struct invocation {
 	const struct report *report;
 	void *state;
-	struct filter filter;
 	struct analysis analysis;
 };
 
@@ -53,7 +52,7 @@ static error_t share_inputs(int key, char *value, struct argp_state *state)
 	if (key != ARGP_KEY_INIT)
 		return ARGP_ERR_UNKNOWN;
 	state->child_inputs[0] = invocation->state;
-	state->child_inputs[1] = &invocation->filter;
+	state->child_inputs[1] = &invocation->analysis.filter;
 	state->child_inputs[2] = &invocation->analysis;
 	return 0;
 }
@@ -141,7 +140,7 @@ static int analyze(struct invocation *invocation, bool *damaged, struct error *e
 
 	TRY(reader_open(&analysis->traces, &reading, &analysis->scan.reader, err));
 	analysis->info = reader_info(analysis->scan.reader);
-	analysis->scan.filter = &invocation->filter;
+	analysis->scan.filter = &analysis->filter;
 	analysis->files = (struct outfiles){ .replace = true,
 					     .inputs = reader_inputs(analysis->scan.reader) };
 	analysis->view.out = stdout;
@@ -163,7 +162,7 @@ static void invocation_free(struct invocation *invocation)
 	scan_free(&analysis->scan);
 	reader_close(analysis->scan.reader);
 	strings_free(&analysis->traces);
-	filter_free(&invocation->filter);
+	filter_free(&analysis->filter);
 }
 
 int main(int argc, char **argv)

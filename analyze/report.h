@@ -5,6 +5,7 @@
 #include "parse/track/scan.h"
 
 struct analysis {
+	struct filter filter;
 	struct scan scan; /* with its reader open and its filter set */
 	const struct trace_info *info;
 	struct view view;
@@ -30,7 +31,7 @@ struct report {
 	void (*free)(void *state);
 };
 
-extern const struct report summary_report, info_report;
+extern const struct report summary_report, info_report, btt_report;
 
 /* The fields `lost` and `complete`, which every report has, and in text a line if there is a loss.
  */

@@ -1,6 +1,7 @@
 /* Option values. Each parser ignores spaces around the value and returns false for junk. */
 #pragma once
 
+#include "common/error.h"
 #include "common/vec.h"
 
 bool parse_number(const char *text, int base, uint64_t max, uint64_t *number);
@@ -13,3 +14,6 @@ bool parse_size(const char *text, uint64_t unit, uint64_t *bytes);
 
 /* Adds the items of a list to `items`, without the spaces around them or empty ones. */
 void parse_list(const char *text, const char *separators, string_vec *items);
+
+/* Adds the lines of a small text file in the same way. `what` names its purpose in messages. */
+int read_lines(const char *path, const char *what, string_vec *lines, struct error *err);

@@ -36,3 +36,8 @@ void bytes_printf(byte_vec *bytes, const char *format, ...)
 		room = size + 1;
 	}
 }
+
+int compare_numbers(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}

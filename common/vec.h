@@ -72,3 +72,6 @@ void strings_free(string_vec *strings);
 
 /* For sort functions: -1, 0 or 1. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Sorts a u64_vec upwards. */
+int compare_numbers(const void *left, const void *right);

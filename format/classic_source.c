@@ -47,6 +47,13 @@ static void take_clock(struct trace_info *info, const struct event *note)
 		load_le(note->payload->data, 4) * NS_PER_S + load_le(note->payload->data + 4, 4);
 }
 
+/* blkparse passes these on untouched. */
+static bool is_note(const struct event *event)
+{
+	return !event_is_activity(event) ||
+	       (event->kind == EVENT_MESSAGE && event->flags & FLAG_CLASSIC_CGROUP);
+}
+
 static int add_record(struct source *source, const struct classic_record *record,
 		      const uint8_t *payload, struct batch *batch, struct error *err)
 {
@@ -57,7 +64,7 @@ static int add_record(struct source *source, const struct classic_record *record
 	classic_to_event(record, payload, &source->trace->names, batch, event);
 	event->device = source->classic.device;
 	event->id = record->pid; /* until classic_name_task() */
-	source->classic.batch_has_notes |= !event_is_activity(event);
+	source->classic.batch_has_notes |= is_note(event);
 	return 0;
 }
 
@@ -68,13 +75,15 @@ static void take_notes(struct source *source, struct batch *batch)
 	uint64_t next_time = UINT64_MAX;
 
 	vec_for_each(event, &batch->events)
-		if (may_be_dump && event_is_activity(event))
+		if (may_be_dump && !is_note(event))
 			next_time = event->time;
 
+	if (may_be_dump && next_time == UINT64_MAX && batch->events.count == BATCH_EVENTS)
+		next_time = source->classic.latest_time;
 	for (size_t i = batch->events.count; i--;) {
 		struct event *event = &batch->events.at[i];
 
-		if (event_is_activity(event))
+		if (!is_note(event))
 			next_time = event->time;
 		else if (may_be_dump && event->time >= next_time &&
 			 event->time - next_time >= STREAM_LAG)
@@ -295,17 +304,17 @@ void classic_name_task(struct classic_tasks *tasks, struct names *names, struct 
 	/* Every CPU has its own idle task, and all of them are thread 0. */
 	uint32_t key[] = { event->id, event->id ? 0 : event->cpu };
 	const struct task **recent = &tasks->recent[key[0] % ARRAY_SIZE(tasks->recent)];
-	bool is_note = event->kind == EVENT_PROCESS_NOTE && event->payload;
+	bool is_name = event->kind == EVENT_PROCESS_NOTE && event->payload;
 
-	if (unlikely(is_note || !key[0] || !*recent || (*recent)->tid != key[0])) {
+	if (unlikely(is_name || !key[0] || !*recent || (*recent)->tid != key[0])) {
 		tasks->by_tid.value_size = sizeof(void *);
 		const struct task **known = dict_value(dict_add(&tasks->by_tid, key, sizeof(key)));
 
-		if (is_note || !*known) {
+		if (is_name || !*known) {
 			struct task task = no_task;
 
 			task.tid = key[0];
-			if (is_note)
+			if (is_name)
 				task.comm =
 					names_text(names, (const char *)event->payload->data,
 						   MIN(event->payload->size, CLASSIC_COMM_SIZE));

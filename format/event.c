@@ -1,5 +1,7 @@
 #include "format/event.h"
 
+#include "common/text.h"
+
 #include <string.h>
 
 #include "common/vec.h"
@@ -41,6 +43,15 @@ char *event_rwbs(uint32_t flags, uint32_t bytes, char text[static 8])
 		*at++ = 'M';
 	*at = '\0';
 	return text;
+}
+
+char *event_message(const struct event *event)
+{
+	const struct payload *payload = event->payload;
+	scoped_free char *raw = allocated(
+		payload ? strndup((const char *)payload->data, payload->size) : strdup(""));
+
+	return text_printable(raw);
 }
 
 static int by_time_then_address(const void *left, const void *right)

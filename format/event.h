@@ -109,5 +109,8 @@ const char *event_letter(unsigned kind);
 /* blktrace's RWBS letters. Returns `text`. */
 char *event_rwbs(uint32_t flags, uint32_t bytes, char text[static 8]);
 
+/* The payload as printable text, to free. */
+char *event_message(const struct event *event);
+
 /* Stable, and linear for events that are nearly in order already. */
 void events_sort(struct event *events, size_t count);

@@ -18,8 +18,9 @@ void frame_encode(const struct frame *frame, uint8_t header[static FRAME_HEADER_
 	store_le(header + 16, frame->first_time, 8);
 	store_le(header + 24, frame->last_time, 8);
 	store_le(header + 32, frame->floor, 8);
-	store_le(header + 40, frame->event_count, 4);
-	store_le(header + 44, frame->body_checksum, 4);
+	store_le(header + 40, frame->ceiling, 8);
+	store_le(header + 48, frame->event_count, 4);
+	store_le(header + 52, frame->body_checksum, 4);
 	store_le(header + CHECKED_SIZE, frame_checksum(header, CHECKED_SIZE), 4);
 }
 
@@ -35,6 +36,7 @@ bool frame_decode(const uint8_t header[static FRAME_HEADER_SIZE], struct frame *
 	frame->first_time = cursor_le(&in, 8);
 	frame->last_time = cursor_le(&in, 8);
 	frame->floor = cursor_le(&in, 8);
+	frame->ceiling = cursor_le(&in, 8);
 	frame->event_count = cursor_le(&in, 4);
 	frame->body_checksum = cursor_le(&in, 4);
 	return cursor_le(&in, 4) == frame_checksum(header, CHECKED_SIZE);

@@ -4,7 +4,7 @@
 #include "format/bytes.h"
 
 #define FRAME_SYNC "BLKT"
-#define FRAME_HEADER_SIZE 52
+#define FRAME_HEADER_SIZE 60
 
 #define FRAME_HEAD TAG("HEAD")
 #define FRAME_CHUNK TAG("CHNK")
@@ -15,10 +15,11 @@
 struct frame {
 	uint32_t type;
 	uint32_t body_size;
-	uint32_t stream; /* a chunk's CPU, or NO_CPU */
+	uint32_t stream; /* a chunk's CPU or NO_CPU; 0 in other frames */
 	uint32_t event_count;
 	uint64_t first_time, last_time;
-	uint64_t floor; /* no later frame of the file has an earlier event */
+	uint64_t floor;	  /* no later frame of the file has an earlier event */
+	uint64_t ceiling; /* no earlier frame of the file has a later one */
 	uint32_t body_checksum;
 };
 

@@ -88,6 +88,7 @@ static const struct field totals_members[] = {
 	NUMBER("frst", file_totals, first_time),
 	NUMBER("last", file_totals, last_time),
 	NUMBER("stop", file_totals, stop_time),
+	NUMBER("open", file_totals, unfinished_since),
 	NUMBERS("cpus", file_totals, cpus),
 	RECORDS("devi", file_totals, devices, &device_fields),
 	NUMBERS("indx", file_totals, index),

@@ -84,6 +84,7 @@ struct file_totals {
 	uint64_t chunks, events, block_events, lost;
 	uint64_t first_time, last_time; /* of activity; 0 when there was none */
 	uint64_t stop_time;		/* of the recording; 0 when unknown */
+	uint64_t unfinished_since; /* the earliest start of an I/O without an end; 0 for none */
 	u64_vec cpus;
 	device_vec devices;
 	u64_vec index;

@@ -51,7 +51,8 @@ static struct cursor consume_frame(struct source *source, const struct frame *fr
 
 static double seconds_in(const struct trace *trace, uint64_t time)
 {
-	uint64_t origin = trace->origin_is_known ? trace->totals.first_time : time;
+	uint64_t origin =
+		trace->origin_is_known ? trace->totals.first_time : trace->info.start_time;
 
 	return (double)sub_saturating(time, origin) / NS_PER_S;
 }
@@ -128,26 +129,23 @@ static int skip_damage(struct source *source, struct merge *merge, struct error 
 	} while (!frame_decode(input_data(input), &next));
 
 	source->native.count_is_void = true;
-	if (!start) {
+	if (!start)
 		trace_damaged(source->trace, "%s has a damaged header", input->path);
-		if (next.type == FRAME_WATERMARK)
-			return 1;
+	if (!next.ceiling || next.ceiling < from) {
+		if (start)
+			trace_damaged(source->trace,
+				      "%s is damaged from byte %" PRIu64 " to %" PRIu64
+				      "; no events are missing",
+				      input->path, start, input->offset);
+		return 1;
 	}
 
-	/* What was lost ended before the next chunk of its CPU, but a shared file does not say
-	 * whose. */
-	uint64_t to = next.type == FRAME_WATERMARK ? next.floor : next.last_time;
-	if (next.type != FRAME_WATERMARK && next.type != FRAME_CHUNK)
-		to = UINT64_MAX;
-	trace_damaged(
-		source->trace,
-		"%s is damaged from byte %" PRIu64 " to %" PRIu64
-		": events from %.6f s to %s may be missing",
-		input->path, start, input->offset, seconds_in(source->trace, from),
-		to == UINT64_MAX
-			? "its end"
-			: text_duration((uint64_t)(seconds_in(source->trace, to) * NS_PER_S)).text);
-	trace_add_gap(merge, source->native.stream, from, to, 0);
+	trace_damaged(source->trace,
+		      "%s is damaged from byte %" PRIu64 " to %" PRIu64
+		      ": events from %.6f s to %.6f s may be missing",
+		      input->path, start, input->offset, seconds_in(source->trace, from),
+		      seconds_in(source->trace, next.ceiling));
+	trace_add_gap(merge, source->native.stream, from, next.ceiling, 0);
 	return 1;
 }
 
@@ -306,7 +304,8 @@ static struct index_entry index_at(const struct source *source, size_t at)
 
 uint64_t native_reach(const struct source *source, uint64_t time)
 {
-	uint64_t reach = time;
+	uint64_t unfinished = source->native.totals.unfinished_since;
+	uint64_t reach = unfinished ? MIN(unfinished, time) : time;
 
 	for (size_t at = 0; at < index_size(source); at++)
 		if (index_at(source, at).last_time >= time)

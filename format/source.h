@@ -60,7 +60,7 @@ int source_fail(const struct source *source, int result, struct error *err);
 int native_open(struct source *source, struct trace_info *header, struct error *err);
 int native_take_totals(struct source *source, struct error *err);
 
-/* The earliest start of an I/O in this file that ends at or after `time`. */
+/* The earliest start of an I/O in this file that has not ended before `time`. */
 uint64_t native_reach(const struct source *source, uint64_t time);
 int native_seek(struct source *source, uint64_t time, struct error *err);
 

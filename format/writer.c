@@ -16,7 +16,7 @@
 struct file {
 	FILE *stream;
 	const char *name;
-	uint64_t size;
+	uint64_t size, ceiling;
 	struct file_totals totals;
 	VEC(struct index_entry) index;
 	uint64_t chunks_per_entry, chunks_in_entry;
@@ -90,6 +90,8 @@ static int write_frame(struct writer *writer, struct file *file, struct frame fr
 	if (body->count > LIMIT_FRAME_BODY)
 		return fail(err, E2BIG, "cannot write %s: its header is too large", file->name);
 	vec_reserve(body, 1);
+	frame.ceiling = file->ceiling;
+	file->ceiling = MAX(file->ceiling, frame.last_time);
 	frame.body_size = body->count;
 	frame.body_checksum = frame_checksum(body->at, body->count);
 	frame_encode(&frame, header);
@@ -291,6 +293,14 @@ void writer_note_start(struct writer *writer, unsigned cpu, uint64_t start)
 	if (!stream)
 		stream = writer->streams.at[0];
 	stream->reach = MIN(stream->reach, start);
+}
+
+void writer_note_unfinished(struct writer *writer, uint64_t start)
+{
+	uint64_t *earliest = &writer->files.at[0]->totals.unfinished_since;
+
+	if (!*earliest || start < *earliest)
+		*earliest = MAX(start, 1);
 }
 
 void writer_advance(struct writer *writer, uint64_t time)

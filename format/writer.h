@@ -39,6 +39,9 @@ int writer_add(struct writer *writer, const struct event *event, struct error *e
 /* For the index: the next event added for `cpu` ends an I/O that began at `start`. */
 void writer_note_start(struct writer *writer, unsigned cpu, uint64_t start);
 
+/* Likewise: an I/O that began at `start` never ends. */
+void writer_note_unfinished(struct writer *writer, uint64_t start);
+
 /* Promises that no event earlier than `time` is still to be added. */
 void writer_advance(struct writer *writer, uint64_t time);
 

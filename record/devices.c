@@ -10,8 +10,6 @@
 #include "common/values.h"
 #include "record/host.h"
 
-#define LIST_SIZE_LIMIT (64 * KIB)
-
 static uint64_t read_number(const char *folder, const char *name)
 {
 	scoped_free char *line = host_read_line("%s/%s", folder, name);
@@ -163,22 +161,9 @@ static int add_named(struct trace_info *info, const char *name, struct error *er
 
 static int read_list(const char *path, string_vec *names, struct error *err)
 {
-	scoped_free char *text = alloc_zeroed(LIST_SIZE_LIMIT + 1, 1);
-	FILE *file = fopen(path, "re");
-
-	if (!file)
-		return fail_errno(err, "cannot open the device list %s", path);
-
-	size_t size = fread(text, 1, LIST_SIZE_LIMIT, file);
-	int result = ferror(file) ? fail_errno(err, "cannot read the device list %s", path) : 0;
-	fclose(file);
-	TRY(result);
-	if (size == LIST_SIZE_LIMIT || strlen(text) != size)
-		return fail(err, EINVAL, "%s is not a device list: that is UTF-8 text under 64 KiB",
-			    path);
-
 	size_t before = names->count;
-	parse_list(text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3), "\r\n", names);
+
+	TRY(read_lines(path, "device list", names, err));
 	return names->count > before ? 0 : fail(err, EINVAL, "%s lists no device", path);
 }
 

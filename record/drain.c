@@ -217,6 +217,10 @@ int drain_finish(struct drain *drain, struct error *err)
 	}
 	TRY(write_all_staged(drain, err));
 
+	uint64_t unfinished = ids_unfinished_since(&drain->translator.ids);
+	if (unfinished != UINT64_MAX)
+		writer_note_unfinished(drain->writer, unfinished);
+
 	struct event unseen = {
 		.lost = sub_saturating(audit_missing(&drain->audit), drain->totals.lost),
 		.lost_cause = LOSS_UNSEEN,

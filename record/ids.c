@@ -35,6 +35,23 @@ struct id_entry *ids_find(struct ids *ids, uint64_t pointer)
 	return entry;
 }
 
+uint64_t ids_unfinished_since(const struct ids *ids)
+{
+	uint64_t earliest = UINT64_MAX;
+
+	for (size_t i = 0; ids->young && i < SLOTS; i++) {
+		const struct id_entry *young = &ids->young[i];
+		const struct id_entry *old = ids->old ? &ids->old[i] : young;
+
+		if (young->start_time > young->end_time)
+			earliest = MIN(earliest, young->start_time);
+		if (old->start_time > old->end_time &&
+		    !find_slot(ids->young, old->pointer)->pointer)
+			earliest = MIN(earliest, old->start_time);
+	}
+	return earliest;
+}
+
 void ids_free(struct ids *ids)
 {
 	free(ids->young);

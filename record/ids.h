@@ -5,7 +5,7 @@
 
 struct id_entry {
 	uint64_t pointer;
-	uint64_t start_time; /* for the caller */
+	uint64_t start_time, end_time; /* the latest of each; the caller sets them */
 	uint32_t id;
 };
 
@@ -21,4 +21,6 @@ struct ids {
 
 /* The entry lasts until the next call. `pointer` is not 0. */
 struct id_entry *ids_find(struct ids *ids, uint64_t pointer);
+/* The earliest start that no end follows, or UINT64_MAX. */
+uint64_t ids_unfinished_since(const struct ids *ids);
 void ids_free(struct ids *ids);

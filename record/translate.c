@@ -37,7 +37,7 @@ static void identify(struct translator *translator, const struct block_record *r
 
 	event->id = entry->id;
 	if (event->kind != EVENT_COMPLETE) {
-		entry->start_time = event->time;
+		entry->start_time = MAX(entry->start_time, event->time);
 		return;
 	}
 
@@ -45,8 +45,9 @@ static void identify(struct translator *translator, const struct block_record *r
 	if (record->request_start)
 		event->value = record->request_start;
 	else
-		event->value = entry->start_time ? entry->start_time : translator->round_start;
-	entry->start_time = 0;
+		event->value = entry->start_time > entry->end_time ? entry->start_time
+								   : translator->round_start;
+	entry->end_time = MAX(entry->end_time, event->time);
 }
 
 static void translate_block(struct translator *translator, const struct block_record *record,

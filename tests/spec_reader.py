@@ -16,7 +16,7 @@ U32, U64 = 2**32 - 1, 2**64 - 1
 SPLIT, REMAP = 13, 15
 KINDS = {*range(1, 18), *range(31, 36), 40}
 
-Frame = namedtuple("Frame", "sync type size stream first_time last_time floor count body_checksum header_checksum")
+Frame = namedtuple("Frame", "sync type size stream first_time last_time floor ceiling count body_checksum header_checksum")
 Task = namedtuple("Task", "tid pid comm cgroup_id cgroup")
 Origin = namedtuple("Origin", "cgroup_id cgroup dirtier inode path kernel_stack user_stack")
 Event = namedtuple("Event", "time cpu kind flags device sector bytes error id value detail sequence task origin "
@@ -53,12 +53,12 @@ def signed(number):
 def frames(data):
     offset = 0
     while offset < len(data):
-        frame = Frame(*struct.unpack_from("<4s4sIIQQQIII", data, offset))
-        body = data[offset + 52:offset + 52 + frame.size]
-        check(frame.sync == b"BLKT" and frame.header_checksum == XXH64(data[offset:offset + 48], 48, 0) & U32
+        frame = Frame(*struct.unpack_from("<4s4sIIQQQQIII", data, offset))
+        body = data[offset + 60:offset + 60 + frame.size]
+        check(frame.sync == b"BLKT" and frame.header_checksum == XXH64(data[offset:offset + 56], 56, 0) & U32
               and frame.body_checksum == XXH64(body, len(body), 0) & U32, f"damaged frame at byte {offset}")
         yield frame._replace(type=frame.type.decode("latin-1")), body
-        offset += 52 + frame.size
+        offset += 60 + frame.size
 
 
 def fields(data, types):

@@ -44,6 +44,8 @@ static void on_io(void *context, const struct io *io)
 
 	if (io->complete != NO_TIME)
 		job->io_start = MIN(job->io_start, io->queue);
+	else if (io->outcome == OUTCOME_CLIPPED && job->writer)
+		writer_note_unfinished(job->writer, io->queue);
 }
 
 static void on_request(void *context, const struct request *request)
@@ -52,6 +54,8 @@ static void on_request(void *context, const struct request *request)
 
 	if (request->complete != NO_TIME)
 		job->io_start = MIN(job->io_start, MIN(request->queue, request->issue));
+	else if (request->outcome == OUTCOME_CLIPPED && job->writer)
+		writer_note_unfinished(job->writer, request->issue);
 }
 
 static int write_event(struct native_job *job, const struct event *event)

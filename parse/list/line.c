@@ -213,10 +213,7 @@ static void print_loss(const struct event *loss, byte_vec *out)
 
 static void print_message(const struct event *event, byte_vec *out)
 {
-	const struct payload *payload = event->payload;
-	scoped_free char *raw = allocated(
-		payload ? strndup((const char *)payload->data, payload->size) : strdup(""));
-	scoped_free char *text = text_printable(raw);
+	scoped_free char *text = event_message(event);
 
 	bytes_append(out, text, strlen(text));
 }

@@ -43,8 +43,9 @@ static bool parse_tail(const char *text, uint64_t *fraction, bool *has_zone, lon
 			*fraction += place * (*text - '0');
 	text += strspn(text, " ");
 
-	const char *after_zone =
-		strcasecmp(text, "z") && strcasecmp(text, "utc") ? strptime(text, "%z", &zone) : "";
+	const char *after_zone = !strcasecmp(text, "z") || !strcasecmp(text, "utc")
+					 ? ""
+					 : strptime(text, "%z", &zone);
 	*has_zone = after_zone;
 	*zone_offset = zone.tm_gmtoff;
 	text = after_zone ? after_zone : text;

@@ -43,6 +43,8 @@ struct io {
 		root; /* the bios above it that it was remapped from; 0 and itself if none */
 	uint64_t queue, complete; /* or NO_TIME */
 	struct steps steps;	  /* if it was split, of the part that ended last */
+	uint64_t slowest_request; /* the longest D2C among the requests that carried it, or NO_TIME
+				   */
 	uint64_t sector;
 	struct owner owner;
 	const struct task *submitter;

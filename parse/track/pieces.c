@@ -19,7 +19,7 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	io->owner = parent ? parent->owner : owner_of_event(event);
 	io->submitter = event->task;
 	io->queue = event->time;
-	io->complete = NO_TIME;
+	io->complete = io->slowest_request = NO_TIME;
 	io->sector = event->sector;
 	io->bytes = event->bytes;
 	io->flags = event->flags;

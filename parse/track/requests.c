@@ -389,6 +389,9 @@ bool track_requeue(struct tracker *tracker, struct device *device, const struct 
 static inline void complete_pieces(struct tracker *tracker, struct device *device,
 				   struct issued *issued, const struct event *event, bool all)
 {
+	const struct request *request = &issued->request;
+	uint64_t served = time_between(request->issue, all ? request->complete : event->time);
+
 	while (!list_is_empty(&issued->pieces)) {
 		struct piece *piece = piece_on_list(issued->pieces.next);
 
@@ -400,6 +403,9 @@ static inline void complete_pieces(struct tracker *tracker, struct device *devic
 					    issued->position - piece_sector(piece));
 		}
 		piece->bio->is_suspect |= issued->is_suspect;
+		/* NO_TIME wraps to 0. */
+		piece->bio->io.slowest_request =
+			MAX(piece->bio->io.slowest_request + 1, served + 1) - 1;
 		if (unlikely(issued->request.error) && issued->state == ISSUED_FLUSHING)
 			piece->bio->io.error = issued->request.error;
 		piece_complete(tracker, device, piece, event);

@@ -233,7 +233,10 @@ static inline void piece_stop_waiting(struct device *device, struct piece *piece
 static inline void report_step(const struct tracker *tracker, const struct event *event,
 			       const struct piece *piece)
 {
-	if (unlikely(tracker->sink.step) && piece->bio->io.is_selected)
+	const struct bio *bio = piece->bio;
+
+	if (tracker->sink.step && bio->io.is_selected &&
+	    likely(!bio->is_suspect && bio->io.queue >= tracker->blind_until))
 		tracker->sink.step(tracker->sink.context, event, &piece->bio->io, &piece->steps);
 }
 

@@ -188,6 +188,18 @@ size_t tracker_selected_in_flight(const struct tracker *tracker)
 	return tracker->selected_in_flight;
 }
 
+uint64_t tracker_oldest_issue(const struct tracker *tracker)
+{
+	uint64_t oldest = NO_TIME;
+
+	vec_for_each(device, &tracker->devices)
+		if (*device)
+			list_for_each(node, &(*device)->requests_by_age)
+				oldest = MIN(oldest,
+					     container_of(node, struct waiter, by_age)->since);
+	return oldest;
+}
+
 struct device_notes tracker_device_notes(const struct tracker *tracker, unsigned device)
 {
 	if (device < tracker->devices.count && tracker->devices.at[device])

@@ -50,4 +50,6 @@ bool tracker_add(struct tracker *tracker, const struct event *event);
 void tracker_finish(struct tracker *tracker);
 
 size_t tracker_selected_in_flight(const struct tracker *tracker);
+/* When the oldest request in flight was issued, or NO_TIME. It looks at every one. */
+uint64_t tracker_oldest_issue(const struct tracker *tracker);
 struct device_notes tracker_device_notes(const struct tracker *tracker, unsigned device);

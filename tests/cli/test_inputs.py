@@ -124,6 +124,22 @@ class NativeFiles(harness.Case):
             for spoiled in (data[:at], data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1:]):
                 self.assertIn(self.analyze("info", "--verify", "-", input=spoiled, status=None).returncode, (1, 3), at)
 
+    def test_a_damaged_header_spoils_all_that_its_chunk_could_hold(self):
+        """The next chunk in the file is another CPU's, and ends long before."""
+        records = [record for at in range(2048) for record in classic.io(at * MS, MS // 2, 8 * at)]
+        classic.write("t", records + classic.io(0, 100, 1 << 30, cpu=1))
+        self.convert("-o", "whole", "t")
+        data = bytearray(Path("whole").read_bytes())
+        data[data.index(b"BLKTCHNK") + 20] ^= 1
+        Path("spoiled").write_bytes(data)
+        self.assertIn("to 2.047502 s may be missing", self.analyze("spoiled", status=3).stderr)
+
+    def test_a_span_keeps_an_io_that_never_ends(self):
+        records = [record for at in range(9000) for record in classic.io(11 * MS + at * 1000, 500, 8 * at)]
+        classic.write("t", records + classic.io(0, 1, 8) + classic.io(3 * MS, 7 * MS, 1 << 29) + classic.io(11 * MS, 0, 1 << 30, steps="QGD"))
+        self.convert("-o", "ours", "t")
+        self.assertEqual(self.summary("--since", "0.0199", "ours")["t"]["clipped"], 1)
+
     def test_a_damaged_chunk_costs_only_itself(self):
         self.unpack("noisy-neighbour")
         self.convert("-o", "t", "noisy-neighbour")

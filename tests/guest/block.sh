@@ -26,22 +26,22 @@ unmap() {
 
 scenario_nvme() {
 	workload() {
-		io --filename=$NVME --rw=randrw --numjobs=2 --iodepth=16 --number_ios=600
-		blkdiscard -o 1M -l 4M $NVME
-		blkdiscard -z -o 8M -l 1M $NVME
+		io --filename="$NVME" --rw=randrw --numjobs=2 --iodepth=16 --number_ios=600
+		blkdiscard -o 1M -l 4M "$NVME"
+		blkdiscard -z -o 8M -l 1M "$NVME"
 	}
-	record_both workload $NVME
+	record_both workload "$NVME"
 }
 
 scenario_merges() {
 	workload() {
-		io --filename=$NVME --rw=write --iodepth=64 --iodepth_batch=16 --number_ios=512
-		io --filename=$NVME --rw=write:-8k --iodepth=64 --iodepth_batch=16 --number_ios=256
-		io --filename=$NVME --rw=randwrite --size=1m --iodepth=128 --iodepth_batch=128
-		dd if=$NVME of=/dev/null bs=64k count=128 status=none
+		io --filename="$NVME" --rw=write --iodepth=64 --iodepth_batch=16 --number_ios=512
+		io --filename="$NVME" --rw=write:-8k --iodepth=64 --iodepth_batch=16 --number_ios=256
+		io --filename="$NVME" --rw=randwrite --size=1m --iodepth=128 --iodepth_batch=128
+		dd if="$NVME" of=/dev/null bs=64k count=128 status=none
 	}
 	echo mq-deadline >/sys/block/nvme0n1/queue/scheduler
-	record_both workload $NVME
+	record_both workload "$NVME"
 	echo none >/sys/block/nvme0n1/queue/scheduler
 }
 
@@ -68,7 +68,7 @@ scenario_dm() {
 	partition_nvme
 	map striped "0 262144 striped 2 128 /dev/vda 2048 ${NVME}p2 0"
 	map upper "0 200000 linear /dev/mapper/striped 4096"
-	record_both workload /dev/dm-1 /dev/dm-0 /dev/vda $NVME
+	record_both workload /dev/dm-1 /dev/dm-0 /dev/vda "$NVME"
 	unmap upper striped
 	clear_nvme
 }
@@ -80,10 +80,10 @@ record_md() {
 		sleep 1 # md marks the array clean
 	}
 	modprobe "raid$1"
-	mdadm -q --create /dev/md0 --run --assume-clean --metadata=1.2 --level="$1" --raid-devices=2 "${@:2}" /dev/vda $NVME
-	record_both workload /dev/md0 /dev/vda $NVME
+	mdadm -q --create /dev/md0 --run --assume-clean --metadata=1.2 --level="$1" --raid-devices=2 "${@:2}" /dev/vda "$NVME"
+	record_both workload /dev/md0 /dev/vda "$NVME"
 	mdadm -q --stop /dev/md0
-	mdadm --zero-superblock /dev/vda $NVME
+	mdadm --zero-superblock /dev/vda "$NVME"
 }
 
 scenario_mirror() {
@@ -101,12 +101,12 @@ scenario_scsi() {
 		sg_turs /dev/sda
 		dd if=/dev/zero of=/dev/sda bs=1M count=2 oflag=direct,dsync status=none
 		blkdiscard -o 4M -l 1M /dev/sda
-		echo 2 >$knobs/opts # a medium error at sector 4660
+		echo 2 >"$knobs/opts" # a medium error at sector 4660
 		dd if=/dev/sda of=/dev/null bs=64k skip=36 count=1 iflag=direct status=none || true
-		echo 32768 >$knobs/opts # the host is busy
-		echo 7 >$knobs/every_nth
+		echo 32768 >"$knobs/opts" # the host is busy
+		echo 7 >"$knobs/every_nth"
 		io --filename=/dev/sda --size=16m --rw=randrw --iodepth=8 --number_ios=200
-		echo 0 >$knobs/opts
+		echo 0 >"$knobs/opts"
 	}
 	modprobe sd_mod
 	modprobe scsi_debug dev_size_mb=32 lbpu=1

@@ -196,7 +196,7 @@ TEST(any_sequence_of_events_is_survived)
 						    devices.info.devices.at[random_below(&seed, 2)]
 							    .number
 						    << 32,
-					    .flags = random_bits(&seed) & random_bits(&seed) &
+					    .flags = random_bits(&seed) & random_bits(&seed) >> 1 &
 						     (FLAG_WRITE | FLAG_FLUSH | FLAG_FUA | FLAG_FS),
 					    .id = round % 2 ? random_below(&seed, 6) : 0,
 					    .device = random_below(&seed, 2),
