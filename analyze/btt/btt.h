@@ -97,6 +97,12 @@ struct stages {
 	struct samples of[STAGE_COUNT];
 };
 
+static inline void stages_merge(struct stages *into, const struct stages *from)
+{
+	for (int stage = 0; stage < STAGE_COUNT; stage++)
+		samples_merge(&into->of[stage], &from->of[stage]);
+}
+
 /* By whether the devices only pass bios on, which is known when the trace has ended. */
 struct stage_totals {
 	struct stages disks, remappers;

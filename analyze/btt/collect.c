@@ -341,10 +341,7 @@ static void on_event(void *context, const struct event *event)
 static void add_stages(struct stage_totals *totals, const struct btt_device *device,
 		       const struct stages *stages)
 {
-	struct stages *sum = is_remapper(device) ? &totals->remappers : &totals->disks;
-
-	for (int stage = 0; stage < STAGE_COUNT; stage++)
-		samples_merge(&sum->of[stage], &stages->of[stage]);
+	stages_merge(is_remapper(device) ? &totals->remappers : &totals->disks, stages);
 }
 
 static bool is_shown(const struct btt *btt, const char *name)

@@ -120,15 +120,20 @@ static void print_shares(const char *label, const struct stages *stages, FILE *o
 
 static void print_overhead(const struct btt *btt, FILE *out)
 {
+	struct stages all = { 0 };
+
 	print_title("Device Overhead", out);
 	fputs("       DEV |       Q2G       G2I       Q2M       I2D       D2C\n" OVERHEAD_RULE,
 	      out);
-	vec_for_each(device, &btt->shown_devices)
-		if (!is_remapper(*device) && (*device)->stages.of[STAGE_Q2C].sum)
-			print_shares((*device)->table_label, &(*device)->stages, out);
-	if (btt->totals.disks.of[STAGE_Q2C].sum) {
+	vec_for_each(device, &btt->shown_devices) {
+		if (is_remapper(*device) || !(*device)->stages.of[STAGE_Q2C].sum)
+			continue;
+		print_shares((*device)->table_label, &(*device)->stages, out);
+		stages_merge(&all, &(*device)->stages);
+	}
+	if (all.of[STAGE_Q2C].sum) {
 		fputs(OVERHEAD_RULE, out);
-		print_shares("Overall", &btt->totals.disks, out);
+		print_shares("Overall", &all, out);
 	}
 	fputc('\n', out);
 }
