@@ -24,6 +24,7 @@ OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
 RECORDER = $(BUILD)/bin/blktape-record
 
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+WORKLOADS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/*.c))
 
 PARALLEL = $(MAKE) --no-print-directory -s -j$(shell nproc)
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -34,7 +35,7 @@ SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
 all: $(OFFLINE) $(RECORDER)
 offline: $(OFFLINE)
-unit-tests: $(UNIT_TESTS)
+unit-tests: $(UNIT_TESTS) $(WORKLOADS)
 
 demo:
 	@scripts/install-packages build demo
@@ -54,7 +55,7 @@ lint:
 	@C_OPTIONS='$(C_OPTIONS) -isystem $(BUILD)/lint-gcc/bpf' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
 
 $(RECORDER): $(call objects,record) $(LIBRARY)
-$(RECORDER): LIBRARIES += -lbpf
+$(RECORDER): LIBRARIES += -lbpf -lelf -lmount
 $(BUILD)/bin/blktape-parse: $(call objects,parse/list) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-convert: $(call objects,parse/convert) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/*) $(TRACKER) $(LIBRARY)
@@ -63,7 +64,10 @@ $(BUILD)/bin/blktape-analyze: LIBRARIES += -ljson-c
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(BUILD)/analyze/distribution.o $(TRACKER) $(LIBRARY)
 $(UNIT_TESTS): LIBRARIES += -lcmocka
 
-$(OFFLINE) $(RECORDER) $(UNIT_TESTS):
+$(WORKLOADS): %: %.o
+$(WORKLOADS:=.o): override CFLAGS += -fno-omit-frame-pointer
+
+$(OFFLINE) $(RECORDER) $(UNIT_TESTS) $(WORKLOADS):
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 

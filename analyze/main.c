@@ -8,7 +8,9 @@ enum {
 };
 
 /* The first is the default. */
-static const struct report *const reports[] = { &summary_report, &info_report, &btt_report };
+static const struct report *const reports[] = { &summary_report, &info_report,	 &btt_report,
+						&top_report,	 &stacks_report, &slower_report,
+						&snoop_report,	 &hist_report,	 &ios_report };
 
 struct invocation {
 	const struct report *report;
@@ -144,6 +146,7 @@ static int analyze(struct invocation *invocation, bool *damaged, struct error *e
 	analysis->files = (struct outfiles){ .replace = true,
 					     .inputs = reader_inputs(analysis->scan.reader) };
 	analysis->view.out = stdout;
+	TRY(scan_prepare(&analysis->scan, err));
 	TRY(invocation->report->run(invocation->state, analysis, err));
 	scan_warn_of_losses(analysis->scan.reader);
 	*damaged = reader_totals(analysis->scan.reader)->damaged;

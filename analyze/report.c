@@ -1,6 +1,9 @@
 #include "analyze/report.h"
 
-void report_trust(struct analysis *analysis)
+#include "common/program.h"
+#include "common/values.h"
+
+static void show_trust_fields(struct analysis *analysis)
 {
 	struct view *view = &analysis->view;
 	const struct trace_totals *totals = reader_totals(analysis->scan.reader);
@@ -9,9 +12,124 @@ void report_trust(struct analysis *analysis)
 	view_number(view, "lost", cell_number(lost));
 	view_field(view, (struct column){ .key = "complete", .unit = UNIT_BOOL },
 		   cell_number(!totals->damaged));
+}
+
+void report_trust(struct analysis *analysis)
+{
+	uint64_t lost = reader_lost(analysis->scan.reader);
+
+	show_trust_fields(analysis);
 	if (lost)
-		view_say(view,
+		view_say(&analysis->view,
 			 "This trace has lost %s events. I/O that they could have touched has no "
 			 "latency.",
 			 text_count(lost).text);
+}
+
+void report_end(struct analysis *analysis)
+{
+	show_trust_fields(analysis);
+	view_end(&analysis->view);
+}
+
+int report_stream(struct analysis *analysis, const char *key, const struct column *columns,
+		  size_t count, struct error *err)
+{
+	view_begin(&analysis->view);
+	view_table(&analysis->view, key, columns, count);
+	TRY(scan_run(&analysis->scan, err));
+	view_table_end(&analysis->view);
+	report_end(analysis);
+	return 0;
+}
+
+bool report_take_number(const struct analysis *analysis, const char *word,
+			const struct argp_state *state, uint64_t unit_ns, uint64_t *ns)
+{
+	bool must_be_trace =
+		analysis->traces.count || (state->next == state->argc && !analysis->is_live);
+
+	return !must_be_trace && parse_duration(word, unit_ns, ns);
+}
+
+void report_take_pid(struct analysis *analysis, const char *word, const struct argp_state *state)
+{
+	if (!parse_number(word, 10, UINT32_MAX, vec_add(&analysis->filter.pids)))
+		argp_error(state, "-p takes a process id, not '%s'", word);
+}
+
+int report_need_ext4(const struct analysis *analysis, struct error *err)
+{
+	const struct trace_info *info = analysis->info;
+
+	vec_for_each(missing, &info->unavailable) {
+		if (!missing->name || !missing->reason || strncmp(missing->name, "ext4", 4) != 0)
+			continue;
+		if (!info->ext4_probes)
+			return fail(err, ENODATA, "this trace has no ext4 operations: %s",
+				    missing->reason);
+		program_say("warning: not recorded: %s; %s", missing->name, missing->reason);
+	}
+	if (!info->ext4_probes)
+		return fail(err, ENODATA,
+			    "this trace has no ext4 operations; blktape-record keeps them unless "
+			    "it is given --no-ext4");
+	return 0;
+}
+
+bool request_as_io(const struct analysis *analysis, const struct request *request, struct io *io)
+{
+	if (likely(request->bios) ||
+	    tracker_device_notes(analysis->scan.tracker, request->device).has_queues)
+		return false;
+	/* Before a device's first Q, a lone C is only the end of something earlier. */
+	if (request->issue == NO_TIME)
+		return false;
+	*io = (struct io){
+		.queue = NO_TIME,
+		.complete = request->complete,
+		.steps = { NO_TIME, NO_TIME, NO_TIME, NO_TIME, request->issue, NO_TIME, NO_TIME },
+		.slowest_request = request_latency(request),
+		.sector = request->sector,
+		.owner = request->owner,
+		.submitter = request->owner.task,
+		.bytes = request->bytes,
+		.flags = request->flags,
+		.requeues = request->requeues,
+		.device = request->device,
+		.error = request->error,
+		.class = request->class,
+		.outcome = request->outcome,
+		.has_request = true,
+	};
+	return true;
+}
+
+bool io_as_request(const struct analysis *analysis, const struct io *io, struct request *request)
+{
+	if (likely(io->has_request) ||
+	    tracker_device_notes(analysis->scan.tracker, io->device).has_issues)
+		return false;
+	*request = (struct request){
+		.queue = io->queue,
+		.issue = io->queue,
+		.complete = io->complete,
+		.sector = io->sector,
+		.owner = io->owner,
+		.bytes = io->bytes,
+		.flags = io->flags,
+		.bios = 1,
+		.device = io->device,
+		.error = io->error,
+		.class = io->class,
+		.outcome = io->outcome,
+	};
+	return true;
+}
+
+const char *class_letter(enum io_class class)
+{
+	static const char *const letters[CLASS_COUNT] = { "R", "W", "D", "F", "N" };
+
+	return letters[class];
 }

@@ -1,12 +1,9 @@
 /* One short program for each block tracepoint: the kernel skips a program that would nest. */
 #include "bpf/categories.h"
-#include "bpf/ring.bpf.h"
+#include "bpf/origin.bpf.h"
 #include "bpf/targets.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
-
-/* 0 means every action. */
-const volatile __u32 action_mask;
 
 /* What a tracepoint says, before it is known to be wanted. */
 struct fact {
@@ -15,14 +12,15 @@ struct fact {
 	__u64 sector, value, detail;
 };
 
-static __always_inline int emit(__u32 device, struct fact fact)
+static __always_inline bool is_wanted(struct fact fact)
 {
-	if (action_mask && !(action_mask & block_categories(fact.kind, fact.subject, fact.opf)))
-		return 0;
+	return !settings.action_mask ||
+	       settings.action_mask & block_categories(fact.kind, fact.subject, fact.opf);
+}
 
-	struct block_record *record = ring_claim(sizeof(*record));
-	if (!record)
-		return 0;
+static __always_inline void commit_fact(struct block_record *record, __u32 size, __u32 device,
+					struct fact fact)
+{
 	record->header.device = device;
 	stamp_task(&record->task, bpf_get_current_task_btf());
 	record->sector = fact.sector;
@@ -32,7 +30,15 @@ static __always_inline int emit(__u32 device, struct fact fact)
 	record->opf = fact.opf;
 	record->subject = fact.subject;
 	record->status = fact.status;
-	ring_commit(&record->header, fact.kind, sizeof(*record));
+	ring_commit(&record->header, fact.kind, size);
+}
+
+static __always_inline int emit(__u32 device, struct fact fact)
+{
+	struct block_record *record = is_wanted(fact) ? ring_claim(sizeof(*record)) : NULL;
+
+	if (record)
+		commit_fact(record, sizeof(*record), device, fact);
 	return 0;
 }
 
@@ -106,7 +112,22 @@ int BPF_PROG(block_bio_queue, struct bio *bio)
 	struct fact fact = bio_fact(EVENT_QUEUE, bio);
 	if (!bio->bi_bdev->bd_disk->queue->mq_ops)
 		fact.value = (__u64)bio;
-	return emit(device, fact);
+	if (!is_wanted(fact))
+		return 0;
+
+	struct bio_origin origin = { 0 };
+	find_origin(bio, &origin);
+	fact.detail = origin.call_kind;
+	if (!origin.cgroup_id && !origin.file.inode && !settings.kernel_stacks)
+		return emit(device, fact);
+
+	__u32 size;
+	struct origin_record *record = claim_with_origin(ctx, &origin, &size);
+	if (record)
+		commit_fact(&record->block, size, device, fact);
+	if (settings.user_stacks)
+		announce_thread();
+	return 0;
 }
 
 SEC("tp_btf/block_bio_backmerge")

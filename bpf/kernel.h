@@ -27,6 +27,7 @@ struct css_set {
 };
 
 struct task_struct {
+	unsigned int flags;
 	int pid, tgid;
 	char comm[16];
 	struct css_set *cgroups;
@@ -45,6 +46,8 @@ struct request_queue {
 struct block_device {
 	__u64 bd_start_sect;
 	struct gendisk *bd_disk;
+	void *bd_holder;
+	__u32 bd_dev;
 };
 
 struct bvec_iter {
@@ -52,7 +55,27 @@ struct bvec_iter {
 	unsigned int bi_size;
 };
 
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+};
+
+struct blkcg {
+	struct cgroup_subsys_state css;
+};
+
+struct blkcg_gq {
+	struct blkcg *blkcg;
+};
+
+struct bio_vec {
+	struct page *bv_page;
+};
+
 struct bio {
+	struct blkcg_gq *bi_blkg;
+	struct bio_vec *bi_io_vec;
+	unsigned short bi_vcnt;
+	void *bi_private;
 	struct block_device *bi_bdev;
 	__u32 bi_opf;
 	__u8 bi_status;
@@ -67,7 +90,112 @@ struct request {
 	__u64 start_time_ns;
 };
 
+struct super_block {
+	__u32 s_dev;
+	struct block_device *s_bdev;
+};
+
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct hlist_head {
+	struct hlist_node *first;
+};
+
+struct inode {
+	unsigned short i_mode;
+	struct super_block *i_sb;
+	unsigned long i_ino;
+	__u32 i_generation;
+	__s64 i_size;
+	struct hlist_head i_dentry;
+};
+
+struct qstr {
+	__u64 hash_len;
+	const unsigned char *name;
+};
+
+struct dentry {
+	struct dentry *d_parent;
+	struct qstr d_name;
+	struct inode *d_inode;
+	struct hlist_node d_alias;
+};
+
+/* Until the union around d_alias lost its name. */
+struct dentry___named_union {
+	union {
+		struct hlist_node d_alias;
+	} d_u;
+};
+
+struct path {
+	struct dentry *dentry;
+};
+
+struct file {
+	struct path f_path;
+	struct inode *f_inode;
+};
+
+struct address_space {
+	struct inode *host;
+};
+
+struct page {
+	struct address_space *mapping;
+};
+
+struct kiocb {
+	struct file *ki_filp;
+	__s64 ki_pos;
+	void (*ki_complete)(struct kiocb *, long);
+	int ki_flags;
+};
+
+struct iov_iter {
+	unsigned long count;
+};
+
+struct iomap_dio {
+	struct kiocb *iocb;
+	__s64 i_size, size;
+	int error;
+};
+
+struct ext4_inode_info {
+	struct inode vfs_inode;
+	unsigned int i_sync_tid, i_datasync_tid;
+};
+
+struct journal_s {
+	struct block_device *j_fs_dev;
+};
+
+struct transaction_s {
+	unsigned int t_tid;
+};
+
+struct device {
+	__u32 devt;
+};
+
+struct backing_dev_info {
+	struct device *owner;
+};
+
+struct bdi_writeback {
+	struct backing_dev_info *bdi;
+};
+
 #pragma clang attribute pop
+
+#define PF_KTHREAD 0x200000
+
+/* A pointer whose type the verifier knows can be followed directly, which is much faster. */
+#define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))
 
 static __always_inline __u32 disk_number(const struct gendisk *disk)
 {

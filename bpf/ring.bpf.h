@@ -7,7 +7,7 @@
 /* Only an interrupt between two instructions makes a claim fail. */
 #define CLAIM_ATTEMPTS 4
 
-const volatile __u64 ring_size = 1 << 20;
+const volatile struct settings settings;
 
 /* The recorder sets the sizes. */
 struct {
@@ -54,34 +54,48 @@ static __always_inline struct ring_control *ring_of_this_cpu(void)
 	return ring;
 }
 
-/* Claims zeroed space and stamps the time. NULL when off, or when the ring is full. */
-static __always_inline void *ring_claim(__u64 size)
+static __always_inline void ring_doorbell(void)
 {
-	struct ring_control *ring = ring_of_this_cpu();
+	bpf_ringbuf_output(&doorbell, &(__u64){ 0 }, sizeof(__u64), BPF_RB_FORCE_WAKEUP);
+}
+
+/* Claims zeroed space and stamps the time. NULL when the ring is full. */
+static __always_inline void *ring_try_claim(struct ring_control *ring, __u64 size, __u64 *position)
+{
 	__u64 head;
 
-	if (!ring)
-		return NULL;
 	for (int attempt = 0;; attempt++) {
 		head = *(volatile __u64 *)&ring->head;
 		if (attempt == CLAIM_ATTEMPTS ||
-		    head + size - *(volatile __u64 *)&ring->tail > ring_size) {
-			ring_count_loss(ring);
+		    head + size - *(volatile __u64 *)&ring->tail > settings.ring_size)
 			return NULL;
-		}
 		if (__sync_val_compare_and_swap(&ring->head, head, head + size) == head)
 			break;
 	}
 
-	/* The clock is read after the claim: what the recorder has not seen claimed is in its
-	 * future. */
+	/* The clock is read after the claim, so what the recorder has not seen claimed is later. */
 	struct record_header *header =
-		(void *)ring + RING_RECORDS_OFFSET + (head & (ring_size - 8));
+		(void *)ring + RING_RECORDS_OFFSET + (head & (settings.ring_size - 8));
 	header->time = bpf_ktime_get_ns();
-
-	if (__builtin_expect((head ^ (head + size)) >= ring_size / 4, 0))
-		bpf_ringbuf_output(&doorbell, &(__u64){ 0 }, sizeof(__u64), BPF_RB_FORCE_WAKEUP);
+	if (__builtin_expect((head ^ (head + size)) >= settings.ring_size / 4, 0))
+		ring_doorbell();
+	*position = head;
 	return header;
+}
+
+/* The same for an event, whose loss is counted. NULL also when recording is off. */
+static __always_inline void *ring_claim(__u64 size)
+{
+	struct ring_control *ring = ring_of_this_cpu();
+	__u64 position;
+
+	if (!ring)
+		return NULL;
+
+	void *record = ring_try_claim(ring, size, &position);
+	if (!record)
+		ring_count_loss(ring);
+	return record;
 }
 
 static __always_inline void ring_commit(struct record_header *header, __u32 kind, __u32 size)

@@ -13,6 +13,19 @@ struct target {
 	__u64 first_sector, end_sector;
 };
 
+/* Fixed before the programs are loaded, so the kernel drops the code that is not needed. */
+struct settings {
+	__u64 ring_size;
+	__u64 call_threshold; /* shorter calls are only counted */
+	__u32 action_mask;    /* 0 means every action */
+	__u8 names_files, kernel_stacks, user_stacks;
+	__u8 sees_async_ends;
+	__u32 target_count; /* 0 means every disk */
+	struct target targets[MAX_TARGETS];
+};
+
+#define FILE_SLOTS 1024
+
 /*
  * Each CPU has a ring: this block, the records, and room for one record to run past the end, so
  * that none is ever split. Programs nest, so they claim space atomically. A record is complete once
@@ -24,15 +37,18 @@ struct ring_control {
 	__u64 first_loss_time; /* since the recorder last cleared it */
 	__u64 own_cache_line[5];
 	__u64 tail; /* bytes read */
+	__u64 own_cache_line_too[7];
+	__u64 named_files[FILE_SLOTS]; /* the keys whose paths this ring has carried */
 };
 
-#define RING_RECORDS_OFFSET 4096
+#define RING_RECORDS_OFFSET 12288
 #define RING_MAX_RECORD 8192
 
 /* Shared by every program. */
 struct switches {
 	__u64 enabled;
 	__u64 lost_without_ring; /* on a CPU that was added after the start */
+	__u64 unfinished_calls;	 /* whose end was never seen */
 };
 
 struct record_header {
@@ -69,6 +85,7 @@ struct block_record {
 	union {
 		__u64 request_start; /* C */
 		__u64 remap_devices; /* A */
+		__u64 call_kind;     /* Q */
 	};
 	__u32 bytes;
 	__u32 opf : 23;
@@ -76,6 +93,54 @@ struct block_record {
 	__s32 status : 8; /* a blk_status_t, or before Linux 5.16 a negative errno */
 };
 
+/* All zeroes for no file. Its path came earlier in the same ring, under this key. */
+struct file_stamp {
+	__u64 key, inode;
+};
+
+#define RECORD_PATH 0x100 /* a record's kind that is no event */
+#define PATH_NAMES_SIZE 4096
+#define PATH_DEPTH 128
+
+struct path_record {
+	struct record_header header;
+	__u64 key;
+	__u32 filesystem;
+	__u16 size;
+	__u16 is_whole;
+	char names[]; /* from the file up to the filesystem's root, each with a NUL */
+};
+
+#define STACK_FRAMES 127
+
+/* A Q about which more is known. */
+struct origin_record {
+	struct block_record block;
+	__u64 cgroup_id; /* that the kernel charged, if a kernel thread submits */
+	struct file_stamp file;
+	struct task_stamp dirtier;
+	__u32 kernel_stack_size, user_stack_size;
+	__u64 stacks[]; /* addresses, and then struct bpf_stack_build_id */
+};
+
+/* A call, a commit or a pause. The fields are those of struct event. */
+struct span_record {
+	struct record_header header;
+	struct task_stamp task;
+	struct file_stamp file;
+	__u64 duration, position, detail;
+	__u32 bytes, flags;
+	__s64 error;
+};
+
+#define COUNTED_CALLS 3 /* read, write and open */
+#define LATENCY_BUCKETS 32
+
+struct call_counts {
+	__u32 of[COUNTED_CALLS][LATENCY_BUCKETS];
+};
+
+_Static_assert(sizeof(struct ring_control) <= RING_RECORDS_OFFSET, "the records follow it");
 _Static_assert(sizeof(struct record_header) == 16, "the recorder reads what BPF wrote");
 _Static_assert(sizeof(struct block_record) == 80, "the recorder reads what BPF wrote");
 

@@ -1,21 +1,26 @@
 /* Which devices are recorded. */
 #pragma once
 
-#include "bpf/kernel.h"
-#include "bpf/shared.h"
-
-/* None means every disk. */
-const volatile __u32 target_count;
-const volatile struct target targets[MAX_TARGETS];
+#include "bpf/ring.bpf.h"
 
 /* The number to record an event under, or 0. Sector 0 also stands for none, and always passes. */
 static __always_inline __u32 target_of(__u32 disk, __u64 sector)
 {
-	if (!target_count)
+	if (!settings.target_count)
 		return disk;
-	for (__u32 i = 0; i < target_count && i < MAX_TARGETS; i++)
-		if (targets[i].disk == disk && (!sector || (sector >= targets[i].first_sector &&
-							    sector < targets[i].end_sector)))
-			return targets[i].device;
+	for (__u32 i = 0; i < settings.target_count && i < MAX_TARGETS; i++)
+		if (settings.targets[i].disk == disk &&
+		    (!sector || (sector >= settings.targets[i].first_sector &&
+				 sector < settings.targets[i].end_sector)))
+			return settings.targets[i].device;
 	return 0;
+}
+
+static __always_inline __u32 target_of_filesystem(struct super_block *filesystem, const bool typed)
+{
+	struct block_device *device = FIELD(typed, filesystem, s_bdev);
+	struct gendisk *disk = FIELD(typed, device, bd_disk);
+
+	return target_of((__u32)FIELD(typed, disk, major) << 20 | FIELD(typed, disk, first_minor),
+			 FIELD(typed, device, bd_start_sect));
 }

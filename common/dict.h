@@ -32,7 +32,7 @@ void dict_free(struct dict *dict);
 
 static inline size_t dict_value_offset(size_t key_size)
 {
-	return (key_size + 8) & ~(size_t)7;
+	return (key_size + 16) & ~(size_t)15;
 }
 
 static inline void *dict_value(struct dict_entry *entry)

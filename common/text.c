@@ -32,6 +32,13 @@ static bool changes_direction(wchar_t character)
 	       (character >= 0x2066 && character <= 0x2069);
 }
 
+bool text_is_plain(const char *text)
+{
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	return !*text;
+}
+
 static char *escape(const char *text, bool keep_controls)
 {
 	size_t left = strlen(text);
@@ -151,5 +158,16 @@ struct short_text text_utc(uint64_t wall_ns)
 	size_t used = strftime(out.text, sizeof(out.text), "%FT%T", gmtime_r(&seconds, &parts));
 
 	snprintf(out.text + used, sizeof(out.text) - used, ".%09" PRIu64 "Z", wall_ns % NS_PER_S);
+	return out;
+}
+
+struct short_text text_time_of_day(uint64_t wall_ns)
+{
+	struct short_text out = { "-" };
+	time_t seconds = (time_t)(wall_ns / NS_PER_S);
+	struct tm parts;
+
+	if (localtime_r(&seconds, &parts))
+		strftime(out.text, sizeof(out.text), "%T", &parts);
 	return out;
 }

@@ -12,6 +12,9 @@ char *text_printable(const char *text) __attribute__((returns_nonnull));
 /* The same, but it keeps ASCII control characters, for formats that escape those themselves. */
 char *text_unicode(const char *text) __attribute__((returns_nonnull));
 
+/* Printable ASCII, which needs no escapes and takes a column a byte. */
+bool text_is_plain(const char *text);
+
 /* A copy to free that is one short, plain part of a path. */
 char *text_file_name(const char *text) __attribute__((returns_nonnull));
 
@@ -34,3 +37,6 @@ struct short_text text_count(uint64_t count);
 
 /* "2026-01-31T12:00:00.000000000Z", from nanoseconds since the epoch. */
 struct short_text text_utc(uint64_t wall_ns);
+
+/* "12:00:00" in local time, from the same. */
+struct short_text text_time_of_day(uint64_t wall_ns);

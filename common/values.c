@@ -108,3 +108,17 @@ int read_lines(const char *path, const char *what, string_vec *lines, struct err
 	parse_list(text + (strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3), "\r\n", lines);
 	return 0;
 }
+
+unsigned option_choice(const struct argp_state *state, const char *option, const char *value,
+		       const char *choices)
+{
+	scoped(strings_free) string_vec names = { 0 };
+	scoped_free char *typed = trimmed_copy(value, strlen(value));
+
+	parse_list(choices, ",", &names);
+	for (size_t i = 0; i < names.count; i++)
+		if (!strcasecmp(typed, names.at[i]))
+			return i;
+	argp_error(state, "%s takes one of %s; not '%s'", option, choices, value);
+	return 0;
+}

@@ -1,6 +1,8 @@
 /* Option values. Each parser ignores spaces around the value and returns false for junk. */
 #pragma once
 
+#include <argp.h>
+
 #include "common/error.h"
 #include "common/vec.h"
 
@@ -17,3 +19,8 @@ void parse_list(const char *text, const char *separators, string_vec *items);
 
 /* Adds the lines of a small text file in the same way. `what` names its purpose in messages. */
 int read_lines(const char *path, const char *what, string_vec *lines, struct error *err);
+
+/* Which of `choices`, a list such as "a, b", the value is in any letter case. Else a usage error.
+ */
+unsigned option_choice(const struct argp_state *state, const char *option, const char *value,
+		       const char *choices);

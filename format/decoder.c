@@ -263,10 +263,12 @@ static int read_shape(struct decoder *decoder, size_t row, uint16_t cpu, struct 
 		.time_column = COLUMN_EVENT_TIME + cell_below(decoder, COLUMN_SHAPE_TIME_GROUP, row, TIME_GROUPS),
 	};
 	bool needs_place = shape.event.kind && event_is_classic(&shape.event);
+	bool needs_device = shape.event.kind > EVENT_LOSS;
 
 	*shape.lane = (struct lane){ 0 };
 	*shape.last_sequence = 0;
 	decoder->malformed |= (needs_place && (!number || cpu == NO_CPU)) ||
+			      (needs_device && !number) ||
 			      shape.modes.sector >= SECTOR_MODE_COUNT ||
 			      MAX(shape.modes.id, MAX(shape.modes.value, shape.modes.sequence)) >=
 				      NUMBER_MODE_COUNT;

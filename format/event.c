@@ -9,7 +9,8 @@
 bool event_kind_is_known(uint64_t kind)
 {
 	return (kind >= EVENT_QUEUE && kind <= EVENT_DRIVER_DATA) ||
-	       (kind >= EVENT_OTHER_BLOCK && kind <= EVENT_OTHER_NOTE) || kind == EVENT_LOSS;
+	       (kind >= EVENT_OTHER_BLOCK && kind <= EVENT_OTHER_NOTE) || kind == EVENT_LOSS ||
+	       (kind >= EVENT_FILE_READ && kind <= EVENT_FAST_CALLS);
 }
 
 const char *event_letter(unsigned kind)
@@ -24,6 +25,13 @@ const char *event_letter(unsigned kind)
 	};
 
 	return kind < ARRAY_SIZE(letters) ? letters[kind] : NULL;
+}
+
+const char *call_name(uint64_t kind)
+{
+	static const char *const names[] = { "read", "write", "open", "fsync" };
+
+	return kind - EVENT_FILE_READ < ARRAY_SIZE(names) ? names[kind - EVENT_FILE_READ] : NULL;
 }
 
 char *event_rwbs(uint32_t flags, uint32_t bytes, char text[static 8])

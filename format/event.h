@@ -37,24 +37,36 @@ struct payload {
 
 struct event {
 	uint64_t time; /* monotonic nanoseconds */
-	uint64_t sector;
+	union {
+		uint64_t sector;
+		uint64_t offset;	 /* file read, write */
+		uint64_t transaction;	 /* file sync, commit: the journal's number for it, + 1 */
+		uint64_t latency_bucket; /* fast calls: the microseconds' binary logarithm */
+	};
 	union { /* differs from one event to the next */
 		uint64_t value;
 		uint64_t from_sector;  /* A */
 		uint64_t split_sector; /* X */
 		uint64_t unplug_depth; /* U, UT */
-		uint64_t duration;     /* loss: it lasted from `time` for this long */
+		uint64_t duration;     /* up to `time`; for a loss or a throttle, from `time` on */
+		uint64_t calls;	       /* fast calls */
 	};
 	union { /* tends to repeat */
 		uint64_t detail;
 		uint64_t remap_devices; /* A: see remap_from() */
 		uint64_t classic_code;	/* EVENT_OTHER_BLOCK, EVENT_OTHER_NOTE */
+		uint64_t call_kind;	/* Q: the call that its thread is in, or 0; fast calls */
+		uint64_t transferred;	/* file read, write */
+		uint64_t filesystem;	/* file sync, commit: its device number */
 		uint64_t lost;		/* loss: how many events; 0 when unknown */
 	};
 	const struct task *task;       /* never NULL */
 	const struct origin *origin;   /* or NULL */
 	const struct payload *payload; /* or NULL; lives only as long as the event */
-	uint32_t bytes;
+	union {
+		uint32_t bytes;
+		uint32_t commit_phase;
+	};
 	union {
 		uint32_t id;	   /* the request, or the bio of a bio-based device; 0 for none */
 		uint32_t lost_cpu; /* loss: whose events, or NO_CPU for any */
@@ -84,10 +96,32 @@ static inline bool event_is_classic(const struct event *event)
 	return event->kind <= EVENT_OTHER_NOTE;
 }
 
+/* An ext4 read, write, open or fsync. */
+static inline bool event_is_call(const struct event *event)
+{
+	return event->kind >= EVENT_FILE_READ && event->kind <= EVENT_FILE_SYNC;
+}
+
+/* The bytes that it moved, or a negative errno. */
+static inline int64_t call_result(const struct event *call)
+{
+	return call->error			? (int16_t)call->error
+	       : call->kind <= EVENT_FILE_WRITE ? (int64_t)call->transferred
+						: 0;
+}
+
+/* When what it describes began. */
+static inline uint64_t event_start(const struct event *event)
+{
+	bool ends_span = event->kind >= EVENT_FILE_READ && event->kind <= EVENT_COMMIT_PHASE;
+
+	return ends_span ? sub_saturating(event->time, event->duration) : event->time;
+}
+
 /* Something that the traced system did, as opposed to the trace's bookkeeping. */
 static inline bool event_is_activity(const struct event *event)
 {
-	return event->kind <= EVENT_MESSAGE;
+	return event->kind <= EVENT_MESSAGE || event->kind > EVENT_LOSS;
 }
 
 static inline uint32_t remap_from(const struct event *event)
@@ -105,6 +139,9 @@ bool event_kind_is_known(uint64_t kind);
 
 /* "Q", "UT" and so on; NULL for a kind without a letter. */
 const char *event_letter(unsigned kind);
+
+/* "read", "write", "open" or "fsync"; NULL for another kind. */
+const char *call_name(uint64_t kind);
 
 /* blktrace's RWBS letters. Returns `text`. */
 char *event_rwbs(uint32_t flags, uint32_t bytes, char text[static 8]);

@@ -45,6 +45,12 @@ struct device_info {
 	uint64_t block_size, max_request_kb, queue_requests, read_ahead_kb, rotational;
 };
 
+enum stacks {
+	STACKS_NONE,
+	STACKS_KERNEL,
+	STACKS_USER, /* as well */
+};
+
 struct unavailable_probe {
 	char *name, *reason;
 };
@@ -61,7 +67,11 @@ struct trace_info {
 	char *options;
 	char *idle_name;      /* what blkparse would call thread 0 in a classic trace */
 	uint64_t action_mask; /* 0 when every action was recorded */
-	uint64_t start_time;  /* monotonic; 0 when unknown */
+	char *ext4_probes; /* "fentry", "kprobes" or "tracepoints"; NULL when ext4 was not recorded
+			    */
+	uint64_t ext4_threshold;	   /* shorter reads, writes and opens were only counted */
+	uint64_t stacks;		   /* an enum stacks */
+	uint64_t start_time;		   /* monotonic; 0 when unknown */
 	uint64_t anchor_time, anchor_wall; /* one moment on both clocks; 0 when unknown */
 	u64_vec cpus;
 	device_vec devices;

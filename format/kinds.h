@@ -29,6 +29,14 @@ enum event_kind {
 
 	EVENT_LOSS = 40,
 
+	EVENT_FILE_READ = 48,
+	EVENT_FILE_WRITE = 49,
+	EVENT_FILE_OPEN = 50,
+	EVENT_FILE_SYNC = 51,
+	EVENT_COMMIT = 52, /* of a journal */
+	EVENT_COMMIT_PHASE = 53,
+	EVENT_THROTTLE = 54,   /* a pause for dirtying too many pages; `time` is its start */
+	EVENT_FAST_CALLS = 55, /* how many calls of one kind and latency were not recorded */
 	EVENT_KIND_COUNT = 64,
 };
 
@@ -60,6 +68,17 @@ enum event_flag {
 	FLAG_SECURE_ERASE = 1 << 23,
 	FLAG_CLASSIC_CGROUP = 1 << 24,	/* the classic record had the cgroup bit */
 	FLAG_CLASSIC_PAYLOAD = 1 << 25, /* an A, X or U whose payload has an unusual size */
+	FLAG_DIRECT = 1 << 26,
+	FLAG_ASYNC = 1 << 27,		/* timed to its completion */
+	FLAG_SUBMISSION_ONLY = 1 << 28, /* asynchronous, and its completion was not seen */
+	FLAG_DATA_SYNC = 1 << 29,
+};
+
+enum commit_phase {
+	COMMIT_LOCKING = 1,  /* waiting for those who are changing the transaction */
+	COMMIT_FLUSHING = 2, /* writing the data that must precede it */
+	COMMIT_LOGGING = 3,  /* writing the journal */
+	COMMIT_PHASE_END,
 };
 
 enum loss_cause {

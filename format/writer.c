@@ -281,6 +281,8 @@ int writer_add(struct writer *writer, const struct event *event, struct error *e
 	if (unlikely(event->kind == EVENT_LOSS))
 		stream->loss_end =
 			MAX(stream->loss_end, add_saturating(event->time, event->duration));
+	if (unlikely(event->kind > EVENT_LOSS))
+		stream->reach = MIN(stream->reach, event_start(event));
 	stream->totals.events++;
 	count_event(&stream->file->totals, event);
 	return encoder_add(stream->encoder, event) ? write_full_chunk(writer, stream, err) : 0;

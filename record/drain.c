@@ -1,8 +1,8 @@
 #include "record/drain.h"
 
 #include "record/audit.h"
+#include "record/fast_calls.h"
 #include "record/host.h"
-#include "record/translate.h"
 
 /* Interrupts leave a ring slightly out of order, so the newest events wait to be sorted. */
 #define STAGE_SIZE 256
@@ -10,6 +10,9 @@
 
 /* The kernel's fast clock and ours may disagree by a little. */
 #define CLOCK_MARGIN (10 * NS_PER_US)
+
+/* Every second flush. */
+#define FAST_CALLS_PERIOD (900 * NS_PER_MS)
 
 /* How long to wait at the end for a program that was interrupted while writing. */
 #define FINISH_PATIENCE_MS 1000
@@ -25,7 +28,9 @@ struct cpu_state {
 struct drain {
 	struct probes *probes;
 	struct writer *writer;
-	struct translator translator;
+	struct translator *translator;
+	struct fast_calls fast_calls;
+	uint64_t fast_calls_written, unfinished_calls;
 	struct audit audit;
 	struct cpu_state *cpus;
 	struct drain_totals totals;
@@ -33,17 +38,17 @@ struct drain {
 	uint64_t last_round;
 };
 
-struct drain *drain_create(struct probes *probes, const struct kernel *kernel,
-			   struct trace_info *info, struct writer *writer)
+struct drain *drain_create(struct probes *probes, struct translator *translator,
+			   struct writer *writer)
 {
 	struct drain *drain = alloc_one(struct drain);
 
 	drain->probes = probes;
 	drain->writer = writer;
 	drain->cpus = alloc_zeroed(probes->rings.count, sizeof(*drain->cpus));
-	drain->last_round = info->start_time;
-	translator_init(&drain->translator, info, kernel);
-	audit_begin(&drain->audit, info);
+	drain->translator = translator;
+	drain->last_round = drain->fast_calls_written = translator->info->start_time;
+	audit_begin(&drain->audit, translator->info);
 	return drain;
 }
 
@@ -55,7 +60,7 @@ void drain_destroy(struct drain *drain)
 		vec_free(&drain->cpus[cpu].staged);
 		vec_free(&drain->cpus[cpu].sequences);
 	}
-	translator_free(&drain->translator);
+	dict_free(&drain->fast_calls.stored);
 	vec_free(&drain->audit.devices);
 	free(drain->cpus);
 	free(drain);
@@ -95,7 +100,10 @@ static int drain_ring(struct drain *drain, size_t cpu, uint64_t round, struct er
 	struct ring_pass pass = ring_begin(&drain->probes->rings, cpu);
 
 	for (const struct record_header *record; (record = ring_next(&pass));) {
-		TRY(translate(&drain->translator, record, vec_add(&state->staged), err));
+		int count = translate(drain->translator, cpu, record, vec_add(&state->staged), err);
+
+		TRY(count);
+		state->staged.count -= !count;
 		if (state->staged.count >= STAGE_SIZE) {
 			ring_release(&pass);
 			TRY(write_staged(drain, cpu, STAGE_HELD_BACK, UINT64_MAX, err));
@@ -154,6 +162,11 @@ static int write_losses_of_any_cpu(struct drain *drain, struct error *err)
 		loss.lost_kind = program->kind;
 		TRY(write_loss(drain, loss, err));
 	}
+	loss.lost = increase(&drain->probes->rings.switches->unfinished_calls,
+			     &drain->unfinished_calls);
+	loss.lost_kind = EVENT_FILE_READ;
+	TRY(write_loss(drain, loss, err));
+
 	loss.lost = increase(&drain->probes->rings.switches->lost_without_ring,
 			     &drain->lost_without_ring);
 	loss.lost_cause = LOSS_OVERFLOW;
@@ -166,7 +179,7 @@ int drain_run(struct drain *drain, struct error *err)
 	uint64_t round = host_clock(CLOCK_MONOTONIC) - CLOCK_MARGIN;
 	uint64_t watermark = round;
 
-	drain->translator.round_start = drain->last_round;
+	drain->translator->round_start = drain->last_round;
 	TRY(write_losses_of_any_cpu(drain, err));
 	for (size_t cpu = 0; cpu < drain->probes->rings.count; cpu++) {
 		TRY(drain_ring(drain, cpu, round, err));
@@ -185,21 +198,33 @@ static int write_all_staged(struct drain *drain, struct error *err)
 	return 0;
 }
 
+static int write_fast_calls(struct drain *drain, struct error *err)
+{
+	int map = drain->probes->fast_calls_fd;
+
+	drain->fast_calls_written = drain->last_round;
+	return map ? fast_calls_write(&drain->fast_calls, map, drain->translator->info,
+				      drain->writer, err)
+		   : 0;
+}
+
 int drain_flush(struct drain *drain, struct error *err)
 {
-	bool forget = translator_is_crowded(&drain->translator);
+	bool forget = translator_is_crowded(drain->translator);
 
+	if (drain->last_round - drain->fast_calls_written >= FAST_CALLS_PERIOD)
+		TRY(write_fast_calls(drain, err));
 	if (forget)
 		TRY(write_all_staged(drain, err));
 	TRY(writer_flush(drain->writer, err));
 	if (forget)
-		translator_forget(&drain->translator);
+		translator_forget(drain->translator);
 	return 0;
 }
 
 uint64_t drain_stop(struct drain *drain)
 {
-	audit_end(&drain->audit, drain->translator.info);
+	audit_end(&drain->audit, drain->translator->info);
 	probes_switch(drain->probes, false);
 	return host_clock(CLOCK_MONOTONIC);
 }
@@ -217,7 +242,9 @@ int drain_finish(struct drain *drain, struct error *err)
 	}
 	TRY(write_all_staged(drain, err));
 
-	uint64_t unfinished = ids_unfinished_since(&drain->translator.ids);
+	TRY(write_fast_calls(drain, err));
+
+	uint64_t unfinished = ids_unfinished_since(&drain->translator->ids);
 	if (unfinished != UINT64_MAX)
 		writer_note_unfinished(drain->writer, unfinished);
 

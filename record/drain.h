@@ -3,6 +3,7 @@
 
 #include "format/writer.h"
 #include "record/probes.h"
+#include "record/translate.h"
 
 struct drain;
 
@@ -11,8 +12,8 @@ struct drain_totals {
 	uint64_t lost, lost_by_cause[LOSS_CAUSE_COUNT];
 };
 
-struct drain *drain_create(struct probes *probes, const struct kernel *kernel,
-			   struct trace_info *info, struct writer *writer);
+struct drain *drain_create(struct probes *probes, struct translator *translator,
+			   struct writer *writer);
 void drain_destroy(struct drain *drain);
 
 /* Empties every ring. */

@@ -91,3 +91,8 @@ int kernel_tracepoint_arguments(const struct btf *btf, const char *name)
 	const struct btf_type *pointer = btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
 	return btf_vlen(btf__type_by_id(btf, pointer->type)) - 1; /* the first is the probe's own */
 }
+
+bool kernel_has_function(const struct btf *btf, const char *name)
+{
+	return btf__find_by_name_kind(btf, name, BTF_KIND_FUNC) > 0;
+}

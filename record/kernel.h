@@ -16,3 +16,5 @@ void kernel_close(struct kernel *kernel);
 
 /* How many arguments a tracepoint passes, or -1 when there is no such tracepoint. */
 int kernel_tracepoint_arguments(const struct btf *btf, const char *name);
+
+bool kernel_has_function(const struct btf *btf, const char *name);

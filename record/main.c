@@ -21,6 +21,7 @@ struct recording {
 	struct kernel kernel;
 	struct output output;
 	struct probes probes;
+	struct translator translator;
 	struct writer *writer;
 	struct drain *drain;
 	struct command command;
@@ -31,6 +32,7 @@ static void recording_free(struct recording *recording)
 {
 	drain_destroy(recording->drain);
 	writer_destroy(recording->writer);
+	translator_free(&recording->translator);
 	probes_free(&recording->probes);
 	output_free(&recording->output);
 	kernel_close(&recording->kernel);
@@ -70,6 +72,7 @@ static int prepare(struct recording *recording, struct error *err)
 	TRY(host_describe(info, err));
 	info->options = alloc_string(options->typed);
 	info->action_mask = options->action_mask;
+	info->stacks = options->stacks;
 	TRY(devices_choose(options, info, err));
 	TRY(output_plan(&recording->output, options, info, err));
 	if (options->command)
@@ -77,6 +80,7 @@ static int prepare(struct recording *recording, struct error *err)
 	TRY(kernel_open(&recording->kernel, err));
 	TRY(probes_attach(&recording->probes, options, &recording->kernel, info, err));
 	kernel_close(&recording->kernel);
+	TRY(translator_init(&recording->translator, info, &recording->kernel, err));
 	return catch_signals(recording, err);
 }
 
@@ -91,7 +95,7 @@ static int start(struct recording *recording, struct error *err)
 	TRY(writer_create(info, &files, &recording->writer, err));
 	TRY(writer_flush(recording->writer, err));
 	recording->drain =
-		drain_create(&recording->probes, &recording->kernel, info, recording->writer);
+		drain_create(&recording->probes, &recording->translator, recording->writer);
 
 	progress_live(&recording->options, info, &recording->output);
 	if (recording->options.command)
@@ -110,12 +114,15 @@ static bool wait_until(struct recording *recording, uint64_t deadline)
 	struct pollfd watched[] = {
 		{ .fd = recording->signals, .events = POLLIN },
 		{ .fd = rings_doorbell_fd(&recording->probes.rings), .events = POLLIN },
+		{ .fd = recording->translator.paths.mounts.changes, .events = POLLPRI },
 	};
 	uint64_t left = sub_saturating(deadline, host_clock(CLOCK_MONOTONIC));
 	struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
 	struct signalfd_siginfo received;
 
 	ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL);
+	if (watched[2].revents)
+		mounts_refresh(&recording->translator.paths.mounts);
 	if (watched[1].revents)
 		rings_silence_doorbell(&recording->probes.rings);
 	if (!watched[0].revents || read(recording->signals, &received, sizeof(received)) <= 0)

@@ -3,6 +3,7 @@
 #include <argp.h>
 
 #include "common/values.h"
+#include "format/info.h"
 #include "format/mask_options.h"
 
 /* blktrace's defaults, for when only one of -b and -n is given. */
@@ -11,6 +12,10 @@
 
 enum {
 	OPTION_FORCE = 256,
+	OPTION_EXT4_MIN,
+	OPTION_EXT4_PROBES,
+	OPTION_NO_EXT4,
+	OPTION_STACKS,
 };
 
 struct parse_state {
@@ -23,6 +28,16 @@ static const struct argp_option option_table[] = {
 	{ "dev", 'd', "DEV", 0, "A disk or partition; repeat for more (default: every disk)", 0 },
 	{ "input-devs", 'I', "FILE", 0, "Also the devices listed in FILE, one a line", 0 },
 	{ "stopwatch", 'w', "SECONDS", 0, "Stop after this long", 0 },
+	{ "ext4-min", OPTION_EXT4_MIN, "MS", 0,
+	  "Keep the ext4 reads, writes and opens that take this long, and count the rest (default: "
+	  "1). Every fsync is kept",
+	  0 },
+	{ "ext4-probes", OPTION_EXT4_PROBES, "KIND", 0,
+	  "fentry, kprobes, or tracepoints for fsync alone (default: the first that works)", 0 },
+	{ "no-ext4", OPTION_NO_EXT4, NULL, 0,
+	  "Block events only: no ext4 operations and no file names", 0 },
+	{ "stacks", OPTION_STACKS, "user", OPTION_ARG_OPTIONAL,
+	  "The kernel stack that queues each bio; with =user, the user stack too", 0 },
 	{ NULL, 0, NULL, 0, "Where to put it:", 3 },
 	{ "output", 'o', "NAME", 0,
 	  "Write NAME.blktape.CPU and NAME.blktape.host (default: the device's name, or the "
@@ -48,10 +63,42 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		argp_error(state, "a command must follow --");
 	if (options->folder && options->name && !strcmp(options->name, "-"))
 		argp_error(state, "-D has no meaning with -o -");
+	if (options->no_ext4 && options->asked_for_ext4)
+		argp_error(state, "--no-ext4 contradicts the other ext4 options");
 	if (parse->buffer_size || parse->buffer_count)
 		options->ring_size =
 			(parse->buffer_size ? parse->buffer_size : DEFAULT_BUFFER) *
 			(parse->buffer_count ? parse->buffer_count : DEFAULT_BUFFER_COUNT);
+}
+
+static error_t parse_source_option(int key, const char *value, const struct argp_state *state,
+				   struct options *options)
+{
+	static const char *const probe_kinds[] = { "fentry", "kprobes", "tracepoints" };
+
+	options->asked_for_ext4 |= key == OPTION_EXT4_MIN || key == OPTION_EXT4_PROBES;
+	switch (key) {
+	case OPTION_EXT4_MIN:
+		if (!parse_duration(value, NS_PER_MS, &options->ext4_threshold) ||
+		    options->ext4_threshold > 3600 * NS_PER_S)
+			argp_error(state, "--ext4-min takes milliseconds, up to an hour");
+		break;
+	case OPTION_EXT4_PROBES:
+		options->ext4_probes = probe_kinds[option_choice(state, "--ext4-probes", value,
+								 "fentry, kprobes, tracepoints")];
+		break;
+	case OPTION_NO_EXT4:
+		options->no_ext4 = true;
+		break;
+	case OPTION_STACKS:
+		options->stacks =
+			STACKS_KERNEL +
+			(value ? option_choice(state, "--stacks", value, "kernel, user") : 0);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -105,7 +152,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		finish_parsing(parse, state);
 		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return parse_source_option(key, value, state, options);
 	}
 	return 0;
 }
@@ -142,6 +189,7 @@ void options_parse(int argc, char **argv, struct options *options)
 	while (own < argc && strcmp(argv[own], "--") != 0)
 		own++;
 	options->command = own < argc ? argv + own + 1 : NULL;
+	options->ext4_threshold = NS_PER_MS;
 	options->typed = join(own - 1, argv + 1);
 	argp_parse(&parser, own, argv, 0, NULL, &(struct parse_state){ .options = options });
 }

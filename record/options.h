@@ -10,6 +10,11 @@ struct options {
 	uint64_t duration; /* 0 for no limit */
 	uint32_t action_mask;
 	uint64_t ring_size; /* 0 for the default */
+	bool no_ext4;
+	bool asked_for_ext4;	 /* so that having none of it is an error */
+	const char *ext4_probes; /* NULL for the best that works */
+	uint64_t ext4_threshold;
+	unsigned stacks; /* an enum stacks */
 	bool force;
 	char **command;
 	char *typed; /* for the trace's header; without the command, which may hold secrets */

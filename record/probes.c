@@ -6,6 +6,7 @@
 #include "block.skel.h"
 #include "common/program.h"
 #include "format/kinds.h"
+#include "record/ext4_probes.h"
 
 /* Each program is named after its tracepoint. */
 static const struct block_probe {
@@ -38,18 +39,18 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 								: 0;
 }
 
-static void note_unavailable(struct trace_info *info, const char *name, const char *reason)
+void probes_note_unavailable(struct trace_info *info, const char *name, const char *reason)
 {
 	*vec_add(&info->unavailable) =
 		(struct unavailable_probe){ alloc_string(name), alloc_string(reason) };
 	program_say("not recording %s: %s", name, reason);
 }
 
-static void set_targets(struct block_bpf *block, const struct trace_info *info)
+static void set_targets(struct settings *settings, const struct trace_info *info)
 {
-	struct target *target = (struct target *)block->rodata->targets;
+	struct target *target = settings->targets;
 
-	block->rodata->target_count = info->devices.count;
+	settings->target_count = info->devices.count;
 	vec_for_each(device, &info->devices)
 		*target++ = (struct target){
 			.disk = device->disk ? device->disk : device->number,
@@ -76,10 +77,11 @@ static void leave_out_missing(struct probes *probes, const struct kernel *kernel
 			continue;
 		bpf_program__set_autoload(program_of(probes, probe), false);
 		if (arguments >= 0)
-			note_unavailable(info, probe->name,
-					 "this kernel passes it other arguments");
+			probes_note_unavailable(info, probe->name,
+						"this kernel passes it other arguments");
 		else if (!probe->is_retired)
-			note_unavailable(info, probe->name, "this kernel has no such tracepoint");
+			probes_note_unavailable(info, probe->name,
+						"this kernel has no such tracepoint");
 	}
 }
 
@@ -112,10 +114,17 @@ static int load(struct probes *probes, const struct options *options, const stru
 	TRY(rings_plan(rings, options->ring_size, err));
 	bpf_map__set_value_size(block->maps.rings, rings->stride);
 	bpf_map__set_max_entries(block->maps.rings, rings->count);
-	block->rodata->ring_size = rings->size;
-	block->rodata->action_mask = options->action_mask;
+	probes->settings = (struct settings){
+		.ring_size = rings->size,
+		.call_threshold = options->ext4_threshold,
+		.action_mask = options->action_mask,
+		.names_files = !options->no_ext4,
+		.kernel_stacks = options->stacks >= STACKS_KERNEL,
+		.user_stacks = options->stacks == STACKS_USER,
+	};
 	if (options->devices.count || options->device_lists.count)
-		set_targets(block, info);
+		set_targets(&probes->settings, info);
+	block->rodata->settings = probes->settings;
 	leave_out_missing(probes, kernel, info);
 
 	int result = block_bpf__load(block);
@@ -123,6 +132,37 @@ static int load(struct probes *probes, const struct options *options, const stru
 		return explain_refusal(-result, err);
 	return rings_map(rings, bpf_map__fd(block->maps.rings), bpf_map__fd(block->maps.switches),
 			 bpf_map__fd(block->maps.doorbell), err);
+}
+
+void probes_share_maps(const struct probes *probes, struct bpf_object *object)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object) {
+		const struct bpf_map *shared =
+			bpf_object__find_map_by_name(probes->block->obj, bpf_map__name(map));
+
+		if (shared && !bpf_map__is_internal(map))
+			bpf_map__reuse_fd(map, bpf_map__fd(shared));
+	}
+}
+
+int probes_attach_program(struct probes *probes, struct bpf_program *program, unsigned kind)
+{
+	struct bpf_link *link = bpf_program__attach(program);
+
+	if (!link)
+		return error_code(errno);
+	*vec_add(&probes->attached) = (struct attached_program){ .link = link,
+								 .fd = bpf_program__fd(program),
+								 .kind = kind };
+	return 0;
+}
+
+void probes_detach_after(struct probes *probes, size_t count)
+{
+	while (probes->attached.count > count)
+		bpf_link__destroy(probes->attached.at[--probes->attached.count].link);
 }
 
 int probes_attach(struct probes *probes, const struct options *options, const struct kernel *kernel,
@@ -134,28 +174,23 @@ int probes_attach(struct probes *probes, const struct options *options, const st
 	for (const struct block_probe *probe = block_probes;
 	     probe < block_probes + ARRAY_SIZE(block_probes); probe++) {
 		struct bpf_program *program = program_of(probes, probe);
+		int result = bpf_program__autoload(program)
+				     ? probes_attach_program(probes, program, probe->kind)
+				     : 0;
 
-		if (!bpf_program__autoload(program))
-			continue;
-
-		struct bpf_link *link = bpf_program__attach(program);
-		if (link)
-			*vec_add(&probes->attached) = (struct attached_program){
-				.link = link, .fd = bpf_program__fd(program), .kind = probe->kind
-			};
-		else
-			note_unavailable(info, probe->name, strerror(errno));
+		if (result < 0)
+			probes_note_unavailable(info, probe->name, strerror(-result));
 	}
-	return probes->attached.count
-		       ? 0
-		       : fail(err, ENOTSUP, "the kernel allows none of the block tracepoints");
+	if (!probes->attached.count)
+		return fail(err, ENOTSUP, "the kernel allows none of the block tracepoints");
+	return options->no_ext4 ? 0 : ext4_probes_attach(probes, options, kernel, info, err);
 }
 
 void probes_free(struct probes *probes)
 {
-	vec_for_each(program, &probes->attached)
-		bpf_link__destroy(program->link);
+	probes_detach_after(probes, 0);
 	vec_free(&probes->attached);
+	ext4_probes_free(probes);
 	rings_unmap(&probes->rings);
 	block_bpf__destroy(probes->block);
 }

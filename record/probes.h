@@ -6,6 +6,9 @@
 #include "record/options.h"
 #include "record/rings.h"
 
+struct bpf_object;
+struct bpf_program;
+
 struct attached_program {
 	struct bpf_link *link;
 	int fd;
@@ -15,6 +18,10 @@ struct attached_program {
 
 struct probes {
 	struct block_bpf *block;
+	struct journal_bpf *journal;
+	struct calls_bpf *calls;
+	int fast_calls_fd; /* 0 when no calls are counted */
+	struct settings settings;
 	struct rings rings;
 	VEC(struct attached_program) attached;
 };
@@ -29,3 +36,16 @@ void probes_switch(struct probes *probes, bool on);
 
 /* How often the kernel has skipped the program since the last call. */
 uint64_t probes_new_skips(struct attached_program *program);
+
+/* For the files that add programs. */
+
+void probes_note_unavailable(struct trace_info *info, const char *name, const char *reason);
+
+/* Makes an object that is not loaded yet use the block programs' rings and tables. */
+void probes_share_maps(const struct probes *probes, struct bpf_object *object);
+
+/* Returns a negative errno. */
+int probes_attach_program(struct probes *probes, struct bpf_program *program, unsigned kind);
+
+/* Keeps the first `count`. */
+void probes_detach_after(struct probes *probes, size_t count);

@@ -1,32 +1,45 @@
 #include "record/translate.h"
 
+#include <time.h>
+
 #include "bpf/categories.h"
 #include "record/devices.h"
 
 #define CROWDED_MEMORY (16 * MIB)
 
-void translator_init(struct translator *translator, struct trace_info *info,
-		     const struct kernel *kernel)
+int translator_init(struct translator *translator, struct trace_info *info,
+		    const struct kernel *kernel, struct error *err)
 {
-	*translator = (struct translator){ .info = info, .kernel = kernel };
+	struct timespec jiffy;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
+	*translator = (struct translator){ .info = info, .kernel = kernel, .jiffy = jiffy.tv_nsec };
 	tasks_init(&translator->tasks, &translator->names);
+	paths_init(&translator->paths, &translator->names);
+	return info->stacks ? stack_namer_init(&translator->stacks, &translator->names, err) : 0;
 }
 
 void translator_free(struct translator *translator)
 {
+	if (!translator->info)
+		return;
 	tasks_free(&translator->tasks);
+	paths_free(&translator->paths);
+	stack_namer_free(&translator->stacks);
 	names_free(&translator->names);
 	ids_free(&translator->ids);
 }
 
 bool translator_is_crowded(const struct translator *translator)
 {
-	return names_memory(&translator->names) > CROWDED_MEMORY;
+	return names_memory(&translator->names) + translator->stacks.named.memory > CROWDED_MEMORY;
 }
 
 void translator_forget(struct translator *translator)
 {
 	tasks_forget(&translator->tasks);
+	paths_forget(&translator->paths);
+	stack_namer_forget(&translator->stacks);
 	names_free(&translator->names);
 }
 
@@ -62,6 +75,8 @@ static void translate_block(struct translator *translator, const struct block_re
 
 	switch (event->kind) {
 	case EVENT_QUEUE:
+		event->call_kind = record->call_kind;
+		__attribute__((fallthrough));
 	case EVENT_ISSUE:
 	case EVENT_REQUEUE:
 	case EVENT_COMPLETE:
@@ -74,9 +89,66 @@ static void translate_block(struct translator *translator, const struct block_re
 	}
 }
 
-int translate(struct translator *translator, const struct record_header *record,
+static struct origin origin_of_file(struct translator *translator, size_t cpu,
+				    const struct file_stamp *file)
+{
+	struct origin origin = no_origin;
+
+	origin.inode = file->inode;
+	origin.path = paths_find(&translator->paths, cpu, file->key);
+	return origin;
+}
+
+static const struct origin *translate_origin(struct translator *translator, size_t cpu,
+					     const struct origin_record *record)
+{
+	struct origin origin = origin_of_file(translator, cpu, &record->file);
+	size_t kernel_frames = record->kernel_stack_size / sizeof(*record->stacks);
+
+	if (record->cgroup_id && record->cgroup_id != record->block.task.cgroup_id) {
+		origin.cgroup_id = record->cgroup_id;
+		origin.cgroup = tasks_cgroup_path(&translator->tasks, record->cgroup_id);
+	}
+	if (record->dirtier.tid)
+		origin.dirtier = tasks_look_up(&translator->tasks, &record->dirtier);
+	if (kernel_frames)
+		origin.kernel_stack =
+			name_kernel_stack(&translator->stacks, record->stacks, kernel_frames);
+	if (record->user_stack_size)
+		origin.user_stack = name_user_stack(&translator->stacks, record->block.task.pid,
+						    (const void *)(record->stacks + kernel_frames),
+						    record->user_stack_size /
+							    sizeof(struct bpf_stack_build_id));
+	return memcmp(&origin, &no_origin, sizeof(origin))
+		       ? names_origin(&translator->names, &origin)
+		       : NULL;
+}
+
+static void translate_span(struct translator *translator, size_t cpu,
+			   const struct span_record *record, struct event *event)
+{
+	event->task = tasks_find(&translator->tasks, &record->task);
+	event->duration =
+		record->duration * (event->kind == EVENT_THROTTLE ? translator->jiffy : 1);
+	event->offset = record->position;
+	event->detail = record->detail;
+	event->bytes = record->bytes;
+	event->flags = record->flags;
+	event->error = record->error;
+	if (record->file.inode) {
+		struct origin origin = origin_of_file(translator, cpu, &record->file);
+
+		event->origin = names_origin(&translator->names, &origin);
+	}
+}
+
+int translate(struct translator *translator, size_t cpu, const struct record_header *record,
 	      struct event *event, struct error *err)
 {
+	if (unlikely(record->kind == RECORD_PATH)) {
+		paths_add(&translator->paths, cpu, (const struct path_record *)record);
+		return 0;
+	}
 	if (unlikely(record->device != translator->last_device_number)) {
 		int device = devices_add(translator->info, record->device, err);
 
@@ -89,6 +161,13 @@ int translate(struct translator *translator, const struct record_header *record,
 		.kind = record->kind,
 		.device = translator->last_device,
 	};
+	if (unlikely(!event_is_block(event))) {
+		translate_span(translator, cpu, (const struct span_record *)record, event);
+		return 1;
+	}
 	translate_block(translator, (const struct block_record *)record, event);
-	return 0;
+	if (record->size > sizeof(struct block_record))
+		event->origin =
+			translate_origin(translator, cpu, (const struct origin_record *)record);
+	return 1;
 }

@@ -4,6 +4,8 @@
 #include "format/info.h"
 #include "record/ids.h"
 #include "record/kernel.h"
+#include "record/paths.h"
+#include "record/stacks.h"
 #include "record/tasks.h"
 
 struct translator {
@@ -11,14 +13,18 @@ struct translator {
 	const struct kernel *kernel;
 	struct names names;
 	struct tasks tasks;
+	struct paths paths;
+	struct stack_namer stacks;
 	struct ids ids;
+	uint64_t jiffy;
 	uint32_t last_device_number;
 	uint16_t last_device;
 	uint64_t round_start; /* when the rings were last all empty */
 };
 
-void translator_init(struct translator *translator, struct trace_info *info,
-		     const struct kernel *kernel);
+/* Free it even if this fails. */
+int translator_init(struct translator *translator, struct trace_info *info,
+		    const struct kernel *kernel, struct error *err);
 void translator_free(struct translator *translator);
 
 /* Whether enough names have piled up to be worth forgetting. */
@@ -29,7 +35,7 @@ void translator_forget(struct translator *translator);
 
 /*
  * Fills all of `event` but its CPU and sequence number. A completion's `value` is the time at which
- * its I/O began: take that for the index, and clear it.
+ * its I/O began: take that for the index, and clear it. Returns 0 for a record that is no event.
  */
-int translate(struct translator *translator, const struct record_header *record,
+int translate(struct translator *translator, size_t cpu, const struct record_header *record,
 	      struct event *event, struct error *err);

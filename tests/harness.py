@@ -1,4 +1,5 @@
 """What the command-line, live and guest tests share."""
+import contextlib
 import json
 import os
 import shutil
@@ -71,6 +72,13 @@ class Case(unittest.TestCase):
     def peer(self, tool, *words, **options):
         need(tool)
         return self.call(tool, *words, **options).stdout
+
+    @contextlib.contextmanager
+    def program_for_anyone(self, name):
+        """A copy that any user can reach, wherever the checkout is."""
+        with tempfile.TemporaryDirectory() as folder:
+            os.chmod(folder, 0o755)
+            yield shutil.copy(program(name), folder)
 
     def unpack(self, recording):
         """Unpacks one of blktrace's recordings, and gives the base name of each device."""

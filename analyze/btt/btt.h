@@ -1,4 +1,4 @@
-/* The result behind the btt report. Its times count from the trace's time zero. */
+/* The result behind the btt report. Its times count from its origin. */
 #pragma once
 
 #include "analyze/btt/seeks.h"
@@ -172,7 +172,8 @@ struct completion {
 struct btt {
 	struct btt_options options;
 	struct analysis *analysis;
-	int result; /* of creating the data files */
+	uint64_t origin; /* the first event that blkparse would list, or NO_TIME until then */
+	int result;	 /* of creating the data files */
 	struct error *err;
 
 	struct dict labels; /* by device number, from -M */

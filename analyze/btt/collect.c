@@ -5,12 +5,16 @@
 #define SPANS_BETWEEN_FORGETTING 65536
 #define UNPLUG_BUCKET_WIDTH 5
 
-static inline uint64_t offset_of(const struct btt *btt, uint64_t time)
+static inline uint64_t offset_of(struct btt *btt, uint64_t time)
 {
-	return sub_saturating(time, btt->analysis->scan.origin);
+	const struct scan *scan = &btt->analysis->scan;
+
+	if (unlikely(btt->origin == NO_TIME))
+		btt->origin = scan->since || filter_picks_ios(scan->filter) ? scan->origin : time;
+	return sub_saturating(time, btt->origin);
 }
 
-static inline bool is_in_window(const struct btt *btt, uint64_t start, uint64_t end)
+static inline bool is_in_window(struct btt *btt, uint64_t start, uint64_t end)
 {
 	return offset_of(btt, start) >= btt->options.start &&
 	       offset_of(btt, end) <= btt->options.end;
@@ -285,21 +289,29 @@ static void add_plugging(struct plugs *plugs, const struct event *event, uint64_
 	plugs->since = NO_TIME;
 }
 
+static void add_note(struct btt *btt, const struct event *event)
+{
+	/* Even a process without I/O takes a place in btt's plot. */
+	if (event->kind == EVENT_PROCESS_NOTE)
+		process_of(btt, event->task);
+	/* btt never sees a message with a cgroup, because blkparse drops it. */
+	if (event->kind == EVENT_MESSAGE && !(event->flags & FLAG_CLASSIC_CGROUP) &&
+	    is_in_window(btt, event->time, event->time))
+		series_add_message(btt, event);
+}
+
 static void on_event(void *context, const struct event *event)
 {
 	struct btt *btt = context;
-	uint64_t time = offset_of(btt, event->time);
 
-	if (unlikely(time < btt->options.start || time > btt->options.end ||
-		     !event_is_classic(event)))
-		return;
 	if (unlikely(!event_is_block(event))) {
-		/* Even a process without I/O takes a place in btt's plot. */
-		if (event->kind == EVENT_PROCESS_NOTE)
-			process_of(btt, event->task);
-		series_add_message(btt, event);
+		add_note(btt, event);
 		return;
 	}
+
+	uint64_t time = offset_of(btt, event->time);
+	if (unlikely(time < btt->options.start || time > btt->options.end))
+		return;
 	if (event->kind >= EVENT_PLUG && event->kind <= EVENT_UNPLUG_TIMER) {
 		if (*vec_slot(&btt->by_index, event->device))
 			add_plugging(&btt->by_index.at[event->device]->plugs, event, time);
@@ -405,7 +417,7 @@ int btt_collect(struct btt *btt, struct error *err)
 	struct scan *scan = &btt->analysis->scan;
 
 	btt->err = err;
-	btt->last_queue = NO_TIME;
+	btt->origin = btt->last_queue = NO_TIME;
 	btt->processes.value_size = sizeof(struct btt_process);
 	btt->process_stages.value_size = sizeof(struct stages);
 	scan->sink = (struct scan_sink){ .io = on_io,

@@ -13,7 +13,7 @@ static const char *const endings[SERIES_COUNT] = {
 
 static double seconds_at(const struct btt *btt, uint64_t time)
 {
-	return in_seconds(sub_saturating(time, btt->analysis->scan.origin));
+	return in_seconds(sub_saturating(time, btt->origin));
 }
 
 /* NULL when it is not wanted, or cannot be created. */
@@ -73,8 +73,7 @@ void series_add_latency(struct btt *btt, struct btt_device *device, enum series 
 
 	FILE *out = file_of(btt, device, series);
 	if (out)
-		fprintf(out, "%f %f\n",
-			(double)sub_saturating(time, btt->analysis->scan.origin) / NS_PER_S,
+		fprintf(out, "%f %f\n", (double)sub_saturating(time, btt->origin) / NS_PER_S,
 			(double)latency / NS_PER_S);
 	add_to_period(btt, device, series + SERIES_Q2D_PERIODIC - SERIES_Q2D, time, latency);
 }
@@ -174,8 +173,7 @@ void series_add_event(struct btt *btt, struct btt_device *device, const struct e
 
 void series_add_message(struct btt *btt, const struct event *event)
 {
-	/* btt never sees those with a cgroup, because blkparse drops them. */
-	if (!btt->messages || event->kind != EVENT_MESSAGE || event->flags & FLAG_CLASSIC_CGROUP)
+	if (!btt->messages)
 		return;
 
 	scoped_free char *label = btt_label(btt, event->device, true);

@@ -42,6 +42,13 @@ static void show_origin(struct analysis *analysis)
 	show_text(view, "machine", "Machine", info->machine);
 	show_text(view, "boot_id", NULL, info->boot_id);
 	show_text(view, "options", "Options", info->options);
+	show_text(view, "ext4_probes", "ext4 by", info->ext4_probes);
+	view_field(view, (struct column){ "ext4_min_ns", "ext4 minimum", .unit = UNIT_DURATION },
+		   cell_if(info->ext4_probes, info->ext4_threshold));
+	show_text(view, "stacks", "Stacks",
+		  info->stacks == STACKS_USER ? "kernel and user"
+		  : info->stacks	      ? "kernel"
+					      : NULL);
 }
 
 static void show_cpus(struct view *view, const u64_vec *cpus)

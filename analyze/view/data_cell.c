@@ -26,6 +26,10 @@ void json_append_cell(byte_vec *line, const struct column *column, struct cell c
 		bytes_append(line, "null", 4);
 	} else if (column->unit != UNIT_TEXT) {
 		append_number(line, column, cell);
+	} else if (text_is_plain(cell.text) && !strpbrk(cell.text, "\"\\")) {
+		bytes_append(line, "\"", 1);
+		bytes_append(line, cell.text, strlen(cell.text));
+		bytes_append(line, "\"", 1);
 	} else {
 		scoped_free char *text = text_unicode(cell.text);
 		struct json_object *string = allocated(json_object_new_string(text));
@@ -47,7 +51,8 @@ void csv_append_cell(byte_vec *line, const struct column *column, struct cell ce
 		return;
 	}
 
-	scoped_free char *text = text_printable(cell.text);
+	scoped_free char *escaped = text_is_plain(cell.text) ? NULL : text_printable(cell.text);
+	const char *text = escaped ? escaped : cell.text;
 	bool needs_quotes = strpbrk(text, "\",;");
 
 	bytes_append(line, "\"", needs_quotes);

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <time.h>
 
 #include "analyze/view/formats.h"
 
@@ -8,17 +7,6 @@ static struct short_text decimal(double value, int decimals)
 	struct short_text out;
 
 	snprintf(out.text, sizeof(out.text), "%.*f", decimals, value);
-	return out;
-}
-
-static struct short_text time_of_day(uint64_t wall)
-{
-	struct short_text out = { "-" };
-	time_t seconds = (time_t)(wall / NS_PER_S);
-	struct tm parts;
-
-	if (localtime_r(&seconds, &parts))
-		strftime(out.text, sizeof(out.text), "%T", &parts);
 	return out;
 }
 
@@ -49,7 +37,7 @@ static struct short_text number_text(const struct column *column, struct cell ce
 	case UNIT_SECONDS:
 		return decimal((double)cell.number / NS_PER_S, column->decimals);
 	case UNIT_CLOCK:
-		return time_of_day(cell.number);
+		return text_time_of_day(cell.number);
 	case UNIT_DATE:
 		return text_utc(cell.number);
 	default:
@@ -65,6 +53,11 @@ void text_append_cell(byte_vec *line, const struct column *column, struct cell c
 	if (!cell.is_known || column->unit != UNIT_TEXT) {
 		bytes_printf(line, "%*s", column->width,
 			     cell.is_known ? number_text(column, cell).text : "-");
+		return;
+	}
+
+	if (text_is_plain(cell.text)) {
+		bytes_printf(line, "%*s", column->width, cell.text);
 		return;
 	}
 

@@ -174,7 +174,11 @@ void view_table(struct view *view, const char *key, const struct column *columns
 	view->columns = columns;
 	view->column_count = count;
 	view_list(view, key);
-	if (view->format == VIEW_TEXT || (view->format == VIEW_CSV && !view->csv_columns))
+	bool has_headings = false;
+	for (size_t i = 0; i < count; i++)
+		has_headings |= columns[i].heading != NULL;
+	if (view->format == VIEW_TEXT ? has_headings
+				      : view->format == VIEW_CSV && !view->csv_columns)
 		write_flat_row(view, NULL);
 	if (!view->csv_columns)
 		view->csv_columns = columns;

@@ -218,6 +218,54 @@ static void print_message(const struct event *event, byte_vec *out)
 	bytes_append(out, text, strlen(text));
 }
 
+static void print_call(const struct event *event, byte_vec *out)
+{
+	bytes_printf(out, "%s",
+		     event->flags & FLAG_DATA_SYNC ? "fdatasync" : call_name(event->kind));
+	if (event->kind <= EVENT_FILE_WRITE)
+		bytes_printf(out, " %" PRIu64 " + %u%s%s", event->offset, event->bytes,
+			     event->flags & FLAG_DIRECT ? " direct" : "",
+			     event->flags & FLAG_ASYNC		   ? " async"
+			     : event->flags & FLAG_SUBMISSION_ONLY ? " submitted"
+								   : "");
+	if (event->kind == EVENT_FILE_SYNC && event->transaction)
+		bytes_printf(out, " transaction %" PRIu64, event->transaction - 1);
+	bytes_printf(out, " = %" PRId64, call_result(event));
+}
+
+static void print_span(const struct line *line, byte_vec *out)
+{
+	static const char *const phases[COMMIT_PHASE_END] = { "", " locking", " flushing",
+							      " logging" };
+	const struct event *event = line->event;
+
+	bytes_printf(out, " %5u  %c   N ", event->task->tid,
+		     event_is_call(event)	     ? 'f'
+		     : event->kind == EVENT_THROTTLE ? 't'
+						     : 'j');
+	if (event_is_call(event))
+		print_call(event, out);
+	else if (event->kind == EVENT_THROTTLE)
+		bytes_printf(out, "throttled");
+	else
+		bytes_printf(out, "commit %" PRIu64 "%s", event->transaction - 1,
+			     phases[event->commit_phase % COMMIT_PHASE_END]);
+	bytes_printf(out, " (%8" PRIu64 ") %s", event->duration, line->thread->label);
+	if (event->origin && *event->origin->path) {
+		scoped_free char *path = text_printable(event->origin->path);
+
+		bytes_printf(out, " %s", path);
+	}
+}
+
+static void print_fast_calls(const struct event *event, byte_vec *out)
+{
+	const char *name = call_name(event->call_kind);
+
+	bytes_printf(out, "     0  f   N %" PRIu64 " fast %s calls under %" PRIu64 " us",
+		     event->calls, name ? name : "?", UINT64_C(2) << event->latency_bucket % 63);
+}
+
 void line_print_extra(struct line_cache *cache, const struct line *line, byte_vec *out)
 {
 	const struct event *event = line->event;
@@ -232,6 +280,10 @@ void line_print_extra(struct line_cache *cache, const struct line *line, byte_ve
 	} else if (event->kind == EVENT_LOSS) {
 		bytes_printf(out, "     0  l   N ");
 		print_loss(event, out);
+	} else if (event->kind == EVENT_FAST_CALLS) {
+		print_fast_calls(event, out);
+	} else if (event->kind > EVENT_LOSS) {
+		print_span(line, out);
 	} else {
 		bytes_printf(out, " %5u  ?   N action %" PRIu64 " ", event->task->tid,
 			     event->kind == EVENT_OTHER_BLOCK ? event->classic_code : event->kind);

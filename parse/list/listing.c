@@ -267,8 +267,12 @@ int listing_run(const struct options *options, bool *damaged, struct error *err)
 	scan->filter = &options->filter;
 	scan->sink = (struct scan_sink){ .event = on_event, .context = listing };
 	if (options->needs_elapsed)
-		scan->sink = (struct scan_sink){ on_io,	   on_request,	 on_step,
-						 on_event, before_event, listing };
+		scan->sink = (struct scan_sink){ .io = on_io,
+						 .request = on_request,
+						 .step = on_step,
+						 .event = on_event,
+						 .any_event = before_event,
+						 .context = listing };
 
 	int result = scan_run(scan, err);
 	if (result < 0) {

@@ -159,6 +159,8 @@ static struct bio *queue_remapped(struct tracker *tracker, struct device *device
 	piece->state = PIECE_QUEUED;
 	piece->waiter.since = io->queue = event->time;
 	io->flags = event->flags;
+	if (!io->parent)
+		io->call_kind = event->call_kind;
 	if (!io->parent && event->origin) {
 		tracker->selected_in_flight -= io->is_selected;
 		io->owner = owner_of_event(event);

@@ -53,7 +53,8 @@ struct io {
 	uint32_t depth, class_depth; /* bios in flight on the device, with this one */
 	uint16_t device, error;
 	uint8_t class, outcome;
-	bool has_request; /* false on a bio-based device */
+	uint8_t call_kind; /* the ext4 call that its top layer was queued in, or 0 */
+	bool has_request;  /* false on a bio-based device */
 	bool has_children;
 	bool is_selected;
 };
@@ -84,6 +85,22 @@ static inline enum io_class class_of(const struct event *event)
 	if (unlikely(event->flags & FLAG_DISCARD))
 		return CLASS_DISCARD;
 	return event->flags & FLAG_WRITE ? CLASS_WRITE : CLASS_READ;
+}
+
+/* For a call, a commit or a pause. */
+static inline enum io_class class_of_span(const struct event *event)
+{
+	switch (event->kind == EVENT_FAST_CALLS ? event->call_kind : event->kind) {
+	case EVENT_FILE_READ:
+		return CLASS_READ;
+	case EVENT_FILE_WRITE:
+	case EVENT_THROTTLE:
+		return CLASS_WRITE;
+	case EVENT_FILE_SYNC:
+		return CLASS_FLUSH;
+	default:
+		return CLASS_OTHER;
+	}
 }
 
 static inline bool class_has_sectors(enum io_class class)
@@ -151,3 +168,14 @@ static inline uint32_t task_process(const struct task *task)
 }
 
 const char *owner_cgroup(struct owner owner);
+
+static inline const char *owner_path(struct owner owner)
+{
+	return owner.origin ? owner.origin->path : "";
+}
+
+/* Whether the owner is who last dirtied the file, and not who was seen to queue the I/O. */
+static inline bool owner_is_inferred(struct owner owner)
+{
+	return owner.origin && owner.origin->dirtier;
+}

@@ -29,6 +29,9 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	io->device = event->device;
 	io->error = 0;
 	io->class = class;
+	io->call_kind = parent			     ? parent->call_kind
+			: event->kind == EVENT_QUEUE ? event->call_kind
+						     : 0;
 	io->has_request = io->has_children = false;
 	io->is_selected = is_selected(tracker, event, class, io->owner);
 	bio->is_suspect = false;

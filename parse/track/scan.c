@@ -119,6 +119,8 @@ static inline void feed(struct scan *scan, const struct event *event)
 {
 	const struct scan_sink *sink = &scan->sink;
 
+	if (unlikely(event->time >= scan->alarm) && sink->alarm && scan->has_begun)
+		sink->alarm(sink->context, event->time);
 	if (sink->any_event)
 		sink->any_event(sink->context, event);
 
@@ -145,19 +147,25 @@ static int feed_all(struct scan *scan, struct error *err)
 	return MIN(count, 0);
 }
 
-int scan_run(struct scan *scan, struct error *err)
+int scan_prepare(struct scan *scan, struct error *err)
 {
-	const struct trace_info *info = reader_info(scan->reader);
 	struct trace_totals recorded;
 
-	if (scan->filter->cgroups.count && trace_info_is_classic(info))
+	if (scan->filter->cgroups.count && trace_info_is_classic(reader_info(scan->reader)))
 		return fail(err, EINVAL,
 			    "blktrace does not record cgroups by name, so --cgroup cannot select "
 			    "anything");
+	return reader_recorded_totals(scan->reader, &recorded) ? check_devices(scan, err) : 0;
+}
 
+int scan_run(struct scan *scan, struct error *err)
+{
+	struct trace_totals recorded;
+
+	TRY(scan_prepare(scan, err));
 	scan->until = UINT64_MAX;
+	scan->alarm = scan->sink.alarm ? 0 : UINT64_MAX;
 	if (reader_recorded_totals(scan->reader, &recorded)) {
-		TRY(check_devices(scan, err));
 		TRY(begin(scan, recorded.first_time, err));
 		if (scan->since)
 			TRY(reader_seek(scan->reader, scan->since, err));

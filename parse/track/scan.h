@@ -18,6 +18,8 @@ struct scan_sink {
 	/* Each event that is read, before the tracker has it. */
 	void (*any_event)(void *context, const struct event *event);
 
+	/* The trace has got as far as scan.alarm, which it should set anew. */
+	void (*alarm)(void *context, uint64_t time);
 	void *context;
 };
 
@@ -30,6 +32,7 @@ struct scan {
 	/* Known from the first event on. */
 	uint64_t origin; /* the trace's time zero */
 	uint64_t since, until;
+	uint64_t alarm;
 	bool has_begun;
 
 	bool stop;		    /* a sink may set it to end the pass early */
@@ -38,6 +41,9 @@ struct scan {
 
 /* Fill in the reader, the filter and the sink first. */
 int scan_run(struct scan *scan, struct error *err);
+
+/* Refuses now what scan_run() would refuse at its start, for a caller that prints in between. */
+int scan_prepare(struct scan *scan, struct error *err);
 void scan_free(struct scan *scan);
 
 /* The time that the pass covered: the recording, or its part within the span. */

@@ -165,6 +165,9 @@ bool tracker_add(struct tracker *tracker, const struct event *event)
 	if (unlikely(!event_is_block(event))) {
 		if (event->kind == EVENT_LOSS)
 			track_loss(tracker, event);
+		if (event->kind > EVENT_LOSS)
+			return is_selected(tracker, event, class_of_span(event),
+					   owner_of_event(event));
 		return !event_is_activity(event) || is_selected_alone(tracker, event);
 	}
 

@@ -2,7 +2,8 @@
 # Runs inside the guest: every scenario, or those named, each into its own folder of $OUT.
 #
 #   inside.sh BIN [SCENARIO...]
-PATH=$1:$PATH
+BIN=$1
+PATH=$BIN:$PATH
 shift
 here=$(dirname "$0")
 
@@ -50,6 +51,8 @@ io() {
 
 # shellcheck source=tests/guest/block.sh
 . "$here/block.sh"
+# shellcheck source=tests/guest/ext4.sh
+. "$here/ext4.sh"
 
 # shellcheck disable=SC2046
 [ $# -gt 0 ] || set -- $(compgen -A function scenario_ | sed 's/^scenario_//')

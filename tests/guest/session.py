@@ -1,4 +1,7 @@
-"""Each kernel is booted once, runs every scenario, and leaves the results for the tests to read."""
+"""Each kernel is booted once, runs every scenario, and leaves the results for the tests to read.
+
+SCENARIOS in the environment picks some of them.
+"""
 import atexit
 import concurrent.futures
 import os
@@ -18,7 +21,7 @@ def _boot(series):
     out = Path(tempfile.mkdtemp(prefix="blktape-guest-"))
     atexit.register(shutil.rmtree, out)
     with open(out / "console", "wb") as console:
-        vm.run(series, Path(__file__).with_name("inside.sh"), out, [str(harness.BUILD / "bin")], console=console)
+        vm.run(series, Path(__file__).with_name("inside.sh"), out, [str(harness.BUILD / "bin"), *os.environ.get("SCENARIOS", "").split()], console=console)
     return out
 
 

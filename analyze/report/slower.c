@@ -1,0 +1,122 @@
+/* ext4slower's list of slow calls. */
+#include "analyze/report.h"
+#include "common/program.h"
+
+#define DEFAULT_MINIMUM (10 * NS_PER_MS)
+
+struct slower {
+	struct analysis *analysis;
+	uint64_t minimum;
+	bool has_minimum;
+};
+
+static const struct column columns[] = {
+	{ "wall_ns", "TIME", -8, UNIT_CLOCK, 0 },
+	{ "time_ns", NULL, 0, UNIT_NUMBER, 0 },
+	{ "comm", "COMM", -16, UNIT_TEXT, 0 },
+	{ "pid", "PID", -7, UNIT_NUMBER, 0 },
+	{ "tid", NULL, 0, UNIT_NUMBER, 0 },
+	{ NULL, "T", 1, UNIT_TEXT, 0 },
+	{ "operation", NULL, 0, UNIT_TEXT, 0 },
+	{ NULL, "D", 1, UNIT_NUMBER, 0 },
+	{ "direct", NULL, 0, UNIT_BOOL, 0 },
+	{ "result", "BYTES", -7, UNIT_SIGNED, 0 },
+	{ "bytes", NULL, 0, UNIT_NUMBER, 0 },
+	{ "offset", "OFF_KB", -8, UNIT_KIB, 0 },
+	{ "latency_ns", "LAT(ms)", 7, UNIT_MS, 2 },
+	{ "file", "FILENAME", 0, UNIT_TEXT, 0 },
+	{ NULL, "", 0, UNIT_TEXT, 0 },
+	{ "submission_only", NULL, 0, UNIT_BOOL, 0 },
+	{ "async", NULL, 0, UNIT_BOOL, 0 },
+	{ "inode", NULL, 0, UNIT_NUMBER, 0 },
+	{ "device", NULL, 0, UNIT_TEXT, 0 },
+	{ "cgroup", NULL, 0, UNIT_TEXT, 0 },
+};
+
+static void on_event(void *context, const struct event *event)
+{
+	static const char *const letters[] = { "R", "W", "O", "S" };
+	const struct slower *slower = context;
+	struct analysis *analysis = slower->analysis;
+	const struct origin *file = event->origin;
+
+	if (!event_is_call(event) || event->duration < slower->minimum)
+		return;
+
+	bool is_direct = event->flags & FLAG_DIRECT;
+	bool is_unfinished = event->flags & FLAG_SUBMISSION_ONLY;
+	view_row(&analysis->view,
+		 (struct cell[]){
+			 report_wall_time(analysis, event->time),
+			 report_offset(analysis, event->time),
+			 cell_text(event->task->comm),
+			 cell_number(task_process(event->task)),
+			 cell_number(event->task->tid),
+			 cell_text(letters[event->kind - EVENT_FILE_READ]),
+			 cell_text(call_name(event->kind)),
+			 cell_number(is_direct),
+			 cell_number(is_direct),
+			 cell_if(!is_unfinished, call_result(event)),
+			 cell_number(event->bytes),
+			 cell_number(event->kind <= EVENT_FILE_WRITE ? event->offset : 0),
+			 cell_number(event->duration),
+			 cell_text(file ? file->path : NULL),
+			 cell_text(is_unfinished ? "(submission only)" : " "),
+			 cell_number(is_unfinished),
+			 cell_number(is_unfinished || event->flags & FLAG_ASYNC),
+			 cell_if(file, file ? file->inode : 0),
+			 cell_text(report_device(analysis, event->device)->name),
+			 cell_text(event->task->cgroup),
+		 });
+}
+
+static int run(void *state, struct analysis *analysis, struct error *err)
+{
+	struct slower *slower = state;
+	uint64_t recorded = analysis->info->ext4_threshold;
+
+	TRY(report_need_ext4(analysis, err));
+	if (slower->minimum < recorded && strcmp(analysis->info->ext4_probes, "tracepoints") != 0)
+		program_say("warning: reads, writes and opens under %s were only counted; record "
+			    "with a lower --ext4-min to list them",
+			    text_duration(recorded).text);
+	analysis->scan.sink = (struct scan_sink){ .event = on_event, .context = slower };
+	return report_stream(analysis, "operations", columns, ARRAY_SIZE(columns), err);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct slower *slower = state->input;
+
+	if (key == 'p')
+		report_take_pid(slower->analysis, value, state);
+	else if (key == ARGP_KEY_ARG && !slower->has_minimum &&
+		 report_take_number(slower->analysis, value, state, NS_PER_MS, &slower->minimum))
+		slower->has_minimum = true;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static void init(void *state, struct analysis *analysis)
+{
+	*(struct slower *)state =
+		(struct slower){ .analysis = analysis, .minimum = DEFAULT_MINIMUM };
+}
+
+static const struct argp_option option_table[] = {
+	{ NULL, 'p', "PID", 0, "The same as --pid", 0 },
+	{ 0 },
+};
+
+const struct report slower_report = {
+	.name = "slower",
+	.purpose = "ext4 calls of MIN_MS (10) or more, as ext4slower lists them",
+	.examples = "  blktape-analyze slower sda\n"
+		    "  blktape-analyze slower 0 --op flush --csv sda",
+	.arguments = "[MIN_MS] ",
+	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
+	.state_size = sizeof(struct slower),
+	.init = init,
+	.run = run,
+};

@@ -1,0 +1,100 @@
+/* biosnoop's list: a row for each request, or for each bio of a device that takes bios. */
+#include "analyze/report.h"
+
+#define QUEUE_COLUMN 7
+
+struct snoop {
+	struct analysis *analysis;
+	bool shows_queue;
+};
+
+static void on_request(void *context, const struct request *request)
+{
+	struct analysis *analysis = context;
+	char rwbs[8];
+
+	if (request->complete == NO_TIME)
+		return;
+	view_row(&analysis->view,
+		 (struct cell[]){
+			 report_offset(analysis, request->complete),
+			 cell_text(request->owner.task->comm),
+			 cell_number(task_process(request->owner.task)),
+			 cell_text(report_device(analysis, request->device)->name),
+			 cell_text(event_rwbs(request->flags, request->bytes, rwbs)),
+			 cell_number(request->sector),
+			 cell_number(request->bytes),
+			 cell_time(request->outcome == OUTCOME_DONE
+					   ? time_between(request->queue, request->issue)
+					   : NO_TIME),
+			 cell_time(request_latency(request)),
+			 cell_number((int16_t)request->error),
+			 cell_number(owner_is_inferred(request->owner)),
+		 });
+}
+
+static void on_io(void *context, const struct io *io)
+{
+	struct request request;
+
+	if (io_as_request(context, io, &request))
+		on_request(context, &request);
+}
+
+static int run(void *state, struct analysis *analysis, struct error *err)
+{
+	struct column columns[] = {
+		{ "time_ns", "TIME(s)", -11, UNIT_SECONDS, 6 },
+		{ "comm", "COMM", -15, UNIT_TEXT, 0 },
+		{ "pid", "PID", -7, UNIT_NUMBER, 0 },
+		{ "device", "DISK", -7, UNIT_TEXT, 0 },
+		{ "rwbs", "T", -4, UNIT_TEXT, 0 },
+		{ "sector", "SECTOR", -10, UNIT_NUMBER, 0 },
+		{ "bytes", "BYTES", -7, UNIT_NUMBER, 0 },
+		[QUEUE_COLUMN] = { "queue_ns", "QUE(ms)", 7, UNIT_MS, 3 },
+		{ "latency_ns", "LAT(ms)", 7, UNIT_MS, 3 },
+		{ "error", NULL, 0, UNIT_SIGNED, 0 },
+		{ "inferred", NULL, 0, UNIT_BOOL, 0 },
+	};
+
+	if (!((struct snoop *)state)->shows_queue)
+		columns[QUEUE_COLUMN].heading = NULL;
+	analysis->scan.sink =
+		(struct scan_sink){ .io = on_io, .request = on_request, .context = analysis };
+	return report_stream(analysis, "requests", columns, ARRAY_SIZE(columns), err);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct snoop *snoop = state->input;
+
+	if (key == 'Q')
+		snoop->shows_queue = true;
+	else if (key == 'd')
+		*vec_add(&snoop->analysis->filter.devices) = alloc_string(value);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static void init(void *state, struct analysis *analysis)
+{
+	((struct snoop *)state)->analysis = analysis;
+}
+
+static const struct argp_option option_table[] = {
+	{ "queued", 'Q', NULL, 0, "Also the time from Q to issue", 0 },
+	{ "disk", 'd', "DEV", 0, "The same as --dev", 0 },
+	{ 0 },
+};
+
+const struct report snoop_report = {
+	.name = "snoop",
+	.purpose = "Each request with its owner and latency, as biosnoop lists them",
+	.examples = "  blktape-analyze snoop -Q sda\n"
+		    "  blktape-analyze snoop --comm postgres --op write sda",
+	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
+	.state_size = sizeof(struct snoop),
+	.init = init,
+	.run = run,
+};
