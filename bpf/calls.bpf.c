@@ -302,3 +302,31 @@ int BPF_KPROBE(kprobe_complete, struct iomap_dio *io)
 {
 	return complete_direct_io(io);
 }
+
+/*
+ * A read completes in an interrupt, and the kernel skips that kprobe if it has interrupted another.
+ * So the completion of its last bio counts too, and whichever comes first records the call.
+ */
+static __always_inline void complete_bio(struct bio *bio)
+{
+	struct iomap_dio *io = BPF_CORE_READ(bio, bi_private);
+
+	if (io && !(BPF_CORE_READ(bio, bi_opf) & OPF_OP_MASK) && !BPF_CORE_READ(bio, bi_status) &&
+	    BPF_CORE_READ(io, ref.counter) == 1)
+		complete_direct_io(io);
+}
+
+SEC("tp_btf/block_rq_complete")
+int BPF_PROG(kprobe_complete_request, struct request *request, int status, unsigned int bytes)
+{
+	if (!status && bytes == request->__data_len)
+		complete_bio(request->bio);
+	return 0;
+}
+
+SEC("tp_btf/block_bio_complete")
+int BPF_PROG(kprobe_complete_bio, struct request_queue *queue, struct bio *bio)
+{
+	complete_bio(bio);
+	return 0;
+}

@@ -1,12 +1,14 @@
 /* What static tracepoints tell of ext4: fsyncs, commits, who dirties files, and throttling. */
 #include "bpf/spans.bpf.h"
 
+/* Some kernels insist on a check for NULL before any argument of a tracepoint is followed. */
+
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 SEC("tp_btf/ext4_sync_file_enter")
 int BPF_PROG(ext4_sync_file_enter, struct file *file, int data_only)
 {
-	__u32 device = target_of_filesystem(file->f_inode->i_sb, true);
+	__u32 device = file ? target_of_filesystem(file->f_inode->i_sb, true) : 0;
 	struct thread *thread = this_thread(device);
 
 	if (thread)
@@ -25,7 +27,7 @@ int BPF_PROG(ext4_sync_file_exit, struct inode *inode, int result)
 	struct thread *thread = this_thread(false);
 	struct ext4_inode_info *whole = NULL;
 
-	if (!thread || !thread->sync.start)
+	if (!inode || !thread || !thread->sync.start)
 		return 0;
 
 	struct span_record *record = span_claim_call(&thread->sync, result);
@@ -46,8 +48,10 @@ int BPF_PROG(ext4_sync_file_exit, struct inode *inode, int result)
 
 static __always_inline __u32 target_of_journal(struct journal_s *journal)
 {
-	struct block_device *device = journal->j_fs_dev;
+	if (!journal)
+		return 0;
 
+	struct block_device *device = journal->j_fs_dev;
 	return target_of(disk_number(device->bd_disk), device->bd_start_sect);
 }
 
@@ -56,7 +60,9 @@ static __always_inline __u64 emit_commit(struct journal_s *journal,
 					 struct transaction_s *transaction, __u64 start,
 					 __u32 phase)
 {
-	struct span_record *record = start ? span_claim(target_of_journal(journal), start) : NULL;
+	struct span_record *record = start && journal && transaction
+					     ? span_claim(target_of_journal(journal), start)
+					     : NULL;
 
 	if (!record)
 		return 0;
@@ -145,7 +151,7 @@ int BPF_PROG(writeback_dirty_folio, void *folio, struct address_space *mapping)
 /* The kernel announces a pause just before it, in jiffies. */
 static __always_inline int emit_pause(struct bdi_writeback *writeback, long jiffies)
 {
-	__u32 device = jiffies > 0 ? target_of(writeback->bdi->owner->devt, 0) : 0;
+	__u32 device = writeback && jiffies > 0 ? target_of(writeback->bdi->owner->devt, 0) : 0;
 	struct span_record *record = device ? span_claim(device, 0) : NULL;
 
 	if (record) {

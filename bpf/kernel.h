@@ -26,7 +26,12 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
+struct mm_struct {
+	struct file *exe_file;
+};
+
 struct task_struct {
+	struct mm_struct *mm;
 	unsigned int flags;
 	int pid, tgid;
 	char comm[16];
@@ -72,6 +77,7 @@ struct bio_vec {
 };
 
 struct bio {
+	struct bio *bi_next;
 	struct blkcg_gq *bi_blkg;
 	struct bio_vec *bi_io_vec;
 	unsigned short bi_vcnt;
@@ -83,6 +89,7 @@ struct bio {
 };
 
 struct request {
+	struct bio *bio;
 	struct request_queue *q;
 	__u32 cmd_flags;
 	unsigned int __data_len;
@@ -159,7 +166,12 @@ struct iov_iter {
 	unsigned long count;
 };
 
+typedef struct {
+	int counter;
+} atomic_t;
+
 struct iomap_dio {
+	atomic_t ref;
 	struct kiocb *iocb;
 	__s64 i_size, size;
 	int error;

@@ -119,7 +119,7 @@ static __always_inline struct origin_record *
 claim_with_origin(void *context, const struct bio_origin *origin, __u32 *size)
 {
 	struct stack_scratch *scratch = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
-	__u64 kernel = 0, user = 0;
+	__u64 kernel = 0, user = 0, program = 0;
 
 	if (!scratch)
 		return NULL;
@@ -131,12 +131,16 @@ claim_with_origin(void *context, const struct bio_origin *origin, __u32 *size)
 						BPF_F_USER_STACK | BPF_F_USER_BUILD_ID),
 				  USER_STACK_SIZE);
 
+	if (settings.user_stacks && bpf_get_current_task_btf()->mm)
+		program = stamp_open_file(bpf_get_current_task_btf()->mm->exe_file).key;
+
 	*size = sizeof(struct origin_record) + kernel + user;
 	struct origin_record *record = ring_claim(*size);
 	if (!record)
 		return NULL;
 	record->cgroup_id = origin->cgroup_id;
 	record->file = origin->file;
+	record->program = program;
 	if (origin->dirtier)
 		record->dirtier = *origin->dirtier;
 	record->kernel_stack_size = kernel;

@@ -119,6 +119,7 @@ struct origin_record {
 	__u64 cgroup_id; /* that the kernel charged, if a kernel thread submits */
 	struct file_stamp file;
 	struct task_stamp dirtier;
+	__u64 program; /* the key of its path, for naming a user stack after the process has gone */
 	__u32 kernel_stack_size, user_stack_size;
 	__u64 stacks[]; /* addresses, and then struct bpf_stack_build_id */
 };

@@ -25,7 +25,7 @@ static void add_mount(struct mounts *mounts, struct libmnt_fs *mount)
 		device_number(major(mnt_fs_get_devno(mount)), minor(mnt_fs_get_devno(mount)));
 	const char *root = mnt_fs_get_root(mount);
 
-	if (!device_major(number) || !root)
+	if (!root)
 		return;
 
 	struct mount_place *place =

@@ -105,6 +105,8 @@ const char *name_kernel_stack(struct stack_namer *namer, const __u64 *frames, si
 		/* A return address can lie just past its function. */
 		const char *function = symbols_find(&namer->kernel, frames[i] - 1, &offset);
 
+		if (function && !strncmp(function, "bpf_trampoline", 14))
+			continue;
 		if (function && (text.count || !is_our_own(function)))
 			bytes_printf(&text, "%s+%" PRIu64 "\n", function, offset + 1);
 		else if (text.count)
@@ -113,12 +115,8 @@ const char *name_kernel_stack(struct stack_namer *namer, const __u64 *frames, si
 	return *known = intern_lines(namer, &text);
 }
 
-/* Through /proc, which also reaches a deleted file and one in a container. */
-static const struct symbols *read_binary(struct stack_namer *namer, uint32_t pid,
-					 const struct mapping *mapping)
+static const struct symbols *read_binary(struct stack_namer *namer, const char *path)
 {
-	scoped_free char *path = alloc_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
-					      mapping->start, mapping->end);
 	struct stat status;
 
 	if (stat(path, &status) || !S_ISREG(status.st_mode))
@@ -165,7 +163,11 @@ static void read_mappings(struct stack_namer *namer, uint32_t pid, mapping_vec *
 		if (!name || rest[3] != 'x')
 			continue;
 		mapping.offset = strtoull(rest + 5, NULL, 16);
-		mapping.symbols = read_binary(namer, pid, &mapping);
+
+		/* This way also reaches a deleted file, and one in a container. */
+		scoped_free char *link = alloc_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
+						      pid, mapping.start, mapping.end);
+		mapping.symbols = read_binary(namer, link);
 		mapping.file = allocated(strndup(name + 1, strcspn(name + 1, "\n")));
 		*vec_add(mappings) = mapping;
 	}
@@ -177,6 +179,13 @@ static void mappings_free(mapping_vec *mappings)
 	vec_for_each(mapping, mappings)
 		free(mapping->file);
 	vec_free(mappings);
+}
+
+void stack_namer_learn_libraries(struct stack_namer *namer)
+{
+	scoped(mappings_free) mapping_vec mappings = { 0 };
+
+	read_mappings(namer, getpid(), &mappings);
 }
 
 static bool append_function(byte_vec *text, const struct symbols *symbols, uint64_t place)
@@ -216,7 +225,7 @@ static void append_by_address(const mapping_vec *mappings, uint64_t address, byt
 	bytes_printf(text, "[unknown]\n");
 }
 
-const char *name_user_stack(struct stack_namer *namer, uint32_t pid,
+const char *name_user_stack(struct stack_namer *namer, uint32_t pid, const char *program,
 			    const struct bpf_stack_build_id *frames, size_t count)
 {
 	scoped(bytes_free) byte_vec text = { 0 };
@@ -240,6 +249,8 @@ const char *name_user_stack(struct stack_namer *namer, uint32_t pid,
 			!dict_find(&namer->by_build_id, frames[i].build_id, BUILD_ID_SIZE);
 	if (needs_mappings)
 		read_mappings(namer, pid, &mappings);
+	if (needs_mappings && *program == '/')
+		read_binary(namer, program);
 
 	text.count = 0;
 	for (size_t i = 0; i < count; i++)

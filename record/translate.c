@@ -16,7 +16,11 @@ int translator_init(struct translator *translator, struct trace_info *info,
 	*translator = (struct translator){ .info = info, .kernel = kernel, .jiffy = jiffy.tv_nsec };
 	tasks_init(&translator->tasks, &translator->names);
 	paths_init(&translator->paths, &translator->names);
-	return info->stacks ? stack_namer_init(&translator->stacks, &translator->names, err) : 0;
+	if (info->stacks)
+		TRY(stack_namer_init(&translator->stacks, &translator->names, err));
+	if (info->stacks == STACKS_USER)
+		stack_namer_learn_libraries(&translator->stacks);
+	return 0;
 }
 
 void translator_free(struct translator *translator)
@@ -115,10 +119,11 @@ static const struct origin *translate_origin(struct translator *translator, size
 		origin.kernel_stack =
 			name_kernel_stack(&translator->stacks, record->stacks, kernel_frames);
 	if (record->user_stack_size)
-		origin.user_stack = name_user_stack(&translator->stacks, record->block.task.pid,
-						    (const void *)(record->stacks + kernel_frames),
-						    record->user_stack_size /
-							    sizeof(struct bpf_stack_build_id));
+		origin.user_stack = name_user_stack(
+			&translator->stacks, record->block.task.pid,
+			paths_find(&translator->paths, cpu, record->program),
+			(const void *)(record->stacks + kernel_frames),
+			record->user_stack_size / sizeof(struct bpf_stack_build_id));
 	return memcmp(&origin, &no_origin, sizeof(origin))
 		       ? names_origin(&translator->names, &origin)
 		       : NULL;

@@ -9,5 +9,5 @@ samples=$(dirname "$0")
 mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 /dev/nvme0n1
 mount /dev/nvme0n1 /mnt
 cd "$TMPDIR"
-blktape-record -d nvme0n1 -o demo.blktape -- fio --output=/dev/null --directory=/mnt "$samples/demo.fio"
+blktape-record -d nvme0n1 -o demo.blktape --stacks -- "$samples/workload.sh" /mnt
 cp ./*.blktape "$OUT"

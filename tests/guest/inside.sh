@@ -10,6 +10,7 @@ here=$(dirname "$0")
 wait_for() {
 	for _ in $(seq 600); do
 		"$@" 2>/dev/null && return
+		[ -z "$recorder" ] || kill -0 "$recorder" || break
 		sleep 0.1
 	done
 	echo "gave up waiting for: $*"
@@ -26,6 +27,7 @@ start_recorder() {
 stop_recorder() {
 	kill -TERM "$recorder"
 	wait "$recorder"
+	recorder=
 }
 
 # record_both WORKLOAD DEVICE...: blktrace and blktape at once, into classic/ and ours.blktape.*

@@ -48,6 +48,7 @@ class Ext4:
         for way in ("fentry", "kprobes"):
             theirs = [row for row in csv.DictReader(Path(f"{way}.peer").open(errors="replace")) if row["TASK"] == "calls"]
             ours = sorted(self.calls(way), key=lambda call: (call["time_ns"] - call["latency_ns"] * call["async"]))
+            ours.pop()  # ext4slower loses a write that has an fsync inside it
             self.assertEqual([row["TYPE"] for row in theirs], [dict(fsync="F").get(call["operation"], call["operation"][0].upper()) for call in ours])
             for row, call in zip(theirs, ours):
                 if not call["async"]:

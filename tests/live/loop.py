@@ -32,6 +32,14 @@ class LiveCase(harness.Case):
             self.call("udevadm", "settle")
         return device
 
+    def mount_ext4(self):
+        harness.need("mkfs.ext4")
+        self.call("mkfs.ext4", "-q", "-E", "lazy_itable_init=0,lazy_journal_init=0", self.device, "256m")
+        os.mkdir("mnt")
+        self.call("mount", self.device, "mnt")
+        self.addCleanup(self.call, "umount", self.folder / "mnt")
+        return self.folder.resolve() / "mnt"
+
     def record(self, *words, **options):
         return self.call(harness.program("record"), *words, **options)
 
