@@ -24,12 +24,12 @@ OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
 RECORDER = $(BUILD)/bin/blktape-record
 
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
-WORKLOADS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/*.c))
+WORKLOADS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/*.c tests/bench/*.c))
 
 PARALLEL = $(MAKE) --no-print-directory -s -j$(shell nproc)
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: all offline unit-tests demo test lint clean
+.PHONY: all offline unit-tests demo test bench lint clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -48,6 +48,11 @@ test:
 	@$(PARALLEL) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' offline unit-tests
 	@python3 -B tests/run.py --build $(BUILD) $(TESTS)
 
+bench:
+	@scripts/install-packages build test bench
+	@$(PARALLEL) all $(WORKLOADS)
+	@python3 -B tests/benchmark.py --build $(BUILD) $(PARTS)
+
 lint:
 	@scripts/install-packages build lint
 	@$(PARALLEL) BUILD=$(BUILD)/lint-gcc CC=gcc WERROR=-Werror all unit-tests
@@ -64,7 +69,7 @@ $(BUILD)/bin/blktape-analyze: LIBRARIES += -ljson-c
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(BUILD)/analyze/distribution.o $(TRACKER) $(LIBRARY)
 $(UNIT_TESTS): LIBRARIES += -lcmocka
 
-$(WORKLOADS): %: %.o
+$(WORKLOADS): %: %.o $(LIBRARY)
 $(WORKLOADS:=.o): override CFLAGS += -fno-omit-frame-pointer
 
 $(OFFLINE) $(RECORDER) $(UNIT_TESTS) $(WORKLOADS):

@@ -1,0 +1,81 @@
+"""The offline tools: speed, memory, scaling and size."""
+import os
+import subprocess
+import tarfile
+from pathlib import Path
+
+import harness
+from bench import traces
+from bench.measure import call, heading, info, row, seconds, time_in_turn
+from harness import program
+
+
+def speed():
+    analyze, parse = program("analyze"), program("parse")
+    for title, trace in (("Random I/O", traces.small()), ("Merging I/O", traces.merging())):
+        classic = traces.classic(trace)
+        heading(f"{title}, {info(trace)['events'] / 1e6:.1f}M events")
+        runs = time_in_turn({
+            "blkparse": ["blkparse", classic],
+            "native": [parse, trace],
+            "classic": [parse, classic],
+            "peer": ["sh", "-c", 'blkparse -q -O -d dump "$0" && btt -i dump', classic],
+            **{report: [analyze, report, trace] for report in ("btt", "summary", "top", "hist")},
+        }, rounds=3)
+        os.remove("dump")
+        row("Listing", seconds(runs["native"]), "s", "blkparse", seconds(runs["blkparse"]), faster=30)
+        row("Listing of classic files", seconds(runs["classic"]), "s", "blkparse", seconds(runs["blkparse"]), faster=15)
+        for report in ("btt", "summary"):
+            row(f"`{report}`", seconds(runs[report]), "s", "blkparse -d, btt", seconds(runs["peer"]), faster=30)
+        for report in ("top", "hist"):
+            row(f"`{report}`", seconds(runs[report]), "s", "`summary`", seconds(runs["summary"]), within=1.3)
+        row("Memory of `btt`", [run.mib for run in runs["btt"]], "MiB", "blkparse -d, btt", [run.mib for run in runs["peer"]], at_most=64)
+
+
+def scaling():
+    analyze, large = program("analyze"), traces.large()
+    middle = info(large)["duration_ns"] // 2_000_000_000
+    heading("Scaling of `summary`")
+    runs = time_in_turn({
+        "small": [analyze, traces.small()],
+        "large": [analyze, large],
+        "btt": [analyze, "btt", large],
+        "info": [analyze, "info", large],
+        "second": [analyze, "--since", middle, "--until", middle + 1, large],
+        "plain": [analyze, traces.synthetic(2, 64)],
+        "wide": [analyze, traces.synthetic(256, 64)],
+        "deep": [analyze, traces.synthetic(2, 10_000)],
+    })
+    row("100M events", seconds(runs["large"]), "s", "10M", seconds(runs["small"]), within=11)
+    row("`info` of 100M", seconds(runs["info"]), "s", "full pass", seconds(runs["large"]), within=0.02)
+    row("One second of 100M", seconds(runs["second"]), "s", "full pass", seconds(runs["large"]), within=0.02)
+    row("256 CPU files", seconds(runs["wide"]), "s", "2 files", seconds(runs["plain"]), within=2)
+    row("10,000 I/Os in flight", seconds(runs["deep"]), "s", "64", seconds(runs["plain"]), within=2)
+    for work, name, limit in (("10M events", "small", 64), ("100M events", "large", 64), ("100M events, `btt`", "btt", 64), ("256 CPU files", "wide", 256)):
+        row(f"Memory, {work}", [run.mib for run in runs[name]], "MiB", at_most=limit)
+
+
+def converted_size(classic):
+    call(program("convert"), "--force", "-o", "converted", classic)
+    return info("converted")
+
+
+def packed_size(command, paths):
+    return sum(len(subprocess.run([*command, path], capture_output=True, check=True).stdout) for path in paths)
+
+
+def size():
+    heading("Bytes an event")
+    classic = traces.classic(traces.small())
+    files = list(Path(classic).parent.iterdir())
+    events = info(traces.small())["events"]
+    row("Recording of random I/O", [info(traces.small())["bytes_per_event"]], "B", "blktrace", [sum(path.stat().st_size for path in files) / events], at_most=3.0)
+    row("Recording of merging I/O", [info(traces.merging())["bytes_per_event"]], "B", at_most=3.0)
+    row("Classic files of random I/O, converted", [converted_size(classic)["bytes_per_event"]], "B", "zstd", [packed_size(["zstd", "-c"], files) / events], at_most=2.3)
+    for recording in harness.RECORDINGS:
+        with tarfile.open(harness.DATA / f"blktrace/{recording}.tar.xz") as archive:
+            archive.extractall(recording)
+        ours = converted_size(recording)
+        events = ours["events"] + ours["other_events"]
+        if events > 5000:
+            row(f"{recording}, converted", [ours["bytes"] / events], "B", "xz -6", [packed_size(["xz", "-6c"], Path(recording).iterdir()) / events], within=1)
