@@ -3,7 +3,7 @@
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
-CFLAGS ?= -O3 -g
+CFLAGS ?= -O3 -g -flto=auto
 
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 INCLUDES = -I. -isystem $(BUILD)/bpf
@@ -55,7 +55,7 @@ bench:
 
 lint:
 	@scripts/install-packages build lint
-	@$(PARALLEL) BUILD=$(BUILD)/lint-gcc CC=gcc WERROR=-Werror all unit-tests
+	@$(PARALLEL) BUILD=$(BUILD)/lint-gcc CC=gcc CFLAGS=-O2 WERROR=-Werror all unit-tests
 	@$(PARALLEL) BUILD=$(BUILD)/lint-clang CC=$(CLANG) CFLAGS=-O0 WERROR=-Werror all unit-tests
 	@C_OPTIONS='$(C_OPTIONS) -isystem $(BUILD)/lint-gcc/bpf' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
 

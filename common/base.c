@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 void *allocated(void *result)
 {
@@ -17,6 +18,18 @@ void *allocated(void *result)
 void *alloc_zeroed(size_t count, size_t size)
 {
 	return allocated(calloc(count ? count : 1, size));
+}
+
+void *alloc_table(size_t size)
+{
+	const size_t huge_page = 2 * MIB;
+
+	if (size % huge_page)
+		return alloc_zeroed(1, size);
+
+	void *table = allocated(aligned_alloc(huge_page, size));
+	madvise(table, size, MADV_HUGEPAGE);
+	return memset(table, 0, size);
 }
 
 char *alloc_string(const char *text)

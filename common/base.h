@@ -54,6 +54,8 @@ static inline uint64_t sub_saturating(uint64_t a, uint64_t b)
  */
 void *allocated(void *result) __attribute__((returns_nonnull));
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+/* Zeroes that are used at random: in huge pages, if it is large. */
+void *alloc_table(size_t size) __attribute__((returns_nonnull));
 char *alloc_string(const char *text) __attribute__((returns_nonnull));
 char *alloc_printf(const char *format, ...) printf_like(1) __attribute__((returns_nonnull));
 

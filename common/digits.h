@@ -65,6 +65,13 @@ static inline char *put_number(char *at, uint64_t value)
 	return put_eight_digits(at, value % EIGHT_DIGITS);
 }
 
+/* The same, where one digit is the rule. */
+static inline char *put_small_number(char *at, uint64_t value)
+{
+	*at = (char)('0' + value);
+	return value < 10 ? at + 1 : put_number(at, value);
+}
+
 /* "%*llu", for a width up to 8. */
 static inline char *put_padded_number(char *at, uint64_t value, unsigned width)
 {

@@ -30,7 +30,7 @@ static int find_device(struct source *source, uint32_t number, struct error *err
 
 		vec_for_each(other, &info->devices)
 			is_taken |= !strcmp(other->name, basename(base));
-		if (!is_taken)
+		if (!is_taken && trace_info_will_change(info))
 			device_info_offer_name(&info->devices.at[device], basename(base));
 	}
 	source->classic.device = device;
@@ -42,6 +42,7 @@ static void take_clock(struct trace_info *info, const struct event *note)
 {
 	if (info->anchor_wall || !note->payload || note->payload->size != 8)
 		return;
+	trace_info_will_change(info);
 	info->anchor_time = note->time;
 	info->anchor_wall =
 		load_le(note->payload->data, 4) * NS_PER_S + load_le(note->payload->data + 4, 4);

@@ -6,6 +6,7 @@
 
 #define TEXT_BUDGET (256 * KIB)
 #define SEEN_BITS 12
+#define RECENT_SHAPE_BITS 8
 #define NEAR_LIMIT 128
 #define ZSTD_LEVEL 1
 
@@ -23,6 +24,7 @@ struct shape_key {
 };
 
 struct shape {
+	struct shape_key key;
 	uint32_t lane;
 	/* Row + 1 in the shape table, for each way that the event's numbers are coded. */
 	uint16_t rows[SECTOR_MODE_COUNT][NUMBER_MODE_COUNT][NUMBER_MODE_COUNT][NUMBER_MODE_COUNT];
@@ -32,6 +34,7 @@ struct encoder {
 	const device_vec *devices;
 	u64_vec columns[COLUMN_COUNT];
 	struct dict texts, tasks, origins, shapes, lane_numbers;
+	struct shape *recent_shapes[1 << RECENT_SHAPE_BITS];
 	VEC(struct lane) lanes;
 	VEC(struct seen_sector) seen;
 	uint16_t seen_by_hash[1 << SEEN_BITS];
@@ -54,6 +57,7 @@ static void start_chunk(struct encoder *encoder)
 	encoder->seen.count = 0;
 	*vec_add(&encoder->seen) = (struct seen_sector){ 0 };
 	encoder->current = 0;
+	memset(encoder->recent_shapes, 0, sizeof(encoder->recent_shapes));
 	memset(encoder->seen_by_hash, 0, sizeof(encoder->seen_by_hash));
 }
 
@@ -276,31 +280,57 @@ static inline struct modes code_numbers(struct encoder *encoder, struct lane *la
 	return modes;
 }
 
-bool encoder_add(struct encoder *encoder, const struct event *event)
+static struct shape *look_up_shape(struct encoder *encoder, const struct event *event,
+				   uint32_t payload)
 {
-	const struct payload *payload = event->payload;
 	struct shape_key key = {
 		.task = event->task,
 		.origin = event->origin,
 		.detail = event->detail,
 		.bytes = event->bytes,
 		.flags = event->flags,
-		.payload = payload ? refer_to_bytes(encoder, payload->data, payload->size) : 0,
+		.payload = payload,
 		.device = event->device,
 		.error = event->error,
 		.kind = event->kind,
 	};
-	size_t known_shapes = encoder->shapes.entries.count;
-	struct dict_entry *entry = dict_add(&encoder->shapes, &key, sizeof(key));
-	struct shape *shape = dict_value(entry);
+	struct shape *shape = dict_value(dict_add(&encoder->shapes, &key, sizeof(key)));
 
-	if (unlikely(entry->index == known_shapes))
+	if (!shape->key.kind) {
+		shape->key = key;
 		shape->lane = choose_lane(encoder, &key);
+	}
+	return shape;
+}
 
+static inline struct shape *find_shape(struct encoder *encoder, const struct event *event)
+{
+	uint32_t payload = unlikely(event->payload) ? refer_to_bytes(encoder, event->payload->data,
+								     event->payload->size)
+						    : 0;
+	uint64_t mixed = ((uintptr_t)event->task + (uintptr_t)event->origin) ^
+			 (uint64_t)event->flags << 24 ^ (uint64_t)event->bytes << 32 ^ event->kind ^
+			 event->device << 8;
+	struct shape **recent =
+		&encoder->recent_shapes[mixed * 0x9e3779b97f4a7c15u >> (64 - RECENT_SHAPE_BITS)];
+	const struct shape_key *key = *recent ? &(*recent)->key : NULL;
+
+	if (unlikely(!key || key->task != event->task || key->origin != event->origin ||
+		     key->detail != event->detail || key->bytes != event->bytes ||
+		     key->flags != event->flags || key->payload != payload ||
+		     key->device != event->device || key->error != event->error ||
+		     key->kind != event->kind))
+		*recent = look_up_shape(encoder, event, payload);
+	return *recent;
+}
+
+bool encoder_add(struct encoder *encoder, const struct event *event)
+{
+	struct shape *shape = find_shape(encoder, event);
 	struct modes modes = code_numbers(encoder, &encoder->lanes.at[shape->lane], event);
 	uint16_t *row = &shape->rows[modes.sector][modes.id][modes.value][modes.sequence];
 	if (unlikely(!*row))
-		*row = add_shape_row(encoder, &key, shape->lane, modes);
+		*row = add_shape_row(encoder, &shape->key, shape->lane, modes);
 
 	size_t earlier = encoder->columns[COLUMN_EVENT_SHAPE].count;
 	put(encoder, COLUMN_EVENT_SHAPE, *row - 1u);

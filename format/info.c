@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "format/ahead.h"
 #include "format/limits.h"
 
 #define NUMBER(tag, type, member)                                                                  \
@@ -103,6 +104,11 @@ static char *number_as_name(uint64_t number)
 	return alloc_printf("%u,%u", device_major(number), device_minor(number));
 }
 
+bool trace_info_will_change(const struct trace_info *info)
+{
+	return !info->ahead || ahead_catch_up(info->ahead);
+}
+
 int trace_info_find_device(const struct trace_info *info, uint32_t number)
 {
 	const struct dict_entry *entry = dict_find(&info->device_index, &number, sizeof(number));
@@ -119,6 +125,7 @@ int trace_info_device(struct trace_info *info, uint32_t number, struct error *er
 	if (info->devices.count >= LIMIT_DEVICES)
 		return fail(err, E2BIG, "more than %d devices, which is the limit", LIMIT_DEVICES);
 
+	trace_info_will_change(info);
 	*vec_add(&info->devices) =
 		(struct device_info){ .number = number, .name = number_as_name(number) };
 	return (int)dict_add(&info->device_index, &number, sizeof(number))->index;
@@ -126,6 +133,7 @@ int trace_info_device(struct trace_info *info, uint32_t number, struct error *er
 
 int trace_info_take_devices(struct trace_info *info, device_vec *devices, struct error *err)
 {
+	trace_info_will_change(info);
 	vec_for_each(described, devices) {
 		described->number = (uint32_t)described->number;
 		int index = trace_info_device(info, described->number, err);
@@ -166,6 +174,7 @@ void trace_info_add_cpu(struct trace_info *info, uint64_t cpu)
 	}
 	if (cpu >= LIMIT_CPUS || (low < cpus->count && cpus->at[low] == cpu))
 		return;
+	trace_info_will_change(info);
 	*vec_add(cpus) = cpu;
 	memmove(cpus->at + low + 1, cpus->at + low, (cpus->count - 1 - low) * sizeof(uint64_t));
 	cpus->at[low] = cpu;

@@ -77,7 +77,9 @@ struct trace_info {
 	device_vec devices;
 	VEC(struct unavailable_probe) unavailable;
 
-	struct dict device_index; /* by number; not stored */
+	/* Not stored. */
+	struct dict device_index; /* by number */
+	struct ahead *ahead; /* the thread that makes changes, if it is not the one that looks */
 };
 
 /* One stretch of a file. The index is a list of these. */
@@ -101,6 +103,10 @@ struct file_totals {
 };
 
 extern const struct field_table trace_info_fields, file_totals_fields;
+
+/* Call it before any change that the functions below do not make. False if nobody will look again.
+ */
+bool trace_info_will_change(const struct trace_info *info);
 
 /* Gives the device's index, adding it if it is new; -E2BIG past LIMIT_DEVICES. */
 int trace_info_device(struct trace_info *info, uint32_t number, struct error *err);

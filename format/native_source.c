@@ -176,6 +176,7 @@ static int finish(struct source *source, struct cursor body, struct error *err)
 	const struct file_totals *totals = &source->native.totals;
 
 	if (!source->native.has_totals) {
+		trace_info_will_change(&source->trace->info);
 		TRY(source_fail(source, read_totals(body, &source->native.totals, err), err));
 		TRY(native_take_totals(source, err));
 	}

@@ -2,7 +2,11 @@
 
 #include <inttypes.h>
 
+#include "format/ahead.h"
 #include "format/source.h"
+
+/* A smaller trace is read before a thread would repay its start. */
+#define THREAD_MINIMUM (32 * KIB)
 
 struct reader {
 	struct trace trace;
@@ -14,7 +18,8 @@ struct reader {
 	const struct source *leader; /* the first file that has content */
 	const struct source *first_header;
 	uint64_t start; /* after a seek */
-	bool ended;
+	bool has_begun, ended;
+	struct trace_totals given; /* the consumer's copy, when a thread reads ahead */
 };
 
 static void source_destroy(struct source *source)
@@ -29,6 +34,7 @@ void reader_close(struct reader *reader)
 {
 	if (!reader)
 		return;
+	ahead_stop(reader->trace.info.ahead);
 	merge_destroy(reader->merge);
 	vec_for_each(source, &reader->sources)
 		source_destroy(*source);
@@ -290,7 +296,7 @@ int reader_open(const string_vec *names, const struct reader_options *options,
 
 bool reader_recorded_totals(const struct reader *reader, struct trace_totals *sum)
 {
-	*sum = (struct trace_totals){ .damaged = reader->trace.totals.damaged };
+	*sum = (struct trace_totals){ .damaged = reader_totals(reader)->damaged };
 	if (reader_is_classic(reader))
 		return false;
 
@@ -316,7 +322,7 @@ uint64_t reader_lost(const struct reader *reader)
 {
 	struct trace_totals recorded;
 
-	return MAX(reader->trace.totals.lost,
+	return MAX(reader_totals(reader)->lost,
 		   reader_recorded_totals(reader, &recorded) ? recorded.lost : 0);
 }
 
@@ -391,8 +397,9 @@ static void end_reading(struct reader *reader)
 	reader->ended = true;
 }
 
-int reader_next(struct reader *reader, const struct event **given, struct error *err)
+static int next_run(void *context, const struct event **given, struct error *err)
 {
+	struct reader *reader = context;
 	struct event *events;
 	int count;
 
@@ -416,6 +423,44 @@ int reader_next(struct reader *reader, const struct event **given, struct error 
 	return count;
 }
 
+/* A pipe is read in step with its consumer, which must flush its output before each wait. */
+static bool repays_thread(const struct reader *reader)
+{
+	uint64_t size = 0;
+
+	vec_for_each(file, &reader->inputs) {
+		if (!S_ISREG(file->st_mode))
+			return false;
+		size += file->st_size;
+	}
+	return size >= THREAD_MINIMUM;
+}
+
+int reader_next(struct reader *reader, const struct event **events, struct error *err)
+{
+	struct trace *trace = &reader->trace;
+
+	if (unlikely(!reader->has_begun) && repays_thread(reader)) {
+		reader->given = trace->totals;
+		ahead_start(&(struct ahead_source){ next_run, reader, &trace->totals },
+			    &trace->info.ahead);
+	}
+	reader->has_begun = true;
+	return trace->info.ahead ? ahead_next(trace->info.ahead, events, &reader->given, err)
+				 : next_run(reader, events, err);
+}
+
+int reader_skim(struct reader *reader, struct error *err)
+{
+	const struct event *events;
+	int count;
+
+	reader->has_begun = true; /* with no consumer, a thread would only add a copy */
+	while ((count = reader_next(reader, &events, err)) > 0)
+		;
+	return count;
+}
+
 const struct trace_info *reader_info(const struct reader *reader)
 {
 	return &reader->trace.info;
@@ -423,7 +468,7 @@ const struct trace_info *reader_info(const struct reader *reader)
 
 const struct trace_totals *reader_totals(const struct reader *reader)
 {
-	return &reader->trace.totals;
+	return reader->trace.info.ahead ? &reader->given : &reader->trace.totals;
 }
 
 bool reader_is_classic(const struct reader *reader)
@@ -442,7 +487,8 @@ struct trace_file reader_file(const struct reader *reader, size_t index)
 
 	return (struct trace_file){
 		.path = source->input.path,
-		.size = MAX((uint64_t)source->input.stat.st_size, source->input.offset),
+		.size = S_ISREG(source->input.stat.st_mode) ? (uint64_t)source->input.stat.st_size
+							    : source->input.offset,
 		.is_stream = source->input.is_stdin || !S_ISREG(source->input.stat.st_mode),
 	};
 }

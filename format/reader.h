@@ -45,6 +45,9 @@ static inline void reader_close_indirect(struct reader **reader)
 /* Gives some events, which last until the next call. Returns how many; 0 at the end. */
 int reader_next(struct reader *reader, const struct event **events, struct error *err);
 
+/* Reads and checks all the rest, for its totals alone. */
+int reader_skim(struct reader *reader, struct error *err);
+
 /* Devices and CPUs may be added to it by any reader_next(). */
 const struct trace_info *reader_info(const struct reader *reader);
 

@@ -10,7 +10,7 @@ static void warn_with(const struct trace *trace, const char *format, va_list arg
 	struct error message;
 
 	vsnprintf(message.text, sizeof(message.text), format, args);
-	if (trace->options.warn)
+	if (trace->options.warn && trace_info_will_change(&trace->info))
 		trace->options.warn(message.text);
 }
 

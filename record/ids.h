@@ -14,8 +14,11 @@ struct id_entry {
  * generations, and a pointer that stays unused for a whole one gets a new id.
  */
 struct ids {
-	struct id_entry *young, *old;
-	size_t young_count;
+	struct id_table {
+		struct id_entry *slots;
+		size_t count;
+		unsigned bits;
+	} young, old;
 	uint32_t last_id;
 };
 

@@ -60,6 +60,6 @@ const char *paths_find(struct paths *paths, size_t cpu, uint64_t key)
 	if (!slot || slot->key != key)
 		return no_name;
 	if (!slot->name)
-		slot->name = names_text(paths->names, slot->path, SIZE_MAX);
+		slot->name = names_text(paths->names, slot->path, strlen(slot->path));
 	return slot->name;
 }

@@ -52,6 +52,8 @@ static inline const struct record_header *ring_next(struct ring_pass *pass)
 
 	if (pass->position == pass->end || !__atomic_load_n(&record->word, __ATOMIC_ACQUIRE))
 		return NULL;
+	__builtin_prefetch((const char *)record + 1024, 1);
+	__builtin_prefetch((const char *)record + 1024 + 64, 1);
 	pass->position += record->size;
 	return record;
 }

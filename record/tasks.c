@@ -30,7 +30,7 @@ void tasks_forget(struct tasks *tasks)
 {
 	dict_free(&tasks->by_stamp);
 	dict_free(&tasks->cgroups);
-	tasks->last = NULL;
+	memset(tasks->recent, 0, sizeof(tasks->recent));
 }
 
 void tasks_free(struct tasks *tasks)

@@ -9,8 +9,10 @@ struct tasks {
 	int cgroup_mount; /* -1 without cgroup v2 */
 	size_t mount_path_size;
 	struct dict by_stamp, cgroups;
-	struct task_stamp last_stamp;
-	const struct task *last;
+	struct recent_task {
+		struct task_stamp stamp;
+		const struct task *task;
+	} recent[64];
 };
 
 void tasks_init(struct tasks *tasks, struct names *names);
@@ -26,8 +28,12 @@ const char *tasks_cgroup_path(struct tasks *tasks, uint64_t id);
 
 static inline const struct task *tasks_find(struct tasks *tasks, const struct task_stamp *stamp)
 {
-	if (likely(tasks->last && !memcmp(stamp, &tasks->last_stamp, sizeof(*stamp))))
-		return tasks->last;
-	tasks->last_stamp = *stamp;
-	return tasks->last = tasks_look_up(tasks, stamp);
+	struct recent_task *recent = &tasks->recent[stamp->tid % ARRAY_SIZE(tasks->recent)];
+	const struct task_stamp *known = &recent->stamp;
+
+	if (unlikely(!recent->task || known->tid != stamp->tid || known->pid != stamp->pid ||
+		     known->cgroup_id != stamp->cgroup_id || known->comm[0] != stamp->comm[0] ||
+		     known->comm[1] != stamp->comm[1]))
+		*recent = (struct recent_task){ *stamp, tasks_look_up(tasks, stamp) };
+	return recent->task;
 }

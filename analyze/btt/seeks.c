@@ -9,17 +9,9 @@
 /* Among more distances than this, tied modes come smallest first and not in btt's order. */
 #define TIE_ORDER_LIMIT 65536
 
-static inline uint64_t hash_of(uint64_t distance, uint64_t seed)
+static inline struct seek_slot *find_slot(const struct seeks *seeks, uint64_t distance)
 {
-	uint64_t mixed = (distance ^ seed) * 0x9e3779b97f4a7c15u;
-
-	return (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15u >> 32;
-}
-
-static inline struct seek_slot *find_slot(const struct seeks *seeks, uint64_t distance,
-					  uint64_t seed)
-{
-	for (size_t at = hash_of(distance, seed);; at++) {
+	for (size_t at = seek_hash(seeks, distance);; at++) {
 		struct seek_slot *slot = &seeks->slots[at & (seeks->slot_count - 1)];
 
 		if (!slot->count || slot->distance == distance)
@@ -36,7 +28,7 @@ static void allocate(struct seeks *seeks, size_t count, size_t *slots_used)
 {
 	*slots_used += count - seeks->slot_count;
 	seeks->slot_count = count;
-	seeks->slots = alloc_zeroed(count, sizeof(*seeks->slots));
+	seeks->slots = alloc_table(count * sizeof(*seeks->slots));
 }
 
 static void grow(struct seeks *seeks, size_t *slots_used)
@@ -50,37 +42,34 @@ static void grow(struct seeks *seeks, size_t *slots_used)
 	allocate(seeks, 2 * old_count, slots_used);
 	for (size_t i = 0; i < old_count; i++)
 		if (old[i].count)
-			*find_slot(seeks, old[i].distance, hash_seed()) = old[i];
+			*find_slot(seeks, old[i].distance) = old[i];
 }
 
-static void add_overflow(struct seeks *seeks, uint64_t distance, uint64_t seed)
+static void add_overflow(struct seeks *seeks, uint64_t distance)
 {
 	if (!seeks->overflow_by_hash)
 		seeks->overflow_by_hash = alloc_zeroed(OVERFLOW_BUCKETS, sizeof(uint64_t));
-	seeks->overflow_by_hash[hash_of(distance, seed) % OVERFLOW_BUCKETS]++;
+	seeks->overflow_by_hash[seek_hash(seeks, distance) % OVERFLOW_BUCKETS]++;
 	distribution_add(&seeks->overflow, distance);
 }
 
 void seeks_count_pending(struct seeks *seeks, size_t count, size_t *slots_used)
 {
-	uint64_t seed = hash_seed();
-
-	if (!seeks->slots)
+	if (!seeks->slots) {
+		seeks->seed = hash_seed();
 		allocate(seeks, FIRST_SLOTS, slots_used);
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(
-			&seeks->slots[hash_of(seeks->pending[i], seed) & (seeks->slot_count - 1)]);
+	}
 	for (size_t i = 0; i < count; i++) {
 		if (unlikely(is_full(seeks)))
 			grow(seeks, slots_used);
 
-		struct seek_slot *slot = find_slot(seeks, seeks->pending[i], seed);
+		struct seek_slot *slot = find_slot(seeks, seeks->pending[i]);
 		if (likely(slot->count && slot->count < UINT32_MAX))
 			slot->count++;
 		else if (!slot->count && !is_full(seeks))
 			*slot = (struct seek_slot){ seeks->pending[i], 1, seeks->distinct++ };
 		else
-			add_overflow(seeks, seeks->pending[i], seed);
+			add_overflow(seeks, seeks->pending[i]);
 	}
 }
 

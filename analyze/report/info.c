@@ -231,16 +231,6 @@ static void show_files(struct view *view, const struct reader *reader)
 	view_table_end(view);
 }
 
-static int read_everything(struct reader *reader, struct error *err)
-{
-	const struct event *events;
-	int count;
-
-	while ((count = reader_next(reader, &events, err)) > 0)
-		;
-	return count;
-}
-
 static int run(void *context, struct analysis *analysis, struct error *err)
 {
 	const struct info_state *state = context;
@@ -250,7 +240,7 @@ static int run(void *context, struct analysis *analysis, struct error *err)
 	bool must_read = !reader_recorded_totals(reader, &totals) || state->verify;
 
 	if (must_read) {
-		TRY(read_everything(reader, err));
+		TRY(reader_skim(reader, err));
 		totals = *reader_totals(reader);
 	}
 	view_begin(view);

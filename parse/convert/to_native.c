@@ -30,6 +30,7 @@ static int start_writing(struct native_job *job)
 					.split = job->conversion->split };
 
 	job->header = *reader_info(job->conversion->scan.reader);
+	job->header.ahead = NULL;
 	job->header.id = NULL;
 	job->header.cpus = (u64_vec){ 0 };
 	trace_info_new_id(&job->header);

@@ -61,20 +61,22 @@ static inline char *put_action(struct line_cache *cache, char *at, const struct 
 	return put_cached(at, action);
 }
 
-static inline char *put_time(char *at, uint64_t time)
+static inline char *put_time(struct line_cache *cache, char *at, uint64_t time)
 {
-	uint32_t fraction = time % NS_PER_S;
+	struct time_text *tenth = &cache->tenth;
 
-	at = put_padded_number(at, time / NS_PER_S, 5);
-	*at++ = '.';
-	*at++ = (char)('0' + fraction / EIGHT_DIGITS);
-	return put_eight_digits(at, fraction % EIGHT_DIGITS);
+	if (unlikely(time - tenth->start >= EIGHT_DIGITS || time < tenth->start || !tenth->size)) {
+		tenth->start = time - time % EIGHT_DIGITS;
+		tenth->size = snprintf(tenth->text, sizeof(tenth->text), " %5" PRIu64 ".%" PRIu64,
+				       time / NS_PER_S, time / EIGHT_DIGITS % 10);
+	}
+	return put_eight_digits(put_cached(at, tenth), time - tenth->start);
 }
 
 static inline char *put_range(char *at, const struct event *event)
 {
 	at = put_literal(put_number(at, event->sector), " + ");
-	return put_literal(put_number(at, event->bytes >> 9), " ");
+	return put_literal(put_small_number(at, event->bytes >> 9), " ");
 }
 
 static inline char *put_elapsed(char *at, uint64_t elapsed)
@@ -154,8 +156,8 @@ static inline char *put_details(const struct line *line, char *at, byte_vec *out
 		return put_name(at, line->thread);
 	case EVENT_UNPLUG:
 	case EVENT_UNPLUG_TIMER:
-		return put_number(put_literal(put_name(at, line->thread), " "),
-				  (uint32_t)event->unplug_depth);
+		return put_small_number(put_literal(put_name(at, line->thread), " "),
+					(uint32_t)event->unplug_depth);
 	case EVENT_REMAP:
 		return put_remap(at, event);
 	case EVENT_SPLIT:
@@ -180,8 +182,7 @@ void line_print(struct line_cache *cache, const struct line *line, byte_vec *out
 				  : line->info->devices.at[event->device].number;
 	char *at = put_place(cache, begin(out), device, event->cpu);
 
-	at = put_literal(put_padded_number(at, event->sequence, 8), " ");
-	at = put_time(at, line->time);
+	at = put_time(cache, put_padded_number(at, event->sequence, 8), line->time);
 	at = put_cached(at, &line->thread->id);
 	at = put_details(line, put_action(cache, at, event), out);
 	end(out, put_literal(at, "\n"));
@@ -273,7 +274,7 @@ void line_print_extra(struct line_cache *cache, const struct line *line, byte_ve
 		event->device == NO_DEVICE ? 0 : line->info->devices.at[event->device].number;
 	char *at = put_place(cache, begin(out), device, event->cpu == NO_CPU ? 0 : event->cpu);
 
-	end(out, put_time(put_literal(at, "       0 "), line->time));
+	end(out, put_time(cache, put_literal(at, "       0"), line->time));
 	if (event->kind == EVENT_MESSAGE) {
 		bytes_printf(out, "     0  m   N ");
 		print_message(event, out);

@@ -24,6 +24,11 @@ struct line_cache {
 		char text[12];
 		unsigned size;
 	} actions[256];
+	struct time_text {
+		uint64_t start;
+		char text[28]; /* up to the tenths of a second */
+		unsigned size;
+	} tenth;
 };
 
 void line_print(struct line_cache *cache, const struct line *line, byte_vec *out);

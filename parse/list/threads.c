@@ -13,7 +13,7 @@ static void set_label(struct thread *thread, const char *name)
 
 void thread_set_name(struct thread *thread, const char *name)
 {
-	scoped_free char *cut = allocated(strndup(name, COMM_LIMIT));
+	scoped_free char *cut = alloc_printf("%.*s", COMM_LIMIT, name);
 
 	free(thread->name);
 	thread->name = text_printable(cut);

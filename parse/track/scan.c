@@ -140,6 +140,9 @@ static int feed_all(struct scan *scan, struct error *err)
 	while (!scan->stop && (count = reader_next(scan->reader, &events, err)) > 0)
 		for (const struct event *event = events; event < events + count && !scan->stop;
 		     event++) {
+			/* Another core has written them. */
+			__builtin_prefetch((const char *)event + 1024);
+			__builtin_prefetch((const char *)event + 1024 + 64);
 			if (unlikely(!scan->has_begun) && event_is_activity(event))
 				TRY(begin(scan, event->time, err));
 			feed(scan, event);
