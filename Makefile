@@ -25,17 +25,21 @@ RECORDER = $(BUILD)/bin/blktape-record
 
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 WORKLOADS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/*.c tests/bench/*.c))
+FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS = 600
 
 PARALLEL = $(MAKE) --no-print-directory -s -j$(shell nproc)
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZING = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
 
-.PHONY: all offline unit-tests demo test bench lint clean
+.PHONY: all offline unit-tests fuzzers demo test fuzz bench lint clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(OFFLINE) $(RECORDER)
 offline: $(OFFLINE)
 unit-tests: $(UNIT_TESTS) $(WORKLOADS)
+fuzzers: $(FUZZERS)
 
 demo:
 	@scripts/install-packages build demo
@@ -46,7 +50,15 @@ test:
 	@scripts/install-packages build test
 	@$(PARALLEL) all unit-tests
 	@$(PARALLEL) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' offline unit-tests
+	@$(PARALLEL) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' all
+	@$(PARALLEL) $(FUZZING)
 	@python3 -B tests/run.py --build $(BUILD) $(TESTS)
+
+fuzz:
+	@scripts/install-packages build test
+	@$(PARALLEL) offline
+	@$(PARALLEL) $(FUZZING)
+	@python3 -B tests/fuzzing.py $(BUILD) $(FUZZ_SECONDS)
 
 bench:
 	@scripts/install-packages build test bench
@@ -69,10 +81,13 @@ $(BUILD)/bin/blktape-analyze: LIBRARIES += -ljson-c
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(BUILD)/analyze/distribution.o $(TRACKER) $(LIBRARY)
 $(UNIT_TESTS): LIBRARIES += -lcmocka
 
+$(FUZZERS): %: %.o $(filter-out %/main.o,$(call objects,analyze analyze/* parse/list)) $(TRACKER) $(LIBRARY)
+$(FUZZERS): LIBRARIES += -ljson-c -fsanitize=fuzzer
+
 $(WORKLOADS): %: %.o $(LIBRARY)
 $(WORKLOADS:=.o): override CFLAGS += -fno-omit-frame-pointer
 
-$(OFFLINE) $(RECORDER) $(UNIT_TESTS) $(WORKLOADS):
+$(OFFLINE) $(RECORDER) $(UNIT_TESTS) $(FUZZERS) $(WORKLOADS):
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 

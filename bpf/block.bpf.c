@@ -5,6 +5,31 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
+/* When each I/O began, where the kernel does not say. The recorder sets the size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__type(key, __u64);
+	__type(value, __u64);
+	__uint(max_entries, 1);
+} starts SEC(".maps");
+
+static __always_inline void follow_start(struct block_record *record, __u32 kind)
+{
+	__u64 pointer = record->pointer, now = record->header.time;
+
+	if (!settings.times_every_io || !pointer)
+		return;
+	if (kind == EVENT_QUEUE || kind == EVENT_ISSUE)
+		bpf_map_update_elem(&starts, &pointer, &now, BPF_ANY);
+	if (kind == EVENT_COMPLETE) {
+		const __u64 *start = bpf_map_lookup_elem(&starts, &pointer);
+
+		if (start && !record->request_start)
+			record->request_start = *start;
+		bpf_map_delete_elem(&starts, &pointer);
+	}
+}
+
 /* What a tracepoint says, before it is known to be wanted. */
 struct fact {
 	__u32 kind, subject, opf, bytes;
@@ -30,6 +55,7 @@ static __always_inline void commit_fact(struct block_record *record, __u32 size,
 	record->opf = fact.opf;
 	record->subject = fact.subject;
 	record->status = fact.status;
+	follow_start(record, fact.kind);
 	ring_commit(&record->header, fact.kind, size);
 }
 

@@ -103,7 +103,7 @@ static __always_inline void end_call(const struct call *call, __s64 result,
 static __always_inline struct thread *begin_call(struct file *file, __u32 kind, const bool typed)
 {
 	struct inode *inode = FIELD(typed, file, f_inode);
-	__u32 device = target_of_filesystem(FIELD(typed, inode, i_sb), typed);
+	__u32 device = target_of_call(FIELD(typed, inode, i_sb), typed);
 	struct thread *thread = this_thread(device);
 
 	if (!thread)

@@ -8,7 +8,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 SEC("tp_btf/ext4_sync_file_enter")
 int BPF_PROG(ext4_sync_file_enter, struct file *file, int data_only)
 {
-	__u32 device = file ? target_of_filesystem(file->f_inode->i_sb, true) : 0;
+	__u32 device = file ? target_of_call(file->f_inode->i_sb, true) : 0;
 	struct thread *thread = this_thread(device);
 
 	if (thread)

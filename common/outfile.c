@@ -23,7 +23,7 @@ static void die_tidily(int signal_number)
 
 static void tidy_up_on_signals(struct outfiles *set)
 {
-	static const int signals[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ };
+	static const int signals[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM };
 	const struct sigaction action = { .sa_handler = die_tidily, .sa_flags = SA_RESETHAND };
 
 	unfinished = set;

@@ -1,6 +1,7 @@
 #include "common/program.h"
 
 #include <argp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -19,6 +20,7 @@ void program_start(void)
 
 	argp_program_version_hook = print_version;
 	argp_err_exit_status = EXIT_USAGE;
+	signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and is reported */
 
 	/* A trace has a file for each CPU, and a classic one has that many for each device. */
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {

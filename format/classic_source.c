@@ -150,6 +150,7 @@ static int fill_batch(struct source *source, struct batch *batch, struct error *
 			return size;
 		TRY(add_record(source, &record, data + layout.size, batch, err));
 		input_consume(input, size);
+		source->trace->totals.bytes_read += size;
 	}
 	return 0;
 }
@@ -241,9 +242,7 @@ static int supply_batch(struct supplier *self, struct merge *merge, struct error
 	}
 	merge_add_batch(merge, batch);
 	TRY(needed);
-	if (names_memory(&source->trace->names) > LIMIT_NAMES_MEMORY)
-		return fail(err, E2BIG, "%s: its distinct names take over %s, which is the limit",
-			    input->path, text_size(LIMIT_NAMES_MEMORY).text);
+	TRY(source_check_memory(source, merge, err));
 	if (count)
 		return 1;
 	if (!needed)

@@ -9,6 +9,7 @@
 #define RECENT_SHAPE_BITS 8
 #define NEAR_LIMIT 128
 #define ZSTD_LEVEL 1
+#define ZSTD_HASH_BITS 10 /* more finds nothing more, and leaves the cache */
 
 /* A smaller plane does not repay its own entropy table. */
 #define OWN_BLOCK_MINIMUM 128
@@ -406,6 +407,7 @@ int encoder_finish(struct encoder *encoder, struct compressor *compressor, byte_
 	if (!compressor->zstd)
 		compressor->zstd = allocated(ZSTD_createCCtx());
 	ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_hashLog, ZSTD_HASH_BITS);
 	ZSTD_CCtx_setPledgedSrcSize(compressor->zstd, size);
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		if (encoder->columns[i].count)

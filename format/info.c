@@ -62,6 +62,7 @@ static const struct field_table probe_fields =
 static const struct field trace_members[] = {
 	NUMBER("VERS", trace_info, version),
 	NUMBER("STRM", trace_info, stream),
+	NUMBER("segm", trace_info, segment),
 	TEXT("uuid", trace_info, id),
 	TEXT("srce", trace_info, source),
 	TEXT("wrtr", trace_info, writer),
@@ -198,6 +199,17 @@ bool trace_info_is_classic(const struct trace_info *info)
 uint64_t trace_info_wall_time(const struct trace_info *info, uint64_t time)
 {
 	return info->anchor_wall ? info->anchor_wall + (time - info->anchor_time) : 0;
+}
+
+void trace_info_copy(const struct trace_info *info, struct trace_info *copy)
+{
+	scoped(bytes_free) byte_vec stored = { 0 };
+	struct error impossible;
+
+	*copy = (struct trace_info){ 0 };
+	fields_write(&trace_info_fields, info, &stored);
+	fields_read(&trace_info_fields, (struct cursor){ .at = stored.at, .left = stored.count },
+		    copy, &impossible);
 }
 
 void trace_info_free(struct trace_info *info)

@@ -60,8 +60,9 @@ typedef VEC(struct device_info) device_vec;
 struct trace_info {
 	uint64_t version;
 	uint64_t stream;
-	char *id;     /* the same in every file of a recording */
-	char *source; /* "bpf" or "blktrace" */
+	uint64_t segment; /* from 1, in a recording that rotates */
+	char *id;	  /* the same in every file of a recording */
+	char *source;	  /* "bpf" or "blktrace" */
 	char *writer;
 	char *host, *kernel, *machine, *boot_id;
 	char *options;
@@ -129,5 +130,7 @@ bool trace_info_is_classic(const struct trace_info *info);
 /* Nanoseconds since the epoch, or 0 when the trace has no wall clock. */
 uint64_t trace_info_wall_time(const struct trace_info *info, uint64_t time);
 
+/* To free as any other. */
+void trace_info_copy(const struct trace_info *info, struct trace_info *copy);
 void trace_info_free(struct trace_info *info);
 void file_totals_free(struct file_totals *totals);

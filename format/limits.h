@@ -12,8 +12,15 @@
 #define LIMIT_FRAME_BODY (8 * MIB)
 #define LIMIT_TEXT 65535 /* a name, a path, a stack or a payload */
 
-/* Distinct tasks, paths and stacks, which a reader keeps until it closes. */
-#define LIMIT_NAMES_MEMORY GIB
+/*
+ * The memory for reading a trace: mostly the chunks that cover one moment, and the distinct names.
+ * Compression lets a small file ask for far more than a real one of its size does.
+ */
+#define LIMIT_MEMORY_BASE (256 * MIB)
+#define LIMIT_MEMORY_PER_BYTE 256
+#define LIMIT_MEMORY (4 * GIB)
 
-/* Chunks that cover the same moment, which a reader must hold together. */
-#define LIMIT_MERGE_MEMORY (2 * GIB)
+static inline uint64_t memory_allowance(uint64_t bytes_read)
+{
+	return MIN(LIMIT_MEMORY_BASE + LIMIT_MEMORY_PER_BYTE * bytes_read, LIMIT_MEMORY);
+}

@@ -4,6 +4,7 @@
 
 #include "common/values.h"
 #include "format/event.h"
+#include "format/info.h"
 #include "format/limits.h"
 
 /* Candidates, by what they hold. A trace is of one family. */
@@ -24,6 +25,11 @@ struct member_name member_name_parse(const char *path)
 	const char *dot = strrchr(path, '.');
 	uint64_t cpu = NO_CPU;
 
+	if (dot && !strncasecmp(dot, ".seg", 4) && parse_number(dot + 4, 10, UINT64_MAX, &cpu) &&
+	    ends_with(path, dot - path, ".blktape"))
+		return (struct member_name){ CONTENT_NATIVE, dot - path - strlen(".blktape"),
+					     STREAM_ALL };
+	cpu = NO_CPU;
 	if (!dot || (strcasecmp(dot, ".host") != 0 && !parse_number(dot + 1, 10, NO_CPU - 2, &cpu)))
 		return name;
 
@@ -127,6 +133,10 @@ static int find_in_folder(const char *folder, struct candidates *found, struct e
 	if (list_folder(prefix, &paths) < 0)
 		return fail_errno(err, "cannot read the folder %s", folder);
 	vec_for_each(path, &paths) {
+		/* Such as an output that was never finished. */
+		if ((*path)[strlen(prefix)] == '.')
+			continue;
+
 		enum content named = member_name_parse(*path).family;
 		enum content content = named != CONTENT_OTHER ? named : content_of(*path);
 

@@ -6,7 +6,8 @@
 
 typedef void warn_function(const char *message);
 
-/* What a file's name says: "BASE.blktrace.CPU", "BASE.blktape.CPU" or "BASE.blktape.host". */
+/* What a file's name says: "BASE.blktrace.CPU", "BASE.blktape.CPU", "BASE.blktape.host" or
+ * "BASE.blktape.segN". */
 struct member_name {
 	enum content family; /* CONTENT_OTHER for any other name */
 	size_t base_size;

@@ -158,10 +158,6 @@ static int call_supplier(struct merge *merge, struct error *err)
 		merge->memory -= sizeof(*item) + supplier->memory;
 		item_destroy(item);
 	}
-	if (more >= 0 && merge->memory > LIMIT_MERGE_MEMORY)
-		return fail(err, E2BIG,
-			    "the trace is too far out of order: sorting it would take over %s",
-			    text_size(LIMIT_MERGE_MEMORY).text);
 	return more;
 }
 

@@ -82,11 +82,9 @@ static int decode_chunk(struct supplier *self, struct merge *merge, struct error
 		report_lost_chunk(chunk->source, &chunk->frame, merge);
 		return 0;
 	}
-	if (result >= 0 && names_memory(&trace->names) > LIMIT_NAMES_MEMORY)
-		result = fail(err, E2BIG, "its distinct names take over %s, which is the limit",
-			      text_size(LIMIT_NAMES_MEMORY).text);
 	trace_info_add_cpu(&trace->info, chunk->frame.stream);
-	return source_fail(chunk->source, result, err);
+	TRY(source_fail(chunk->source, result, err));
+	return source_check_memory(chunk->source, merge, err);
 }
 
 static void release_chunk(struct supplier *self)
@@ -220,6 +218,8 @@ static int supply_frame(struct supplier *self, struct merge *merge, struct error
 
 	struct cursor body = consume_frame(source, &frame);
 	source->native.chunks_seen += frame.type == FRAME_CHUNK;
+	source->trace->totals.bytes_read += frame.body_size;
+	TRY(source_check_memory(source, merge, err));
 	self->floor = MAX(self->floor, frame.floor);
 
 	if (state == FRAME_BAD_BODY && frame.type == FRAME_CHUNK)
@@ -285,6 +285,8 @@ int native_open(struct source *source, struct trace_info *header, struct error *
 		TRY(source_fail(source, result, err));
 		source->native.has_header = true;
 		source->native.stream = header->stream;
+		source->native.segment = header->segment;
+		source->native.start_time = header->start_time;
 	} else if (state == FRAME_INTACT) {
 		trace_damaged(source->trace, "%s has lost its beginning", source->input.path);
 	}

@@ -194,10 +194,41 @@ static void report_missing(struct reader *reader, unsigned stream)
 	trace_add_gap(reader->merge, stream, 0, UINT64_MAX, 0);
 }
 
+static int by_segment(const void *left, const void *right)
+{
+	return COMPARE((*(struct source *const *)left)->native.segment,
+		       (*(struct source *const *)right)->native.segment);
+}
+
+/* Old segments are removed from the front, so only one from the middle can be missing. */
+static void check_segments(struct reader *reader)
+{
+	VEC(struct source *) segments = { 0 };
+
+	vec_for_each(source, &reader->sources)
+		if ((*source)->content == CONTENT_NATIVE && (*source)->native.segment)
+			*vec_add(&segments) = *source;
+	vec_sort(&segments, by_segment);
+	if (segments.count)
+		reader->trace.info.start_time = segments.at[0]->native.start_time;
+	for (size_t i = 1; i < segments.count; i++) {
+		const struct source *before = segments.at[i - 1], *after = segments.at[i];
+
+		if (after->native.segment == before->native.segment + 1)
+			continue;
+		trace_damaged(&reader->trace, "a segment is missing between %s and %s",
+			      before->input.path, after->input.path);
+		trace_add_gap(reader->merge, NO_CPU,
+			      MAX(before->native.start_time, before->native.totals.stop_time),
+			      after->native.start_time, 0);
+	}
+	vec_free(&segments);
+}
+
 static void check_native_set(struct reader *reader)
 {
 	scoped(dict_free) struct dict streams = { .value_size = sizeof(void *) };
-	const unsigned all = STREAM_ALL, host = NO_CPU;
+	bool has_every_stream = false;
 
 	vec_for_each(at, &reader->sources) {
 		struct source *source = *at;
@@ -205,8 +236,13 @@ static void check_native_set(struct reader *reader)
 		if (source->content != CONTENT_NATIVE)
 			continue;
 
-		const char **first =
-			dict_value(dict_add(&streams, &source->native.stream, sizeof(unsigned)));
+		/* A segment whose header is damaged has lost its number, and is no copy. */
+		bool is_unnumbered =
+			!source->native.has_header && source->name.stream == STREAM_ALL;
+		uint64_t key[] = { source->native.stream,
+				   is_unnumbered ? (uintptr_t)source : source->native.segment };
+		const char **first = dict_value(dict_add(&streams, key, sizeof(key)));
+		has_every_stream |= source->native.stream == STREAM_ALL;
 		if (*first) {
 			trace_warn(&reader->trace, "%s is a copy of %s, and was not read",
 				   source->input.path, *first);
@@ -215,12 +251,13 @@ static void check_native_set(struct reader *reader)
 			*first = source->input.path;
 		}
 	}
-	if (dict_find(&streams, &all, sizeof(all)))
+	check_segments(reader);
+	if (has_every_stream)
 		return;
 	vec_for_each(cpu, &reader->trace.info.cpus)
-		if (!dict_find(&streams, &(unsigned){ *cpu }, sizeof(unsigned)))
+		if (!dict_find(&streams, (uint64_t[]){ *cpu, 0 }, 2 * sizeof(uint64_t)))
 			report_missing(reader, *cpu);
-	if (!dict_find(&streams, &host, sizeof(host)))
+	if (!dict_find(&streams, (uint64_t[]){ NO_CPU, 0 }, 2 * sizeof(uint64_t)))
 		report_missing(reader, NO_CPU);
 }
 

@@ -18,6 +18,7 @@ struct reader_options {
 
 struct trace_totals {
 	uint64_t events, block_events;
+	uint64_t bytes_read; /* of events, as stored */
 	uint64_t lost;
 	uint64_t lost_by_cause[LOSS_CAUSE_COUNT];
 	uint64_t late; /* given out after a later event: the trace broke its promise of order */

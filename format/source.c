@@ -74,3 +74,16 @@ int source_fail(const struct source *source, int result, struct error *err)
 	}
 	return result;
 }
+
+int source_check_memory(const struct source *source, const struct merge *merge, struct error *err)
+{
+	const struct trace *trace = source->trace;
+	uint64_t allowance = memory_allowance(trace->totals.bytes_read);
+
+	if (merge_memory(merge) + names_memory(&trace->names) <= allowance)
+		return 0;
+	return fail(err, E2BIG, "%s: its %s would take over %s, which is the limit for %s of trace",
+		    source->input.path,
+		    merge_memory(merge) > allowance / 2 ? "overlapping chunks" : "distinct names",
+		    text_size(allowance).text, text_size(trace->totals.bytes_read).text);
+}

@@ -28,6 +28,7 @@ struct source {
 	struct {
 		bool has_header, has_totals;
 		unsigned stream;
+		uint64_t segment, start_time;
 		struct file_totals totals;
 		uint64_t chunks_seen;
 		bool count_is_void; /* chunks were passed over, so the totals cannot be checked */
@@ -52,6 +53,9 @@ void trace_add_gap(struct merge *merge, unsigned cpu, uint64_t from, uint64_t to
 
 /* Says that a file cannot be read beyond a moment. */
 void source_cut_short(struct source *source, struct merge *merge, uint64_t time, const char *how);
+
+/* Fails past memory_allowance(). */
+int source_check_memory(const struct source *source, const struct merge *merge, struct error *err);
 
 /* Puts the file's name before the message in `err`, and returns `result`. */
 int source_fail(const struct source *source, int result, struct error *err);

@@ -1,5 +1,7 @@
 #include "format/writer.h"
 
+#include <inttypes.h>
+
 #include "format/encoder.h"
 #include "format/frame.h"
 #include "format/limits.h"
@@ -43,6 +45,8 @@ struct writer {
 	byte_vec body;
 	uint64_t watermark;
 	size_t devices_written;
+	uint64_t segment, start_time; /* of the files that are open */
+	uint64_t bytes;
 };
 
 char *writer_file_name(const char *base, unsigned stream)
@@ -52,6 +56,11 @@ char *writer_file_name(const char *base, unsigned stream)
 	if (stream == NO_CPU)
 		return alloc_printf("%s.blktape.host", base);
 	return alloc_printf("%s.blktape.%u", base, stream);
+}
+
+char *writer_segment_name(const char *base, uint64_t segment)
+{
+	return alloc_printf("%s.blktape.seg%" PRIu64, base, segment);
 }
 
 char *writer_base_name(const char *name)
@@ -100,23 +109,30 @@ static int write_frame(struct writer *writer, struct file *file, struct frame fr
 	    fwrite(body->at, 1, frame.body_size, file->stream) != frame.body_size)
 		return fail_errno(err, "cannot write %s", file->name);
 	file->size += sizeof(header) + frame.body_size;
+	writer->bytes += sizeof(header) + frame.body_size;
 	return 0;
 }
 
-static int open_file(struct writer *writer, unsigned stream, struct error *err)
+static int begin_file(struct writer *writer, struct file *file, unsigned stream, struct error *err)
 {
-	struct file *file = alloc_one(struct file);
 	struct trace_info header = *writer->info;
 
-	*vec_add(&writer->files) = file;
-	file->chunks_per_entry = 1;
+	vec_free(&file->index);
+	*file = (struct file){ .chunks_per_entry = 1 };
 	TRY(writer->output.open(writer->output.context, stream, &file->stream, &file->name, err));
 
 	header.version = FORMAT_VERSION;
 	header.stream = stream;
+	header.segment = writer->segment;
+	header.start_time = writer->start_time;
 	header.writer = "blktape " BLKTAPE_VERSION;
 	fields_write(&trace_info_fields, &header, &writer->body);
 	return write_frame(writer, file, (struct frame){ .type = FRAME_HEAD }, err);
+}
+
+static int open_file(struct writer *writer, unsigned stream, struct error *err)
+{
+	return begin_file(writer, *vec_add(&writer->files) = alloc_one(struct file), stream, err);
 }
 
 static int open_stream(struct writer *writer, unsigned cpu, struct error *err)
@@ -141,6 +157,8 @@ int writer_create(const struct trace_info *info, const struct writer_output *out
 
 	writer->info = info;
 	writer->output = *output;
+	writer->segment = output->rotates;
+	writer->start_time = info->start_time;
 	writer->devices_written = info->devices.count;
 	if (!output->split)
 		TRY(open_file(writer, STREAM_ALL, err));
@@ -369,6 +387,71 @@ int writer_finish(struct writer *writer, uint64_t stop_time, struct error *err)
 	return 0;
 }
 
+int writer_rotate(struct writer *writer, uint64_t time, struct error *err)
+{
+	TRY(writer_finish(writer, time, err));
+	writer->segment++;
+	writer->start_time = time;
+	writer->devices_written = writer->info->devices.count;
+	return begin_file(writer, writer->files.at[0], STREAM_ALL, err);
+}
+
+static int add_segment_totals(struct file *file, struct cursor end_mark, struct index_entry entry,
+			      struct error *err)
+{
+	scoped(file_totals_free) struct file_totals added = { 0 };
+	struct file_totals *totals = &file->totals;
+
+	end_mark.left -= 4;
+	TRY(fields_read(&file_totals_fields, end_mark, &added, err));
+	totals->chunks += added.chunks;
+	totals->events += added.events;
+	totals->block_events += added.block_events;
+	totals->lost += added.lost;
+	totals->first_time = totals->last_time ? totals->first_time : added.first_time;
+	totals->last_time = MAX(totals->last_time, added.last_time);
+	totals->unfinished_since = added.unfinished_since;
+	for (size_t i = 0; i < added.index.count; i += INDEX_ENTRY_NUMBERS)
+		join_entries(&entry, &(struct index_entry){ 0, added.index.at[i + 1],
+							    added.index.at[i + 2] });
+	index_chunk(file, entry);
+	return 0;
+}
+
+int writer_add_segment(struct writer *writer, const byte_vec *segment, struct error *err)
+{
+	struct file *file = writer->files.at[0];
+	struct index_entry entry = { .offset = file->size, .reach = UINT64_MAX };
+	struct cursor in = { .at = segment->at, .left = segment->count };
+
+	for (struct frame frame;
+	     in.left && frame_decode(cursor_take(&in, FRAME_HEADER_SIZE).at, &frame);) {
+		struct cursor body = cursor_take(&in, frame.body_size);
+
+		if (frame.type == FRAME_END)
+			TRY(add_segment_totals(file, body, entry, err));
+		if (frame.type == FRAME_CHUNK) {
+			bytes_append(&writer->body, body.at, body.left);
+			TRY(write_frame(writer, file, frame, err));
+		}
+	}
+	return 0;
+}
+
+uint64_t writer_segment_start(const byte_vec *segment)
+{
+	scoped(trace_info_free) struct trace_info header = { 0 };
+	struct frame frame;
+	struct error impossible;
+
+	if (frame_decode(segment->at, &frame))
+		fields_read(&trace_info_fields,
+			    (struct cursor){ .at = segment->at + FRAME_HEADER_SIZE,
+					     .left = frame.body_size },
+			    &header, &impossible);
+	return header.start_time;
+}
+
 struct stream_totals writer_stream_totals(const struct writer *writer, unsigned cpu)
 {
 	size_t slot = slot_of(cpu);
@@ -380,9 +463,5 @@ struct stream_totals writer_stream_totals(const struct writer *writer, unsigned 
 
 uint64_t writer_bytes(const struct writer *writer)
 {
-	uint64_t bytes = 0;
-
-	vec_for_each(file, &writer->files)
-		bytes += (*file)->size;
-	return bytes;
+	return writer->bytes;
 }

@@ -13,11 +13,13 @@ struct writer_output {
 	int (*open)(void *context, unsigned stream, FILE **file, const char **name,
 		    struct error *err);
 	void *context;
-	bool split;
+	bool split, rotates;
 };
 
 /* "BASE.blktape.3", "BASE.blktape.host" or "BASE.blktape", to free. */
 char *writer_file_name(const char *base, unsigned stream);
+
+char *writer_segment_name(const char *base, uint64_t segment);
 
 /* `name` without a closing ".blktape", to free. */
 char *writer_base_name(const char *name);
@@ -50,6 +52,17 @@ int writer_flush(struct writer *writer, struct error *err);
 
 /* Writes the end marks. `stop_time` may be 0. */
 int writer_finish(struct writer *writer, uint64_t stop_time, struct error *err);
+
+/*
+ * For a single file: ends it as a segment, and opens the next. Every event before `time` has been
+ * added, and no later one.
+ */
+int writer_rotate(struct writer *writer, uint64_t time, struct error *err);
+
+/* For a single file: copies the chunks of a finished segment, which is trusted. */
+int writer_add_segment(struct writer *writer, const byte_vec *segment, struct error *err);
+
+uint64_t writer_segment_start(const byte_vec *segment);
 
 struct stream_totals {
 	uint64_t events, bytes;

@@ -117,6 +117,27 @@ int devices_add(struct trace_info *info, uint32_t number, struct error *err)
 	return index;
 }
 
+static const struct device_info *find_under(const struct trace_info *info, uint32_t number)
+{
+	scoped(trace_info_free) struct trace_info scratch = { 0 };
+	int index = trace_info_find_device(info, number);
+	const struct device_info *found = index < 0 ? NULL : &info->devices.at[index];
+	struct error impossible;
+
+	if (found || devices_add(&scratch, number, &impossible) < 0)
+		return found;
+	if (scratch.devices.at->disk)
+		return find_under(info, scratch.devices.at->disk);
+	vec_for_each(lower, &scratch.devices.at->lower)
+		found = found ? found : find_under(info, *lower);
+	return found;
+}
+
+const struct device_info *devices_find_under(const struct trace_info *info, const struct stat *file)
+{
+	return find_under(info, device_number(major(file->st_dev), minor(file->st_dev)));
+}
+
 static int find_device(const char *name, uint32_t *number, struct error *err)
 {
 	static const char *const folders[] = { "", "/dev/", "/dev/mapper/" };

@@ -98,15 +98,19 @@ static int drain_ring(struct drain *drain, size_t cpu, uint64_t round, struct er
 {
 	struct cpu_state *state = &drain->cpus[cpu];
 	struct ring_pass pass = ring_begin(&drain->probes->rings, cpu);
+	size_t stage_limit = STAGE_SIZE;
 
 	for (const struct record_header *record; (record = ring_next(&pass));) {
 		int count = translate(drain->translator, cpu, record, vec_add(&state->staged), err);
 
 		TRY(count);
 		state->staged.count -= !count;
-		if (state->staged.count >= STAGE_SIZE) {
+		if (state->staged.count >= stage_limit) {
 			ring_release(&pass);
-			TRY(write_staged(drain, cpu, STAGE_HELD_BACK, UINT64_MAX, err));
+			TRY(write_staged(drain, cpu, STAGE_HELD_BACK, round, err));
+			/* What came during this round stays, and must not be sorted again and
+			 * again. */
+			stage_limit = STAGE_SIZE + 2 * state->staged.count;
 		}
 	}
 	ring_release(&pass);
@@ -203,8 +207,8 @@ static int write_fast_calls(struct drain *drain, struct error *err)
 	int map = drain->probes->fast_calls_fd;
 
 	drain->fast_calls_written = drain->last_round;
-	return map ? fast_calls_write(&drain->fast_calls, map, drain->translator->info,
-				      drain->writer, err)
+	return map ? fast_calls_write(&drain->fast_calls, map, drain->last_round,
+				      drain->translator->info, drain->writer, err)
 		   : 0;
 }
 
@@ -220,6 +224,20 @@ int drain_flush(struct drain *drain, struct error *err)
 	if (forget)
 		translator_forget(drain->translator);
 	return 0;
+}
+
+int drain_rotate(struct drain *drain, struct error *err)
+{
+	TRY(write_fast_calls(drain, err));
+	return writer_rotate(drain->writer, drain->last_round, err);
+}
+
+void drain_note_unfinished(struct drain *drain)
+{
+	uint64_t unfinished = ids_unfinished_since(&drain->translator->ids);
+
+	if (unfinished != UINT64_MAX)
+		writer_note_unfinished(drain->writer, unfinished);
 }
 
 uint64_t drain_stop(struct drain *drain)
@@ -244,9 +262,7 @@ int drain_finish(struct drain *drain, struct error *err)
 
 	TRY(write_fast_calls(drain, err));
 
-	uint64_t unfinished = ids_unfinished_since(&drain->translator->ids);
-	if (unfinished != UINT64_MAX)
-		writer_note_unfinished(drain->writer, unfinished);
+	drain_note_unfinished(drain);
 
 	struct event unseen = {
 		.lost = sub_saturating(audit_missing(&drain->audit), drain->totals.lost),

@@ -22,6 +22,12 @@ int drain_run(struct drain *drain, struct error *err);
 /* Writes out what has been drained. */
 int drain_flush(struct drain *drain, struct error *err);
 
+/* Ends the segment at the moment of the last drain_run(). */
+int drain_rotate(struct drain *drain, struct error *err);
+
+/* Before a segment that will be the last of a trace. */
+void drain_note_unfinished(struct drain *drain);
+
 /* Switches the probes off, and says when. Then drain_finish() takes what is left. */
 uint64_t drain_stop(struct drain *drain);
 int drain_finish(struct drain *drain, struct error *err);

@@ -6,7 +6,6 @@
 #include "bpf/shared.h"
 #include "format/names.h"
 #include "record/devices.h"
-#include "record/host.h"
 
 static int write_growth(const struct call_counts *by_cpu, size_t cpus, struct call_counts *stored,
 			struct event event, struct writer *writer, struct error *err)
@@ -27,15 +26,14 @@ static int write_growth(const struct call_counts *by_cpu, size_t cpus, struct ca
 	return 0;
 }
 
-int fast_calls_write(struct fast_calls *calls, int map_fd, struct trace_info *info,
+int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct trace_info *info,
 		     struct writer *writer, struct error *err)
 {
 	size_t cpus = MAX(libbpf_num_possible_cpus(), 1);
 	scoped_free struct call_counts *by_cpu = alloc_zeroed(cpus, sizeof(*by_cpu));
-	struct event event = { .kind = EVENT_FAST_CALLS,
-			       .time = host_clock(CLOCK_MONOTONIC),
-			       .task = &no_task,
-			       .cpu = NO_CPU };
+	struct event event = {
+		.kind = EVENT_FAST_CALLS, .time = time, .task = &no_task, .cpu = NO_CPU
+	};
 
 	calls->stored.value_size = sizeof(struct call_counts);
 	for (uint32_t number, *last = NULL; !bpf_map_get_next_key(map_fd, last, &number);

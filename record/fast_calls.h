@@ -10,5 +10,5 @@ struct fast_calls {
 };
 
 /* Writes an event for each count that has grown. */
-int fast_calls_write(struct fast_calls *calls, int map_fd, struct trace_info *info,
+int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct trace_info *info,
 		     struct writer *writer, struct error *err);

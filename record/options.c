@@ -16,6 +16,9 @@ enum {
 	OPTION_EXT4_PROBES,
 	OPTION_NO_EXT4,
 	OPTION_STACKS,
+	OPTION_KEEP,
+	OPTION_FLIGHT,
+	OPTION_TRIGGER,
 };
 
 struct parse_state {
@@ -45,6 +48,14 @@ static const struct argp_option option_table[] = {
 	  0 },
 	{ "output-dir", 'D', "DIR", 0, "Write into DIR", 0 },
 	{ "force", OPTION_FORCE, NULL, 0, "Replace a trace of the same name", 0 },
+	{ "keep", OPTION_KEEP, "SIZE", 0,
+	  "Rotate through NAME.blktape.segN, and keep at most SIZE on disk", 0 },
+	{ "flight", OPTION_FLIGHT, "SIZE", 0,
+	  "Keep the latest SIZE in memory, and save it on SIGUSR1 and at exit: to NAME.blktape, "
+	  "then NAME-2.blktape and on",
+	  0 },
+	{ "trigger", OPTION_TRIGGER, "MS", 0,
+	  "With --flight, also save when an I/O or an fsync takes longer", 0 },
 	{ NULL, 0, NULL, 0, "Each CPU's ring holds SIZE times COUNT (default: 8 MiB):", 4 },
 	{ "buffer-size", 'b', "SIZE", 0, "In KiB, or with a unit", 0 },
 	{ "num-sub-buffers", 'n', "COUNT", 0, "A multiplier, as in blktrace", 0 },
@@ -63,12 +74,24 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		argp_error(state, "a command must follow --");
 	if (options->folder && options->name && !strcmp(options->name, "-"))
 		argp_error(state, "-D has no meaning with -o -");
+	if (options->keep && options->flight)
+		argp_error(state, "choose --keep or --flight, not both");
+	if ((options->keep || options->flight) && options->name && !strcmp(options->name, "-"))
+		argp_error(state, "--keep and --flight write files, so -o - will not do");
+	if (options->trigger && !options->flight)
+		argp_error(state, "--trigger needs --flight");
 	if (options->no_ext4 && options->asked_for_ext4)
 		argp_error(state, "--no-ext4 contradicts the other ext4 options");
 	if (parse->buffer_size || parse->buffer_count)
 		options->ring_size =
 			(parse->buffer_size ? parse->buffer_size : DEFAULT_BUFFER) *
 			(parse->buffer_count ? parse->buffer_count : DEFAULT_BUFFER_COUNT);
+}
+
+static void take_size(uint64_t *size, const char *value, const struct argp_state *state)
+{
+	if (!parse_size(value, 1, size) || *size < MIB)
+		argp_error(state, "'%s' is not a size of 1M or more, such as 64M or 2G", value);
 }
 
 static error_t parse_source_option(int key, const char *value, const struct argp_state *state,
@@ -127,6 +150,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 			argp_error(state, "-%c takes a name", key);
 		*(key == 'o' ? &options->name : &options->folder) = value;
 		break;
+	case OPTION_KEEP:
+	case OPTION_FLIGHT:
+		take_size(key == OPTION_KEEP ? &options->keep : &options->flight, value, state);
+		break;
+	case OPTION_TRIGGER:
+		if (!parse_duration(value, NS_PER_MS, &options->trigger) || !options->trigger)
+			argp_error(state, "--trigger takes milliseconds above 0");
+		break;
 	case OPTION_FORCE:
 		options->force = true;
 		break;
@@ -181,6 +212,7 @@ void options_parse(int argc, char **argv, struct options *options)
 		       "Examples:\n"
 		       "  blktape-record -d /dev/nvme0n1 -w 30\n"
 		       "  blktape-record -d sda -d sdb -o backup -- rsync -a /srv /mnt\n"
+		       "  blktape-record --flight 64M --trigger 500 -D /var/log/blktape\n"
 		       "  blktape-record -d sda -o - | blktape-parse -",
 		.children = children,
 	};

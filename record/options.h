@@ -14,7 +14,9 @@ struct options {
 	bool asked_for_ext4;	 /* so that having none of it is an error */
 	const char *ext4_probes; /* NULL for the best that works */
 	uint64_t ext4_threshold;
-	unsigned stacks; /* an enum stacks */
+	unsigned stacks;       /* an enum stacks */
+	uint64_t keep, flight; /* sizes; 0 when not given */
+	uint64_t trigger;
 	bool force;
 	char **command;
 	char *typed; /* for the trace's header; without the command, which may hold secrets */

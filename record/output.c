@@ -1,159 +1,148 @@
 #include "record/output.h"
 
-#include <fcntl.h>
-#include <libgen.h>
+#include <sys/statvfs.h>
 
-#include "common/values.h"
-#include "format/locate.h"
+struct output_file {
+	struct output *output;
+	FILE *stream; /* NULL once it is closed */
+	char *path;
+	int fd;
+	uint64_t size;
+};
 
-static char *default_name(const struct options *options, const struct trace_info *info)
+int output_start(struct output *output, const struct destination *destination, uint64_t disk_limit,
+		 struct error *err)
 {
-	bool named_one =
-		info->devices.count == 1 && (options->devices.count || options->device_lists.count);
+	struct statvfs filesystem;
 
-	return alloc_string(named_one ? info->devices.at[0].name : info->host);
+	*output = (struct output){ .destination = destination,
+				   .disk_limit = disk_limit,
+				   .block_size = 4 * KIB };
+	if (disk_limit && !statvfs(destination->folder, &filesystem))
+		output->block_size = MIN(MAX(filesystem.f_frsize, 4 * KIB), 64 * KIB);
+	output->spool = spool_create();
+	return output->spool ? 0 : fail_errno(err, "cannot start a thread");
 }
 
-static int check_folder(const char *folder, bool may_create, struct error *err)
+/* A block more, for the filesystem's map of the file. */
+static uint64_t disk_use(const struct output_file *file)
 {
-	scoped_free char *copy = alloc_string(folder);
-	scoped_free char *inside = alloc_printf("%s/.", folder);
-
-	if (!faccessat(AT_FDCWD, inside, W_OK | X_OK, AT_EACCESS))
-		return 0;
-	if (errno == ENOENT && may_create &&
-	    !faccessat(AT_FDCWD, dirname(copy), W_OK | X_OK, AT_EACCESS))
-		return 0;
-	return fail(err, EACCES, "cannot write to the folder %s: %s; choose another with -D",
-		    folder, strerror(errno));
+	return file->size ? roundup(file->size, file->output->block_size) + file->output->block_size
+			  : 0;
 }
 
-int output_plan(struct output *output, const struct options *options, const struct trace_info *info,
-		struct error *err)
+static void file_destroy(struct output_file *file)
 {
-	if (options->name && !strcmp(options->name, "-")) {
-		output->single = true;
-		if (isatty(STDOUT_FILENO))
-			return fail(err, EINVAL,
-				    "standard output is a terminal; redirect it, or pipe it to "
-				    "blktape-parse -");
-		return 0;
+	if (file->stream)
+		fclose(file->stream);
+	free(file->path);
+	free(file);
+}
+
+/* Old segments go before the bytes that need their room are written. */
+static int make_room(struct output *output, struct output_file *growing, size_t size)
+{
+	output->disk_used -= disk_use(growing);
+	growing->size += size;
+	output->disk_used += disk_use(growing);
+	while (output->disk_used > output->disk_limit) {
+		struct output_file *oldest = output->files.at[0];
+
+		if (oldest == growing)
+			return -EFBIG;
+		spool_remove(output->spool, oldest->path);
+		output->disk_used -= disk_use(oldest);
+		file_destroy(oldest);
+		memmove(output->files.at, output->files.at + 1,
+			--output->files.count * sizeof(void *));
 	}
-
-	scoped_free char *given =
-		options->name ? alloc_string(options->name) : default_name(options, info);
-	scoped_free char *name = writer_base_name(given);
-
-	if (name[strlen(name) - 1] == '/')
-		return fail(err, EINVAL, "-o %s is a folder; use -D for that", name);
-	output->single = strcmp(name, given) != 0;
-	output->base = options->folder && *name != '/'
-			       ? alloc_printf("%s/%s", options->folder, name)
-			       : alloc_string(name);
-	output->force = options->force;
-
-	scoped_free char *copy = alloc_string(output->base);
-	scoped(strings_free) string_vec existing = { 0 };
-
-	output->folder = alloc_string(dirname(copy));
-	TRY(check_folder(output->folder, options->folder, err));
-	locate_existing(output->base, CONTENT_NATIVE, &existing);
-	if (existing.count && !output->force)
-		return fail(err, EEXIST,
-			    "%s exists; choose another name with -o, or replace it with --force",
-			    existing.at[0]);
 	return 0;
 }
 
-/* Whoever ran sudo will want to read the trace without it. */
-static void hand_to_caller(int fd)
+static ssize_t write_file(void *cookie, const char *data, size_t size)
 {
-	const char *user = getenv("SUDO_UID");
-	const char *group = getenv("SUDO_GID");
-	uint64_t uid, gid;
+	struct output_file *file = cookie;
+	int result = file->output->disk_limit ? make_room(file->output, file, size) : 0;
 
-	if (!geteuid() && user && group && parse_number(user, 10, UINT32_MAX, &uid) &&
-	    parse_number(group, 10, UINT32_MAX, &gid))
-		(void)!fchown(fd, uid, gid); /* some filesystems have no owners */
+	errno = -(result ? result : spool_write(file->output->spool, file->fd, data, size));
+	return errno ? 0 : (ssize_t)size;
 }
 
-int output_prepare(struct output *output, struct error *err)
+static int close_file(void *cookie)
 {
-	scoped(strings_free) string_vec existing = { 0 };
+	struct output_file *file = cookie;
 
-	if (!output->base)
-		return 0;
-	if (!mkdir(output->folder, 0755)) {
-		scoped_fd int fd =
-			open(output->folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-
-		hand_to_caller(fd);
-	}
-	if (output->force)
-		locate_existing(output->base, CONTENT_NATIVE, &existing);
-	vec_for_each(path, &existing)
-		if (unlink(*path))
-			return fail_errno(err, "cannot replace %s", *path);
+	spool_sync_and_close(file->output->spool, file->fd);
+	file->stream = NULL;
 	return 0;
 }
 
-static int open_stream(void *context, unsigned stream, FILE **file, const char **name,
+static void close_all(struct output *output)
+{
+	vec_for_each(file, &output->files)
+		if ((*file)->stream)
+			fclose((*file)->stream);
+}
+
+static int open_stream(void *context, unsigned stream, FILE **opened, const char **name,
 		       struct error *err)
 {
 	struct output *output = context;
+	const char *base = output->destination->base;
+	scoped_free char *path = !base ? alloc_string("to standard output")
+				 : output->disk_limit
+					 ? writer_segment_name(base, ++output->segments)
+					 : writer_file_name(base, stream);
+	int fd = base ? destination_create(path, err) : STDOUT_FILENO;
 
-	if (!output->base) {
-		*file = stdout;
-		*name = "to standard output";
-		return 0;
-	}
+	TRY(fd);
+	if (output->disk_limit)
+		close_all(output);
 
-	scoped_free char *path = writer_file_name(output->base, stream);
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return fail_errno(err, "cannot create %s", path);
-	hand_to_caller(fd);
-
-	struct output_file *added = vec_add(&output->files);
-	*file = added->stream = allocated(fdopen(fd, "w"));
-	*name = added->path = alloc_string(path);
+	struct output_file *file = *vec_add(&output->files) = alloc_one(struct output_file);
+	*file = (struct output_file){ .output = output, .path = alloc_string(path), .fd = fd };
+	*opened = file->stream = allocated(fopencookie(
+		file, "w", (cookie_io_functions_t){ .write = write_file, .close = close_file }));
+	*name = file->path;
 	return 0;
 }
 
 struct writer_output output_for_writer(struct output *output)
 {
-	return (struct writer_output){ .open = open_stream,
-				       .context = output,
-				       .split = !output->single };
+	return (struct writer_output){
+		.open = open_stream,
+		.context = output,
+		.split = !output->destination->is_one_file && !output->disk_limit,
+		.rotates = output->disk_limit,
+	};
+}
+
+int output_wait(struct output *output, struct error *err)
+{
+	const char *base = output->destination->base;
+
+	errno = -spool_wait(output->spool);
+	return errno ? fail_errno(err, "cannot write %s", base ? base : "to standard output") : 0;
 }
 
 int output_finish(struct output *output, struct error *err)
 {
-	vec_for_each(file, &output->files) {
-		bool failed = fsync(fileno(file->stream)) && errno != EINVAL;
-
-		failed |= fclose(file->stream) != 0;
-		file->stream = NULL;
-		if (failed)
-			return fail_errno(err, "cannot write %s", file->path);
-	}
-	return 0;
+	close_all(output);
+	return output_wait(output, err);
 }
 
 void output_discard(struct output *output)
 {
 	vec_for_each(file, &output->files)
-		unlink(file->path);
+		if (output->destination->base)
+			unlink((*file)->path);
 }
 
 void output_free(struct output *output)
 {
-	vec_for_each(file, &output->files) {
-		if (file->stream)
-			fclose(file->stream);
-		free(file->path);
-	}
+	close_all(output);
+	vec_for_each(file, &output->files)
+		file_destroy(*file);
 	vec_free(&output->files);
-	free(output->base);
-	free(output->folder);
+	spool_destroy(output->spool);
 }

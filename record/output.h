@@ -2,33 +2,28 @@
 #pragma once
 
 #include "format/writer.h"
-#include "record/options.h"
-
-struct output_file {
-	FILE *stream;
-	char *path;
-};
+#include "record/destination.h"
+#include "record/spool.h"
 
 struct output {
-	char *base; /* NULL for standard output */
-	char *folder;
-	bool single, force;
-	VEC(struct output_file) files;
+	const struct destination *destination;
+	struct spool *spool;
+	VEC(struct output_file *) files; /* oldest first */
+	/* With --keep, the files are segments. */
+	uint64_t disk_limit, disk_used, block_size, segments;
 };
 
-/* Chooses the names, and refuses now what would fail later. Changes nothing on disk. */
-int output_plan(struct output *output, const struct options *options, const struct trace_info *info,
-		struct error *err);
-
-/* Makes the folder and, with --force, removes the old trace. */
-int output_prepare(struct output *output, struct error *err);
-
+/* `disk_limit` is 0 for none. */
+int output_start(struct output *output, const struct destination *destination, uint64_t disk_limit,
+		 struct error *err);
 struct writer_output output_for_writer(struct output *output);
+
+/* Waits until all that was flushed has been written. */
+int output_wait(struct output *output, struct error *err);
 
 /* Syncs and closes. */
 int output_finish(struct output *output, struct error *err);
 
 /* Removes the files, for a recording that never began. */
 void output_discard(struct output *output);
-
 void output_free(struct output *output);

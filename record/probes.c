@@ -2,11 +2,15 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "block.skel.h"
 #include "common/program.h"
 #include "format/kinds.h"
 #include "record/ext4_probes.h"
+
+#define TIMED_IOS 65536
 
 /* Each program is named after its tracepoint. */
 static const struct block_probe {
@@ -114,10 +118,20 @@ static int load(struct probes *probes, const struct options *options, const stru
 	TRY(rings_plan(rings, options->ring_size, err));
 	bpf_map__set_value_size(block->maps.rings, rings->stride);
 	bpf_map__set_max_entries(block->maps.rings, rings->count);
+	if (options->trigger)
+		bpf_map__set_max_entries(block->maps.starts, TIMED_IOS);
+
+	struct stat namespace = { 0 };
+	stat("/proc/self/ns/pid", &namespace);
 	probes->settings = (struct settings){
 		.ring_size = rings->size,
 		.call_threshold = options->ext4_threshold,
 		.action_mask = options->action_mask,
+		.times_every_io = options->trigger != 0,
+		.recorder_namespace_device =
+			device_number(major(namespace.st_dev), minor(namespace.st_dev)),
+		.recorder_namespace = namespace.st_ino,
+		.recorder_pid = getpid(),
 		.names_files = !options->no_ext4,
 		.kernel_stacks = options->stacks >= STACKS_KERNEL,
 		.user_stacks = options->stacks == STACKS_USER,

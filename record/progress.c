@@ -5,7 +5,7 @@
 #define NAMES_SHOWN 8
 
 void progress_live(const struct options *options, const struct trace_info *info,
-		   const struct output *output)
+		   const struct destination *destination)
 {
 	scoped(bytes_free) byte_vec names = { 0 };
 	bool named = options->devices.count || options->device_lists.count;
@@ -15,12 +15,14 @@ void progress_live(const struct options *options, const struct trace_info *info,
 		bytes_append(&names, info->devices.at[i].name, strlen(info->devices.at[i].name));
 	}
 	bytes_append(&names, "", 1);
-	program_say("recording %s%s to %s%s%s", named ? (char *)names.at : "every disk",
+	program_say("recording %s%s to %s%s%s%s", named ? (char *)names.at : "every disk",
 		    named && info->devices.count > NAMES_SHOWN ? " and more" : "",
-		    output->base ? output->base : "standard output",
-		    !output->base    ? ""
-		    : output->single ? ".blktape"
-				     : ".blktape.*",
+		    options->flight ? "memory; SIGUSR1 saves " : "",
+		    destination->base ? destination->base : "standard output",
+		    !destination->base				  ? ""
+		    : options->keep				  ? ".blktape.seg*"
+		    : destination->is_one_file || options->flight ? ".blktape"
+								  : ".blktape.*",
 		    options->command || options->duration ? "" : "; Ctrl-C stops");
 }
 

@@ -1,11 +1,11 @@
 /* What the recorder tells its user, on stderr. */
 #pragma once
 
+#include "record/destination.h"
 #include "record/drain.h"
-#include "record/output.h"
 
 void progress_live(const struct options *options, const struct trace_info *info,
-		   const struct output *output);
+		   const struct destination *destination);
 
 /* Rewrites one line, on a terminal only. */
 void progress_update(const struct drain *drain, const struct writer *writer, uint64_t elapsed);

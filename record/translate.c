@@ -58,12 +58,17 @@ static void identify(struct translator *translator, const struct block_record *r
 		return;
 	}
 
-	/* Rings are read in turn, so the start of a short I/O may still be in another. */
-	if (record->request_start)
+	if (record->request_start) {
 		event->value = record->request_start;
-	else
-		event->value = entry->start_time > entry->end_time ? entry->start_time
-								   : translator->round_start;
+		translator->slowest =
+			MAX(translator->slowest, sub_saturating(event->time, event->value));
+	} else {
+		/* Rings are read in turn, so the start of a short I/O may still be in another. */
+		bool is_own =
+			entry->start_time > entry->end_time && entry->start_time <= event->time;
+
+		event->value = is_own ? entry->start_time : translator->round_start;
+	}
 	entry->end_time = MAX(entry->end_time, event->time);
 }
 
@@ -140,6 +145,8 @@ static void translate_span(struct translator *translator, size_t cpu,
 	event->bytes = record->bytes;
 	event->flags = record->flags;
 	event->error = record->error;
+	if (event->kind == EVENT_FILE_SYNC)
+		translator->slowest = MAX(translator->slowest, event->duration);
 	if (record->file.inode) {
 		struct origin origin = origin_of_file(translator, cpu, &record->file);
 

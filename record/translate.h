@@ -17,6 +17,7 @@ struct translator {
 	struct stack_namer stacks;
 	struct ids ids;
 	uint64_t jiffy;
+	uint64_t slowest; /* I/O or fsync, since the caller last cleared it */
 	uint32_t last_device_number;
 	uint16_t last_device;
 	uint64_t round_start; /* when the rings were last all empty */

@@ -95,8 +95,8 @@ def main():
         run_unit(variant, wanted, score)
         run_folder("cli", variant, wanted, score)
     score.label = ""
-    run_folder("live", build, wanted, score)
-    run_folder("guest", build, wanted, score)
+    for folder in ("checked", "live", "guest"):
+        run_folder(folder, build, wanted, score)
 
     counts = score.counts
     print(f"{counts['passed']} passed, {counts['failed']} failed"

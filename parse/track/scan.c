@@ -1,9 +1,14 @@
 #include "parse/track/scan.h"
 
+#include <sys/resource.h>
+
 #include "common/program.h"
+#include "format/limits.h"
 
 /* How long after --until the I/O that began before it is followed. */
 #define FOLLOW_LIMIT (60 * NS_PER_S)
+
+#define MEMORY_CHECK_EVENTS 16384
 
 bool scan_wants_device(struct scan *scan, unsigned device)
 {
@@ -132,9 +137,33 @@ static inline void feed(struct scan *scan, const struct event *event)
 		sink->event(sink->context, event);
 }
 
+static uint64_t peak_memory(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_maxrss * KIB;
+}
+
+/* One check for every sink: each has tables that grow with what is distinct in a trace. */
+static int check_memory(const struct scan *scan, uint64_t peak_before, struct error *err)
+{
+	uint64_t bytes = reader_totals(scan->reader)->bytes_read;
+	uint64_t allowance = 2 * memory_allowance(bytes);
+
+	if (peak_memory() - peak_before <= allowance)
+		return 0;
+	return fail(err, E2BIG,
+		    "%s has too many distinct devices, CPUs or names: they take over %s, which is "
+		    "the limit for %s of trace",
+		    reader_file(scan->reader, 0).path, text_size(allowance).text,
+		    text_size(bytes).text);
+}
+
 static int feed_all(struct scan *scan, struct error *err)
 {
 	const struct event *events;
+	uint64_t peak_before = peak_memory(), fed = 0;
 	int count = 0;
 
 	while (!scan->stop && (count = reader_next(scan->reader, &events, err)) > 0)
@@ -145,6 +174,8 @@ static int feed_all(struct scan *scan, struct error *err)
 			__builtin_prefetch((const char *)event + 1024 + 64);
 			if (unlikely(!scan->has_begun) && event_is_activity(event))
 				TRY(begin(scan, event->time, err));
+			if (unlikely(++fed % MEMORY_CHECK_EVENTS == 0))
+				TRY(check_memory(scan, peak_before, err));
 			feed(scan, event);
 		}
 	return MIN(count, 0);

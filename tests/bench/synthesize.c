@@ -62,8 +62,10 @@ static int synthesize(struct synthesis *synthesis, unsigned cpus, size_t depth, 
 			.tid = 1000 + cpu, .pid = 1000, .comm = "job", .cgroup = no_name
 		};
 	}
-	TRY(writer_create(&info, &(struct writer_output){ open_file, synthesis, true },
-			  &synthesis->writer, err));
+	TRY(writer_create(
+		&info,
+		&(struct writer_output){ .open = open_file, .context = synthesis, .split = true },
+		&synthesis->writer, err));
 	for (size_t i = 0; i < ios; i++) {
 		size_t slot = i < depth ? i : random() % depth;
 		struct event *io = &in_flight[slot];

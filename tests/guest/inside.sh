@@ -55,6 +55,8 @@ io() {
 . "$here/block.sh"
 # shellcheck source=tests/guest/ext4.sh
 . "$here/ext4.sh"
+# shellcheck source=tests/guest/faults.sh
+. "$here/faults.sh"
 
 # shellcheck disable=SC2046
 [ $# -gt 0 ] || set -- $(compgen -A function scenario_ | sed 's/^scenario_//')

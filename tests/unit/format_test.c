@@ -195,7 +195,9 @@ static void write_disordered(const struct workload *workload, bool split, struct
 
 	assert_non_null(mkdtemp(strcpy(folder->path, "/tmp/blktape-test-XXXXXX")));
 	assert_int_equal(writer_create(&workload->info,
-				       &(struct writer_output){ open_in_folder, folder, split },
+				       &(struct writer_output){ .open = open_in_folder,
+								.context = folder,
+								.split = split },
 				       &writer, &err),
 			 0);
 	for (size_t i = 0; i + 1 < workload->events.count; i += 2) {

@@ -1,0 +1,183 @@
+/* Picks the report, and parses the options that all reports share. */
+#include "analyze/command.h"
+
+#include "analyze/report.h"
+#include "common/program.h"
+
+enum {
+	OPTION_JSON = 0x2000,
+	OPTION_CSV,
+};
+
+/* The first is the default. */
+static const struct report *const reports[] = { &summary_report, &info_report,	 &btt_report,
+						&top_report,	 &stacks_report, &slower_report,
+						&snoop_report,	 &hist_report,	 &ios_report };
+
+struct invocation {
+	const struct report *report;
+	void *state;
+	struct analysis analysis;
+};
+
+static const struct argp_option shared_option_table[] = {
+	{ "json", OPTION_JSON, NULL, 0, "Write JSON; times are integer nanoseconds", 0 },
+	{ "csv", OPTION_CSV, NULL, 0, "Write the report's table as CSV", 0 },
+	{ 0 },
+};
+
+static error_t parse_shared_option(int key, char *value, struct argp_state *state)
+{
+	struct analysis *analysis = state->input;
+	enum view_format format = key == OPTION_JSON ? VIEW_JSON : VIEW_CSV;
+
+	switch (key) {
+	case OPTION_JSON:
+	case OPTION_CSV:
+		if (analysis->view.format != VIEW_TEXT && analysis->view.format != format)
+			argp_error(state, "choose --json or --csv, not both");
+		analysis->view.format = format;
+		return 0;
+	case ARGP_KEY_ARG:
+		*vec_add(&analysis->traces) = alloc_string(value);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static error_t share_inputs(int key, char *value, struct argp_state *state)
+{
+	struct invocation *invocation = state->input;
+
+	(void)value;
+	if (key == ARGP_KEY_END && !invocation->analysis.traces.count)
+		argp_error(state, "name a trace");
+	if (key != ARGP_KEY_INIT)
+		return ARGP_ERR_UNKNOWN;
+	state->child_inputs[0] = invocation->state;
+	state->child_inputs[1] = &invocation->analysis.filter;
+	state->child_inputs[2] = &invocation->analysis;
+	return 0;
+}
+
+static char *describe(const struct report *report, bool was_named)
+{
+	byte_vec text = { 0 };
+
+	bytes_printf(
+		&text,
+		"%s.\nTRACE is a base name, any of its files, a folder, or - for standard input.",
+		was_named ? report->purpose : "Answer questions about a blktape or blktrace trace");
+	if (!was_named) {
+		bytes_printf(&text, "\n\nReports (each has its own --help):");
+		for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
+			bytes_printf(&text, "\n  %-8s %s", reports[i]->name, reports[i]->purpose);
+	}
+	bytes_printf(&text, "\vExamples:\n%s", report->examples);
+	return (char *)text.at;
+}
+
+/* The report's name comes first, or after the options that need no value. */
+static int find_report(int argc, char **argv, const struct report **report)
+{
+	int at = 1;
+
+	while (at < argc && (!strcmp(argv[at], "--json") || !strcmp(argv[at], "--csv")))
+		at++;
+	*report = reports[0];
+	for (size_t i = 0; at < argc && i < ARRAY_SIZE(reports); i++)
+		if (!strcmp(argv[at], reports[i]->name)) {
+			*report = reports[i];
+			return at;
+		}
+	return 0;
+}
+
+static void parse_command_line(int argc, char **argv, struct invocation *invocation)
+{
+	static const struct argp no_options = { 0 };
+	static const struct argp shared_options = { .options = shared_option_table,
+						    .parser = parse_shared_option };
+	int named_at = find_report(argc, argv, &invocation->report);
+	const struct report *report = invocation->report;
+	scoped_free char *program =
+		alloc_printf("%s %s", program_invocation_short_name, report->name);
+	scoped_free char *usage = alloc_printf("%sTRACE...", !named_at		 ? "[REPORT] "
+							     : report->arguments ? report->arguments
+										 : "");
+	scoped_free char *doc = describe(report, named_at);
+	const struct argp_child children[] = {
+		{ report->options ? report->options : &no_options, 0, NULL, 1 },
+		{ &filter_options, 0, "Filters, which select whole I/Os:", 8 },
+		{ &shared_options, 0, "Output:", 9 },
+		{ 0 },
+	};
+	const struct argp parser = {
+		.parser = share_inputs, .args_doc = usage, .doc = doc, .children = children
+	};
+
+	if (named_at) {
+		memmove(argv + named_at, argv + named_at + 1, (argc-- - named_at) * sizeof(char *));
+		argv[0] = program;
+	}
+	invocation->state = alloc_zeroed(1, report->state_size);
+	if (report->init)
+		report->init(invocation->state, &invocation->analysis);
+	argp_parse(&parser, argc, argv, 0, NULL, invocation);
+}
+
+static void flush_output(void *context)
+{
+	struct analysis *analysis = context;
+
+	if (fflush(stdout))
+		analysis->scan.stop = true;
+}
+
+static int analyze(struct invocation *invocation, bool *damaged, struct error *err)
+{
+	struct analysis *analysis = &invocation->analysis;
+	struct reader_options reading = { .warn = program_warn,
+					  .idle = flush_output,
+					  .context = analysis };
+
+	TRY(reader_open(&analysis->traces, &reading, &analysis->scan.reader, err));
+	analysis->info = reader_info(analysis->scan.reader);
+	analysis->scan.filter = &analysis->filter;
+	analysis->files = (struct outfiles){ .replace = true,
+					     .inputs = reader_inputs(analysis->scan.reader) };
+	analysis->view.out = stdout;
+	TRY(scan_prepare(&analysis->scan, err));
+	TRY(invocation->report->run(invocation->state, analysis, err));
+	scan_warn_of_losses(analysis->scan.reader);
+	*damaged = reader_totals(analysis->scan.reader)->damaged;
+	return outfiles_commit(&analysis->files, err);
+}
+
+static void invocation_free(struct invocation *invocation)
+{
+	struct analysis *analysis = &invocation->analysis;
+
+	if (invocation->report->free)
+		invocation->report->free(invocation->state);
+	free(invocation->state);
+	outfiles_free(&analysis->files);
+	view_free(&analysis->view);
+	scan_free(&analysis->scan);
+	reader_close(analysis->scan.reader);
+	strings_free(&analysis->traces);
+	filter_free(&analysis->filter);
+}
+
+int analyze_command(int argc, char **argv)
+{
+	scoped(invocation_free) struct invocation invocation = { 0 };
+	struct error err;
+	bool damaged = false;
+
+	parse_command_line(argc, argv, &invocation);
+
+	int result = analyze(&invocation, &damaged, &err);
+	return program_finish(result, damaged, &err);
+}

@@ -1,0 +1,91 @@
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "record/host.h"
+#include "record/progress.h"
+#include "record/recording.h"
+
+#define FLUSH_PERIOD (500 * NS_PER_MS)
+
+/* While events come, names are looked up this soon, before short-lived owners go. */
+#define BUSY_DRAIN_PERIOD (50 * NS_PER_MS)
+
+/* --keep and --flight drop this fraction of their size at a time. */
+#define SEGMENTS 16
+
+/* Returns false when the recording should stop. */
+static bool wait_until(struct recording *recording, uint64_t deadline)
+{
+	struct pollfd watched[] = {
+		{ .fd = recording->signals, .events = POLLIN },
+		{ .fd = rings_doorbell_fd(&recording->probes.rings), .events = POLLIN },
+		{ .fd = recording->translator.paths.mounts.changes, .events = POLLPRI },
+	};
+	uint64_t left = sub_saturating(deadline, host_clock(CLOCK_MONOTONIC));
+	struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
+	struct signalfd_siginfo received;
+
+	ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL);
+	if (watched[2].revents)
+		mounts_refresh(&recording->translator.paths.mounts);
+	if (watched[1].revents)
+		rings_silence_doorbell(&recording->probes.rings);
+	if (!watched[0].revents || read(recording->signals, &received, sizeof(received)) <= 0)
+		return true;
+	if (received.ssi_signo == SIGUSR1 && recording->flight)
+		flight_request(recording->flight);
+	return received.ssi_signo == SIGUSR1 ||
+	       (received.ssi_signo == SIGCHLD && !command_has_ended(&recording->command));
+}
+
+static int tend_segments(struct recording *recording, uint64_t now, struct error *err)
+{
+	const struct options *options = &recording->options;
+	uint64_t *slowest = &recording->translator.slowest;
+	uint64_t size = options->keep + options->flight;
+	int must_save = 0;
+
+	if (options->trigger && *slowest > options->trigger)
+		flight_trigger(recording->flight, now, *slowest);
+	*slowest = 0;
+	if (recording->flight)
+		TRY(must_save = flight_is_due(recording->flight, now, err));
+	if (must_save)
+		drain_note_unfinished(recording->drain);
+	if (must_save || (size && writer_bytes(recording->writer) - recording->segment_began >=
+					  size / SEGMENTS)) {
+		TRY(drain_rotate(recording->drain, err));
+		recording->segment_began = writer_bytes(recording->writer);
+	}
+	return must_save ? flight_save(recording->flight, now, false, err) : 0;
+}
+
+int recording_run(struct recording *recording, struct error *err)
+{
+	uint64_t began = recording->info.start_time;
+	uint64_t end =
+		recording->options.duration ? began + recording->options.duration : UINT64_MAX;
+	uint64_t next_flush = began + FLUSH_PERIOD;
+	uint64_t next_drain = began + BUSY_DRAIN_PERIOD;
+
+	while (wait_until(recording, MIN(end, MIN(next_drain, next_flush)))) {
+		uint64_t now = host_clock(CLOCK_MONOTONIC);
+		uint64_t events_before = drain_totals(recording->drain).events;
+
+		if (now >= end)
+			break;
+		TRY(drain_run(recording->drain, err));
+		TRY(tend_segments(recording, now, err));
+		next_drain = drain_totals(recording->drain).events > events_before
+				     ? now + BUSY_DRAIN_PERIOD
+				     : UINT64_MAX;
+		if (now >= next_flush) {
+			TRY(drain_flush(recording->drain, err));
+			if (recording->destination.base && !recording->options.command)
+				progress_update(recording->drain, recording->writer, now - began);
+			next_flush = now + FLUSH_PERIOD;
+		}
+	}
+	return 0;
+}

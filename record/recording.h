@@ -1,0 +1,26 @@
+/* A recording's parts, and its life: prepare, start, run, finish. */
+#pragma once
+
+#include "record/command.h"
+#include "record/drain.h"
+#include "record/flight.h"
+#include "record/output.h"
+
+struct recording {
+	struct options options;
+	struct trace_info info;
+	struct kernel kernel;
+	struct destination destination;
+	struct output output;
+	struct flight *flight; /* in place of the output */
+	struct probes probes;
+	struct translator translator;
+	struct writer *writer;
+	struct drain *drain;
+	struct command command;
+	int signals;
+	uint64_t segment_began; /* as a count of bytes written */
+};
+
+/* loop.c: drains, flushes, rotates and saves until it is told to stop. */
+int recording_run(struct recording *recording, struct error *err);

@@ -1,0 +1,116 @@
+/* The tracker and every report, on events that are near enough to one another to pair. */
+#include "analyze/command.h"
+#include "common/values.h"
+#include "format/bytes.h"
+#include "format/names.h"
+#include "format/writer.h"
+#include "tests/fuzz/fuzz.h"
+
+static const char *const commands[] = {
+	"summary",
+	"summary --json --since 0.001 --until 1 --comm a",
+	"info --verify",
+	"btt -A -X",
+	"btt --json -a -I /dev/null -p /dev/null",
+	"top 0.5 --wide",
+	"top --by file --csv",
+	"hist -DFQ 1",
+	"hist --ext4 --json",
+	"snoop -Q",
+	"ios --json",
+	"slower 0",
+	"stacks",
+	"stacks --folded",
+};
+
+static const struct task tasks[] = { { 1, 1, "a", 1, "/a" },
+				     { 2, 1, "b\033", 1, "/a" },
+				     { 3, 3, "", 0, "" },
+				     { 0, 0, "swapper", 0, "" } };
+static const struct origin origins[] = {
+	{ 0, "", NULL, 1, "/x", "f+1\ng+2", "" },
+	{ 2, "/b", &tasks[0], 2, "/y\n", "\n\n;+", "0+0x1\n" },
+	{ 0, "", NULL, 0, "", "", "" },
+};
+
+/* Mostly small, sometimes anything. */
+static uint64_t take_number(struct cursor *in, unsigned shift)
+{
+	uint64_t small = cursor_le(in, 1);
+
+	return small == 255 ? cursor_le(in, 8) : small << shift;
+}
+
+static struct event take_event(struct cursor *in, uint64_t time)
+{
+	unsigned who = cursor_le(in, 1);
+	struct event event = { .task = &tasks[who % 4],
+			       .origin = who / 4 % 4 ? &origins[who / 4 % 4 - 1] : NULL,
+			       .device = who / 16 % 4 % 3,
+			       .cpu = who / 64 % 2 };
+
+	event.kind = cursor_le(in, 1) % EVENT_KIND_COUNT;
+	event.time = add_saturating(time, take_number(in, who / 128 * 20));
+	event.flags = cursor_le(in, 2) | cursor_le(in, 1) << 24;
+	event.sector = take_number(in, 0);
+	event.bytes = take_number(in, 9);
+	event.value = take_number(in, event.kind >= EVENT_LOSS ? 20 : 0);
+	event.detail = take_number(in, event.kind == EVENT_REMAP ? 32 : 0);
+	event.id = take_number(in, 0);
+	event.error = event.id > 200 ? -EIO : 0;
+	return event;
+}
+
+static int open_memory(void *context, unsigned stream, FILE **file, const char **name,
+		       struct error *err)
+{
+	(void)stream, (void)err;
+	*file = context;
+	*name = "memory";
+	return 0;
+}
+
+static char *write_trace(struct cursor *in, bool is_classic)
+{
+	scoped(trace_info_free) struct trace_info info = {
+		.source = alloc_string(is_classic ? "blktrace" : "bpf"),
+		.ext4_probes = alloc_string("fentry"),
+		.stacks = STACKS_USER,
+		.anchor_wall = !is_classic,
+	};
+	scoped_free char *bytes = NULL;
+	size_t size;
+	FILE *file = open_memstream(&bytes, &size);
+	struct writer *writer;
+	struct error err;
+
+	for (int number = 1; number <= 3; number++)
+		trace_info_device(&info, number, &err);
+	writer_create(&info, &(struct writer_output){ .open = open_memory, .context = file },
+		      &writer, &err);
+	for (struct event event = { 0 }; in->left;) {
+		event = take_event(in, event.time);
+		if (event.kind)
+			writer_add(writer, &event, &err);
+	}
+	writer_finish(writer, 0, &err);
+	writer_destroy(writer);
+	fclose(file);
+	return fuzz_file(bytes, size);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct cursor in = { .at = data, .left = size };
+	unsigned choice = cursor_le(&in, 1);
+	scoped_free char *line =
+		alloc_printf("analyze %s %s", commands[choice / 2 % ARRAY_SIZE(commands)],
+			     write_trace(&in, choice % 2));
+	scoped(strings_free) string_vec words = { 0 };
+	char *argv[16] = { 0 };
+
+	parse_list(line, " ", &words);
+	memcpy(argv, words.at, words.count * sizeof(*argv));
+	analyze_command((int)words.count, argv);
+	return 0;
+}
