@@ -53,7 +53,7 @@ int template_compile(const char *format, struct template **compiled, struct erro
 	struct template *template = alloc_one(struct template);
 	int result = 0;
 
-	while (*format && !result) {
+	while (!result && *format) {
 		struct part part = { .text = *format++ };
 
 		if (part.text == '\\')

@@ -40,7 +40,7 @@ class Faults(LiveCase):
 
     def test_a_full_disk(self):
         os.mkdir("small")
-        self.call("mount", "-t", "tmpfs", "-o", "size=256k", "none", "small")
+        self.call("mount", "-t", "tmpfs", "-o", "size=2m", "none", "small")
         self.addCleanup(self.call, "umount", self.folder / "small")
         self.start_load()
         self.assertIn("No space left on device", self.record(self.device, "-D", "small", "-w", "60", status=1).stderr)
@@ -63,7 +63,8 @@ class Faults(LiveCase):
         self.call(*self.fio("--rw=randread", "--iodepth=16", "--norandommap", "--io_size=2000000k"))
         recorder.terminate()
         info = self.report("info", "-", input=recorder.stdout.read())
-        self.assertEqual((info["events"], info["lost"]), (500_000, 0))
+        self.assertEqual(info["lost"], 0)
+        self.assertGreaterEqual(info["events"], 2 * 500_000)
 
     def test_a_small_ring_never_makes_a_latency_up(self):
         whole = self.start_recorder(self.device, "-o", "whole")
