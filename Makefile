@@ -6,7 +6,7 @@ BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpfto
 CFLAGS ?= -O3 -g -flto=auto
 
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
-INCLUDES = -I. -isystem $(BUILD)/bpf
+INCLUDES = -I. -isystem $(BUILD)/bpf -isystem $(BUILD)/embedded
 C_OPTIONS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(INCLUDES) $(WARNINGS)
 LIBRARIES = -lzstd -lxxhash -lm -pthread
 
@@ -69,14 +69,14 @@ lint:
 	@scripts/install-packages build lint
 	@$(PARALLEL) BUILD=$(BUILD)/lint-gcc CC=gcc CFLAGS=-O2 WERROR=-Werror all unit-tests
 	@$(PARALLEL) BUILD=$(BUILD)/lint-clang CC=$(CLANG) CFLAGS=-O0 WERROR=-Werror all unit-tests
-	@C_OPTIONS='$(C_OPTIONS) -isystem $(BUILD)/lint-gcc/bpf' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
+	@C_OPTIONS='$(C_OPTIONS) -isystem $(BUILD)/lint-gcc/bpf -isystem $(BUILD)/lint-gcc/embedded' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
 
 $(RECORDER): $(call objects,record) $(LIBRARY)
 $(RECORDER): LIBRARIES += -lbpf -lelf -lmount
 $(BUILD)/bin/blktape-parse: $(call objects,parse/list) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-convert: $(call objects,parse/convert) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/*) $(TRACKER) $(LIBRARY)
-$(BUILD)/bin/blktape-analyze: LIBRARIES += -ljson-c
+$(BUILD)/bin/blktape-analyze $(BUILD)/bin/blktape-convert: LIBRARIES += -ljson-c
 
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(BUILD)/analyze/distribution.o $(TRACKER) $(LIBRARY)
 $(UNIT_TESTS): LIBRARIES += -lcmocka
@@ -97,6 +97,12 @@ $(LIBRARY): $(call objects,common format)
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/analyze/report/html.o: $(patsubst %,$(BUILD)/embedded/%.inc,$(wildcard analyze/page/page.*))
+
+$(BUILD)/embedded/%.inc: %
+	@mkdir -p $(@D)
+	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 $(call objects,record): | $(SKELETONS)
 

@@ -3,16 +3,19 @@
 
 #include "analyze/report.h"
 #include "common/program.h"
+#include "format/locate.h"
 
 enum {
 	OPTION_JSON = 0x2000,
 	OPTION_CSV,
+	OPTION_JSON_LINES,
 };
 
 /* The first is the default. */
 static const struct report *const reports[] = { &summary_report, &info_report,	 &btt_report,
 						&top_report,	 &stacks_report, &slower_report,
-						&snoop_report,	 &hist_report,	 &ios_report };
+						&snoop_report,	 &hist_report,	 &ios_report,
+						&why_report,	 &diff_report,	 &html_report };
 
 struct invocation {
 	const struct report *report;
@@ -23,19 +26,23 @@ struct invocation {
 static const struct argp_option shared_option_table[] = {
 	{ "json", OPTION_JSON, NULL, 0, "Write JSON; times are integer nanoseconds", 0 },
 	{ "csv", OPTION_CSV, NULL, 0, "Write the report's table as CSV", 0 },
+	{ "jsonl", OPTION_JSON_LINES, NULL, 0, "Write that table as JSON Lines", 0 },
 	{ 0 },
 };
 
 static error_t parse_shared_option(int key, char *value, struct argp_state *state)
 {
 	struct analysis *analysis = state->input;
-	enum view_format format = key == OPTION_JSON ? VIEW_JSON : VIEW_CSV;
+	enum view_format format = key == OPTION_JSON  ? VIEW_JSON
+				  : key == OPTION_CSV ? VIEW_CSV
+						      : VIEW_JSON_LINES;
 
 	switch (key) {
 	case OPTION_JSON:
 	case OPTION_CSV:
+	case OPTION_JSON_LINES:
 		if (analysis->view.format != VIEW_TEXT && analysis->view.format != format)
-			argp_error(state, "choose --json or --csv, not both");
+			argp_error(state, "choose one of --json, --csv and --jsonl");
 		analysis->view.format = format;
 		return 0;
 	case ARGP_KEY_ARG:
@@ -83,7 +90,8 @@ static int find_report(int argc, char **argv, const struct report **report)
 {
 	int at = 1;
 
-	while (at < argc && (!strcmp(argv[at], "--json") || !strcmp(argv[at], "--csv")))
+	while (at < argc && (!strcmp(argv[at], "--json") || !strcmp(argv[at], "--csv") ||
+			     !strcmp(argv[at], "--jsonl")))
 		at++;
 	*report = reports[0];
 	for (size_t i = 0; at < argc && i < ARRAY_SIZE(reports); i++)
@@ -127,31 +135,18 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 	argp_parse(&parser, argc, argv, 0, NULL, invocation);
 }
 
-static void flush_output(void *context)
-{
-	struct analysis *analysis = context;
-
-	if (fflush(stdout))
-		analysis->scan.stop = true;
-}
-
 static int analyze(struct invocation *invocation, bool *damaged, struct error *err)
 {
 	struct analysis *analysis = &invocation->analysis;
-	struct reader_options reading = { .warn = program_warn,
-					  .idle = flush_output,
-					  .context = analysis };
 
-	TRY(reader_open(&analysis->traces, &reading, &analysis->scan.reader, err));
-	analysis->info = reader_info(analysis->scan.reader);
-	analysis->scan.filter = &analysis->filter;
-	analysis->files = (struct outfiles){ .replace = true,
-					     .inputs = reader_inputs(analysis->scan.reader) };
 	analysis->view.out = stdout;
-	TRY(scan_prepare(&analysis->scan, err));
+	if (invocation->report->reads_twice)
+		TRY(locate_keep_streams(&analysis->traces, err));
+	if (!invocation->report->opens_traces)
+		TRY(report_open(analysis, &analysis->traces, err));
 	TRY(invocation->report->run(invocation->state, analysis, err));
 	scan_warn_of_losses(analysis->scan.reader);
-	*damaged = reader_totals(analysis->scan.reader)->damaged;
+	*damaged = analysis->damaged_earlier || reader_totals(analysis->scan.reader)->damaged;
 	return outfiles_commit(&analysis->files, err);
 }
 
@@ -164,8 +159,7 @@ static void invocation_free(struct invocation *invocation)
 	free(invocation->state);
 	outfiles_free(&analysis->files);
 	view_free(&analysis->view);
-	scan_free(&analysis->scan);
-	reader_close(analysis->scan.reader);
+	scan_close(&analysis->scan);
 	strings_free(&analysis->traces);
 	filter_free(&analysis->filter);
 }

@@ -40,9 +40,8 @@ static uint64_t middle_of(unsigned row, uint64_t bucket)
 	return ((DISTRIBUTION_ROW + bucket) << (row - 1)) + (UINT64_C(1) << (row - 1)) / 2;
 }
 
-uint64_t distribution_percentile(const struct distribution *distribution, unsigned per_thousand)
+uint64_t distribution_at_rank(const struct distribution *distribution, uint64_t rank)
 {
-	uint64_t rank = ((unsigned __int128)distribution->count * per_thousand + 999) / 1000;
 	uint64_t below = 0;
 
 	for (int row = 0; row < DISTRIBUTION_ROWS && rank < distribution->count; row++)
@@ -53,4 +52,21 @@ uint64_t distribution_percentile(const struct distribution *distribution, unsign
 					   MIN(middle_of(row, i), distribution->max));
 		}
 	return distribution->max;
+}
+
+uint64_t distribution_percentile(const struct distribution *distribution, unsigned per_thousand)
+{
+	return distribution_at_rank(
+		distribution, ((unsigned __int128)distribution->count * per_thousand + 999) / 1000);
+}
+
+double distribution_sum_of_squares(const struct distribution *distribution)
+{
+	double sum = 0;
+
+	for (int row = 0; row < DISTRIBUTION_ROWS; row++)
+		for (int i = 0; distribution->rows[row] && i < DISTRIBUTION_ROW; i++)
+			sum += (double)distribution->rows[row][i] * (double)middle_of(row, i) *
+			       (double)middle_of(row, i);
+	return sum;
 }

@@ -43,4 +43,6 @@ void distribution_free(struct distribution *distribution);
 /* These need at least one sample. A percentile is the sample of that rank, rounded up. */
 uint64_t distribution_min(const struct distribution *distribution);
 uint64_t distribution_mean(const struct distribution *distribution);
+double distribution_sum_of_squares(const struct distribution *distribution);
+uint64_t distribution_at_rank(const struct distribution *distribution, uint64_t rank);
 uint64_t distribution_percentile(const struct distribution *distribution, unsigned per_thousand);

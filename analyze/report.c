@@ -3,15 +3,44 @@
 #include "common/program.h"
 #include "common/values.h"
 
+static void flush_output(void *context)
+{
+	struct analysis *analysis = context;
+
+	if (fflush(stdout))
+		analysis->scan.stop = true;
+}
+
+int report_open(struct analysis *analysis, const string_vec *files, struct error *err)
+{
+	struct reader_options reading = { .warn = program_warn,
+					  .idle = flush_output,
+					  .context = analysis };
+	struct scan *scan = &analysis->scan;
+
+	if (scan->reader) {
+		scan_warn_of_losses(scan->reader);
+		analysis->lost_earlier += reader_lost(scan->reader);
+		analysis->damaged_earlier |= reader_totals(scan->reader)->damaged;
+		scan_close(scan);
+	}
+	TRY(reader_open(files, &reading, &scan->reader, err));
+	scan->filter = &analysis->filter;
+	analysis->info = reader_info(scan->reader);
+	analysis->files =
+		(struct outfiles){ .replace = true, .inputs = reader_inputs(scan->reader) };
+	return scan_prepare(scan, err);
+}
+
 static void show_trust_fields(struct analysis *analysis)
 {
 	struct view *view = &analysis->view;
 	const struct trace_totals *totals = reader_totals(analysis->scan.reader);
 	uint64_t lost = reader_lost(analysis->scan.reader);
 
-	view_number(view, "lost", cell_number(lost));
+	view_number(view, "lost", cell_number(lost + analysis->lost_earlier));
 	view_field(view, (struct column){ .key = "complete", .unit = UNIT_BOOL },
-		   cell_number(!totals->damaged));
+		   cell_number(!totals->damaged && !analysis->damaged_earlier));
 }
 
 void report_trust(struct analysis *analysis)
@@ -77,22 +106,25 @@ int report_need_ext4(const struct analysis *analysis, struct error *err)
 	return 0;
 }
 
-bool request_as_io(const struct analysis *analysis, const struct request *request, struct io *io)
+bool request_as_io(const struct scan *scan, const struct request *request, struct io *io)
 {
 	if (likely(request->bios) ||
-	    tracker_device_notes(analysis->scan.tracker, request->device).has_queues)
+	    tracker_device_notes(scan->tracker, request->device).has_queues)
 		return false;
 	/* Before a device's first Q, a lone C is only the end of something earlier. */
 	if (request->issue == NO_TIME)
 		return false;
 	*io = (struct io){
+		.first_seen = request->issue,
 		.queue = NO_TIME,
 		.complete = request->complete,
 		.steps = { NO_TIME, NO_TIME, NO_TIME, NO_TIME, request->issue, NO_TIME, NO_TIME },
 		.slowest_request = request_latency(request),
 		.sector = request->sector,
 		.owner = request->owner,
+		.first_issue = request->issue,
 		.submitter = request->owner.task,
+		.initiator = request->owner.task,
 		.bytes = request->bytes,
 		.flags = request->flags,
 		.requeues = request->requeues,
@@ -105,10 +137,9 @@ bool request_as_io(const struct analysis *analysis, const struct request *reques
 	return true;
 }
 
-bool io_as_request(const struct analysis *analysis, const struct io *io, struct request *request)
+bool io_as_request(const struct scan *scan, const struct io *io, struct request *request)
 {
-	if (likely(io->has_request) ||
-	    tracker_device_notes(analysis->scan.tracker, io->device).has_issues)
+	if (likely(io->has_request) || tracker_device_notes(scan->tracker, io->device).has_issues)
 		return false;
 	*request = (struct request){
 		.queue = io->queue,

@@ -11,6 +11,8 @@ struct analysis {
 	struct view view;
 	struct outfiles files; /* committed if the report succeeds */
 	string_vec traces;
+	uint64_t lost_earlier; /* in the traces before this one */
+	bool damaged_earlier;
 	bool is_live; /* it runs the recorder itself */
 };
 
@@ -23,6 +25,8 @@ struct report {
 	/* Its input is the state. It may take leading arguments by handling ARGP_KEY_ARG. May be
 	 * NULL. */
 	const struct argp *options;
+	bool reads_twice;  /* so a pipe is copied first */
+	bool opens_traces; /* itself, with report_open() */
 	size_t state_size; /* zeroes at first */
 
 	void (*init)(void *state, struct analysis *analysis); /* before the options; may be NULL */
@@ -33,7 +37,10 @@ struct report {
 };
 
 extern const struct report summary_report, info_report, btt_report, top_report, stacks_report,
-	slower_report, snoop_report, hist_report, ios_report;
+	slower_report, snoop_report, hist_report, ios_report, why_report, diff_report, html_report;
+
+/* Makes these files the trace in hand, in place of any other. */
+int report_open(struct analysis *analysis, const string_vec *files, struct error *err);
 
 /* The fields `lost` and `complete`, which every report has, and in text a line if there is a loss.
  */
@@ -74,10 +81,10 @@ static inline const struct device_info *report_device(const struct analysis *ana
 }
 
 /* In a trace without Q events, a request stands in for its bios. False in any other. */
-bool request_as_io(const struct analysis *analysis, const struct request *request, struct io *io);
+bool request_as_io(const struct scan *scan, const struct request *request, struct io *io);
 
 /* What a bio-based device works on is the bio. False for a bio that went into a request. */
-bool io_as_request(const struct analysis *analysis, const struct io *io, struct request *request);
+bool io_as_request(const struct scan *scan, const struct io *io, struct request *request);
 
 /* How long the device had it. */
 static inline uint64_t io_device_time(const struct io *io)

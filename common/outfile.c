@@ -154,3 +154,18 @@ void outfiles_free(struct outfiles *set)
 	vec_free(&set->files);
 	strings_free(&set->superseded);
 }
+
+int scratch_file(FILE **stream, char **path, struct error *err)
+{
+	const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+	scoped_free char *name = alloc_printf("%s/blktape-XXXXXX", folder);
+	int fd = mkostemp(name, O_CLOEXEC);
+
+	if (fd < 0)
+		return fail_errno(err, "cannot create a temporary file in %s", folder);
+	unlink(name);
+	*stream = allocated(fdopen(fd, "w"));
+	free(*path);
+	*path = alloc_printf("/proc/self/fd/%d", fd);
+	return 0;
+}

@@ -36,3 +36,7 @@ int outfiles_commit(struct outfiles *set, struct error *err);
 
 /* Removes whatever was not committed. */
 void outfiles_free(struct outfiles *set);
+
+/* An unnamed file in $TMPDIR that lasts as long as the program. Replaces `*path` with a way to it.
+ */
+int scratch_file(FILE **stream, char **path, struct error *err);

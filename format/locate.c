@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 
+#include "common/outfile.h"
 #include "common/values.h"
 #include "format/event.h"
 #include "format/info.h"
@@ -222,4 +223,74 @@ void locate_existing(const char *base, enum content family, string_vec *paths)
 	if (family == CONTENT_NATIVE && !lstat(single, &status))
 		*vec_add(paths) = alloc_string(single);
 	take_best(base, &found, NULL, paths);
+}
+
+static int copy_stream(char **name, struct error *err)
+{
+	scoped(input_close) struct input input = { 0 };
+	FILE *copy;
+
+	TRY(input_open(&input, *name, err));
+	TRY(scratch_file(&copy, name, err));
+	while (!input.at_end) {
+		TRY(input_want(&input, 1, err));
+		fwrite(input_data(&input), 1, input_available(&input), copy);
+		input_consume(&input, input_available(&input));
+		if (fflush(copy) || ferror(copy))
+			return fail_errno(err, "cannot keep a copy of %s", input.path);
+	}
+	return 0;
+}
+
+int locate_keep_streams(string_vec *names, struct error *err)
+{
+	vec_for_each(name, names) {
+		struct stat status;
+
+		if (!strcmp(*name, "-") || (!stat(*name, &status) && S_ISFIFO(status.st_mode)))
+			TRY(copy_stream(name, err));
+	}
+	return 0;
+}
+
+static char *recording_of(const char *path)
+{
+	struct member_name name = member_name_parse(path);
+	const char *slash = strrchr(path, '/');
+
+	if (name.family == CONTENT_CLASSIC)
+		return alloc_printf("%.*s", slash ? (int)(slash + 1 - path) : 0, path);
+	return name.family == CONTENT_NATIVE
+		       ? alloc_printf("%.*s.blktape.", (int)name.base_size, path)
+		       : alloc_string(path);
+}
+
+int locate_recordings(const string_vec *names, warn_function *warn, trace_vec *traces,
+		      struct error *err)
+{
+	scoped(dict_free) struct dict recordings = { 0 }, known = { 0 };
+
+	vec_for_each(name, names) {
+		scoped(strings_free) string_vec paths = { 0 };
+
+		if (dict_find(&known, *name, strlen(*name)))
+			continue;
+		TRY(locate_trace(*name, warn, &paths, err));
+		vec_for_each(path, &paths) {
+			scoped_free char *key = recording_of(*path);
+			uint32_t index = dict_add(&recordings, key, strlen(key))->index;
+			string_vec *files = vec_slot(traces, index);
+
+			dict_add(&known, *path, strlen(*path));
+			*vec_add(files) = alloc_string(*path);
+		}
+	}
+	return 0;
+}
+
+void traces_free(trace_vec *traces)
+{
+	vec_for_each(trace, traces)
+		strings_free(trace);
+	vec_free(traces);
 }

@@ -24,3 +24,14 @@ int locate_trace(const char *name, warn_function *warn, string_vec *paths, struc
 
 /* Adds every file that a new trace called `base` would be confused with. */
 void locate_existing(const char *base, enum content family, string_vec *paths);
+
+/* Copies each pipe among `names` to a temporary file, and names that instead, for several passes.
+ */
+int locate_keep_streams(string_vec *names, struct error *err);
+
+typedef VEC(string_vec) trace_vec;
+
+/* The files of each recording that `names` stand for. Classic files in one folder are one. */
+int locate_recordings(const string_vec *names, warn_function *warn, trace_vec *traces,
+		      struct error *err);
+void traces_free(trace_vec *traces);

@@ -76,7 +76,7 @@ static void on_io(void *context, const struct io *io)
 	/* One chart must not have an I/O both above dm and below it. */
 	if (!io->has_request &&
 	    (!io->has_children || hist->by_disk || analysis->filter.devices.count == 1) &&
-	    io_as_request(analysis, io, &request))
+	    io_as_request(&analysis->scan, io, &request))
 		on_request(hist, &request);
 }
 

@@ -1,8 +1,11 @@
 /* A row for each bio on each device, with all that is known of it. */
 #include "analyze/report.h"
+#include "common/program.h"
+#include "format/locate.h"
 
 static const struct column columns[] = {
 	{ "host", NULL, 0, UNIT_TEXT, 0 },
+	{ "recording", NULL, 0, UNIT_TEXT, 0 },
 	{ "wall_ns", NULL, 0, UNIT_NUMBER, 0 },
 	{ "time_ns", "TIME(s)", -11, UNIT_SECONDS, 6 },
 	{ "id", NULL, 0, UNIT_NUMBER, 0 },
@@ -41,65 +44,83 @@ static void on_io(void *context, const struct io *io)
 	struct analysis *analysis = context;
 	const struct task *owner = io->owner.task;
 	uint64_t inode = io->owner.origin ? io->owner.origin->inode : 0;
-	uint64_t first_seen = MIN(io->queue, MIN(io->steps.issue, io->complete));
+	uint64_t first_seen = io->queue != NO_TIME ? io->queue : io->first_seen;
 	char rwbs[8];
 
-	view_row(&analysis->view, (struct cell[]){
-					  cell_text(analysis->info->host),
-					  report_wall_time(analysis, first_seen),
-					  report_offset(analysis, first_seen),
-					  cell_if(io->serial, io->serial),
-					  cell_if(io->parent, io->parent),
-					  cell_text(report_device(analysis, io->device)->name),
-					  cell_text(class_name(io->class)),
-					  cell_text(event_rwbs(io->flags, io->bytes, rwbs)),
-					  cell_number(io->sector),
-					  cell_number(io->bytes),
-					  cell_time(io_phase(io, PHASE_Q2G)),
-					  cell_time(io_phase(io, PHASE_G2I)),
-					  cell_time(io_phase(io, PHASE_Q2M)),
-					  cell_time(io_phase(io, PHASE_I2D)),
-					  cell_time(io_phase(io, PHASE_M2D)),
-					  cell_time(io_phase(io, PHASE_Q2D)),
-					  cell_time(io_phase(io, PHASE_D2C)),
-					  cell_time(io_phase(io, PHASE_Q2C)),
-					  cell_text(outcome_name(io->outcome)),
-					  cell_number((int16_t)io->error),
-					  cell_number(io->splits),
-					  cell_number(io->merges),
-					  cell_number(io->requeues),
-					  cell_number(task_process(owner)),
-					  cell_number(owner->tid),
-					  cell_text(owner->comm),
-					  cell_text(owner_cgroup(io->owner)),
-					  cell_number(owner_is_inferred(io->owner)),
-					  cell_text(io->submitter->comm),
-					  cell_text(call_name(io->call_kind)),
-					  cell_if(inode, inode),
-					  cell_text(owner_path(io->owner)),
-				  });
+	view_row(&analysis->view,
+		 (struct cell[]){
+			 cell_text(analysis->info->host),
+			 cell_text(analysis->info->id ? analysis->info->id
+						      : reader_file(analysis->scan.reader, 0).path),
+			 report_wall_time(analysis, first_seen),
+			 report_offset(analysis, first_seen),
+			 cell_if(io->serial, io->serial),
+			 cell_if(io->parent, io->parent),
+			 cell_text(report_device(analysis, io->device)->name),
+			 cell_text(class_name(io->class)),
+			 cell_text(event_rwbs(io->flags, io->bytes, rwbs)),
+			 cell_number(io->sector),
+			 cell_number(io->bytes),
+			 cell_time(io_phase(io, PHASE_Q2G)),
+			 cell_time(io_phase(io, PHASE_G2I)),
+			 cell_time(io_phase(io, PHASE_Q2M)),
+			 cell_time(io_phase(io, PHASE_I2D)),
+			 cell_time(io_phase(io, PHASE_M2D)),
+			 cell_time(io_phase(io, PHASE_Q2D)),
+			 cell_time(io_phase(io, PHASE_D2C)),
+			 cell_time(io_phase(io, PHASE_Q2C)),
+			 cell_text(outcome_name(io->outcome)),
+			 cell_number((int16_t)io->error),
+			 cell_number(io->splits),
+			 cell_number(io->merges),
+			 cell_number(io->requeues),
+			 cell_number(task_process(owner)),
+			 cell_number(owner->tid),
+			 cell_text(owner->comm),
+			 cell_text(owner_cgroup(io->owner)),
+			 cell_number(owner_is_inferred(io->owner)),
+			 cell_text(io->submitter->comm),
+			 cell_text(call_name(io->call_kind)),
+			 cell_if(inode, inode),
+			 cell_text(owner_path(io->owner)),
+		 });
 }
 
 static void on_request(void *context, const struct request *request)
 {
 	struct io io;
 
-	if (request_as_io(context, request, &io))
+	if (request_as_io(&((struct analysis *)context)->scan, request, &io))
 		on_io(context, &io);
 }
 
 static int run(void *state, struct analysis *analysis, struct error *err)
 {
+	scoped(traces_free) trace_vec traces = { 0 };
+
 	(void)state;
-	analysis->scan.sink =
-		(struct scan_sink){ .io = on_io, .request = on_request, .context = analysis };
-	return report_stream(analysis, "ios", columns, ARRAY_SIZE(columns), err);
+	TRY(locate_recordings(&analysis->traces, program_warn, &traces, err));
+	vec_for_each(files, &traces) {
+		TRY(report_open(analysis, files, err));
+		if (files == traces.at) {
+			view_begin(&analysis->view);
+			view_table(&analysis->view, "ios", columns, ARRAY_SIZE(columns));
+		}
+		analysis->scan.sink = (struct scan_sink){ .io = on_io,
+							  .request = on_request,
+							  .context = analysis };
+		TRY(scan_run(&analysis->scan, err));
+	}
+	view_table_end(&analysis->view);
+	report_end(analysis);
+	return 0;
 }
 
 const struct report ios_report = {
 	.name = "ios",
 	.purpose = "Each bio with every phase, its owner and its file",
 	.examples = "  blktape-analyze ios --comm postgres sda | less -S\n"
-		    "  blktape-analyze ios --csv sda > ios.csv",
+		    "  blktape-analyze ios --csv web1.blktape web2.blktape > ios.csv",
+	.opens_traces = true,
 	.run = run,
 };

@@ -37,7 +37,7 @@ static void on_io(void *context, const struct io *io)
 {
 	struct request request;
 
-	if (io_as_request(context, io, &request))
+	if (io_as_request(&((struct analysis *)context)->scan, io, &request))
 		on_request(context, &request);
 }
 

@@ -307,7 +307,7 @@ static void show_devices(struct totals *totals, struct analysis *analysis)
 		totals_of_data(section.totals, &section.data);
 		if (view->format == VIEW_JSON)
 			json_section(view, &section);
-		else if (view->format == VIEW_CSV)
+		else if (view_is_one_table(view))
 			csv_section(view, &section);
 		else if (has_io(section.totals))
 			text_section(view, &section);
@@ -342,7 +342,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	view_number(view, "duration_ns", cell_number(scan_duration(scan)));
 	view_number(view, "events", cell_number(events));
 	report_trust(analysis);
-	if (view->format == VIEW_CSV)
+	if (view_is_one_table(view))
 		view_table(view, NULL, csv_columns, ARRAY_SIZE(csv_columns));
 	view_list(view, "devices");
 	show_devices(state, analysis);

@@ -113,7 +113,7 @@ static void on_request(void *context, const struct request *request)
 	struct top *top = context;
 	struct io io;
 
-	if (unlikely(!request->bios) && request_as_io(top->intervals.analysis, request, &io))
+	if (unlikely(!request->bios) && request_as_io(&top->intervals.analysis->scan, request, &io))
 		on_io(top, &io);
 }
 

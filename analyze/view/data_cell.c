@@ -1,9 +1,9 @@
 /* Values for programs: JSON and CSV. */
 #include <inttypes.h>
-#include <json-c/json_object.h>
 
 #include "analyze/view/formats.h"
 #include "common/digits.h"
+#include "common/json.h"
 
 static void append_number(byte_vec *line, const struct column *column, struct cell cell)
 {
@@ -22,24 +22,12 @@ static void append_number(byte_vec *line, const struct column *column, struct ce
 
 void json_append_cell(byte_vec *line, const struct column *column, struct cell cell)
 {
-	if (!cell.is_known) {
+	if (!cell.is_known)
 		bytes_append(line, "null", 4);
-	} else if (column->unit != UNIT_TEXT) {
+	else if (column->unit != UNIT_TEXT)
 		append_number(line, column, cell);
-	} else if (text_is_plain(cell.text) && !strpbrk(cell.text, "\"\\")) {
-		bytes_append(line, "\"", 1);
-		bytes_append(line, cell.text, strlen(cell.text));
-		bytes_append(line, "\"", 1);
-	} else {
-		scoped_free char *text = text_unicode(cell.text);
-		struct json_object *string = allocated(json_object_new_string(text));
-		size_t size;
-		const char *quoted = json_object_to_json_string_length(
-			string, JSON_C_TO_STRING_NOSLASHESCAPE, &size);
-
-		bytes_append(line, quoted, size);
-		json_object_put(string);
-	}
+	else
+		json_append_text(line, cell.text);
 }
 
 void csv_append_cell(byte_vec *line, const struct column *column, struct cell cell)

@@ -188,7 +188,8 @@ static void write_json_row(struct view *view, const struct cell *cells)
 {
 	bool is_first = true;
 
-	json_member(view, NULL);
+	if (view->format == VIEW_JSON)
+		json_member(view, NULL);
 	*vec_add(&view->line) = '{';
 	for (size_t i = 0; i < view->column_count; i++) {
 		if (!view->columns[i].key)
@@ -198,15 +199,17 @@ static void write_json_row(struct view *view, const struct cell *cells)
 		json_key(view, view->columns[i].key);
 		json_append_cell(&view->line, &view->columns[i], cells[i]);
 	}
-	*vec_add(&view->line) = '}';
+	bytes_append(&view->line, "}\n", view->format == VIEW_JSON ? 1 : 2);
 	write_pending(view);
 }
 
 void view_row(struct view *view, const struct cell *cells)
 {
-	if (view->format == VIEW_JSON)
+	if (view->format == VIEW_JSON ||
+	    (view->format == VIEW_JSON_LINES && view->columns == view->csv_columns))
 		write_json_row(view, cells);
-	else if (view->format == VIEW_TEXT || view->columns == view->csv_columns)
+	else if (view->format == VIEW_TEXT ||
+		 (view->format == VIEW_CSV && view->columns == view->csv_columns))
 		write_flat_row(view, cells);
 }
 

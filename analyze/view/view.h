@@ -78,6 +78,7 @@ enum view_format {
 	VIEW_TEXT,
 	VIEW_JSON,
 	VIEW_CSV,
+	VIEW_JSON_LINES, /* the rows that CSV has, an object a line */
 };
 
 struct view {
@@ -91,6 +92,11 @@ struct view {
 	bool needs_comma;
 	byte_vec line;
 };
+
+static inline bool view_is_one_table(const struct view *view)
+{
+	return view->format == VIEW_CSV || view->format == VIEW_JSON_LINES;
+}
 
 void view_begin(struct view *view);
 void view_end(struct view *view);

@@ -5,7 +5,8 @@
 
 struct conversion {
 	const char *output;
-	bool split;
+	bool split, redact;
+	FILE *scratch;	  /* takes the place of the output */
 	struct scan scan; /* with its reader open */
 	struct outfiles files;
 };
@@ -18,7 +19,7 @@ struct target {
 	int (*run)(struct conversion *conversion, struct error *err);
 };
 
-extern const struct target native_target, classic_target, fio_target;
+extern const struct target native_target, classic_target, fio_target, perfetto_target;
 
 /* Refuses a base name whose old files would be read together with the new ones. */
 int conversion_claim_base(struct conversion *conversion, const char *base, bool classic,

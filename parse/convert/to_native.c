@@ -1,11 +1,14 @@
 #include "format/writer.h"
+#include "parse/convert/redact.h"
 #include "parse/convert/target.h"
 
 struct native_job {
 	struct conversion *conversion;
 	char *base;
 	string_vec paths;
-	struct trace_info header; /* borrows from the reader's, but for its id and CPUs */
+	struct redactor redactor;
+	struct trace_info header;
+	device_vec first_devices;
 	struct writer *writer;
 	uint64_t io_start; /* the earliest that the event in hand ends */
 	int result;
@@ -19,7 +22,8 @@ static int open_file(void *context, unsigned stream, FILE **file, const char **n
 
 	*name = *vec_add(&job->paths) = stream == STREAM_ALL ? alloc_string(job->conversion->output)
 							     : writer_file_name(job->base, stream);
-	return outfiles_create(&job->conversion->files, *name, file, err);
+	*file = job->conversion->scratch;
+	return *file ? 0 : outfiles_create(&job->conversion->files, *name, file, err);
 }
 
 /* A classic trace shows its clock and devices only as it is read, so the header waits for that. */
@@ -29,13 +33,15 @@ static int start_writing(struct native_job *job)
 					.context = job,
 					.split = job->conversion->split };
 
-	job->header = *reader_info(job->conversion->scan.reader);
-	job->header.ahead = NULL;
-	job->header.id = NULL;
-	job->header.cpus = (u64_vec){ 0 };
+	const struct scan *scan = &job->conversion->scan;
+
+	if (job->conversion->redact)
+		redact_info(&job->redactor, reader_info(scan->reader), &job->header);
+	else
+		trace_info_copy(reader_info(scan->reader), &job->header);
 	trace_info_new_id(&job->header);
-	vec_for_each(cpu, &reader_info(job->conversion->scan.reader)->cpus)
-		*vec_add(&job->header.cpus) = *cpu;
+	job->header.start_time = MAX(job->header.start_time, scan->since);
+	job->first_devices = job->header.devices;
 	return writer_create(&job->header, &output, &job->writer, job->err);
 }
 
@@ -59,11 +65,29 @@ static void on_request(void *context, const struct request *request)
 		writer_note_unfinished(job->writer, request->issue);
 }
 
+/* The writer is lent the reader's devices, which may have been described anew. */
+static void follow_devices(struct native_job *job)
+{
+	const struct trace_info *info = reader_info(job->conversion->scan.reader);
+
+	if (job->conversion->redact)
+		redact_new_devices(&job->redactor, &info->devices, &job->header.devices);
+	else
+		job->header.devices = info->devices;
+}
+
 static int write_event(struct native_job *job, const struct event *event)
 {
+	struct event clean;
+
+	if (job->conversion->redact) {
+		if (!redact_event(&job->redactor, event, &clean))
+			return 0;
+		event = &clean;
+	}
 	if (unlikely(!job->writer))
 		TRY(start_writing(job));
-	job->header.devices = reader_info(job->conversion->scan.reader)->devices;
+	follow_devices(job);
 	writer_advance(job->writer, event->time);
 	writer_note_start(job->writer, event->cpu, job->io_start);
 	job->io_start = NO_TIME;
@@ -81,8 +105,10 @@ static void on_event(void *context, const struct event *event)
 static void native_job_free(struct native_job *job)
 {
 	writer_destroy(job->writer);
-	free(job->header.id);
-	vec_free(&job->header.cpus);
+	if (!job->conversion->redact)
+		job->header.devices = job->first_devices;
+	trace_info_free(&job->header);
+	redactor_free(&job->redactor);
 	strings_free(&job->paths);
 	free(job->base);
 }
@@ -104,8 +130,9 @@ static int run(struct conversion *conversion, struct error *err)
 	TRY(job.result);
 	if (!job.writer)
 		TRY(start_writing(&job));
-	job.header.devices = reader_info(scan->reader)->devices;
-	return writer_finish(job.writer, reader_totals(scan->reader)->stop_time, err);
+	follow_devices(&job);
+	return writer_finish(job.writer, MIN(reader_totals(scan->reader)->stop_time, scan->until),
+			     err);
 }
 
 const struct target native_target = { .name = "blktape", .can_split = true, .run = run };

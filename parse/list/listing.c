@@ -240,8 +240,7 @@ static void listing_free(struct listing **pointer)
 	exporter_free(&listing->exporter);
 	tally_free(&listing->tally);
 	threads_free(&listing->threads);
-	scan_free(&listing->scan);
-	reader_close(listing->scan.reader);
+	scan_close(&listing->scan);
 	free(listing);
 }
 

@@ -205,7 +205,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 }
 
 const struct argp filter_options = { .options = option_table, .parser = parse_option };
-const struct argp filter_owner_options = { .options = option_table + 2, .parser = parse_option };
 
 void filter_free(struct filter *filter)
 {

@@ -27,8 +27,8 @@ struct filter {
 	unsigned classes; /* a bit for each; 0 for all */
 };
 
-/* Their input is a struct filter. The second lacks --since and --until. */
-extern const struct argp filter_options, filter_owner_options;
+/* Its input is a struct filter. */
+extern const struct argp filter_options;
 
 void filter_free(struct filter *filter);
 

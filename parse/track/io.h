@@ -40,14 +40,17 @@ struct steps {
 struct io {
 	uint64_t serial;
 	uint64_t parent,
-		root; /* the bios above it that it was remapped from; 0 and itself if none */
+		root;	     /* the bios above it that it was remapped from; 0 and itself if none */
+	uint64_t first_seen; /* its A, if it had one */
 	uint64_t queue, complete; /* or NO_TIME */
 	struct steps steps;	  /* if it was split, of the part that ended last */
+	uint64_t first_issue;	  /* of any part of it, or NO_TIME */
 	uint64_t slowest_request; /* the longest D2C among the requests that carried it, or NO_TIME
 				   */
 	uint64_t sector;
 	struct owner owner;
 	const struct task *submitter;
+	const struct task *initiator; /* the submitter at the top layer */
 	uint32_t bytes, flags;
 	uint32_t splits, merges, requeues;
 	uint32_t depth, class_depth; /* bios in flight on the device, with this one */

@@ -18,8 +18,9 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	io->root = parent ? parent->root : io->serial;
 	io->owner = parent ? parent->owner : owner_of_event(event);
 	io->submitter = event->task;
-	io->queue = event->time;
-	io->complete = io->slowest_request = NO_TIME;
+	io->initiator = parent ? parent->initiator : event->task;
+	io->first_seen = io->queue = event->time;
+	io->complete = io->first_issue = io->slowest_request = NO_TIME;
 	io->sector = event->sector;
 	io->bytes = event->bytes;
 	io->flags = event->flags;

@@ -62,6 +62,7 @@ static inline void attach(struct tracker *tracker, struct device *device, struct
 	if (likely(event->kind == EVENT_ISSUE)) {
 		report_step(tracker, event, piece);
 		piece->steps.issue = event->time;
+		io->first_issue = MIN(io->first_issue, event->time);
 	}
 }
 

@@ -28,6 +28,10 @@ static bool select_io(void *context, unsigned device, enum io_class class, struc
 	struct scan *scan = context;
 	const struct filter *filter = scan->filter;
 
+	if (scan->straddlers && start < scan->since &&
+	    !dict_find(scan->straddlers, &(struct io_start){ device, start },
+		       sizeof(struct io_start)))
+		return false;
 	return start <= scan->until && scan_wants_device(scan, device) &&
 	       (!filter->classes || filter->classes & 1u << class) &&
 	       filter_wants_owner(filter, owner);
@@ -73,7 +77,9 @@ static void create_tracker(struct scan *scan)
 	const struct filter *filter = scan->filter;
 	struct tracker_options options = {
 		.losses_are_known = !trace_info_is_classic(info),
-		.select = filter_picks_ios(filter) || filter->until.form ? select_io : NULL,
+		.select = filter_picks_ios(filter) || filter->until.form || scan->straddlers
+				  ? select_io
+				  : NULL,
 		.select_context = scan,
 	};
 	struct tracker_sink direct = { sink->io, sink->request, sink->step, sink->context };
@@ -133,7 +139,8 @@ static inline void feed(struct scan *scan, const struct event *event)
 	if (unlikely(event->time > scan->until))
 		scan->stop |= !scan->tracker || !tracker_selected_in_flight(scan->tracker) ||
 			      event->time - scan->until > FOLLOW_LIMIT;
-	else if (sink->event && selected && event->time >= scan->since)
+	if (sink->event && selected &&
+	    (scan->straddlers || (event->time >= scan->since && event->time <= scan->until)))
 		sink->event(sink->context, event);
 }
 
@@ -201,7 +208,9 @@ int scan_run(struct scan *scan, struct error *err)
 	scan->alarm = scan->sink.alarm ? 0 : UINT64_MAX;
 	if (reader_recorded_totals(scan->reader, &recorded)) {
 		TRY(begin(scan, recorded.first_time, err));
-		if (scan->since)
+		/* A cut of a classic trace needs the notes that name its threads. */
+		if (scan->since &&
+		    !(scan->straddlers && trace_info_is_classic(reader_info(scan->reader))))
 			TRY(reader_seek(scan->reader, scan->since, err));
 	}
 	create_tracker(scan);
@@ -211,10 +220,19 @@ int scan_run(struct scan *scan, struct error *err)
 	return check_devices(scan, err);
 }
 
-void scan_free(struct scan *scan)
+int scan_open_again(struct scan *scan, const string_vec *traces, const struct filter *filter,
+		    struct error *err)
+{
+	scan->filter = filter;
+	return reader_open(traces, &(struct reader_options){ 0 }, &scan->reader, err);
+}
+
+void scan_close(struct scan *scan)
 {
 	tracker_destroy(scan->tracker);
 	vec_free(&scan->device_wanted);
+	reader_close(scan->reader);
+	*scan = (struct scan){ 0 };
 }
 
 uint64_t scan_duration(const struct scan *scan)

@@ -23,10 +23,20 @@ struct scan_sink {
 	void *context;
 };
 
+struct io_start {
+	uint64_t device, time;
+};
+
 struct scan {
 	struct reader *reader;
 	const struct filter *filter;
 	struct scan_sink sink;
+	/*
+	 * For a cut, or NULL: a dictionary of struct io_start, for each I/O that is in flight at
+	 * --since. The sink then gets every event of the selected I/Os, also those outside the
+	 * span.
+	 */
+	const struct dict *straddlers;
 	struct tracker *tracker; /* NULL when nothing needs one */
 
 	/* Known from the first event on. */
@@ -44,7 +54,6 @@ int scan_run(struct scan *scan, struct error *err);
 
 /* Refuses now what scan_run() would refuse at its start, for a caller that prints in between. */
 int scan_prepare(struct scan *scan, struct error *err);
-void scan_free(struct scan *scan);
 
 /* The time that the pass covered: the recording, or its part within the span. */
 uint64_t scan_duration(const struct scan *scan);
@@ -53,3 +62,10 @@ bool scan_wants_device(struct scan *scan, unsigned device);
 
 /* Says on stderr how many events the trace has lost, if any. */
 void scan_warn_of_losses(const struct reader *reader);
+
+/* Sets up another pass over the same traces, which does not repeat the reader's warnings. */
+int scan_open_again(struct scan *scan, const string_vec *traces, const struct filter *filter,
+		    struct error *err);
+
+/* Closes its reader too. */
+void scan_close(struct scan *scan);

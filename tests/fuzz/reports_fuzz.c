@@ -21,6 +21,9 @@ static const char *const commands[] = {
 	"slower 0",
 	"stacks",
 	"stacks --folded",
+	"why",
+	"why --ios --json",
+	"html -o /dev/null",
 };
 
 static const struct task tasks[] = { { 1, 1, "a", 1, "/a" },

@@ -57,6 +57,8 @@ io() {
 . "$here/ext4.sh"
 # shellcheck source=tests/guest/faults.sh
 . "$here/faults.sh"
+# shellcheck source=tests/guest/why.sh
+. "$here/why.sh"
 
 # shellcheck disable=SC2046
 [ $# -gt 0 ] || set -- $(compgen -A function scenario_ | sed 's/^scenario_//')

@@ -1,0 +1,68 @@
+/* Why the slowest operations were slow. analyze/why/ does the work. */
+#include "analyze/why/why.h"
+
+#include "common/values.h"
+
+#define COUNT_LIMIT 100
+
+enum {
+	OPTION_IOS = 256,
+};
+
+static int run(void *state, struct analysis *analysis, struct error *err)
+{
+	struct why *why = state;
+
+	if (analysis->info->ext4_probes && !why->wants_ios)
+		TRY(report_need_ext4(analysis, err));
+	TRY(why_investigate(why, analysis, err));
+	view_begin(&analysis->view);
+	report_trust(analysis);
+	why_show(why, &analysis->view);
+	view_end(&analysis->view);
+	return 0;
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct why *why = state->input;
+
+	if (key == OPTION_IOS)
+		why->wants_ios = true;
+	else if (key != 'n')
+		return ARGP_ERR_UNKNOWN;
+	else if (!parse_number(value, 10, COUNT_LIMIT, &why->count) || !why->count)
+		argp_error(state, "-n takes a count from 1 to %d", COUNT_LIMIT);
+	return 0;
+}
+
+static void init(void *state, struct analysis *analysis)
+{
+	(void)analysis;
+	((struct why *)state)->count = WHY_DEFAULT_COUNT;
+}
+
+static void free_state(void *state)
+{
+	why_free(state);
+}
+
+static const struct argp_option option_table[] = {
+	{ "count", 'n', "COUNT", 0, "Explain this many (default: 10)", 0 },
+	{ "ios", OPTION_IOS, NULL, 0, "The slowest block I/Os, even if there are ext4 operations",
+	  0 },
+	{ 0 },
+};
+
+const struct report why_report = {
+	.name = "why",
+	.purpose = "Where the time of the slowest operations went, and who was to blame",
+	.examples = "  blktape-analyze why sda\n"
+		    "  blktape-analyze why -n 3 --comm postgres --op flush sda",
+	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
+	.reads_twice = true,
+	.state_size = sizeof(struct why),
+	.init = init,
+	.run = run,
+	.free = free_state,
+};

@@ -1,0 +1,287 @@
+/* One pass picks the slowest operations, and another collects what went on around each. */
+#include "analyze/why/why.h"
+
+/* Bios and waits that are kept for all suspects together, and neighbours of each. */
+#define KEPT_LIMIT 200000
+#define NEIGHBOUR_LIMIT 4096
+
+/* A commit announces its end a little after it has woken those who wait. */
+#define AFTERMATH (100 * NS_PER_MS)
+
+/* NULL unless it is among the slowest so far, which are kept slowest first. */
+static struct suspect *admit(const struct why *why, struct candidates *candidates, struct span span)
+{
+	suspect_vec *slowest = &candidates->slowest;
+	size_t at = slowest->count;
+
+	distribution_add(&candidates->latencies, span_length(span));
+	while (at && span_length(slowest->at[at - 1].span) < span_length(span))
+		at--;
+	if (at == why->count)
+		return NULL;
+	if (slowest->count < why->count)
+		(void)vec_add(slowest);
+	memmove(slowest->at + at + 1, slowest->at + at,
+		(slowest->count - 1 - at) * sizeof(*slowest->at));
+	slowest->at[at] =
+		(struct suspect){ .span = span, .neighbours.value_size = sizeof(struct neighbour) };
+	return &slowest->at[at];
+}
+
+static void pick_call(void *context, const struct event *event)
+{
+	struct why *why = context;
+
+	if (likely(!event_is_call(event)) || why->wants_ios || event->flags & FLAG_SUBMISSION_ONLY)
+		return;
+
+	struct suspect *suspect =
+		admit(why, &why->calls, (struct span){ event_start(event), event->time });
+	if (!suspect)
+		return;
+	suspect->call = *event;
+	suspect->task = event->task;
+	suspect->path = event->origin ? event->origin->path : "";
+	suspect->device_number = report_device(why->analysis, event->device)->number;
+}
+
+static void pick_io(void *context, const struct io *io)
+{
+	struct why *why = context;
+
+	if (io->outcome != OUTCOME_DONE || io->first_seen > io->complete ||
+	    (io->parent && !why->analysis->filter.devices.count))
+		return;
+
+	struct suspect *suspect = admit(
+		why, &why->ios, (struct span){ MIN(io->queue, io->first_issue), io->complete });
+	if (!suspect)
+		return;
+	suspect->io = *io;
+	suspect->task = io->owner.task;
+	suspect->path = owner_path(io->owner);
+	suspect->device_number = report_device(why->analysis, io->device)->number;
+}
+
+static void pick_request(void *context, const struct request *request)
+{
+	struct io io;
+
+	if (request_as_io(&((struct why *)context)->analysis->scan, request, &io))
+		pick_io(context, &io);
+}
+
+static void survey(void *context, const struct event *event)
+{
+	struct why *why = context;
+
+	if (likely(event_is_block(event)))
+		++*vec_slot(&why->events_by_device, event->device);
+	else if (event->kind == EVENT_COMMIT_PHASE)
+		dict_add(&why->journal_threads, &event->task->tid, sizeof(uint32_t));
+}
+
+static bool is_or_holds(const struct device_info *device, uint64_t number)
+{
+	vec_for_each(partition, &device->partitions)
+		if (partition->number == number)
+			return true;
+	return device->number == number;
+}
+
+static void mark_stack(struct suspect *suspect, const struct trace_info *info, uint64_t number)
+{
+	for (size_t i = 0; i < info->devices.count; i++) {
+		if (!is_or_holds(&info->devices.at[i], number) ||
+		    *vec_slot(&suspect->shares_device, i))
+			continue;
+		suspect->shares_device.at[i] = true;
+		vec_for_each(lower, &info->devices.at[i].lower)
+			mark_stack(suspect, info, *lower);
+	}
+}
+
+void why_add_neighbour(struct suspect *suspect, const struct io *io)
+{
+	struct neighbour_key key = { io->owner.task->comm, owner_cgroup(io->owner),
+				     owner_path(io->owner), task_process(io->owner.task),
+				     io->device };
+	struct span span = span_within(io->first_seen, io->complete, suspect->span);
+
+	/* The layer below has the same I/O again. */
+	if (io->has_children || !span_length(span))
+		return;
+	if (suspect->neighbours.entries.count >= NEIGHBOUR_LIMIT &&
+	    !dict_find(&suspect->neighbours, &key, sizeof(key))) {
+		suspect->has_gaps = true;
+		return;
+	}
+
+	struct neighbour *neighbour = dict_value(dict_add(&suspect->neighbours, &key, sizeof(key)));
+	neighbour->key = key;
+	neighbour->ios++;
+	neighbour->bytes += io->bytes;
+	neighbour->bytes_written += io->class == CLASS_WRITE ? io->bytes : 0;
+	neighbour->is_inferred |= owner_is_inferred(io->owner);
+	neighbour->is_self = key.pid == task_process(suspect->task);
+	spans_add(&neighbour->busy, span.start, span.end, 1);
+}
+
+static bool may_keep(struct why *why, struct suspect *suspect)
+{
+	suspect->has_gaps |= why->kept == KEPT_LIMIT;
+	why->kept += why->kept < KEPT_LIMIT;
+	return why->kept < KEPT_LIMIT;
+}
+
+static bool may_be_own(const struct suspect *suspect, const struct io *io)
+{
+	const struct origin *file = suspect->call.origin;
+
+	if (!suspect->call.kind)
+		return io->initiator->tid == suspect->io.initiator->tid;
+	return io->initiator->tid == suspect->task->tid ||
+	       (file && io->owner.origin && io->owner.origin->inode == file->inode);
+}
+
+static void gather_io(void *context, const struct io *io)
+{
+	struct why *why = context;
+
+	vec_for_each(suspect, &why->chosen->slowest) {
+		if (likely(io->first_seen > suspect->span.end ||
+			   io->complete < suspect->span.start))
+			continue;
+		if (io->outcome == OUTCOME_UNMATCHED)
+			suspect->has_gaps |= io->first_seen >= suspect->span.start;
+		else if (!may_be_own(suspect, io))
+			why_add_neighbour(suspect, io);
+		else if (may_keep(why, suspect))
+			*vec_add(&suspect->nearby) = *io;
+	}
+}
+
+static void gather_request(void *context, const struct request *request)
+{
+	struct why *why = context;
+	struct io io;
+
+	if (unlikely(!request->bios) && request_as_io(&why->context, request, &io))
+		gather_io(why, &io);
+}
+
+static void gather_wait(void *context, const struct event *event)
+{
+	struct why *why = context;
+	bool runs_on = event->kind == EVENT_LOSS || event->kind == EVENT_THROTTLE;
+
+	if (likely(!runs_on && event->kind != EVENT_COMMIT && event->kind != EVENT_COMMIT_PHASE))
+		return;
+	vec_for_each(suspect, &why->chosen->slowest) {
+		uint64_t end = runs_on ? add_saturating(event->time, event->duration) : event->time;
+
+		if (event_start(event) > suspect->span.end || end < suspect->span.start)
+			continue;
+		if (event->kind == EVENT_LOSS)
+			suspect->has_gaps = true;
+		else if ((!runs_on || event->task->tid == suspect->task->tid) &&
+			 may_keep(why, suspect))
+			*vec_add(&suspect->waits) = *event;
+	}
+}
+
+static int gather_context(struct why *why, struct error *err)
+{
+	const struct scan *first = &why->analysis->scan;
+	struct span all = { UINT64_MAX, 0 };
+
+	vec_for_each(suspect, &why->chosen->slowest)
+		all = (struct span){ MIN(all.start, suspect->span.start),
+				     MAX(all.end, suspect->span.end) };
+	why->span.since =
+		(struct moment){ MOMENT_OFFSET, .ns = sub_saturating(all.start, first->origin) };
+	why->span.until =
+		(struct moment){ MOMENT_OFFSET,
+				 .ns = add_saturating(sub_saturating(all.end, first->origin),
+						      AFTERMATH) };
+	TRY(scan_open_again(&why->context, &why->analysis->traces, &why->span, err));
+	why->context.sink = (struct scan_sink){
+		.io = gather_io, .request = gather_request, .any_event = gather_wait, .context = why
+	};
+	return scan_run(&why->context, err);
+}
+
+static int by_busy_time(const void *left, const void *right)
+{
+	const struct neighbour *a = *(struct neighbour *const *)left,
+			       *b = *(struct neighbour *const *)right;
+
+	return a->busy.covered != b->busy.covered ? COMPARE(b->busy.covered, a->busy.covered)
+						  : COMPARE(b->bytes, a->bytes);
+}
+
+/* The journal's own I/O is part of the wait for a commit, and no neighbour. */
+static void rank_neighbours(const struct why *why, struct suspect *suspect)
+{
+	dict_for_each(entry, &suspect->neighbours) {
+		struct neighbour *neighbour = dict_value(entry);
+
+		if (*vec_slot(&suspect->shares_device, neighbour->key.device) &&
+		    !(suspect->call.kind &&
+		      dict_find(&why->journal_threads, &neighbour->key.pid, sizeof(uint32_t))))
+			*vec_add(&suspect->ranked) = neighbour;
+	}
+	vec_sort(&suspect->ranked, by_busy_time);
+}
+
+int why_investigate(struct why *why, struct analysis *analysis, struct error *err)
+{
+	why->analysis = analysis;
+	why->chosen = &why->ios;
+	analysis->scan.sink = (struct scan_sink){ .io = pick_io,
+						  .request = pick_request,
+						  .event = pick_call,
+						  .any_event = survey,
+						  .context = why };
+	TRY(scan_run(&analysis->scan, err));
+	if (why->calls.slowest.count)
+		why->chosen = &why->calls;
+	if (why->chosen->slowest.count)
+		TRY(gather_context(why, err));
+	vec_for_each(suspect, &why->chosen->slowest) {
+		mark_stack(suspect, reader_info(why->context.reader), suspect->device_number);
+		why_split(why, suspect);
+		rank_neighbours(why, suspect);
+	}
+	why_conclude(why);
+	return 0;
+}
+
+static void candidates_free(struct candidates *candidates)
+{
+	vec_for_each(suspect, &candidates->slowest) {
+		dict_for_each(entry, &suspect->neighbours)
+			spans_free(&((struct neighbour *)dict_value(entry))->busy);
+		dict_free(&suspect->neighbours);
+		vec_free(&suspect->shares_device);
+		vec_free(&suspect->nearby);
+		vec_free(&suspect->waits);
+		vec_free(&suspect->parts);
+		vec_free(&suspect->timeline);
+		vec_free(&suspect->ranked);
+	}
+	vec_free(&candidates->slowest);
+	distribution_free(&candidates->latencies);
+}
+
+void why_free(struct why *why)
+{
+	candidates_free(&why->calls);
+	candidates_free(&why->ios);
+	vec_for_each(finding, &why->findings)
+		free(finding->text);
+	vec_free(&why->findings);
+	dict_free(&why->journal_threads);
+	vec_free(&why->events_by_device);
+	scan_close(&why->context);
+}

@@ -1,0 +1,207 @@
+/* Renders `why`: a chart for each operation in text, and the same facts as data. */
+#include "analyze/why/why.h"
+
+#define CHART_WIDTH 40
+#define NEIGHBOURS_IN_TEXT 3
+#define NEIGHBOURS_IN_DATA 20
+#define TIMELINE_LIMIT 500
+
+static const char *const kind_names[PART_KINDS] = { "unexplained", "journal", "flush",
+						    "queued",	   "device",  "throttle" };
+static const char *const phase_names[COMMIT_PHASE_END] = { NULL, "locking", "flushing", "logging" };
+
+/* '#' where the part has half of a column or more, and '.' where it has some. */
+static void draw(const struct suspect *suspect, unsigned part, char chart[static CHART_WIDTH + 1])
+{
+	unsigned __int128 length = span_length(suspect->span);
+
+	for (int column = 0; column < CHART_WIDTH; column++) {
+		struct span cell = {
+			suspect->span.start + (uint64_t)(length * column / CHART_WIDTH),
+			suspect->span.start + (uint64_t)(length * (column + 1) / CHART_WIDTH)
+		};
+		uint64_t covered = 0;
+
+		vec_for_each(stretch, &suspect->timeline)
+			if (stretch->part == part)
+				covered += span_length(
+					span_within(stretch->span.start, stretch->span.end, cell));
+		chart[column] = *(!covered ? " " : covered >= span_length(cell) / 2 ? "#" : ".");
+	}
+	chart[CHART_WIDTH] = '\0';
+}
+
+static double percent_of(const struct suspect *suspect, uint64_t time)
+{
+	return 100 * (double)time / (double)MAX(span_length(suspect->span), 1);
+}
+
+static void say_part(const struct why *why, const struct suspect *suspect, unsigned index,
+		     struct view *view)
+{
+	const struct part *part = &suspect->parts.at[index];
+	scoped_free char *label = part_label(why, part);
+	char chart[CHART_WIDTH + 1];
+
+	draw(suspect, index, chart);
+	view_say(view, "   |%s| %8s %3.0f%%  %s%s", chart, text_duration(part->time).text,
+		 percent_of(suspect, part->time), label, part->is_inferred ? " (inferred)" : "");
+}
+
+static void say_neighbour(const struct why *why, const struct suspect *suspect,
+			  const struct neighbour *neighbour, struct view *view)
+{
+	const struct neighbour_key *key = &neighbour->key;
+
+	view_say(view, "   Meanwhile on %s, %.0f%% of the time: %s, %s (pid %u%s%s)%s%s%s",
+		 why_device_name(why, key->device), percent_of(suspect, neighbour->busy.covered),
+		 text_size(neighbour->bytes).text, key->comm, key->pid, *key->cgroup ? ", " : "",
+		 key->cgroup, *key->path ? ", " : "", key->path,
+		 neighbour->is_self	  ? " (the same process)"
+		 : neighbour->is_inferred ? " (owner inferred)"
+					  : "");
+}
+
+static void say_suspect(const struct why *why, const struct suspect *suspect, struct view *view)
+{
+	struct cell wall = report_wall_time(why->analysis, suspect->span.start);
+	const uint64_t *phases = suspect->commit_phases;
+
+	view_say(view, "%s%s%s by %s (pid %u) took %s, from %.6f s%s%s", suspect_operation(suspect),
+		 *suspect->path ? " of " : "", suspect->path, suspect->task->comm,
+		 task_process(suspect->task), text_duration(span_length(suspect->span)).text,
+		 (double)report_offset(why->analysis, suspect->span.start).number / NS_PER_S,
+		 wall.is_known ? " at " : "",
+		 wall.is_known ? text_time_of_day(wall.number).text : "");
+	for (unsigned part = 1; part < suspect->parts.count; part++)
+		if (suspect->parts.at[part].time)
+			say_part(why, suspect, part, view);
+	say_part(why, suspect, 0, view);
+	if (phases[COMMIT_LOCKING] || phases[COMMIT_FLUSHING] || phases[COMMIT_LOGGING])
+		view_say(view, "   The commit spent %s locking, %s writing data and %s logging.",
+			 text_duration(phases[COMMIT_LOCKING]).text,
+			 text_duration(phases[COMMIT_FLUSHING]).text,
+			 text_duration(phases[COMMIT_LOGGING]).text);
+	for (size_t i = 0; i < MIN(suspect->ranked.count, NEIGHBOURS_IN_TEXT); i++)
+		say_neighbour(why, suspect, suspect->ranked.at[i], view);
+	if (suspect->has_gaps)
+		view_say(view, "   The record of this time has gaps.");
+	view_blank_line(view);
+}
+
+static void show_parts(const struct why *why, const struct suspect *suspect, struct view *view)
+{
+	static const struct column columns[] = {
+		{ "rank", .unit = UNIT_NUMBER },
+		{ .key = "part" },
+		{ .key = "device" },
+		{ .key = "label" },
+		{ "inferred", .unit = UNIT_BOOL },
+		{ "duration_ns", .unit = UNIT_NUMBER },
+	};
+
+	view_table(view, "parts", columns, ARRAY_SIZE(columns));
+	vec_for_each(part, &suspect->parts) {
+		scoped_free char *label = part_label(why, part);
+
+		view_row(view, (struct cell[]){ cell_number(suspect - why->chosen->slowest.at + 1),
+						cell_text(kind_names[part->kind]),
+						cell_text(why_device_name(why, part->device)),
+						cell_text(label), cell_number(part->is_inferred),
+						cell_number(part->time) });
+	}
+	view_table_end(view);
+}
+
+static void show_timeline(const struct suspect *suspect, struct view *view)
+{
+	static const struct column columns[] = { { "start_ns", .unit = UNIT_NUMBER },
+						 { "end_ns", .unit = UNIT_NUMBER },
+						 { "part", .unit = UNIT_NUMBER } };
+
+	view_table(view, "timeline", columns, ARRAY_SIZE(columns));
+	vec_for_each(stretch, &suspect->timeline)
+		if (suspect->timeline.count <= TIMELINE_LIMIT ||
+		    span_length(stretch->span) >= span_length(suspect->span) / TIMELINE_LIMIT)
+			view_row(view,
+				 (struct cell[]){
+					 cell_number(stretch->span.start - suspect->span.start),
+					 cell_number(stretch->span.end - suspect->span.start),
+					 cell_number(stretch->part) });
+	view_table_end(view);
+}
+
+static void show_neighbours(const struct why *why, const struct suspect *suspect, struct view *view)
+{
+	static const struct column columns[] = {
+		{ .key = "device" },
+		{ .key = "comm" },
+		{ "pid", .unit = UNIT_NUMBER },
+		{ .key = "cgroup" },
+		{ .key = "file" },
+		{ "ios", .unit = UNIT_NUMBER },
+		{ "bytes", .unit = UNIT_NUMBER },
+		{ "busy_ns", .unit = UNIT_NUMBER },
+		{ "inferred", .unit = UNIT_BOOL },
+		{ "same_process", .unit = UNIT_BOOL },
+	};
+
+	view_table(view, "neighbours", columns, ARRAY_SIZE(columns));
+	for (size_t i = 0; i < MIN(suspect->ranked.count, NEIGHBOURS_IN_DATA); i++) {
+		const struct neighbour *neighbour = suspect->ranked.at[i];
+		const struct neighbour_key *key = &neighbour->key;
+
+		view_row(view, (struct cell[]){ cell_text(why_device_name(why, key->device)),
+						cell_text(key->comm), cell_number(key->pid),
+						cell_text(key->cgroup), cell_text(key->path),
+						cell_number(neighbour->ios),
+						cell_number(neighbour->bytes),
+						cell_number(neighbour->busy.covered),
+						cell_number(neighbour->is_inferred),
+						cell_number(neighbour->is_self) });
+	}
+	view_table_end(view);
+}
+
+static void show_suspect(const struct why *why, const struct suspect *suspect, struct view *view)
+{
+	view_group(view, NULL);
+	view_string(view, "operation", suspect_operation(suspect));
+	view_string(view, "comm", suspect->task->comm);
+	view_number(view, "pid", cell_number(task_process(suspect->task)));
+	view_string(view, "cgroup", suspect->task->cgroup);
+	view_string(view, "file", suspect->path);
+	view_number(view, "time_ns", report_offset(why->analysis, suspect->span.start));
+	view_number(view, "wall_ns", report_wall_time(why->analysis, suspect->span.start));
+	view_number(view, "latency_ns", cell_number(span_length(suspect->span)));
+	view_field(view, (struct column){ "has_gaps", .unit = UNIT_BOOL },
+		   cell_number(suspect->has_gaps));
+	show_parts(why, suspect, view);
+	show_timeline(suspect, view);
+	view_group(view, "commit_ns");
+	for (int phase = COMMIT_LOCKING; phase < COMMIT_PHASE_END; phase++)
+		view_number(view, phase_names[phase], cell_number(suspect->commit_phases[phase]));
+	view_close(view);
+	show_neighbours(why, suspect, view);
+	view_close(view);
+}
+
+void why_show(const struct why *why, struct view *view)
+{
+	view_list(view, "operations");
+	vec_for_each(suspect, &why->chosen->slowest)
+		(view->format == VIEW_TEXT ? say_suspect : show_suspect)(why, suspect, view);
+	view_close(view);
+
+	for (int inferred = 0; inferred < 2; inferred++) {
+		if (!inferred || why->chosen->slowest.count)
+			view_say(view, inferred ? "Inferred" : "Observed");
+		view_list(view, inferred ? "inferred" : "observed");
+		vec_for_each(finding, &why->findings)
+			if (finding->is_inferred == inferred) {
+				view_say(view, "  %s", finding->text);
+				view_string(view, NULL, finding->text);
+			}
+		view_close(view);
+	}
+}

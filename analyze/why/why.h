@@ -1,0 +1,131 @@
+/* The result behind `why`: the slowest operations, and where the time of each went. */
+#pragma once
+
+#include "analyze/distribution.h"
+#include "analyze/report.h"
+#include "analyze/spans.h"
+
+#define WHY_DEFAULT_COUNT 10
+
+/* When several claim a moment, a later kind here wins; among I/O, a lower layer wins first. */
+enum part_kind {
+	PART_UNEXPLAINED,
+	PART_JOURNAL,
+	PART_FLUSH,
+	PART_QUEUED,
+	PART_DEVICE,
+	PART_THROTTLE,
+	PART_KINDS,
+};
+
+struct part {
+	enum part_kind kind;
+	unsigned device; /* or NO_DEVICE */
+	bool is_inferred;
+	unsigned priority;
+	uint64_t time;
+	unsigned open_claims;
+};
+
+struct stretch {
+	struct span span;
+	unsigned part;
+};
+
+/* No padding: it is hashed as bytes. Its names belong to the second pass's reader. */
+struct neighbour_key {
+	const char *comm, *cgroup, *path;
+	uint32_t pid, device;
+};
+
+struct neighbour {
+	struct neighbour_key key;
+	struct spans busy;
+	uint64_t ios, bytes, bytes_written;
+	bool is_inferred, is_self;
+};
+
+struct suspect {
+	struct span span;
+	struct event call; /* its kind is 0 when the suspect is a bio */
+	struct io io;
+	const struct task *task;
+	const char *path;
+	uint32_t device_number;
+
+	/* From the second pass. */
+	VEC(bool) shares_device; /* by index */
+	VEC(struct io) nearby;	 /* of its own process or file */
+	VEC(struct event) waits; /* commits, their phases, and its pauses */
+	struct dict neighbours;
+	bool has_gaps; /* events were lost meanwhile, or there was too much to keep */
+
+	VEC(struct part) parts;
+	VEC(struct stretch) timeline;
+	uint64_t commit_phases[COMMIT_PHASE_END];
+	VEC(struct neighbour *) ranked;
+};
+
+typedef VEC(struct suspect) suspect_vec;
+
+struct finding {
+	char *text;
+	bool is_inferred;
+};
+
+struct why {
+	uint64_t count;
+	bool wants_ios;
+	struct analysis *analysis;
+
+	struct candidates {
+		suspect_vec slowest;
+		struct distribution latencies;
+	} calls, ios, *chosen;
+	struct dict journal_threads;
+	u64_vec events_by_device;
+	struct filter span;
+	struct scan context;
+	size_t kept;
+	VEC(struct finding) findings;
+};
+
+static inline uint64_t span_length(struct span span)
+{
+	return span.end - span.start;
+}
+
+/* Of length 0 if they do not meet. */
+static inline struct span span_within(uint64_t start, uint64_t end, struct span bounds)
+{
+	start = MIN(MAX(start, bounds.start), bounds.end);
+	return (struct span){ start, MAX(start, MIN(end, bounds.end)) };
+}
+
+static inline const char *why_device_name(const struct why *why, unsigned device)
+{
+	return device == NO_DEVICE ? NULL
+				   : reader_info(why->context.reader)->devices.at[device].name;
+}
+
+static inline const char *suspect_operation(const struct suspect *suspect)
+{
+	return suspect->call.kind ? call_name(suspect->call.kind) : class_name(suspect->io.class);
+}
+
+/* gather.c: both passes, and then the rest. */
+int why_investigate(struct why *why, struct analysis *analysis, struct error *err);
+void why_add_neighbour(struct suspect *suspect, const struct io *io);
+void why_free(struct why *why);
+
+/* split.c */
+void why_split(const struct why *why, struct suspect *suspect);
+
+/* findings.c */
+void why_conclude(struct why *why);
+
+/* To free: "on nvme0n1", "waiting for a journal commit" and so on. */
+char *part_label(const struct why *why, const struct part *part);
+
+/* show.c */
+void why_show(const struct why *why, struct view *view);

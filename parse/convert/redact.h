@@ -1,0 +1,25 @@
+/* Rebuilds a trace from what is known to be harmless, with random stand-ins for names. */
+#pragma once
+
+#include "format/batch.h"
+#include "format/info.h"
+#include "format/names.h"
+
+/* Start from zeroes. */
+struct redactor {
+	struct names names;
+	struct dict pseudonyms; /* by kind and name */
+	struct dict rebuilt;	/* tasks and origins, by the address of the original */
+	struct batch scratch;
+};
+
+/* Fills an empty `clean`. */
+void redact_info(struct redactor *redactor, const struct trace_info *info,
+		 struct trace_info *clean);
+
+/* Adds the devices that `clean` lacks so far. */
+void redact_new_devices(struct redactor *redactor, const device_vec *devices, device_vec *clean);
+
+/* False when the event is dropped. `clean` lasts until the next call. */
+bool redact_event(struct redactor *redactor, const struct event *event, struct event *clean);
+void redactor_free(struct redactor *redactor);

@@ -1,0 +1,47 @@
+"""`why` on delays that were staged."""
+from guest.session import on_each_kernel
+
+
+class Why:
+    def explain(self, scenario, *words):
+        self.enter(f"why_{scenario}")
+        result = self.report("why", "-n", "5", *words, "ours")
+        self.assertGreater(self.report("top", "ours")["rows"][0]["bytes"], 0)
+        self.assertNotIn("bystander", str(result))
+        self.assertEqual(len(result["operations"]), 5)
+        for operation in result["operations"]:
+            self.assertEqual(sum(part["duration_ns"] for part in operation["parts"]), operation["latency_ns"])
+        return result
+
+    def time_in(self, operation, *kinds):
+        return sum(part["duration_ns"] for part in operation["parts"] if part["part"] in kinds)
+
+    def assert_staged(self, result, kind, delay, verdict):
+        for operation in result["operations"]:
+            self.assertGreaterEqual(self.time_in(operation, kind), 0.8 * delay, operation)
+        self.assertIn(verdict, result["inferred"][-1])
+
+    def test_a_neighbour_is_named_with_its_file(self):
+        result = self.explain("neighbour", "--cgroup", "/database")
+        self.assertIn("The likely cause is dd and its file /mnt/backup.tar", result["inferred"][-1])
+        slowest = result["operations"][0]
+        self.assertEqual([slowest["neighbours"][0][key] for key in ("comm", "cgroup", "file")], ["dd", "/backup", "/mnt/backup.tar"])
+        self.assertGreaterEqual(self.time_in(slowest, "journal", "queued", "device", "flush"), 0.8 * slowest["latency_ns"])
+
+    def test_a_slow_device(self):
+        self.assert_staged(self.explain("device"), "device", 200e6, "the device: dm-0 was slow, and")
+
+    def test_a_slow_flush(self):
+        self.assert_staged(self.explain("flush"), "flush", 200e6, "slow to flush its cache")
+
+    def test_a_slow_journal(self):
+        self.assert_staged(self.explain("journal"), "journal", 200e6, "cause is the journal")
+
+    def test_throttling(self):
+        result = self.explain("throttle")
+        self.assertGreaterEqual(sum(self.time_in(each, "throttle") for each in result["operations"]),
+                                0.8 * sum(each["latency_ns"] for each in result["operations"]))
+        self.assertIn("throttling", result["inferred"][-1])
+
+
+on_each_kernel(Why, globals())
