@@ -363,20 +363,24 @@ uint64_t reader_lost(const struct reader *reader)
 		   reader_recorded_totals(reader, &recorded) ? recorded.lost : 0);
 }
 
-int reader_seek(struct reader *reader, uint64_t time, struct error *err)
+static uint64_t reach_of(const struct reader *reader, uint64_t time)
 {
-	struct trace_totals recorded;
 	uint64_t reach = time;
 
-	if (!reader_recorded_totals(reader, &recorded))
-		return 0;
 	vec_for_each(source, &reader->sources)
 		if ((*source)->content == CONTENT_NATIVE)
 			reach = MIN(reach, native_reach(*source, time));
+	return reach;
+}
 
-	/* A recorder knows when a request began, but its bio may have waited for it as long again.
-	 */
-	reader->start = sub_saturating(reach, time - reach);
+int reader_seek(struct reader *reader, uint64_t time, struct error *err)
+{
+	struct trace_totals recorded;
+
+	if (!reader_recorded_totals(reader, &recorded))
+		return 0;
+	/* A recorder leads from a C back to its request's G, and from there to the Q. */
+	reader->start = reach_of(reader, reach_of(reader, time));
 	vec_for_each(source, &reader->sources)
 		if ((*source)->content == CONTENT_NATIVE)
 			TRY(native_seek(*source, reader->start, err));

@@ -13,7 +13,7 @@ void tasks_init(struct tasks *tasks, struct names *names)
 	*tasks = (struct tasks){
 		.names = names,
 		.cgroup_mount = -1,
-		.by_stamp.value_size = sizeof(void *),
+		.by_stamp.value_size = sizeof(struct known_task),
 		.cgroups.value_size = sizeof(void *),
 	};
 	if (!mounts)
@@ -69,11 +69,11 @@ const char *tasks_cgroup_path(struct tasks *tasks, uint64_t id)
 	return *path;
 }
 
-const struct task *tasks_look_up(struct tasks *tasks, const struct task_stamp *stamp)
+struct known_task *tasks_look_up(struct tasks *tasks, const struct task_stamp *stamp)
 {
-	const struct task **known = dict_value(dict_add(&tasks->by_stamp, stamp, sizeof(*stamp)));
+	struct known_task *known = dict_value(dict_add(&tasks->by_stamp, stamp, sizeof(*stamp)));
 
-	if (!*known) {
+	if (!known->task) {
 		struct task task = {
 			.tid = stamp->tid,
 			.pid = stamp->pid,
@@ -82,7 +82,7 @@ const struct task *tasks_look_up(struct tasks *tasks, const struct task_stamp *s
 			.cgroup = tasks_cgroup_path(tasks, stamp->cgroup_id),
 		};
 
-		*known = names_task(tasks->names, &task);
+		known->task = names_task(tasks->names, &task);
 	}
-	return *known;
+	return known;
 }

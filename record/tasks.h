@@ -4,6 +4,11 @@
 #include "bpf/shared.h"
 #include "format/names.h"
 
+struct known_task {
+	const struct task *task;
+	uint64_t last_queue; /* for the caller */
+};
+
 struct tasks {
 	struct names *names;
 	int cgroup_mount; /* -1 without cgroup v2 */
@@ -11,7 +16,7 @@ struct tasks {
 	struct dict by_stamp, cgroups;
 	struct recent_task {
 		struct task_stamp stamp;
-		const struct task *task;
+		struct known_task *known;
 	} recent[64];
 };
 
@@ -21,19 +26,19 @@ void tasks_free(struct tasks *tasks);
 /* Before the names are freed. */
 void tasks_forget(struct tasks *tasks);
 
-const struct task *tasks_look_up(struct tasks *tasks, const struct task_stamp *stamp);
+struct known_task *tasks_look_up(struct tasks *tasks, const struct task_stamp *stamp);
 
 /* "" when the cgroup has gone, or may not be looked up. */
 const char *tasks_cgroup_path(struct tasks *tasks, uint64_t id);
 
-static inline const struct task *tasks_find(struct tasks *tasks, const struct task_stamp *stamp)
+static inline struct known_task *tasks_find(struct tasks *tasks, const struct task_stamp *stamp)
 {
 	struct recent_task *recent = &tasks->recent[stamp->tid % ARRAY_SIZE(tasks->recent)];
-	const struct task_stamp *known = &recent->stamp;
+	const struct task_stamp *last = &recent->stamp;
 
-	if (unlikely(!recent->task || known->tid != stamp->tid || known->pid != stamp->pid ||
-		     known->cgroup_id != stamp->cgroup_id || known->comm[0] != stamp->comm[0] ||
-		     known->comm[1] != stamp->comm[1]))
+	if (unlikely(!recent->known || last->tid != stamp->tid || last->pid != stamp->pid ||
+		     last->cgroup_id != stamp->cgroup_id || last->comm[0] != stamp->comm[0] ||
+		     last->comm[1] != stamp->comm[1]))
 		*recent = (struct recent_task){ *stamp, tasks_look_up(tasks, stamp) };
-	return recent->task;
+	return recent->known;
 }

@@ -75,15 +75,22 @@ static void identify(struct translator *translator, const struct block_record *r
 static void translate_block(struct translator *translator, const struct block_record *record,
 			    struct event *event)
 {
+	struct known_task *thread = tasks_find(&translator->tasks, &record->task);
+
 	event->sector = record->sector;
 	event->bytes = record->bytes;
 	event->flags = block_categories(event->kind, record->subject, record->opf) |
 		       translator->kernel->op_flags[record->opf & OPF_OP_MASK];
 	event->error = translator->kernel->status_errors[(uint8_t)record->status];
-	event->task = tasks_find(&translator->tasks, &record->task);
+	event->task = thread->task;
 
 	switch (event->kind) {
+	case EVENT_GET_REQUEST:
+		/* A bio can wait long for a request, above all the later parts of a large one. */
+		event->value = thread->last_queue ? thread->last_queue : event->time;
+		break;
 	case EVENT_QUEUE:
+		thread->last_queue = event->time;
 		event->call_kind = record->call_kind;
 		__attribute__((fallthrough));
 	case EVENT_ISSUE:
@@ -119,7 +126,7 @@ static const struct origin *translate_origin(struct translator *translator, size
 		origin.cgroup = tasks_cgroup_path(&translator->tasks, record->cgroup_id);
 	}
 	if (record->dirtier.tid)
-		origin.dirtier = tasks_look_up(&translator->tasks, &record->dirtier);
+		origin.dirtier = tasks_look_up(&translator->tasks, &record->dirtier)->task;
 	if (kernel_frames)
 		origin.kernel_stack =
 			name_kernel_stack(&translator->stacks, record->stacks, kernel_frames);
@@ -137,7 +144,7 @@ static const struct origin *translate_origin(struct translator *translator, size
 static void translate_span(struct translator *translator, size_t cpu,
 			   const struct span_record *record, struct event *event)
 {
-	event->task = tasks_find(&translator->tasks, &record->task);
+	event->task = tasks_find(&translator->tasks, &record->task)->task;
 	event->duration =
 		record->duration * (event->kind == EVENT_THROTTLE ? translator->jiffy : 1);
 	event->offset = record->position;

@@ -35,8 +35,9 @@ bool translator_is_crowded(const struct translator *translator);
 void translator_forget(struct translator *translator);
 
 /*
- * Fills all of `event` but its CPU and sequence number. A completion's `value` is the time at which
- * its I/O began: take that for the index, and clear it. Returns 0 for a record that is no event.
+ * Fills all of `event` but its CPU and sequence number. The `value` of a G or a C is the time at
+ * which its I/O began: take that for the index, and clear it. Returns 0 for a record that is no
+ * event.
  */
 int translate(struct translator *translator, size_t cpu, const struct record_header *record,
 	      struct event *event, struct error *err);

@@ -3,7 +3,6 @@
     tests/fuzzing.py BUILD SECONDS [FUZZER...]
 """
 import concurrent.futures
-import ctypes
 import os
 import random
 import struct
@@ -19,12 +18,9 @@ FUZZERS = sorted(path.stem for path in (harness.ROOT / "tests/fuzz").glob("*_fuz
 
 
 def chunk_seeds(trace):
-    zstd = ctypes.CDLL("libzstd.so.1")
     for frame, body in spec_reader.frames(trace):
         if frame.type == "CHNK":
-            columns = ctypes.create_string_buffer(4 << 20)
-            size = zstd.ZSTD_decompress(columns, ctypes.c_size_t(len(columns)), body, ctypes.c_size_t(len(body)))
-            yield struct.pack("<HQ", frame.count, frame.last_time - frame.first_time) + columns.raw[:size]
+            yield struct.pack("<HQ", frame.count, frame.last_time - frame.first_time) + spec_reader.decompress(body)
 
 
 def report_seeds():

@@ -14,7 +14,7 @@ DECOMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_
     ("ZSTD_decompress", ctypes.CDLL("libzstd.so.1")))
 U32, U64 = 2**32 - 1, 2**64 - 1
 SPLIT, REMAP = 13, 15
-KINDS = {*range(1, 18), *range(31, 36), 40}
+KINDS = {*range(1, 18), *range(31, 36), 40, *range(48, 56)}
 
 Frame = namedtuple("Frame", "sync type size stream first_time last_time floor ceiling count body_checksum header_checksum")
 Task = namedtuple("Task", "tid pid comm cgroup_id cgroup")
@@ -79,11 +79,15 @@ def fields(data, types):
     return found
 
 
-def columns_of(body):
+def decompress(body):
     buffer = ctypes.create_string_buffer(4 << 20)
     size = DECOMPRESS(buffer, len(buffer), body, len(body))
     check(size <= len(buffer), "a chunk does not decompress")
-    data, columns = buffer[:size], {tag: deque() for tag in COLUMNS}
+    return buffer[:size]
+
+
+def columns_of(body):
+    data, columns = decompress(body), {tag: deque() for tag in COLUMNS}
     while data:
         tag, count, width = struct.unpack_from("<4sIB", data)
         planes, data = data[9:9 + count * width], data[9 + count * width:]

@@ -42,15 +42,15 @@ static uint64_t offset_in(const struct charts *charts, uint64_t time)
 	return MIN(MAX(time, charts->span.start), charts->span.end) - charts->span.start;
 }
 
-static void change_depth(const struct charts *charts, struct device_chart *chart, uint64_t time,
-			 double change)
+static void change_level(const struct charts *charts, struct device_chart *chart, enum level level,
+			 uint64_t time, double change)
 {
 	uint64_t offset = offset_in(charts, time);
 	double late = (double)(offset % charts->bin_length) / (double)charts->bin_length;
 	struct bin *bin = &chart->bins[offset / charts->bin_length];
 
-	bin[0].in_flight += change * (1 - late);
-	bin[1].in_flight += change * late;
+	bin[0].rise[level] += change * (1 - late);
+	bin[1].rise[level] += change * late;
 }
 
 /* The map starts fine, and halves its detail whenever a sector lies beyond it. */
@@ -75,6 +75,24 @@ static unsigned latency_row(uint64_t latency)
 	return MIN(2 * (top - 1) + (halves >> (top - 1) & 1), LATENCY_ROWS - 1);
 }
 
+/* A large bio moves its bytes over all the time from its first request on. */
+static void add_bytes(const struct charts *charts, struct device_chart *chart, const struct io *io)
+{
+	uint64_t end = offset_in(charts, io->complete);
+	uint64_t length = sub_saturating(end, offset_in(charts, io->first_issue));
+	struct bin *bin = &chart->bins[end / charts->bin_length];
+
+	if (length > charts->bin_length) {
+		double per_bin = (double)io->bytes * (double)charts->bin_length / (double)length;
+
+		change_level(charts, chart, io->class, io->first_issue, per_bin);
+		change_level(charts, chart, io->class, io->complete, -per_bin);
+	} else {
+		bin[0].rise[io->class] += io->bytes;
+		bin[1].rise[io->class] -= io->bytes;
+	}
+}
+
 static void add_to_chart(const struct charts *charts, struct device_chart *chart,
 			 const struct io *io, uint64_t latency)
 {
@@ -82,7 +100,7 @@ static void add_to_chart(const struct charts *charts, struct device_chart *chart
 
 	bin->ios[io->class != CLASS_READ]++;
 	if (io->class <= CLASS_WRITE)
-		bin->bytes[io->class] += io->bytes;
+		add_bytes(charts, chart, io);
 	if (class_has_sectors(io->class))
 		bin->sectors[sector_row(chart, io->sector)]++;
 	if (latency == NO_TIME)
@@ -92,8 +110,8 @@ static void add_to_chart(const struct charts *charts, struct device_chart *chart
 				  ? 0
 				  : MIN(sub_saturating(io->first_issue, io->queue), latency);
 	bin->latencies[latency_row(latency)]++;
-	change_depth(charts, chart, io->complete - latency, 1);
-	change_depth(charts, chart, io->complete, -1);
+	change_level(charts, chart, LEVEL_DEPTH, io->complete - latency, 1);
+	change_level(charts, chart, LEVEL_DEPTH, io->complete, -1);
 	chart->phases[io->class].ios++;
 	chart->phases[io->class].queued += (double)queued;
 	chart->phases[io->class].served += (double)(latency - queued);
@@ -146,13 +164,16 @@ void charts_add_io(struct charts *charts, const struct io *io)
 static void show_bins(const struct device_chart *chart, struct view *view)
 {
 	scoped(bytes_free) byte_vec text = { 0 };
-	double depth = 0;
+	double levels[LEVELS] = { 0 };
 
 	for (const struct bin *bin = chart->bins; bin < chart->bins + CHART_BINS; bin++) {
-		depth += bin->in_flight;
-		bytes_printf(&text, "%s%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%.3f",
-			     text.count ? " " : "", bin->ios[0], bin->ios[1], bin->bytes[0],
-			     bin->bytes[1], MAX(depth, 0));
+		bytes_printf(&text, "%s%" PRIu64 ",%" PRIu64, text.count ? " " : "", bin->ios[0],
+			     bin->ios[1]);
+		for (int level = 0; level < LEVELS; level++) {
+			levels[level] += bin->rise[level];
+			bytes_printf(&text, ",%.*f", level == LEVEL_DEPTH ? 3 : 0,
+				     MAX(levels[level], 0));
+		}
 		for (int row = 0; row < LATENCY_ROWS + SECTOR_ROWS; row++)
 			bytes_printf(&text, ",%.0u",
 				     row < LATENCY_ROWS ? bin->latencies[row]

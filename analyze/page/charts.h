@@ -9,9 +9,17 @@
 #define SECTOR_ROWS 48
 #define CHARTED_DEVICES 6
 
+enum level {
+	LEVEL_READ = CLASS_READ,
+	LEVEL_WRITE = CLASS_WRITE,
+	LEVEL_DEPTH,
+	LEVELS
+};
+
 struct bin {
-	uint64_t ios[2], bytes[2]; /* read, and everything else */
-	double in_flight; /* I/Os that begin less those that end, by the share of the bin */
+	uint64_t ios[2]; /* read, and everything else */
+	/* How much higher than in the bin before: bytes read and written, and I/Os in flight. */
+	double rise[LEVELS];
 	uint32_t latencies[LATENCY_ROWS], sectors[SECTOR_ROWS];
 };
 

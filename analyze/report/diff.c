@@ -37,7 +37,7 @@ struct estimate {
 };
 
 static const struct column columns[] = {
-	{ "device", "DEVICE", -10, UNIT_TEXT, 0 },
+	{ "device", "DEVICE", -17, UNIT_TEXT, 0 },
 	{ "class", "CLASS", -7, UNIT_TEXT, 0 },
 	{ "metric", NULL, 0, UNIT_TEXT, 0 },
 	{ NULL, "", -11, UNIT_TEXT, 0 },

@@ -65,7 +65,7 @@ static void describe_suspects(struct why *why)
 			text_duration(distribution_percentile(&why->chosen->latencies, 500)).text));
 	if (most > 1)
 		add_finding(why, false,
-			    alloc_printf("%zu of them are %s by %s.", most,
+			    alloc_printf("%zu of them are the same operation: %s by %s.", most,
 					 suspect_operation(commonest),
 					 *commonest->task->comm ? commonest->task->comm
 								: "an unknown task"));
@@ -161,24 +161,51 @@ static void describe_rival(struct why *why, const struct rival *rival, uint64_t 
 {
 	const struct neighbour_key *key = &rival->busiest->key;
 	scoped_free char *name = name_rival(key);
-	scoped_free char *owner =
+	scoped_free char *work =
 		rival->busiest->is_inferred
 			? alloc_printf("writeback%s%s", *key->path ? " of " : "", key->path)
-			: alloc_printf("%s%s%s", name, *key->path ? ", with " : "", key->path);
+			: alloc_printf("%s%s%s by %s",
+				       2 * rival->bytes_written >= rival->bytes ? "writes"
+										: "reads",
+				       *key->path ? " of " : "", key->path, name);
 
 	add_finding(why, false,
-		    alloc_printf("During %zu of them, %s was also busy with %s by %s, for %u%% of "
-				 "their time.",
-				 rival->operations, why_device_name(why, key->device),
-				 2 * rival->bytes_written >= rival->bytes ? "writes" : "reads",
-				 owner, percent(rival->busy, total)));
+		    alloc_printf(
+			    "During %zu of them, and %u%% of their time, %s was also busy with %s.",
+			    rival->operations, percent(rival->busy, total),
+			    why_device_name(why, key->device), work));
 	if (rival->busiest->is_inferred)
 		add_finding(why, true,
 			    alloc_printf("That writeback is of what %s had written.", name));
 }
 
+/* Describes the largest, and gives it if such flushes are a good part of their time. */
+static const struct neighbour *describe_cache_filler(struct why *why, uint64_t total)
+{
+	const struct neighbour *largest = NULL;
+	uint64_t affected = 0;
+
+	vec_for_each(suspect, &why->chosen->slowest) {
+		const struct neighbour *filler = &suspect->cache_filler;
+
+		affected += filler->bytes ? span_length(suspect->span) : 0;
+		if (filler->bytes > (largest ? largest->bytes : 0))
+			largest = filler;
+	}
+	if (!largest)
+		return NULL;
+
+	scoped_free char *name = name_rival(&largest->key);
+	add_finding(why, largest->is_inferred,
+		    alloc_printf("Before a long cache flush of %s, %s had written %s%s%s.",
+				 why_device_name(why, largest->key.device), name,
+				 text_size(largest->bytes).text, *largest->key.path ? " to " : "",
+				 largest->key.path));
+	return percent(affected, total) >= 2 * COMPETING ? largest : NULL;
+}
+
 static char *name_cause(const struct why *why, struct part largest,
-			const struct neighbour_key *rival)
+			const struct neighbour_key *rival, const struct neighbour *filler)
 {
 	const char *device = why_device_name(why, largest.device);
 
@@ -196,6 +223,11 @@ static char *name_cause(const struct why *why, struct part largest,
 				    largest.kind == PART_JOURNAL
 					    ? "held up the journal commits that they waited for"
 					    : "competed with theirs for the device");
+	if (filler)
+		return alloc_printf("The likely cause is %s%s%s: its writes filled the device's "
+				    "cache, which a flush then had to empty.",
+				    *filler->key.comm ? filler->key.comm : "that task",
+				    *filler->key.path ? " and its file " : "", filler->key.path);
 	if (largest.kind == PART_JOURNAL)
 		return alloc_string("The likely cause is the journal: its commits were slow, and "
 				    "no other process kept the device busy.");
@@ -228,6 +260,8 @@ void why_conclude(struct why *why)
 	struct rival rival = find_rival(why);
 	if (rival.busiest && percent(rival.busy, total) >= WORTH_MENTION)
 		describe_rival(why, &rival, total);
+
+	const struct neighbour *filler = describe_cache_filler(why, total);
 	if (with_gaps)
 		add_finding(
 			why, false,
@@ -238,5 +272,6 @@ void why_conclude(struct why *why)
 		    name_cause(why, largest,
 			       rival.busiest && percent(rival.busy, total) >= COMPETING
 				       ? &rival.busiest->key
-				       : NULL));
+				       : NULL,
+			       filler));
 }

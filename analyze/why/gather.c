@@ -5,6 +5,9 @@
 #define KEPT_LIMIT 200000
 #define NEIGHBOUR_LIMIT 4096
 
+/* Less than this does not make a flush slow. */
+#define FILLS_CACHE (4 * MIB)
+
 /* A commit announces its end a little after it has woken those who wait. */
 #define AFTERMATH (100 * NS_PER_MS)
 
@@ -23,9 +26,28 @@ static struct suspect *admit(const struct why *why, struct candidates *candidate
 		(void)vec_add(slowest);
 	memmove(slowest->at + at + 1, slowest->at + at,
 		(slowest->count - 1 - at) * sizeof(*slowest->at));
-	slowest->at[at] =
-		(struct suspect){ .span = span, .neighbours.value_size = sizeof(struct neighbour) };
+	slowest->at[at] = (struct suspect){ .span = span };
 	return &slowest->at[at];
+}
+
+/* A synchronous write is one operation, not two. Gives the fsync inside it, or zeroes. */
+static struct event absorb_sync(struct why *why, const struct event *call)
+{
+	struct event *last =
+		dict_value(dict_add(&why->last_syncs, &call->task->tid, sizeof(uint32_t)));
+	suspect_vec *slowest = &why->calls.slowest;
+	size_t kept = 0;
+
+	if (call->kind == EVENT_FILE_SYNC)
+		return *last = *call;
+	if (call->kind != EVENT_FILE_WRITE || call->flags & FLAG_ASYNC ||
+	    event_start(last) < event_start(call))
+		return (struct event){ 0 };
+	vec_for_each(suspect, slowest)
+		if (suspect->call.time != last->time || suspect->task != last->task)
+			slowest->at[kept++] = *suspect;
+	slowest->count = kept;
+	return *last;
 }
 
 static void pick_call(void *context, const struct event *event)
@@ -35,11 +57,13 @@ static void pick_call(void *context, const struct event *event)
 	if (likely(!event_is_call(event)) || why->wants_ios || event->flags & FLAG_SUBMISSION_ONLY)
 		return;
 
+	struct event sync = absorb_sync(why, event);
 	struct suspect *suspect =
 		admit(why, &why->calls, (struct span){ event_start(event), event->time });
 	if (!suspect)
 		return;
 	suspect->call = *event;
+	suspect->sync = sync;
 	suspect->task = event->task;
 	suspect->path = event->origin ? event->origin->path : "";
 	suspect->device_number = report_device(why->analysis, event->device)->number;
@@ -101,29 +125,44 @@ static void mark_stack(struct suspect *suspect, const struct trace_info *info, u
 	}
 }
 
-void why_add_neighbour(struct suspect *suspect, const struct io *io)
+static struct neighbour_key key_of(const struct io *io)
 {
-	struct neighbour_key key = { io->owner.task->comm, owner_cgroup(io->owner),
-				     owner_path(io->owner), task_process(io->owner.task),
-				     io->device };
-	struct span span = span_within(io->first_seen, io->complete, suspect->span);
+	return (struct neighbour_key){ io->owner.task->comm, owner_cgroup(io->owner),
+				       owner_path(io->owner), task_process(io->owner.task),
+				       io->device };
+}
 
-	/* The layer below has the same I/O again. */
-	if (io->has_children || !span_length(span))
-		return;
-	if (suspect->neighbours.entries.count >= NEIGHBOUR_LIMIT &&
-	    !dict_find(&suspect->neighbours, &key, sizeof(key))) {
-		suspect->has_gaps = true;
-		return;
-	}
+static struct neighbour *count_io(struct dict *neighbours, const struct io *io)
+{
+	struct neighbour_key key = key_of(io);
 
-	struct neighbour *neighbour = dict_value(dict_add(&suspect->neighbours, &key, sizeof(key)));
+	neighbours->value_size = sizeof(struct neighbour);
+	if (neighbours->entries.count >= NEIGHBOUR_LIMIT &&
+	    !dict_find(neighbours, &key, sizeof(key)))
+		return NULL;
+
+	struct neighbour *neighbour = dict_value(dict_add(neighbours, &key, sizeof(key)));
 	neighbour->key = key;
 	neighbour->ios++;
 	neighbour->bytes += io->bytes;
 	neighbour->bytes_written += io->class == CLASS_WRITE ? io->bytes : 0;
 	neighbour->is_inferred |= owner_is_inferred(io->owner);
-	neighbour->is_self = key.pid == task_process(suspect->task);
+	return neighbour;
+}
+
+void why_add_neighbour(struct suspect *suspect, const struct io *io)
+{
+	struct span span = span_within(io->first_seen, io->complete, suspect->span);
+
+	/* The layer below has the same I/O again. */
+	if (io->has_children || !span_length(span))
+		return;
+
+	struct neighbour *neighbour = count_io(&suspect->neighbours, io);
+	suspect->has_gaps |= !neighbour;
+	if (!neighbour)
+		return;
+	neighbour->is_self = neighbour->key.pid == task_process(suspect->task);
 	spans_add(&neighbour->busy, span.start, span.end, 1);
 }
 
@@ -148,6 +187,8 @@ static void gather_io(void *context, const struct io *io)
 {
 	struct why *why = context;
 
+	if (io->class == CLASS_WRITE && io->has_request)
+		count_io(vec_slot(&why->unflushed, io->device), io);
 	vec_for_each(suspect, &why->chosen->slowest) {
 		if (likely(io->first_seen > suspect->span.end ||
 			   io->complete < suspect->span.start))
@@ -161,11 +202,36 @@ static void gather_io(void *context, const struct io *io)
 	}
 }
 
+/* A flush is slow for what was written before it, by someone who may be idle by now. */
+static void blame_flush(struct why *why, const struct request *flush)
+{
+	struct dict *writers = vec_slot(&why->unflushed, flush->device);
+
+	vec_for_each(suspect, &why->chosen->slowest) {
+		if (span_length(span_within(flush->issue, flush->complete, suspect->span)) <=
+		    span_length(suspect->span) / 4)
+			continue;
+		mark_stack(suspect, reader_info(why->context.reader), suspect->device_number);
+		dict_for_each(entry, writers) {
+			const struct neighbour *writer = dict_value(entry);
+
+			if (*vec_slot(&suspect->shares_device, flush->device) &&
+			    writer->bytes >= MAX(suspect->cache_filler.bytes, FILLS_CACHE))
+				suspect->cache_filler = *writer;
+		}
+		suspect->cache_filler.is_self =
+			suspect->cache_filler.key.pid == task_process(suspect->task);
+	}
+	dict_free(writers);
+}
+
 static void gather_request(void *context, const struct request *request)
 {
 	struct why *why = context;
 	struct io io;
 
+	if (unlikely(request->class == CLASS_FLUSH) && request_latency(request) != NO_TIME)
+		blame_flush(why, request);
 	if (unlikely(!request->bios) && request_as_io(&why->context, request, &io))
 		gather_io(why, &io);
 }
@@ -193,17 +259,13 @@ static void gather_wait(void *context, const struct event *event)
 static int gather_context(struct why *why, struct error *err)
 {
 	const struct scan *first = &why->analysis->scan;
-	struct span all = { UINT64_MAX, 0 };
+	uint64_t end = 0;
 
 	vec_for_each(suspect, &why->chosen->slowest)
-		all = (struct span){ MIN(all.start, suspect->span.start),
-				     MAX(all.end, suspect->span.end) };
-	why->span.since =
-		(struct moment){ MOMENT_OFFSET, .ns = sub_saturating(all.start, first->origin) };
-	why->span.until =
-		(struct moment){ MOMENT_OFFSET,
-				 .ns = add_saturating(sub_saturating(all.end, first->origin),
-						      AFTERMATH) };
+		end = MAX(end, suspect->span.end);
+	why->span.until = (struct moment){
+		MOMENT_OFFSET, .ns = add_saturating(sub_saturating(end, first->origin), AFTERMATH)
+	};
 	TRY(scan_open_again(&why->context, &why->analysis->traces, &why->span, err));
 	why->context.sink = (struct scan_sink){
 		.io = gather_io, .request = gather_request, .any_event = gather_wait, .context = why
@@ -238,6 +300,7 @@ int why_investigate(struct why *why, struct analysis *analysis, struct error *er
 {
 	why->analysis = analysis;
 	why->chosen = &why->ios;
+	why->last_syncs.value_size = sizeof(struct event);
 	analysis->scan.sink = (struct scan_sink){ .io = pick_io,
 						  .request = pick_request,
 						  .event = pick_call,
@@ -282,6 +345,10 @@ void why_free(struct why *why)
 		free(finding->text);
 	vec_free(&why->findings);
 	dict_free(&why->journal_threads);
+	dict_free(&why->last_syncs);
+	vec_for_each(writers, &why->unflushed)
+		dict_free(writers);
+	vec_free(&why->unflushed);
 	vec_free(&why->events_by_device);
 	scan_close(&why->context);
 }

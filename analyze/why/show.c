@@ -65,6 +65,7 @@ static void say_neighbour(const struct why *why, const struct suspect *suspect,
 static void say_suspect(const struct why *why, const struct suspect *suspect, struct view *view)
 {
 	struct cell wall = report_wall_time(why->analysis, suspect->span.start);
+	const struct neighbour *filler = &suspect->cache_filler;
 	const uint64_t *phases = suspect->commit_phases;
 
 	view_say(view, "%s%s%s by %s (pid %u) took %s, from %.6f s%s%s", suspect_operation(suspect),
@@ -84,6 +85,11 @@ static void say_suspect(const struct why *why, const struct suspect *suspect, st
 			 text_duration(phases[COMMIT_LOGGING]).text);
 	for (size_t i = 0; i < MIN(suspect->ranked.count, NEIGHBOURS_IN_TEXT); i++)
 		say_neighbour(why, suspect, suspect->ranked.at[i], view);
+	if (filler->bytes)
+		view_say(view, "   Written to %s since the flush before: %s, %s (pid %u)%s%s",
+			 why_device_name(why, filler->key.device), text_size(filler->bytes).text,
+			 filler->key.comm, filler->key.pid, *filler->key.path ? ", " : "",
+			 filler->key.path);
 	if (suspect->has_gaps)
 		view_say(view, "   The record of this time has gaps.");
 	view_blank_line(view);
@@ -131,7 +137,8 @@ static void show_timeline(const struct suspect *suspect, struct view *view)
 	view_table_end(view);
 }
 
-static void show_neighbours(const struct why *why, const struct suspect *suspect, struct view *view)
+static void show_neighbours(const struct why *why, const char *table,
+			    const struct neighbour *const *list, size_t count, struct view *view)
 {
 	static const struct column columns[] = {
 		{ .key = "device" },
@@ -146,9 +153,9 @@ static void show_neighbours(const struct why *why, const struct suspect *suspect
 		{ "same_process", .unit = UNIT_BOOL },
 	};
 
-	view_table(view, "neighbours", columns, ARRAY_SIZE(columns));
-	for (size_t i = 0; i < MIN(suspect->ranked.count, NEIGHBOURS_IN_DATA); i++) {
-		const struct neighbour *neighbour = suspect->ranked.at[i];
+	view_table(view, table, columns, ARRAY_SIZE(columns));
+	for (size_t i = 0; i < MIN(count, NEIGHBOURS_IN_DATA); i++) {
+		const struct neighbour *neighbour = list[i];
 		const struct neighbour_key *key = &neighbour->key;
 
 		view_row(view, (struct cell[]){ cell_text(why_device_name(why, key->device)),
@@ -182,7 +189,10 @@ static void show_suspect(const struct why *why, const struct suspect *suspect, s
 	for (int phase = COMMIT_LOCKING; phase < COMMIT_PHASE_END; phase++)
 		view_number(view, phase_names[phase], cell_number(suspect->commit_phases[phase]));
 	view_close(view);
-	show_neighbours(why, suspect, view);
+	show_neighbours(why, "neighbours", suspect->ranked.at, suspect->ranked.count, view);
+	show_neighbours(why, "written_before_flush",
+			&(const struct neighbour *){ &suspect->cache_filler },
+			suspect->cache_filler.bytes > 0, view);
 	view_close(view);
 }
 

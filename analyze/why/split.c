@@ -147,13 +147,13 @@ static void claim_for_ios(struct split *split)
 
 static bool is_same_journal(const struct split *split, const struct event *commit)
 {
-	const struct event *call = &split->suspect->call;
+	const struct event *sync = &split->suspect->sync;
 
-	if (commit->kind == EVENT_THROTTLE || !call->kind)
+	if (commit->kind == EVENT_THROTTLE || !split->suspect->call.kind)
 		return false;
-	return call->kind == EVENT_FILE_SYNC ? commit->filesystem == call->filesystem
-					     : split->info->devices.at[commit->device].number ==
-						       split->suspect->device_number;
+	return sync->kind ? commit->filesystem == sync->filesystem
+			  : split->info->devices.at[commit->device].number ==
+				    split->suspect->device_number;
 }
 
 /* The end of the commit that let the call go on, or 0. */
@@ -168,8 +168,8 @@ static uint64_t find_release(const struct split *split, bool *is_inferred)
 		if (!is_same_journal(split, commit) ||
 		    commit->time > add_saturating(suspect->span.end, WAKE_UP_TIME))
 			continue;
-		if (commit->kind == EVENT_COMMIT && suspect->call.kind == EVENT_FILE_SYNC &&
-		    commit->transaction == suspect->call.transaction) {
+		if (commit->kind == EVENT_COMMIT && suspect->sync.kind &&
+		    commit->transaction == suspect->sync.transaction) {
 			*is_inferred = false;
 			return commit->time;
 		}
@@ -187,6 +187,10 @@ static void claim_for_waits(struct split *split)
 	bool is_inferred;
 	uint64_t release = find_release(split, &is_inferred);
 
+	/* The journal thread has work to do before it announces a commit. */
+	if (!is_inferred)
+		claim(split, PART_JOURNAL, NO_DEVICE, inferred,
+		      MAX(split->data_end, event_start(&suspect->sync)), release);
 	vec_for_each(wait, &suspect->waits) {
 		uint64_t start = event_start(wait);
 

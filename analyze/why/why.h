@@ -48,6 +48,7 @@ struct neighbour {
 struct suspect {
 	struct span span;
 	struct event call; /* its kind is 0 when the suspect is a bio */
+	struct event sync; /* the call itself or the fsync inside it, if there is one */
 	struct io io;
 	const struct task *task;
 	const char *path;
@@ -58,12 +59,13 @@ struct suspect {
 	VEC(struct io) nearby;	 /* of its own process or file */
 	VEC(struct event) waits; /* commits, their phases, and its pauses */
 	struct dict neighbours;
+	struct neighbour cache_filler; /* who wrote most before a long flush; 0 bytes for nobody */
 	bool has_gaps; /* events were lost meanwhile, or there was too much to keep */
 
 	VEC(struct part) parts;
 	VEC(struct stretch) timeline;
 	uint64_t commit_phases[COMMIT_PHASE_END];
-	VEC(struct neighbour *) ranked;
+	VEC(const struct neighbour *) ranked;
 };
 
 typedef VEC(struct suspect) suspect_vec;
@@ -83,6 +85,9 @@ struct why {
 		struct distribution latencies;
 	} calls, ios, *chosen;
 	struct dict journal_threads;
+	struct dict last_syncs; /* by thread */
+	VEC(struct dict)
+	unflushed; /* by device: neighbours that have written since its last flush */
 	u64_vec events_by_device;
 	struct filter span;
 	struct scan context;

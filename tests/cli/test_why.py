@@ -1,0 +1,57 @@
+"""why and diff."""
+import random
+
+import classic
+import harness
+from classic import FLUSH, MS, SDA, WRITE, event
+
+
+class Why(harness.Case):
+    def test_the_parts_of_a_queued_io(self):
+        victim = [event(step, at * MS, 8, 8, pid=1) for step, at in zip("QGDC", (10, 10, 80, 100))]
+        classic.write("t", [classic.name(b"victim", pid=1), classic.name(b"hog", pid=2), classic.name(b"elsewhere", pid=3), *victim,
+                            *classic.io(0, 79 * MS, 4096, 2048, flags=WRITE, pid=2), *classic.io(0, 99 * MS, 64, pid=3, device=SDA + 16)])
+        self.convert("-o", "one", "t")
+        with open("one", "rb") as pipe:
+            result = self.report("why", "--comm", "victim", "-", input=pipe.read())
+        operation, = result["operations"]
+        self.assertEqual({part["part"]: part["duration_ns"] for part in operation["parts"]}, dict(unexplained=0, queued=70 * MS, device=20 * MS))
+        self.assertEqual([(each["comm"], each["busy_ns"]) for each in operation["neighbours"]], [("hog", 69 * MS + 2000)])
+        self.assertIn("The likely cause is hog", result["inferred"][-1])
+
+    def test_a_flush_is_blamed_on_what_was_written_before_it(self):
+        flush = [event("Q", 50 * MS, flags=WRITE | FLUSH, pid=1), event("G", 50 * MS + 1, flags=WRITE | FLUSH, pid=1),
+                 event("D", 50 * MS + 2, flags=FLUSH), event("C", 400 * MS, flags=FLUSH), event("C", 400 * MS + 1, flags=WRITE)]
+        classic.write("t", [classic.name(b"hog", pid=2), *classic.io(0, MS, 8, 65536, flags=WRITE, pid=2), *flush])
+        self.assertIn("The likely cause is hog: its writes filled", self.analyze("why", "t").stdout)
+
+    def test_the_sample(self):
+        text = self.analyze("why", "--comm", "sqlite3", harness.ROOT / "samples/neighbour.blktape").stdout
+        self.assertIn("The likely cause is dd and its file /mnt/backup.tar", text.split("Inferred")[1])
+        self.assertNotIn("cause", text.split("Inferred")[0])
+
+    def test_a_span_of_a_recording_has_every_io_in_flight(self):
+        trace = harness.ROOT / "samples/neighbour.blktape"
+        ios = [io for io in self.report("ios", trace)["ios"] if io["q2c_ns"]]
+        for since in range(0, max(io["time_ns"] for io in ios), 400 * MS):
+            self.assertEqual([io["sector"] for io in self.report("ios", "--since", f"{since}ns", trace)["ios"] if io["q2c_ns"]],
+                             [io["sector"] for io in ios if io["time_ns"] + io["q2c_ns"] >= since])
+
+
+class Diff(harness.Case):
+    def verdicts(self, count, slowdown):
+        for name, factor in (("a", 1), ("b", slowdown)):
+            chance = random.Random(name)
+            classic.write(name, [record for at in range(count) for record in classic.io(at * 50 * MS, int(factor * chance.expovariate(1 / MS)), 8 * at)])
+        return {row["metric"]: (row["verdict"], row["b_samples"]) for row in self.report("diff", "a", "b")["rows"]}
+
+    def test_noise_is_no_change(self):
+        self.assertEqual(set(self.verdicts(3000, 1).values()), {("no change", 3000)})
+
+    def test_a_slower_disk(self):
+        verdicts = self.verdicts(3000, 2)
+        self.assertEqual([verdicts[metric][0] for metric in ("iops", "depth_mean", "q2c_p50_ns", "d2c_p99_ns")], ["no change"] + ["higher"] * 3)
+
+    def test_too_few_samples(self):
+        self.assertEqual(self.verdicts(100, 2)["q2c_p99_ns"], ("too few", 100))
+        self.analyze("diff", "a", status=2)
