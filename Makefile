@@ -22,6 +22,7 @@ TRACKER = $(call objects,parse/track)
 SKELETONS = $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
 OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
 RECORDER = $(BUILD)/bin/blktape-record
+REPLAYER = $(BUILD)/bin/blktape-replay
 
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 WORKLOADS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/*.c tests/bench/*.c))
@@ -36,8 +37,8 @@ FUZZING = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(OFFLINE) $(RECORDER)
-offline: $(OFFLINE)
+all: offline $(RECORDER)
+offline: $(OFFLINE) $(REPLAYER)
 unit-tests: $(UNIT_TESTS) $(WORKLOADS)
 fuzzers: $(FUZZERS)
 
@@ -77,8 +78,10 @@ $(BUILD)/bin/blktape-parse: $(call objects,parse/list) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-convert: $(call objects,parse/convert) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/*) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze $(BUILD)/bin/blktape-convert: LIBRARIES += -ljson-c
+$(REPLAYER): $(call objects,replay) $(TRACKER) $(LIBRARY)
+$(REPLAYER): LIBRARIES += -ljson-c -luring -lblkid -lmount
 
-$(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(BUILD)/analyze/distribution.o $(TRACKER) $(LIBRARY)
+$(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(TRACKER) $(LIBRARY)
 $(UNIT_TESTS): LIBRARIES += -lcmocka
 
 $(FUZZERS): %: %.o $(filter-out %/main.o,$(call objects,analyze analyze/* parse/list)) $(TRACKER) $(LIBRARY)
@@ -87,11 +90,11 @@ $(FUZZERS): LIBRARIES += -ljson-c -fsanitize=fuzzer
 $(WORKLOADS): %: %.o $(LIBRARY)
 $(WORKLOADS:=.o): override CFLAGS += -fno-omit-frame-pointer
 
-$(OFFLINE) $(RECORDER) $(UNIT_TESTS) $(FUZZERS) $(WORKLOADS):
+$(OFFLINE) $(REPLAYER) $(RECORDER) $(UNIT_TESTS) $(FUZZERS) $(WORKLOADS):
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-$(LIBRARY): $(call objects,common format)
+$(LIBRARY): $(call objects,common common/view format)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/%.o: %.c

@@ -1,7 +1,7 @@
 /* What a report is, and what it is given. command.c has the table of them. */
 #pragma once
 
-#include "analyze/view/view.h"
+#include "common/view/view.h"
 #include "parse/track/scan.h"
 
 struct analysis {

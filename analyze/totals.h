@@ -1,7 +1,7 @@
 /* Counts and latencies by device and class: the result behind `summary`. */
 #pragma once
 
-#include "analyze/distribution.h"
+#include "common/distribution.h"
 #include "common/vec.h"
 #include "parse/track/io.h"
 

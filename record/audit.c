@@ -1,7 +1,7 @@
 #include "record/audit.h"
 
+#include "common/system.h"
 #include "common/values.h"
-#include "record/host.h"
 
 /* The kernel counts a completion just after its tracepoint. */
 #define SETTLE_US 1000
@@ -11,8 +11,8 @@ static uint64_t read_completions(const struct device_info *device)
 {
 	static const size_t columns[] = { 0, 4, 11 };
 	scoped_free char *line =
-		host_read_line("/sys/dev/block/%u:%u/stat", device_major(device->number),
-			       device_minor(device->number));
+		system_read_line("/sys/dev/block/%u:%u/stat", device_major(device->number),
+				 device_minor(device->number));
 	scoped(strings_free) string_vec fields = { 0 };
 	uint64_t sum = 0;
 

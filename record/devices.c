@@ -7,19 +7,19 @@
 
 #include "bpf/shared.h"
 #include "common/program.h"
+#include "common/system.h"
 #include "common/values.h"
-#include "record/host.h"
 
 static uint64_t read_number(const char *folder, const char *name)
 {
-	scoped_free char *line = host_read_line("%s/%s", folder, name);
+	scoped_free char *line = system_read_line("%s/%s", folder, name);
 
 	return line ? strtoull(line, NULL, 10) : 0;
 }
 
 static uint32_t read_device_number(const char *folder)
 {
-	scoped_free char *line = host_read_line("%s/dev", folder);
+	scoped_free char *line = system_read_line("%s/dev", folder);
 	char *colon;
 
 	if (!line)
@@ -44,7 +44,7 @@ static void list_paths(const char *folder, const char *pattern, string_vec *path
 /* From "none [mq-deadline] bfq". */
 static char *read_scheduler(const char *disk)
 {
-	scoped_free char *line = host_read_line("%s/queue/scheduler", disk);
+	scoped_free char *line = system_read_line("%s/queue/scheduler", disk);
 	const char *chosen = line ? strchr(line, '[') : NULL;
 
 	return chosen ? allocated(strndup(chosen + 1, strcspn(chosen + 1, "]"))) : NULL;
@@ -52,9 +52,9 @@ static char *read_scheduler(const char *disk)
 
 static void describe_queue(struct device_info *device, const char *disk)
 {
-	device->model = host_read_line("%s/device/model", disk);
+	device->model = system_read_line("%s/device/model", disk);
 	device->scheduler = read_scheduler(disk);
-	device->write_cache = host_read_line("%s/queue/write_cache", disk);
+	device->write_cache = system_read_line("%s/queue/write_cache", disk);
 	device->block_size = read_number(disk, "queue/logical_block_size");
 	device->max_request_kb = read_number(disk, "queue/max_sectors_kb");
 	device->queue_requests = read_number(disk, "queue/nr_requests");
@@ -97,7 +97,7 @@ static void describe(struct device_info *device)
 	scoped_free char *disk = alloc_printf("%s%s", folder, is_partition ? "/.." : "");
 
 	device_info_offer_name(device, basename(folder));
-	device->label = host_read_line("%s/dm/name", folder);
+	device->label = system_read_line("%s/dm/name", folder);
 	device->sectors = read_number(folder, "size");
 	if (is_partition) {
 		device->disk = read_device_number(disk);

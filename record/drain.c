@@ -1,8 +1,8 @@
 #include "record/drain.h"
 
+#include "common/system.h"
 #include "record/audit.h"
 #include "record/fast_calls.h"
-#include "record/host.h"
 
 /* Interrupts leave a ring slightly out of order, so the newest events wait to be sorted. */
 #define STAGE_SIZE 256
@@ -127,7 +127,7 @@ static int write_loss(struct drain *drain, struct event loss, struct error *err)
 		return 0;
 	loss.kind = EVENT_LOSS;
 	loss.time = MAX(loss.time, drain->last_round);
-	loss.duration = sub_saturating(host_clock(CLOCK_MONOTONIC), loss.time);
+	loss.duration = sub_saturating(clock_now(CLOCK_MONOTONIC), loss.time);
 	loss.task = &no_task;
 	loss.device = NO_DEVICE;
 	loss.cpu = NO_CPU;
@@ -181,7 +181,7 @@ static int write_losses_of_any_cpu(struct drain *drain, struct error *err)
 
 int drain_run(struct drain *drain, struct error *err)
 {
-	uint64_t round = host_clock(CLOCK_MONOTONIC) - CLOCK_MARGIN;
+	uint64_t round = clock_now(CLOCK_MONOTONIC) - CLOCK_MARGIN;
 	uint64_t watermark = round;
 
 	drain->translator->round_start = drain->last_round;
@@ -245,7 +245,7 @@ uint64_t drain_stop(struct drain *drain)
 {
 	audit_end(&drain->audit, drain->translator->info);
 	probes_switch(drain->probes, false);
-	return host_clock(CLOCK_MONOTONIC);
+	return clock_now(CLOCK_MONOTONIC);
 }
 
 int drain_finish(struct drain *drain, struct error *err)

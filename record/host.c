@@ -7,41 +7,9 @@
 #include "common/values.h"
 #include "format/limits.h"
 
-char *host_read_line(const char *format, ...)
-{
-	char path[PATH_MAX];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(path, sizeof(path), format, args);
-	va_end(args);
-
-	FILE *file = fopen(path, "re");
-	if (!file)
-		return NULL;
-
-	char *line = NULL;
-	ssize_t size = getline(&line, &(size_t){ 0 }, file);
-	fclose(file);
-	while (size > 0 && isspace((unsigned char)line[size - 1]))
-		line[--size] = '\0';
-	if (size > 0)
-		return line;
-	free(line);
-	return NULL;
-}
-
-uint64_t host_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 int host_cpus(const char *list, u64_vec *cpus, struct error *err)
 {
-	scoped_free char *line = host_read_line("/sys/devices/system/cpu/%s", list);
+	scoped_free char *line = system_read_line("/sys/devices/system/cpu/%s", list);
 	scoped(strings_free) string_vec ranges = { 0 };
 
 	if (!line)
@@ -69,8 +37,8 @@ int host_describe(struct trace_info *info, struct error *err)
 	info->host = alloc_string(names.nodename);
 	info->kernel = alloc_string(names.release);
 	info->machine = alloc_string(names.machine);
-	info->boot_id = host_read_line("/proc/sys/kernel/random/boot_id");
-	info->anchor_time = host_clock(CLOCK_MONOTONIC);
-	info->anchor_wall = host_clock(CLOCK_REALTIME);
+	info->boot_id = system_read_line("/proc/sys/kernel/random/boot_id");
+	info->anchor_time = clock_now(CLOCK_MONOTONIC);
+	info->anchor_wall = clock_now(CLOCK_REALTIME);
 	return host_cpus("online", &info->cpus, err);
 }

@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "record/host.h"
+#include "common/system.h"
 #include "record/progress.h"
 #include "record/recording.h"
 
@@ -22,8 +22,8 @@ static bool wait_until(struct recording *recording, uint64_t deadline)
 		{ .fd = rings_doorbell_fd(&recording->probes.rings), .events = POLLIN },
 		{ .fd = recording->translator.paths.mounts.changes, .events = POLLPRI },
 	};
-	uint64_t left = sub_saturating(deadline, host_clock(CLOCK_MONOTONIC));
-	struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
+	uint64_t left = sub_saturating(deadline, clock_now(CLOCK_MONOTONIC));
+	struct timespec timeout = timespec_of(left);
 	struct signalfd_siginfo received;
 
 	ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL);
@@ -70,7 +70,7 @@ int recording_run(struct recording *recording, struct error *err)
 	uint64_t next_drain = began + BUSY_DRAIN_PERIOD;
 
 	while (wait_until(recording, MIN(end, MIN(next_drain, next_flush)))) {
-		uint64_t now = host_clock(CLOCK_MONOTONIC);
+		uint64_t now = clock_now(CLOCK_MONOTONIC);
 		uint64_t events_before = drain_totals(recording->drain).events;
 
 		if (now >= end)

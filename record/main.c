@@ -114,7 +114,7 @@ static int start(struct recording *recording, struct error *err)
 
 	struct writer_output files = options->flight ? flight_for_writer(recording->flight)
 						     : output_for_writer(&recording->output);
-	info->start_time = host_clock(CLOCK_MONOTONIC);
+	info->start_time = clock_now(CLOCK_MONOTONIC);
 	probes_switch(&recording->probes, true);
 	TRY(writer_create(info, &files, &recording->writer, err));
 	TRY(writer_flush(recording->writer, err));

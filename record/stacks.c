@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "record/host.h"
+#include "common/system.h"
 
 /* Past this, the symbols of programs are dropped and read again when they are needed. */
 #define BINARY_MEMORY_LIMIT (128 * MIB)
@@ -66,7 +66,7 @@ void stack_namer_free(struct stack_namer *namer)
 
 static void follow_modules(struct stack_namer *namer)
 {
-	uint64_t now = host_clock(CLOCK_MONOTONIC);
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
 	struct error ignored;
 
 	if (now - namer->modules_checked < 100 * NS_PER_MS)

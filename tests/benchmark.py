@@ -11,9 +11,9 @@ import re
 from pathlib import Path
 
 import harness
-from bench import cost, reading
+from bench import cost, reading, replaying
 
-PARTS = {part.__name__: part for part in (reading.speed, reading.scaling, reading.size, cost.cost, cost.emulated)}
+PARTS = {part.__name__: part for part in (reading.speed, reading.scaling, reading.size, cost.cost, cost.emulated, replaying.replay)}
 
 
 def main():

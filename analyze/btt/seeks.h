@@ -1,7 +1,7 @@
 /* Seek distances as btt measures them, with their mean, median and mode. */
 #pragma once
 
-#include "analyze/distribution.h"
+#include "common/distribution.h"
 #include "common/vec.h"
 
 #define SEEKS_PENDING 64

@@ -1,8 +1,8 @@
 /* Two traces side by side, with a change called one only when chance does not explain it. */
 #include <math.h>
 
-#include "analyze/distribution.h"
 #include "analyze/report.h"
+#include "common/distribution.h"
 
 /* A difference must be this many standard errors, and this share, because samples are not
  * independent. */

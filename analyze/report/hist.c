@@ -1,7 +1,7 @@
 /* biolatency's histograms, and with --ext4 ext4dist's. */
 #include "analyze/intervals.h"
-#include "analyze/view/histogram.h"
 #include "common/program.h"
+#include "common/view/histogram.h"
 
 enum {
 	OPTION_EXT4 = 256,

@@ -3,8 +3,8 @@
 
 #include "analyze/flames.h"
 #include "analyze/report.h"
-#include "analyze/view/histogram.h"
 #include "common/values.h"
+#include "common/view/histogram.h"
 
 enum {
 	OPTION_PHASE = 256,

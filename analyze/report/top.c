@@ -1,6 +1,6 @@
 /* biotop's ranking, of bios by their owner. */
-#include "analyze/distribution.h"
 #include "analyze/intervals.h"
+#include "common/distribution.h"
 #include "common/values.h"
 #include "format/names.h"
 

@@ -110,8 +110,10 @@ static struct part describe_parts(struct why *why, uint64_t total)
 		}
 		if (list.count)
 			add_finding(why, inferred,
-				    alloc_printf("Their time was%s: %s.",
-						 inferred ? " probably" : "", list.at));
+				    alloc_printf("%s: %s.",
+						 inferred ? "More of their time was probably"
+							  : "Their time was",
+						 list.at));
 	}
 	largest = sums.at[0];
 	vec_free(&sums);

@@ -1,9 +1,9 @@
 /* The result behind `why`: the slowest operations, and where the time of each went. */
 #pragma once
 
-#include "analyze/distribution.h"
 #include "analyze/report.h"
 #include "analyze/spans.h"
+#include "common/distribution.h"
 
 #define WHY_DEFAULT_COUNT 10
 

@@ -40,3 +40,15 @@ scenario_trigger() {
 	stop_recorder
 	unmap slow
 }
+
+scenario_replay_on_swap() {
+	local trace=$OLDPWD/samples/demo.blktape
+	mkswap -q /dev/vda 8192
+	swapon /dev/vda
+	blktape-replay --write --force --target /dev/vda "$trace" 2>swap.log || true
+	swapoff /dev/vda
+	wipefs -qa /dev/vda
+	[ ! -e /proc/sys/kernel/io_uring_disabled ] || echo 2 >/proc/sys/kernel/io_uring_disabled
+	blktape-replay --json --speed max --op read --target /dev/vda "$trace" >reads.json
+	[ ! -e /proc/sys/kernel/io_uring_disabled ] || echo 0 >/proc/sys/kernel/io_uring_disabled
+}

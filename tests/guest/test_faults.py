@@ -1,4 +1,5 @@
 """CPUs and devices that come and go, and the flight recorder's trigger."""
+import json
 from pathlib import Path
 
 from guest.session import on_each_kernel
@@ -16,6 +17,13 @@ class Faults:
         self.assertNotIn("triggered", Path("before.log").read_text())
         slow = [io["q2c_ns"] > 590e6 for io in self.report("ios", "--comm", "dd", "ours.blktape")["ios"]]
         self.assertEqual(slow, [False] * 20 + [True] + [False] * 5)
+
+    def test_replay_refuses_swap_and_does_without_io_uring(self):
+        self.enter("replay_on_swap")
+        self.assertIn("in use as swap", Path("swap.log").read_text())
+        result = json.loads(Path("reads.json").read_text())
+        self.assertEqual((result["engine"], result["failed"]), ("uring" if self.series == "6.1" else "threads", 0))
+        self.assertGreater(result["issued"], 500)
 
 
 on_each_kernel(Faults, globals())

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analyze/distribution.h"
 #include "common/digits.h"
+#include "common/distribution.h"
 #include "common/text.h"
 #include "common/values.h"
 #include "tests/unit/test.h"

@@ -1,4 +1,4 @@
-#include "analyze/distribution.h"
+#include "common/distribution.h"
 
 void distribution_merge(struct distribution *into, const struct distribution *from)
 {

@@ -1,9 +1,9 @@
 /* Values for programs: JSON and CSV. */
 #include <inttypes.h>
 
-#include "analyze/view/formats.h"
 #include "common/digits.h"
 #include "common/json.h"
+#include "common/view/formats.h"
 
 static void append_number(byte_vec *line, const struct column *column, struct cell cell)
 {

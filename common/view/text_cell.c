@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "analyze/view/formats.h"
+#include "common/view/formats.h"
 
 static struct short_text decimal(double value, int decimals)
 {

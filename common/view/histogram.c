@@ -1,4 +1,4 @@
-#include "analyze/view/histogram.h"
+#include "common/view/histogram.h"
 
 #include <inttypes.h>
 

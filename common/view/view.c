@@ -1,8 +1,8 @@
-#include "analyze/view/view.h"
+#include "common/view/view.h"
 
 #include <stdarg.h>
 
-#include "analyze/view/formats.h"
+#include "common/view/formats.h"
 
 #define FIELD_HEADING_WIDTH 14
 

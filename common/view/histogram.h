@@ -1,7 +1,7 @@
 /* Counts by powers of two, in the layouts of the BPF tools. */
 #pragma once
 
-#include "analyze/view/view.h"
+#include "common/view/view.h"
 
 /* Bucket 0 is for 0, and bucket n for 2^(n-1) up to 2^n. Start from zeroes. */
 struct histogram {

@@ -1,0 +1,30 @@
+#include "common/system.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+char *system_read_line(const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return NULL;
+
+	char *line = NULL;
+	ssize_t size = getline(&line, &(size_t){ 0 }, file);
+	fclose(file);
+	while (size > 0 && isspace((unsigned char)line[size - 1]))
+		line[--size] = '\0';
+	if (size > 0)
+		return line;
+	free(line);
+	return NULL;
+}

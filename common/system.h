@@ -1,0 +1,22 @@
+/* Small kernel files, and clocks. */
+#pragma once
+
+#include <time.h>
+
+#include "common/base.h"
+
+/* The file's first line, to free; NULL when it cannot be read or is empty. */
+char *system_read_line(const char *format, ...) printf_like(1);
+
+static inline uint64_t clock_now(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static inline struct timespec timespec_of(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
+}

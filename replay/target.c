@@ -1,0 +1,150 @@
+#include "replay/target.h"
+
+#include <blkid/blkid.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <libmount/libmount.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+
+#include "common/system.h"
+
+static bool is_same(const struct stat *a, const struct stat *b)
+{
+	return S_ISBLK(a->st_mode) && S_ISBLK(b->st_mode)
+		       ? a->st_rdev == b->st_rdev
+		       : a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool is_at(const struct target *target, const char *path)
+{
+	struct stat other;
+
+	return path && !stat(path, &other) && is_same(&target->stat, &other);
+}
+
+/* Neither a swap file nor what lies behind a loop device is claimed, so O_EXCL does not see them.
+ */
+static int refuse_if_used(const struct target *target, struct error *err)
+{
+	struct libmnt_table *swaps = allocated(mnt_new_table());
+	struct libmnt_iter *position = allocated(mnt_new_iter(MNT_ITER_FORWARD));
+	glob_t loops = { 0 };
+	int result = 0;
+
+	mnt_table_parse_swaps(swaps, NULL);
+	for (struct libmnt_fs *swap; !mnt_table_next_fs(swaps, position, &swap);)
+		if (is_at(target, mnt_fs_get_source(swap)))
+			result = fail(err, EBUSY, "%s is in use as swap", target->path);
+	mnt_free_iter(position);
+	mnt_unref_table(swaps);
+
+	glob("/sys/block/loop*/loop/backing_file", 0, NULL, &loops);
+	for (size_t i = 0; i < loops.gl_pathc; i++) {
+		scoped_free char *backing = system_read_line("%s", loops.gl_pathv[i]);
+		const char *name = loops.gl_pathv[i] + strlen("/sys/block/");
+
+		if (is_at(target, backing))
+			result = fail(err, EBUSY, "%s is held by /dev/%.*s; detach that first",
+				      target->path, (int)strcspn(name, "/"), name);
+	}
+	globfree(&loops);
+	return result;
+}
+
+static int refuse_if_formatted(const struct target *target, struct error *err)
+{
+	blkid_probe probe = blkid_new_probe_from_filename(target->path);
+	const char *type = "something";
+
+	if (!probe)
+		return fail_errno(err, "cannot look at what %s holds", target->path);
+	blkid_probe_enable_partitions(probe, true);
+
+	int result = 0;
+	if (blkid_do_safeprobe(probe) != 1) {
+		bool is_table = blkid_probe_lookup_value(probe, "TYPE", &type, NULL) &&
+				!blkid_probe_lookup_value(probe, "PTTYPE", &type, NULL);
+
+		result = fail(
+			err, EEXIST,
+			"%s holds %s%s, which --write would destroy; add --force if you mean to",
+			target->path, type, is_table ? " partitions" : "");
+	}
+	blkid_free_probe(probe);
+	return result;
+}
+
+static uint64_t queue_setting(const struct target *target, const char *name)
+{
+	static const char *const places[] = { "queue", "../queue" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		scoped_free char *line =
+			system_read_line("/sys/dev/block/%u:%u/%s/%s", major(target->stat.st_rdev),
+					 minor(target->stat.st_rdev), places[i], name);
+
+		if (line && strtoul(line, NULL, 10))
+			return strtoul(line, NULL, 10);
+	}
+	return UINT32_MAX;
+}
+
+static int measure(struct target *target, const struct options *options, struct error *err)
+{
+	struct statx file = { 0 };
+	int block_size = 0, is_read_only = 0;
+
+	target->size = target->stat.st_size;
+	target->largest_request = target->queue_depth = UINT32_MAX;
+	if (!target->is_device) {
+		statx(target->fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &file);
+		target->block_size = MAX(file.stx_dio_offset_align, 512);
+		return 0;
+	}
+	if (ioctl(target->fd, BLKGETSIZE64, &target->size) ||
+	    ioctl(target->fd, BLKSSZGET, &block_size) || ioctl(target->fd, BLKROGET, &is_read_only))
+		return fail_errno(err, "cannot measure %s", target->path);
+	target->block_size = block_size;
+	target->largest_request = queue_setting(target, "max_sectors_kb") * KIB;
+	target->queue_depth = queue_setting(target, "nr_requests");
+	return options->write && is_read_only
+		       ? fail(err, EROFS, "%s is read-only; leave out --write", target->path)
+		       : 0;
+}
+
+int target_open(struct target *target, const char *path, const struct options *options,
+		const stat_vec *inputs, struct error *err)
+{
+	*target = (struct target){ .path = path, .fd = -1 };
+	if (stat(path, &target->stat))
+		return fail_errno(err, "cannot open %s", path);
+	target->is_device = S_ISBLK(target->stat.st_mode);
+	if (!target->is_device && !S_ISREG(target->stat.st_mode))
+		return fail(err, EINVAL, "%s is neither a block device nor a file", path);
+	vec_for_each(input, inputs)
+		if (is_same(input, &target->stat))
+			return fail(err, EINVAL, "%s is the trace; name another target", path);
+	if (options->write)
+		TRY(refuse_if_used(target, err));
+
+	/* O_EXCL also keeps anyone from mounting it meanwhile. */
+	int mode = (options->write && !options->dry_run ? O_RDWR : O_RDONLY) |
+		   (options->write && target->is_device ? O_EXCL : 0);
+	target->fd = open(path, mode | O_DIRECT | O_CLOEXEC);
+	if (target->fd < 0 && errno == EBUSY)
+		return fail(err, EBUSY,
+			    "%s or a partition of it is mounted, swap, or held by dm, md or "
+			    "another program",
+			    path);
+	if (target->fd < 0)
+		return fail_errno(err, "cannot open %s for direct I/O", path);
+	TRY(measure(target, options, err));
+	return options->write && !options->force ? refuse_if_formatted(target, err) : 0;
+}
+
+void target_close(struct target *target)
+{
+	close_indirect(&target->fd);
+}

@@ -1,0 +1,19 @@
+/* A device or file to replay on, and the checks that keep its data safe. */
+#pragma once
+
+#include "common/outfile.h"
+#include "replay/options.h"
+
+struct target {
+	const char *path;
+	int fd;
+	bool is_device;
+	uint64_t size, block_size;
+	uint64_t largest_request, queue_depth; /* of a device; else very large */
+	struct stat stat;
+};
+
+/* Close it even if this fails. */
+int target_open(struct target *target, const char *path, const struct options *options,
+		const stat_vec *inputs, struct error *err);
+void target_close(struct target *target);

@@ -1,0 +1,127 @@
+"""blktape-replay, checked by recording it."""
+import hashlib
+import json
+import os
+import zlib
+from collections import Counter
+from pathlib import Path
+
+import classic
+import harness
+from classic import DISCARD, FLUSH, FUA, MS, WRITE
+from live.loop import LiveCase
+
+
+class Replay(LiveCase):
+    def replay(self, *words, target=None, **options):
+        return self.call(harness.program("replay"), "--target", target or self.device, *words, **options)
+
+    def fidelity(self, *words, **options):
+        return json.loads(self.replay("--json", *words, **options).stdout)
+
+    def recorded(self, *words):
+        """The bios that a replay queues."""
+        self.record(self.device, "--force", "-o", "replayed", "--", harness.program("replay"), "--target", self.device, "--write", "--force", *words)
+        return sorted(self.report("ios", "--comm", "blktape-replay", "replayed")["ios"]
+                      + [io for io in self.report("ios", "replayed")["ios"] if io["comm"].startswith("iou-wrk")], key=lambda io: io["time_ns"])
+
+    def checksum(self, path):
+        return hashlib.sha256(Path(path).read_bytes()).digest()
+
+    def write_mixture(self):
+        kinds = (0, WRITE, WRITE | FUA, WRITE | DISCARD, WRITE | FLUSH | FUA)
+        classic.write("t", [record for at in range(20) for record in classic.io(at * 10 * MS, MS, 64 * at, 16, "QC", flags=kinds[at % 5])])
+
+    def test_the_noisy_neighbour_comes_back(self):
+        self.unpack("noisy-neighbour")
+        queued = [record for record in classic.read_set("noisy-neighbour/vda") if record.letter == "Q"]
+        ios = self.recorded("--dev", "vda", "--at", "q", "--speed", "4", "noisy-neighbour")
+        self.assertEqual(Counter((io["sector"], io["bytes"], "F" in io["rwbs"][1:]) for io in ios if io["bytes"]),
+                         Counter((record.sector, record.bytes, bool(record.flags & FUA)) for record in queued if record.bytes))
+        self.assertEqual((sum(io["bytes"] > 0 for io in ios), sum(io["op"] == "flush" for io in ios)), (3614, 649))
+
+    def test_each_operation_in_order_by_each_engine(self):
+        self.write_mixture()
+        for engine in ("uring", "threads"):
+            ios = [io for io in self.recorded("--engine", engine, "--pace", "depend", "t") if io["bytes"] or engine == "uring"]
+            cycle = ["read", "write", "write", "discard"] + ["flush"] * (engine == "uring") + ["write"]
+            self.assertEqual([io["op"] for io in ios], cycle * 4)
+            self.assertEqual([io["sector"] for io in ios if io["bytes"]], list(range(0, 1280, 64)))
+
+    def test_write_zeroes_and_requests_of_a_recording(self):
+        self.record(self.device, "-o", "zeroes", "--", "blkdiscard", "-z", "-o", "1M", "-l", "2M", self.device)
+        rows = self.fidelity("--write", "--at", "d", "--op", "write", "zeroes")["operations"]
+        self.assertEqual([(row["operation"], row["issued"], row["failed"]) for row in rows], [("write-zeroes", 1, 0)])
+
+    def test_a_requeued_request_is_issued_once(self):
+        base, = self.unpack("scsi-requeues")
+        self.assertEqual(self.fidelity("--write", "--at", "d", "--speed", "max", base)["issued"], 200)
+
+    def test_pacing(self):
+        classic.write("t", [record for at in range(10) for record in classic.io(at * 100 * MS, 80 * MS, 8 * at)])
+        self.assertGreaterEqual(self.fidelity("--speed", "2", "t")["duration_ns"], 400 * MS)
+        self.assertTrue(170 * MS <= self.fidelity("--pace", "depend", "t")["duration_ns"] < 800 * MS)
+
+    def test_written_data_does_not_compress_or_repeat(self):
+        classic.write("t", [record for at in range(256) for record in classic.io(at * 1000, 500, 8 * at, flags=WRITE)])
+        self.replay("--write", "t")
+        with open(self.device, "rb") as device:
+            data = device.read(1 << 20)
+        self.assertGreater(len(zlib.compress(data)), len(data))
+        self.assertEqual(len({data[at:at + 512] for at in range(0, len(data), 512)}), 2048)
+
+    def test_without_write_nothing_changes(self):
+        target = self.make_device(1 << 20)
+        Path(target).write_bytes(os.urandom(1 << 20))
+        before = self.checksum(target)
+        self.write_mixture()
+        result = self.fidelity("t", target=target)
+        self.assertEqual((result["issued"], result["skipped"]), (8, 16))
+        self.assertIn("replayed", self.replay("--write", "--dry-run", "t", target=target).stdout)
+        self.assertEqual(self.checksum(target), before)
+        self.replay("--write", "t", target=target)
+        self.assertNotEqual(self.checksum(target), before)
+
+    def assert_refused(self, cause, *words, target=None):
+        written = self.diskstats()[3]
+        self.assertIn(cause, self.replay("--write", *words, "t", target=target, status=1).stderr)
+        self.assertEqual(self.diskstats()[3], written)
+
+    def test_a_target_in_use_is_refused(self):
+        self.write_mixture()
+        held = os.open(self.device, os.O_RDONLY | os.O_EXCL)
+        self.assert_refused("held", "--force")
+        os.close(held)
+        self.assert_refused("is the trace", "--force", target="t.blktrace.0")
+
+        Path("image").write_bytes(bytes(1 << 20))
+        self.addCleanup(self.call, "losetup", "-d", self.call("losetup", "--find", "--show", "image").stdout.strip())
+        self.assert_refused("held by /dev/loop", "--force", target="image")
+        self.mount_ext4()
+        self.assertIn("mounted", self.replay("--write", "--force", "t", status=1).stderr)
+
+    def test_a_formatted_target_needs_force(self):
+        self.write_mixture()
+        self.call("mkfs.ext4", "-q", self.device, "16m")
+        self.assert_refused("holds ext4")
+        self.replay("--write", "--force", "t")
+        Path("image").write_bytes(bytes(4 << 20))
+        self.call("sfdisk", "-q", "image", input=b",1M\n")
+        self.assert_refused("holds dos partitions", target="image")
+
+    def test_a_target_that_does_not_fit(self):
+        classic.write("t", classic.io(0, MS, 4097, 2, flags=WRITE))
+        small = self.make_device(1 << 20)
+        self.assert_refused("--wrap", target=small)
+        self.assertEqual(self.fidelity("--write", "--wrap", "t", target=small)["failed"], 0)
+        self.call("losetup", "--sector-size", "4096", self.device)
+        self.addCleanup(self.call, "losetup", "--sector-size", "512", self.device)
+        self.assert_refused("--align")
+        self.assertEqual([(io["sector"], io["bytes"]) for io in self.recorded("--align", "t")], [(4096, 4096)])
+
+    def test_one_layer_or_a_map(self):
+        self.unpack("dm-stack")
+        self.assertEqual([route["device"] for route in self.fidelity("--dry-run", "dm-stack")["routes"]], ["dm-0"])
+        self.assertIn("--map", self.replay("--dev", "sda,vda", "dm-stack", status=1).stderr)
+        result = self.call(harness.program("replay"), "--json", "--write", "--speed", "max", "--map", f"sda={self.device},vda={self.make_device()}", "dm-stack")
+        self.assertEqual(json.loads(result.stdout)["issued"], sum(self.summary("dm-stack")[name]["bios"] for name in ("sda", "vda")))
