@@ -75,6 +75,8 @@ lint:
 $(RECORDER): $(call objects,record) $(LIBRARY)
 $(RECORDER): LIBRARIES += -lbpf -lelf -lmount
 $(BUILD)/bin/blktape-parse: $(call objects,parse/list) $(TRACKER) $(LIBRARY)
+$(BUILD)/bin/blktape-parse: LIBRARIES += -ltraceevent
+$(BUILD)/bin/blktape-analyze: LIBRARIES += -lncursesw -ltinfo
 $(BUILD)/bin/blktape-convert: $(call objects,parse/convert) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/*) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze $(BUILD)/bin/blktape-convert: LIBRARIES += -ljson-c
@@ -85,7 +87,7 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(TRACKER) $(LIBRARY)
 $(UNIT_TESTS): LIBRARIES += -lcmocka
 
 $(FUZZERS): %: %.o $(filter-out %/main.o,$(call objects,analyze analyze/* parse/list)) $(TRACKER) $(LIBRARY)
-$(FUZZERS): LIBRARIES += -ljson-c -fsanitize=fuzzer
+$(FUZZERS): LIBRARIES += -ljson-c -ltraceevent -lncursesw -ltinfo -fsanitize=fuzzer
 
 $(WORKLOADS): %: %.o $(LIBRARY)
 $(WORKLOADS:=.o): override CFLAGS += -fno-omit-frame-pointer

@@ -9,13 +9,15 @@ enum {
 	OPTION_JSON = 0x2000,
 	OPTION_CSV,
 	OPTION_JSON_LINES,
+	OPTION_LIVE,
 };
 
 /* The first is the default. */
 static const struct report *const reports[] = { &summary_report, &info_report,	 &btt_report,
 						&top_report,	 &stacks_report, &slower_report,
 						&snoop_report,	 &hist_report,	 &ios_report,
-						&why_report,	 &diff_report,	 &html_report };
+						&why_report,	 &diff_report,	 &html_report,
+						&tasks_report };
 
 struct invocation {
 	const struct report *report;
@@ -24,6 +26,8 @@ struct invocation {
 };
 
 static const struct argp_option shared_option_table[] = {
+	{ "live", OPTION_LIVE, NULL, 0,
+	  "In place of TRACE, record now: every disk, or those of --dev. Needs root", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "Write JSON; times are integer nanoseconds", 0 },
 	{ "csv", OPTION_CSV, NULL, 0, "Write the report's table as CSV", 0 },
 	{ "jsonl", OPTION_JSON_LINES, NULL, 0, "Write that table as JSON Lines", 0 },
@@ -45,6 +49,9 @@ static error_t parse_shared_option(int key, char *value, struct argp_state *stat
 			argp_error(state, "choose one of --json, --csv and --jsonl");
 		analysis->view.format = format;
 		return 0;
+	case OPTION_LIVE:
+		analysis->is_live = true;
+		return 0;
 	case ARGP_KEY_ARG:
 		*vec_add(&analysis->traces) = alloc_string(value);
 		return 0;
@@ -58,8 +65,10 @@ static error_t share_inputs(int key, char *value, struct argp_state *state)
 	struct invocation *invocation = state->input;
 
 	(void)value;
-	if (key == ARGP_KEY_END && !invocation->analysis.traces.count)
-		argp_error(state, "name a trace");
+	if (key == ARGP_KEY_END &&
+	    !invocation->analysis.traces.count == !invocation->analysis.is_live)
+		argp_error(state,
+			   invocation->analysis.is_live ? "--live takes no trace" : "name a trace");
 	if (key != ARGP_KEY_INIT)
 		return ARGP_ERR_UNKNOWN;
 	state->child_inputs[0] = invocation->state;
@@ -118,7 +127,7 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 	const struct argp_child children[] = {
 		{ report->options ? report->options : &no_options, 0, NULL, 1 },
 		{ &filter_options, 0, "Filters, which select whole I/Os:", 8 },
-		{ &shared_options, 0, "Output:", 9 },
+		{ &shared_options, 0, "Input and output:", 9 },
 		{ 0 },
 	};
 	const struct argp parser = {
@@ -140,6 +149,12 @@ static int analyze(struct invocation *invocation, bool *damaged, struct error *e
 	struct analysis *analysis = &invocation->analysis;
 
 	analysis->view.out = stdout;
+	if (analysis->is_live && invocation->report->recorder_options)
+		invocation->report->recorder_options(invocation->state, &analysis->live.options);
+	else if (analysis->is_live)
+		*vec_add(&analysis->live.options) = alloc_string("--no-ext4");
+	if (analysis->is_live)
+		TRY(live_start(&analysis->live, &analysis->filter.devices, &analysis->traces, err));
 	if (invocation->report->reads_twice)
 		TRY(locate_keep_streams(&analysis->traces, err));
 	if (!invocation->report->opens_traces)
@@ -160,6 +175,7 @@ static void invocation_free(struct invocation *invocation)
 	outfiles_free(&analysis->files);
 	view_free(&analysis->view);
 	scan_close(&analysis->scan);
+	live_stop(&analysis->live);
 	strings_free(&analysis->traces);
 	filter_free(&analysis->filter);
 }

@@ -3,12 +3,16 @@
 #include "common/program.h"
 #include "common/values.h"
 
-static void flush_output(void *context)
+static bool flush_output(void *context, uint64_t horizon)
 {
 	struct analysis *analysis = context;
 
+	scan_pass_time(&analysis->scan, horizon);
+	if (analysis->on_idle && !analysis->scan.stop)
+		analysis->on_idle(analysis->scan.sink.context);
 	if (fflush(stdout))
 		analysis->scan.stop = true;
+	return !analysis->scan.stop;
 }
 
 int report_open(struct analysis *analysis, const string_vec *files, struct error *err)
@@ -25,6 +29,8 @@ int report_open(struct analysis *analysis, const string_vec *files, struct error
 		scan_close(scan);
 	}
 	TRY(reader_open(files, &reading, &scan->reader, err));
+	if (reader_file(scan->reader, 0).is_stream && !analysis->is_live)
+		live_outlast_interrupt();
 	scan->filter = &analysis->filter;
 	analysis->info = reader_info(scan->reader);
 	analysis->files =
@@ -163,4 +169,9 @@ const char *class_letter(enum io_class class)
 	static const char *const letters[CLASS_COUNT] = { "R", "W", "D", "F", "N" };
 
 	return letters[class];
+}
+
+void report_wants_ext4(const void *state, string_vec *options)
+{
+	(void)state, (void)options;
 }

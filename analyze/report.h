@@ -1,6 +1,7 @@
 /* What a report is, and what it is given. command.c has the table of them. */
 #pragma once
 
+#include "analyze/live.h"
 #include "common/view/view.h"
 #include "parse/track/scan.h"
 
@@ -13,7 +14,10 @@ struct analysis {
 	string_vec traces;
 	uint64_t lost_earlier; /* in the traces before this one */
 	bool damaged_earlier;
-	bool is_live; /* it runs the recorder itself */
+	bool is_live;
+	struct live live;
+	/* Before each wait for a pipe. May be NULL. */
+	void (*on_idle)(void *context);
 };
 
 struct report {
@@ -31,13 +35,16 @@ struct report {
 
 	void (*init)(void *state, struct analysis *analysis); /* before the options; may be NULL */
 
+	/* What --live must tell the recorder. NULL for --no-ext4. */
+	void (*recorder_options)(const void *state, string_vec *options);
 	/* Sets the scan's sink, runs it, and renders the result. */
 	int (*run)(void *state, struct analysis *analysis, struct error *err);
 	void (*free)(void *state);
 };
 
 extern const struct report summary_report, info_report, btt_report, top_report, stacks_report,
-	slower_report, snoop_report, hist_report, ios_report, why_report, diff_report, html_report;
+	slower_report, snoop_report, hist_report, ios_report, why_report, diff_report, tasks_report,
+	html_report;
 
 /* Makes these files the trace in hand, in place of any other. */
 int report_open(struct analysis *analysis, const string_vec *files, struct error *err);
@@ -98,3 +105,6 @@ static inline uint64_t io_device_time(const struct io *io)
 
 /* R, W, D, F or N. */
 const char *class_letter(enum io_class class);
+
+/* For recorder_options: the recorder's defaults. */
+void report_wants_ext4(const void *state, string_vec *options);

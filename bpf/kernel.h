@@ -26,12 +26,56 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
+struct percpu_counter {
+	__s64 count;
+};
+
 struct mm_struct {
 	struct file *exe_file;
+	struct percpu_counter rss_stat[4];
+};
+
+/* Until Linux 6.2. */
+struct mm_struct___atomic_rss {
+	struct mm_rss_stat {
+		struct {
+			__s64 counter;
+		} count[4];
+	} rss_stat;
+};
+
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
+struct signal_struct {
+	__u64 sum_sched_runtime;
+};
+
+struct cred {
+	struct {
+		__u32 val;
+	} euid;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 };
 
 struct task_struct {
 	struct mm_struct *mm;
+	unsigned int __state;
+	int exit_state, prio, static_prio;
+	__u64 start_boottime;
+	struct sched_entity se;
+	struct signal_struct *signal;
+	struct task_struct *real_parent;
+	const struct cred *real_cred;
 	unsigned int flags;
 	int pid, tgid;
 	char comm[16];

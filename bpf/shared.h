@@ -163,3 +163,12 @@ enum kernel_op {
 	OP_WRITE_ZEROES = 9,
 	OP_FIRST_PASSTHROUGH = 32,
 };
+
+/* What the task iterator gives for each thread. */
+struct thread_record {
+	__u32 tid, pid, parent, uid;
+	__u64 start, cpu_time, exited_cpu_time, resident_pages;
+	__s32 priority, nice;
+	__u32 state, exit_state;
+	__u64 comm[COMM_SIZE / 8];
+};

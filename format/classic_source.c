@@ -214,11 +214,10 @@ static int supply_batch(struct supplier *self, struct merge *merge, struct error
 {
 	struct source *source = container_of(self, struct source, supplier);
 	struct input *input = &source->input;
-	const struct reader_options *options = &source->trace->options;
 
 	if (!input_ready(input, CLASSIC_V1_SIZE, 0)) {
-		if (options->idle)
-			options->idle(options->context);
+		if (!source_may_wait(source))
+			return 0;
 		if (self->floor <= source->classic.latest_time &&
 		    !input_ready(input, CLASSIC_V1_SIZE, STREAM_QUIET_MS)) {
 			self->floor = add_saturating(source->classic.latest_time, 1);

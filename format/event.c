@@ -9,7 +9,7 @@
 bool event_kind_is_known(uint64_t kind)
 {
 	return (kind >= EVENT_QUEUE && kind <= EVENT_DRIVER_DATA) ||
-	       (kind >= EVENT_OTHER_BLOCK && kind <= EVENT_OTHER_NOTE) || kind == EVENT_LOSS ||
+	       (kind >= EVENT_OTHER_BLOCK && kind <= EVENT_TRACEPOINT) || kind == EVENT_LOSS ||
 	       (kind >= EVENT_FILE_READ && kind <= EVENT_FAST_CALLS);
 }
 

@@ -58,6 +58,7 @@ struct event {
 		uint64_t call_kind;	/* Q: the call that its thread is in, or 0; fast calls */
 		uint64_t transferred;	/* file read, write */
 		uint64_t filesystem;	/* file sync, commit: its device number */
+		uint64_t tracepoint;	/* an index into trace_info.tracepoints */
 		uint64_t lost;		/* loss: how many events; 0 when unknown */
 	};
 	const struct task *task;       /* never NULL */
@@ -121,7 +122,8 @@ static inline uint64_t event_start(const struct event *event)
 /* Something that the traced system did, as opposed to the trace's bookkeeping. */
 static inline bool event_is_activity(const struct event *event)
 {
-	return event->kind <= EVENT_MESSAGE || event->kind > EVENT_LOSS;
+	return event->kind <= EVENT_MESSAGE ||
+	       (event->kind > EVENT_OTHER_NOTE && event->kind != EVENT_LOSS);
 }
 
 static inline uint32_t remap_from(const struct event *event)

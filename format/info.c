@@ -59,6 +59,14 @@ static const struct field probe_members[] = {
 static const struct field_table probe_fields =
 	FIELD_TABLE(probe_members, struct unavailable_probe, 1024);
 
+static const struct field tracepoint_members[] = {
+	TEXT("syst", tracepoint_info, system),
+	TEXT("name", tracepoint_info, name),
+	TEXT("form", tracepoint_info, format),
+};
+static const struct field_table tracepoint_fields =
+	FIELD_TABLE(tracepoint_members, struct tracepoint_info, LIMIT_TRACEPOINTS);
+
 static const struct field trace_members[] = {
 	NUMBER("VERS", trace_info, version),
 	NUMBER("STRM", trace_info, stream),
@@ -81,6 +89,11 @@ static const struct field trace_members[] = {
 	NUMBER("wall", trace_info, anchor_wall),
 	NUMBERS("cpus", trace_info, cpus),
 	RECORDS("devi", trace_info, devices, &device_fields),
+	TEXT("tbck", trace_info, task_backend),
+	NUMBER("tper", trace_info, task_period),
+	NUMBER("long", trace_info, long_size),
+	NUMBER("bige", trace_info, is_big_endian),
+	RECORDS("trcp", trace_info, tracepoints, &tracepoint_fields),
 	RECORDS("unav", trace_info, unavailable, &probe_fields),
 };
 const struct field_table trace_info_fields = FIELD_TABLE(trace_members, struct trace_info, 1);

@@ -55,6 +55,11 @@ struct unavailable_probe {
 	char *name, *reason;
 };
 
+struct tracepoint_info {
+	char *system, *name;
+	char *format; /* tracefs's description */
+};
+
 typedef VEC(struct device_info) device_vec;
 
 struct trace_info {
@@ -77,6 +82,11 @@ struct trace_info {
 	u64_vec cpus;
 	device_vec devices;
 	VEC(struct unavailable_probe) unavailable;
+	char *task_backend; /* "bpf", "procfs-top" or "procfs-htop"; NULL when no tasks were sampled
+			     */
+	uint64_t task_period;
+	VEC(struct tracepoint_info) tracepoints;
+	uint64_t long_size, is_big_endian; /* of their records */
 
 	/* Not stored. */
 	struct dict device_index; /* by number */

@@ -27,6 +27,9 @@ enum event_kind {
 	EVENT_CLOCK_NOTE = 34,
 	EVENT_OTHER_NOTE = 35,
 
+	EVENT_TASK_SAMPLE = 36,
+	EVENT_SYSTEM_SAMPLE = 37, /* ends a sample of the tasks */
+	EVENT_TRACEPOINT = 38,
 	EVENT_LOSS = 40,
 
 	EVENT_FILE_READ = 48,

@@ -204,8 +204,8 @@ static int supply_frame(struct supplier *self, struct merge *merge, struct error
 	struct source *source = container_of(self, struct source, supplier);
 	struct frame frame;
 
-	if (source->trace->options.idle && !input_ready(&source->input, FRAME_HEADER_SIZE, 0))
-		source->trace->options.idle(source->trace->options.context);
+	if (!input_ready(&source->input, FRAME_HEADER_SIZE, 0) && !source_may_wait(source))
+		return 0;
 
 	int state = peek_frame(source, &frame, err);
 	TRY(state);

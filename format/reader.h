@@ -11,8 +11,9 @@ struct reader_options {
 	/* Damage and other things the user should know. May be NULL. */
 	void (*warn)(const char *message);
 
-	/* Called before waiting on a pipe, so that output can be flushed. May be NULL. */
-	void (*idle)(void *context);
+	/* Called before waiting on a pipe, with every event before `horizon` given out. False ends
+	 * the reading. May be NULL. */
+	bool (*idle)(void *context, uint64_t horizon);
 	void *context;
 };
 

@@ -87,3 +87,10 @@ int source_check_memory(const struct source *source, const struct merge *merge, 
 		    merge_memory(merge) > allowance / 2 ? "overlapping chunks" : "distinct names",
 		    text_size(allowance).text, text_size(trace->totals.bytes_read).text);
 }
+
+bool source_may_wait(const struct source *source)
+{
+	const struct reader_options *options = &source->trace->options;
+
+	return !options->idle || options->idle(options->context, source->supplier.floor);
+}

@@ -54,6 +54,9 @@ void trace_add_gap(struct merge *merge, unsigned cpu, uint64_t from, uint64_t to
 /* Says that a file cannot be read beyond a moment. */
 void source_cut_short(struct source *source, struct merge *merge, uint64_t time, const char *how);
 
+/* Before waiting on a pipe. False if the consumer wants no more. */
+bool source_may_wait(const struct source *source);
+
 /* Fails past memory_allowance(). */
 int source_check_memory(const struct source *source, const struct merge *merge, struct error *err);
 

@@ -10,8 +10,7 @@
 
 static char *default_name(const struct options *options, const struct trace_info *info)
 {
-	bool named_one =
-		info->devices.count == 1 && (options->devices.count || options->device_lists.count);
+	bool named_one = info->devices.count == 1 && options_name_devices(options);
 
 	return alloc_string(named_one ? info->devices.at[0].name : info->host);
 }

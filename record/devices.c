@@ -203,8 +203,8 @@ int devices_choose(const struct options *options, struct trace_info *info, struc
 {
 	scoped(strings_free) string_vec listed = { 0 };
 
-	if (!options->devices.count && !options->device_lists.count)
-		return add_every_disk(info, err);
+	if (!options_name_devices(options))
+		return options->no_block ? 0 : add_every_disk(info, err);
 
 	vec_for_each(path, &options->device_lists)
 		TRY(read_list(*path, &listed, err));

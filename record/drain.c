@@ -45,10 +45,11 @@ struct drain *drain_create(struct probes *probes, struct translator *translator,
 
 	drain->probes = probes;
 	drain->writer = writer;
-	drain->cpus = alloc_zeroed(probes->rings.count, sizeof(*drain->cpus));
+	drain->cpus = alloc_zeroed(probes->rings.count + 1, sizeof(*drain->cpus));
 	drain->translator = translator;
 	drain->last_round = drain->fast_calls_written = translator->info->start_time;
-	audit_begin(&drain->audit, translator->info);
+	if (probes->rings.count)
+		audit_begin(&drain->audit, translator->info);
 	return drain;
 }
 
@@ -179,6 +180,21 @@ static int write_losses_of_any_cpu(struct drain *drain, struct error *err)
 	return write_loss(drain, loss, err);
 }
 
+static int drain_extras(struct drain *drain, struct error *err)
+{
+	struct extras *extras = &drain->probes->extras;
+
+	extras->written = extras->lost = 0;
+	TRY(extras_drain(extras, &drain->translator->tasks, drain->writer, err));
+	drain->totals.events += extras->written;
+	return write_loss(drain,
+			  (struct event){ .lost = extras->lost,
+					  .lost_cause = LOSS_OVERFLOW,
+					  .lost_kind = EVENT_TRACEPOINT,
+					  .lost_cpu = NO_CPU },
+			  err);
+}
+
 int drain_run(struct drain *drain, struct error *err)
 {
 	uint64_t round = clock_now(CLOCK_MONOTONIC) - CLOCK_MARGIN;
@@ -191,6 +207,7 @@ int drain_run(struct drain *drain, struct error *err)
 		TRY(write_overflow(drain, cpu, err));
 		watermark = MIN(watermark, drain->cpus[cpu].complete_until);
 	}
+	TRY(drain_extras(drain, err));
 	writer_advance(drain->writer, watermark);
 	drain->last_round = round;
 	return 0;

@@ -69,20 +69,29 @@ int recording_run(struct recording *recording, struct error *err)
 	uint64_t next_flush = began + FLUSH_PERIOD;
 	uint64_t next_drain = began + BUSY_DRAIN_PERIOD;
 
-	while (wait_until(recording, MIN(end, MIN(next_drain, next_flush)))) {
+	while (wait_until(recording,
+			  MIN(MIN(end, recording->sampler.due), MIN(next_drain, next_flush)))) {
 		uint64_t now = clock_now(CLOCK_MONOTONIC);
 		uint64_t events_before = drain_totals(recording->drain).events;
 
 		if (now >= end)
 			break;
+		uint64_t sample_due = recording->sampler.due;
+		TRY(sampler_run(&recording->sampler, recording->writer, err));
 		TRY(drain_run(recording->drain, err));
 		TRY(tend_segments(recording, now, err));
-		next_drain = drain_totals(recording->drain).events > events_before
+		next_drain = drain_totals(recording->drain).events > events_before ||
+					     recording->options.tracepoints.count
 				     ? now + BUSY_DRAIN_PERIOD
 				     : UINT64_MAX;
+		/* Someone may be waiting to see the sample. The next drain lets it pass the
+		 * watermark. */
+		if (recording->sampler.due != sample_due && !recording->destination.base)
+			next_flush = MIN(next_flush, now + NS_PER_MS);
 		if (now >= next_flush) {
 			TRY(drain_flush(recording->drain, err));
-			if (recording->destination.base && !recording->options.command)
+			if (recording->destination.base && !recording->options.command &&
+			    !recording->options.is_quiet)
 				progress_update(recording->drain, recording->writer, now - began);
 			next_flush = now + FLUSH_PERIOD;
 		}

@@ -18,6 +18,7 @@ static void recording_free(struct recording *recording)
 	drain_destroy(recording->drain);
 	writer_destroy(recording->writer);
 	translator_free(&recording->translator);
+	sampler_free(&recording->sampler);
 	probes_free(&recording->probes);
 	output_free(&recording->output);
 	flight_destroy(recording->flight);
@@ -72,7 +73,9 @@ static void warn_of_own_disk(const struct recording *recording)
 	if (folder ? stat(folder, &status) : fstat(STDOUT_FILENO, &status))
 		return;
 
-	const struct device_info *device = devices_find_under(&recording->info, &status);
+	const struct device_info *device = recording->probes.rings.count
+						   ? devices_find_under(&recording->info, &status)
+						   : NULL;
 	if (device)
 		program_say("warning: the trace goes to %s, which is being recorded, so it will "
 			    "show its own writes; -D /dev/shm or another disk avoids that",
@@ -93,9 +96,11 @@ static int prepare(struct recording *recording, struct error *err)
 	TRY(destination_plan(&recording->destination, options, info, err));
 	if (options->command)
 		TRY(command_check(options->command[0], err));
-	TRY(kernel_open(&recording->kernel, err));
+	if (!options->no_block)
+		TRY(kernel_open(&recording->kernel, err));
 	TRY(probes_attach(&recording->probes, options, &recording->kernel, info, err));
 	kernel_close(&recording->kernel);
+	TRY(sampler_init(&recording->sampler, options, info, err));
 	TRY(check_size(recording, err));
 	TRY(translator_init(&recording->translator, info, &recording->kernel, err));
 	return catch_signals(recording, err);
@@ -122,7 +127,9 @@ static int start(struct recording *recording, struct error *err)
 	recording->drain =
 		drain_create(&recording->probes, &recording->translator, recording->writer);
 
-	progress_live(&recording->options, info, &recording->destination);
+	if (!options->is_quiet)
+		progress_live(options, recording->probes.rings.count, info,
+			      &recording->destination);
 	if (recording->options.command)
 		TRY(command_start(&recording->command, recording->options.command,
 				  recording->destination.base, err));
@@ -142,8 +149,9 @@ static int finish(struct recording *recording, struct error *err)
 	TRY(output_finish(&recording->output, err));
 	if (recording->flight)
 		TRY(flight_save(recording->flight, stop_time, true, err));
-	progress_final(recording->drain, recording->writer, recording->probes.rings.count,
-		       stop_time - recording->info.start_time);
+	if (!recording->options.is_quiet)
+		progress_final(recording->drain, recording->writer, recording->probes.rings.count,
+			       stop_time - recording->info.start_time);
 	return 0;
 }
 

@@ -19,6 +19,13 @@ enum {
 	OPTION_KEEP,
 	OPTION_FLIGHT,
 	OPTION_TRIGGER,
+	OPTION_NO_BLOCK,
+	OPTION_FILTER,
+	OPTION_QUIET,
+	OPTION_TASKS,
+	OPTION_TASK_BACKEND,
+	OPTION_TASK_SCAN,
+	OPTION_TASK_CMDLINE,
 };
 
 struct parse_state {
@@ -41,6 +48,17 @@ static const struct argp_option option_table[] = {
 	  "Block events only: no ext4 operations and no file names", 0 },
 	{ "stacks", OPTION_STACKS, "user", OPTION_ARG_OPTIONAL,
 	  "The kernel stack that queues each bio; with =user, the user stack too", 0 },
+	{ "event", 'e', "SYSTEM:EVENT", 0, "Also these tracepoints; globs work. Repeat for more",
+	  0 },
+	{ "filter", OPTION_FILTER, "EXPRESSION", 0, "The kernel's filter for the -e before it", 0 },
+	{ "tasks", OPTION_TASKS, "SECONDS", OPTION_ARG_OPTIONAL,
+	  "Sample every task this often, from 0.1 to 3600 (default: 1)", 0 },
+	{ "task-backend", OPTION_TASK_BACKEND, "NAME", 0, "auto (default), bpf or procfs", 0 },
+	{ "task-scan", OPTION_TASK_SCAN, "NAME", 0,
+	  "With procfs: top for processes (default), or htop for every thread", 0 },
+	{ "task-cmdline", OPTION_TASK_CMDLINE, NULL, 0,
+	  "Also their command lines, which may hold secrets", 0 },
+	{ "no-block", OPTION_NO_BLOCK, NULL, 0, "No device at all: only --tasks and -e", 0 },
 	{ NULL, 0, NULL, 0, "Where to put it:", 3 },
 	{ "output", 'o', "NAME", 0,
 	  "Write NAME.blktape.CPU and NAME.blktape.host (default: the device's name, or the "
@@ -48,6 +66,7 @@ static const struct argp_option option_table[] = {
 	  0 },
 	{ "output-dir", 'D', "DIR", 0, "Write into DIR", 0 },
 	{ "force", OPTION_FORCE, NULL, 0, "Replace a trace of the same name", 0 },
+	{ "quiet", OPTION_QUIET, NULL, 0, "No progress and no closing totals", 0 },
 	{ "keep", OPTION_KEEP, "SIZE", 0,
 	  "Rotate through NAME.blktape.segN, and keep at most SIZE on disk", 0 },
 	{ "flight", OPTION_FLIGHT, "SIZE", 0,
@@ -74,6 +93,14 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		argp_error(state, "a command must follow --");
 	if (options->folder && options->name && !strcmp(options->name, "-"))
 		argp_error(state, "-D has no meaning with -o -");
+	if (options->has_task_options && !options->task_period)
+		argp_error(state, "the --task- options need --tasks");
+	if (options->no_block && (options_name_devices(options) || options->stacks ||
+				  options->asked_for_ext4 || options->trigger))
+		argp_error(state, "--no-block contradicts a device, --stacks, --trigger and the "
+				  "ext4 options");
+	if (options->no_block && !options->task_period && !options->tracepoints.count)
+		argp_error(state, "--no-block leaves nothing to record; add --tasks or -e");
 	if (options->keep && options->flight)
 		argp_error(state, "choose --keep or --flight, not both");
 	if ((options->keep || options->flight) && options->name && !strcmp(options->name, "-"))
@@ -92,6 +119,47 @@ static void take_size(uint64_t *size, const char *value, const struct argp_state
 {
 	if (!parse_size(value, 1, size) || *size < MIB)
 		argp_error(state, "'%s' is not a size of 1M or more, such as 64M or 2G", value);
+}
+
+static error_t parse_extra_option(int key, const char *value, const struct argp_state *state,
+				  struct options *options)
+{
+	options->has_task_options |= key >= OPTION_TASK_BACKEND && key <= OPTION_TASK_CMDLINE;
+	switch (key) {
+	case 'e':
+		*vec_add(&options->tracepoints) = (struct wanted_tracepoint){ .pattern = value };
+		break;
+	case OPTION_FILTER:
+		if (!options->tracepoints.count)
+			argp_error(state, "--filter follows the -e that it is for");
+		else
+			options->tracepoints.at[options->tracepoints.count - 1].filter = value;
+		break;
+	case OPTION_TASKS:
+		if (!parse_duration(value ? value : "1", NS_PER_S, &options->task_period) ||
+		    options->task_period < NS_PER_S / 10 || options->task_period > 3600 * NS_PER_S)
+			argp_error(state, "--tasks takes from 0.1 to 3600 seconds");
+		break;
+	case OPTION_TASK_BACKEND:
+		options->task_backend =
+			option_choice(state, "--task-backend", value, "auto, bpf, procfs");
+		break;
+	case OPTION_TASK_SCAN:
+		options->scans_threads = option_choice(state, "--task-scan", value, "top, htop");
+		break;
+	case OPTION_TASK_CMDLINE:
+		options->records_command_lines = true;
+		break;
+	case OPTION_NO_BLOCK:
+		options->no_block = true;
+		break;
+	case OPTION_QUIET:
+		options->is_quiet = true;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
 }
 
 static error_t parse_source_option(int key, const char *value, const struct argp_state *state,
@@ -119,7 +187,7 @@ static error_t parse_source_option(int key, const char *value, const struct argp
 			(value ? option_choice(state, "--stacks", value, "kernel, user") : 0);
 		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return parse_extra_option(key, value, state, options);
 	}
 	return 0;
 }
@@ -230,5 +298,6 @@ void options_free(struct options *options)
 {
 	strings_free(&options->devices);
 	strings_free(&options->device_lists);
+	vec_free(&options->tracepoints);
 	free(options->typed);
 }

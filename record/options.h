@@ -3,6 +3,17 @@
 
 #include "common/vec.h"
 
+enum task_backend {
+	TASKS_BY_EITHER,
+	TASKS_BY_BPF,
+	TASKS_BY_PROCFS
+};
+
+struct wanted_tracepoint {
+	const char *pattern;
+	const char *filter; /* or NULL */
+};
+
 struct options {
 	string_vec devices;
 	string_vec device_lists; /* files that name more */
@@ -14,7 +25,12 @@ struct options {
 	bool asked_for_ext4;	 /* so that having none of it is an error */
 	const char *ext4_probes; /* NULL for the best that works */
 	uint64_t ext4_threshold;
-	unsigned stacks;       /* an enum stacks */
+	unsigned stacks; /* an enum stacks */
+	bool no_block, is_quiet;
+	uint64_t task_period; /* 0 for no samples */
+	enum task_backend task_backend;
+	bool scans_threads, records_command_lines, has_task_options;
+	VEC(struct wanted_tracepoint) tracepoints;
 	uint64_t keep, flight; /* sizes; 0 when not given */
 	uint64_t trigger;
 	bool force;
@@ -25,3 +41,8 @@ struct options {
 /* Exits after --help and on a usage error. */
 void options_parse(int argc, char **argv, struct options *options);
 void options_free(struct options *options);
+
+static inline bool options_name_devices(const struct options *options)
+{
+	return options->devices.count || options->device_lists.count;
+}

@@ -136,7 +136,7 @@ static int load(struct probes *probes, const struct options *options, const stru
 		.kernel_stacks = options->stacks >= STACKS_KERNEL,
 		.user_stacks = options->stacks == STACKS_USER,
 	};
-	if (options->devices.count || options->device_lists.count)
+	if (options_name_devices(options))
 		set_targets(&probes->settings, info);
 	block->rodata->settings = probes->settings;
 	leave_out_missing(probes, kernel, info);
@@ -183,7 +183,21 @@ int probes_attach(struct probes *probes, const struct options *options, const st
 		  struct trace_info *info, struct error *err)
 {
 	libbpf_set_print(print_libbpf);
-	TRY(load(probes, options, kernel, info, err));
+	TRY(extras_open(&probes->extras, options, info, err));
+
+	int loaded = options->no_block ? 0 : load(probes, options, kernel, info, err);
+	/* Anyone may sample tasks, so the disks that nobody named are not worth a refusal. */
+	if (loaded == -EPERM && options->task_period && !options_name_devices(options) &&
+	    !options->stacks)
+		probes_note_unavailable(info, "block events", "they need root");
+	else
+		TRY(loaded);
+	if (loaded || options->no_block) {
+		static struct switches unused;
+
+		probes->rings = (struct rings){ .switches = &unused };
+		return 0;
+	}
 
 	for (const struct block_probe *probe = block_probes;
 	     probe < block_probes + ARRAY_SIZE(block_probes); probe++) {
@@ -205,6 +219,7 @@ void probes_free(struct probes *probes)
 	probes_detach_after(probes, 0);
 	vec_free(&probes->attached);
 	ext4_probes_free(probes);
+	extras_free(&probes->extras);
 	rings_unmap(&probes->rings);
 	block_bpf__destroy(probes->block);
 }
@@ -214,6 +229,7 @@ void probes_switch(struct probes *probes, bool on)
 	if (on)
 		vec_for_each(program, &probes->attached)
 			probes_new_skips(program);
+	extras_switch(&probes->extras, on);
 	__atomic_store_n(&probes->rings.switches->enabled, on, __ATOMIC_SEQ_CST);
 }
 

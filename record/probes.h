@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/info.h"
+#include "record/extras.h"
 #include "record/kernel.h"
 #include "record/options.h"
 #include "record/rings.h"
@@ -22,7 +23,8 @@ struct probes {
 	struct calls_bpf *calls;
 	int fast_calls_fd; /* 0 when no calls are counted */
 	struct settings settings;
-	struct rings rings;
+	struct rings rings; /* none, without block events */
+	struct extras extras;
 	VEC(struct attached_program) attached;
 };
 

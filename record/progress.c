@@ -4,18 +4,21 @@
 
 #define NAMES_SHOWN 8
 
-void progress_live(const struct options *options, const struct trace_info *info,
-		   const struct destination *destination)
+void progress_live(const struct options *options, bool has_block_events,
+		   const struct trace_info *info, const struct destination *destination)
 {
 	scoped(bytes_free) byte_vec names = { 0 };
-	bool named = options->devices.count || options->device_lists.count;
+	bool named = options_name_devices(options);
 
 	for (size_t i = 0; named && i < MIN(info->devices.count, NAMES_SHOWN); i++) {
 		bytes_append(&names, ", ", i ? 2 : 0);
 		bytes_append(&names, info->devices.at[i].name, strlen(info->devices.at[i].name));
 	}
 	bytes_append(&names, "", 1);
-	program_say("recording %s%s to %s%s%s%s", named ? (char *)names.at : "every disk",
+	program_say("recording %s%s to %s%s%s%s",
+		    named	       ? (char *)names.at
+		    : has_block_events ? "every disk"
+				       : "no disk",
 		    named && info->devices.count > NAMES_SHOWN ? " and more" : "",
 		    options->flight ? "memory; SIGUSR1 saves " : "",
 		    destination->base ? destination->base : "standard output",
@@ -71,6 +74,6 @@ void progress_final(const struct drain *drain, const struct writer *writer, size
 	if (totals.lost_by_cause[LOSS_OVERFLOW])
 		program_warn("events were lost; give the rings more room with -b, or write to a "
 			     "faster disk");
-	if (!totals.events)
+	if (!totals.events && cpu_count)
 		program_warn("no events: there was no such I/O while recording");
 }

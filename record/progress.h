@@ -4,8 +4,8 @@
 #include "record/destination.h"
 #include "record/drain.h"
 
-void progress_live(const struct options *options, const struct trace_info *info,
-		   const struct destination *destination);
+void progress_live(const struct options *options, bool has_block_events,
+		   const struct trace_info *info, const struct destination *destination);
 
 /* Rewrites one line, on a terminal only. */
 void progress_update(const struct drain *drain, const struct writer *writer, uint64_t elapsed);

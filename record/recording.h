@@ -5,6 +5,7 @@
 #include "record/drain.h"
 #include "record/flight.h"
 #include "record/output.h"
+#include "record/sampler.h"
 
 struct recording {
 	struct options options;
@@ -15,6 +16,7 @@ struct recording {
 	struct flight *flight; /* in place of the output */
 	struct probes probes;
 	struct translator translator;
+	struct sampler sampler;
 	struct writer *writer;
 	struct drain *drain;
 	struct command command;

@@ -63,7 +63,7 @@ int rings_map(struct rings *rings, int rings_fd, int switches_fd, int doorbell_f
 void rings_unmap(struct rings *rings)
 {
 	ring_buffer__free(rings->doorbell);
-	if (rings->switches)
+	if (rings->memory && rings->switches)
 		munmap(rings->switches, sizeof(*rings->switches));
 	if (rings->memory)
 		munmap(rings->memory, rings->count * rings->stride);
@@ -71,7 +71,7 @@ void rings_unmap(struct rings *rings)
 
 int rings_doorbell_fd(const struct rings *rings)
 {
-	return ring_buffer__epoll_fd(rings->doorbell);
+	return rings->doorbell ? ring_buffer__epoll_fd(rings->doorbell) : -1;
 }
 
 void rings_silence_doorbell(struct rings *rings)

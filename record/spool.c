@@ -1,7 +1,6 @@
 #include "record/spool.h"
 
 #include <pthread.h>
-#include <string.h>
 
 #include "common/list.h"
 

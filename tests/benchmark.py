@@ -11,9 +11,10 @@ import re
 from pathlib import Path
 
 import harness
-from bench import cost, reading, replaying
+from bench import cost, reading, replaying, sampling
 
-PARTS = {part.__name__: part for part in (reading.speed, reading.scaling, reading.size, cost.cost, cost.emulated, replaying.replay)}
+PARTS = {part.__name__: part for part in (reading.speed, reading.scaling, reading.size, cost.cost, cost.emulated, replaying.replay,
+                                          sampling.tasks)}
 
 
 def main():

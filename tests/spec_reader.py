@@ -14,7 +14,7 @@ DECOMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_
     ("ZSTD_decompress", ctypes.CDLL("libzstd.so.1")))
 U32, U64 = 2**32 - 1, 2**64 - 1
 SPLIT, REMAP = 13, 15
-KINDS = {*range(1, 18), *range(31, 36), 40, *range(48, 56)}
+KINDS = {*range(1, 18), *range(31, 39), 40, *range(48, 56)}
 
 Frame = namedtuple("Frame", "sync type size stream first_time last_time floor ceiling count body_checksum header_checksum")
 Task = namedtuple("Task", "tid pid comm cgroup_id cgroup")
@@ -48,6 +48,13 @@ def is_known(tag, known):
 
 def signed(number):
     return (number >> 1) ^ -(number & 1)
+
+
+def pack(frame, body, **changes):
+    """A frame with true checksums, for tests that make odd files."""
+    frame = frame._replace(**{"type": frame.type.encode(), "size": len(body), **changes})
+    header = struct.pack("<4s4sIIQQQQII", *frame[:9], XXH64(body, len(body), 0) & U32)
+    return header + struct.pack("<I", XXH64(header, len(header), 0) & U32) + body
 
 
 def frames(data):

@@ -262,6 +262,12 @@ static void free_state(void *state)
 	dict_free(&((struct hist *)state)->charts);
 }
 
+static void recorder_options(const void *state, string_vec *options)
+{
+	*vec_add(options) =
+		alloc_string(((const struct hist *)state)->of_ext4 ? "--ext4-min=1" : "--no-ext4");
+}
+
 static const struct argp_option option_table[] = {
 	{ "ext4", OPTION_EXT4, NULL, 0, "Of ext4's read, write, open and fsync, as ext4dist", 0 },
 	{ "milliseconds", 'm', NULL, 0, "In milliseconds, not microseconds", 0 },
@@ -283,6 +289,7 @@ const struct report hist_report = {
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.state_size = sizeof(struct hist),
 	.init = init,
+	.recorder_options = recorder_options,
 	.run = run,
 	.free = free_state,
 };

@@ -182,6 +182,7 @@ const struct report html_report = {
 	.reads_twice = true,
 	.state_size = sizeof(struct html),
 	.init = init,
+	.recorder_options = report_wants_ext4,
 	.run = run,
 	.free = free_state,
 };

@@ -122,5 +122,6 @@ const struct report ios_report = {
 	.examples = "  blktape-analyze ios --comm postgres sda | less -S\n"
 		    "  blktape-analyze ios --csv web1.blktape web2.blktape > ios.csv",
 	.opens_traces = true,
+	.recorder_options = report_wants_ext4,
 	.run = run,
 };

@@ -104,6 +104,12 @@ static void init(void *state, struct analysis *analysis)
 		(struct slower){ .analysis = analysis, .minimum = DEFAULT_MINIMUM };
 }
 
+static void recorder_options(const void *state, string_vec *options)
+{
+	*vec_add(options) = alloc_printf(
+		"--ext4-min=%lluns", (unsigned long long)((const struct slower *)state)->minimum);
+}
+
 static const struct argp_option option_table[] = {
 	{ NULL, 'p', "PID", 0, "The same as --pid", 0 },
 	{ 0 },
@@ -118,5 +124,6 @@ const struct report slower_report = {
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.state_size = sizeof(struct slower),
 	.init = init,
+	.recorder_options = recorder_options,
 	.run = run,
 };

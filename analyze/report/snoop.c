@@ -96,5 +96,6 @@ const struct report snoop_report = {
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.state_size = sizeof(struct snoop),
 	.init = init,
+	.recorder_options = report_wants_ext4,
 	.run = run,
 };

@@ -177,6 +177,12 @@ static void free_state(void *state)
 	dict_free(&((struct stacks_state *)state)->stacks);
 }
 
+static void recorder_options(const void *state, string_vec *options)
+{
+	(void)state;
+	*vec_add(options) = alloc_string("--stacks");
+}
+
 static const struct argp_option option_table[] = {
 	{ "phase", OPTION_PHASE, "PHASE", 0, "q2c (default), q2d or d2c", 0 },
 	{ "folded", OPTION_FOLDED, NULL, 0,
@@ -192,6 +198,7 @@ const struct report stacks_report = {
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.state_size = sizeof(struct stacks_state),
 	.init = init,
+	.recorder_options = recorder_options,
 	.run = run,
 	.free = free_state,
 };

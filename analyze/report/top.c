@@ -344,11 +344,13 @@ const struct report top_report = {
 	.name = "top",
 	.purpose = "Who did how much I/O, as biotop ranks it",
 	.examples = "  blktape-analyze top sda\n"
-		    "  blktape-analyze top 1 10 --wide --by file sda",
+		    "  blktape-analyze top 1 10 --wide --by file sda\n"
+		    "  sudo blktape-analyze top --live",
 	.arguments = "[INTERVAL [COUNT]] ",
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.state_size = sizeof(struct top),
 	.init = init,
+	.recorder_options = report_wants_ext4,
 	.run = run,
 	.free = free_state,
 };

@@ -63,6 +63,7 @@ const struct report why_report = {
 	.reads_twice = true,
 	.state_size = sizeof(struct why),
 	.init = init,
+	.recorder_options = report_wants_ext4,
 	.run = run,
 	.free = free_state,
 };

@@ -12,7 +12,7 @@
 	"rbd|nullb|zram|sr|dm-)[0-9]{1,5}(p[0-9]{1,3})?|[0-9]{1,4},[0-9]{1,7})$"
 #define KERNEL_SETTING                                                                             \
 	"^(none|mq-deadline|bfq|kyber|write back|write "                                           \
-	"through|x86_64|aarch64|bpf|blktrace|fentry|kprobes|tracepoints)$"
+	"through|x86_64|aarch64|bpf|blktrace|fentry|kprobes|tracepoints|procfs-h?top)$"
 #define KERNEL_PROBE                                                                               \
 	"^(block_[a-z_]{1,16}|ext4|ext4 fsync|ext4 read, write and open|journal commits|who "      \
 	"dirtied files|dirty-page throttling)$"
@@ -148,10 +148,24 @@ static const struct origin *redact_origin(struct redactor *redactor, const struc
 	return *known;
 }
 
+static const struct payload *redact_sample(struct redactor *redactor, const struct event *event)
+{
+	if (event->kind == EVENT_SYSTEM_SAMPLE) {
+		system_sample_unpack(event, &redactor->system);
+		return system_sample_pack(&redactor->system, &redactor->scratch).payload;
+	}
+
+	struct task_sample sample = task_sample_unpack(event, &redactor->names);
+	sample.user = pseudonym(redactor, "user", sample.user, strlen(sample.user));
+	sample.command_line = no_name;
+	return task_sample_pack(&sample, &redactor->scratch).payload;
+}
+
 static bool is_allowed(unsigned kind)
 {
 	return kind <= EVENT_REMAP || kind == EVENT_PROCESS_NOTE || kind == EVENT_CLOCK_NOTE ||
-	       kind == EVENT_LOSS || (kind >= EVENT_FILE_READ && kind <= EVENT_FAST_CALLS);
+	       kind == EVENT_LOSS || kind == EVENT_TASK_SAMPLE || kind == EVENT_SYSTEM_SAMPLE ||
+	       (kind >= EVENT_FILE_READ && kind <= EVENT_FAST_CALLS);
 }
 
 bool redact_event(struct redactor *redactor, const struct event *event, struct event *clean)
@@ -172,6 +186,8 @@ bool redact_event(struct redactor *redactor, const struct event *event, struct e
 	if (event->kind == EVENT_PROCESS_NOTE)
 		clean->payload = batch_add_payload(&redactor->scratch, clean->task->comm,
 						   strlen(clean->task->comm) + 1);
+	if (event->kind == EVENT_TASK_SAMPLE || event->kind == EVENT_SYSTEM_SAMPLE)
+		clean->payload = redact_sample(redactor, event);
 	if (event->kind == EVENT_CLOCK_NOTE && event->payload && event->payload->size == 8)
 		clean->payload = event->payload;
 	return true;
@@ -229,6 +245,8 @@ void redact_info(struct redactor *redactor, const struct trace_info *info, struc
 		.ext4_probes = setting(info->ext4_probes),
 		.ext4_threshold = info->ext4_threshold,
 		.stacks = info->stacks,
+		.task_backend = setting(info->task_backend),
+		.task_period = info->task_period,
 		.start_time = info->start_time,
 		.anchor_time = info->anchor_time,
 		.anchor_wall = info->anchor_wall,
@@ -250,4 +268,5 @@ void redactor_free(struct redactor *redactor)
 	dict_free(&redactor->pseudonyms);
 	dict_free(&redactor->rebuilt);
 	batch_free(&redactor->scratch);
+	vec_free(&redactor->system.cpus);
 }

@@ -3,7 +3,7 @@
 
 #include "format/batch.h"
 #include "format/info.h"
-#include "format/names.h"
+#include "format/samples.h"
 
 /* Start from zeroes. */
 struct redactor {
@@ -11,6 +11,7 @@ struct redactor {
 	struct dict pseudonyms; /* by kind and name */
 	struct dict rebuilt;	/* tasks and origins, by the address of the original */
 	struct batch scratch;
+	struct system_sample system;
 };
 
 /* Fills an empty `clean`. */

@@ -267,6 +267,24 @@ static void print_fast_calls(const struct event *event, byte_vec *out)
 		     event->calls, name ? name : "?", UINT64_C(2) << event->latency_bucket % 63);
 }
 
+static void print_tracepoint(struct line_cache *cache, const struct line *line, byte_vec *out)
+{
+	const struct event *event = line->event;
+	const struct tracepoint_info *known =
+		event->tracepoint < line->info->tracepoints.count
+			? &line->info->tracepoints.at[event->tracepoint]
+			: NULL;
+	scoped_free char *decoded = tracepoint_decode(&cache->tracepoints, event);
+	scoped_free char *raw =
+		alloc_printf("%s:%s: %s", known && known->system ? known->system : "?",
+			     known && known->name ? known->name : "?", decoded ? decoded : "");
+	scoped_free char *text = text_printable(raw);
+
+	bytes_printf(out, " %5u  e   N %s", event->task->tid, text);
+	if (!decoded)
+		line_print_payload(event, out);
+}
+
 void line_print_extra(struct line_cache *cache, const struct line *line, byte_vec *out)
 {
 	const struct event *event = line->event;
@@ -281,6 +299,10 @@ void line_print_extra(struct line_cache *cache, const struct line *line, byte_ve
 	} else if (event->kind == EVENT_LOSS) {
 		bytes_printf(out, "     0  l   N ");
 		print_loss(event, out);
+	} else if (event->kind == EVENT_TRACEPOINT) {
+		print_tracepoint(cache, line, out);
+	} else if (event->kind == EVENT_SYSTEM_SAMPLE) {
+		bytes_printf(out, "     0  s   N tasks sampled");
 	} else if (event->kind == EVENT_FAST_CALLS) {
 		print_fast_calls(event, out);
 	} else if (event->kind > EVENT_LOSS) {

@@ -3,6 +3,7 @@
 
 #include "format/info.h"
 #include "parse/list/threads.h"
+#include "parse/list/tracepoints.h"
 
 struct line {
 	const struct event *event;
@@ -29,6 +30,7 @@ struct line_cache {
 		char text[28]; /* up to the tenths of a second */
 		unsigned size;
 	} tenth;
+	struct tracepoint_decoder tracepoints;
 };
 
 void line_print(struct line_cache *cache, const struct line *line, byte_vec *out);

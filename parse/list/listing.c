@@ -40,14 +40,15 @@ static void sheet_write(struct listing *listing, struct sheet *sheet)
 	sheet->pending.count = 0;
 }
 
-static void flush(void *context)
+static bool flush(void *context, uint64_t horizon)
 {
 	struct listing *listing = context;
 
+	(void)horizon;
 	sheet_write(listing, &listing->text);
 	sheet_write(listing, &listing->dump);
-	if (fflush(NULL))
-		listing->scan.stop = true;
+	listing->scan.stop |= fflush(NULL) != 0;
+	return !listing->scan.stop;
 }
 
 static void set_elapsed(struct listing *listing, uint64_t elapsed, const struct task *submitter)
@@ -144,8 +145,11 @@ static void list_aside(struct listing *listing, const struct event *event)
 	uint64_t time =
 		sub_saturating(event->time, listing->time_zero == NO_TIME ? listing->scan.origin
 									  : listing->time_zero);
-	struct thread *thread = threads_find(&listing->threads, event->task);
-	bool is_note = event_is_classic(event) && !event_is_activity(event);
+	/* A thread keeps the first name that blkparse would meet, so a sample must not name it. */
+	struct thread *thread = threads_find(
+		&listing->threads,
+		event_is_classic(event) || event->kind > EVENT_LOSS ? event->task : &no_task);
+	bool is_note = event->kind >= EVENT_PROCESS_NOTE && event->kind <= EVENT_TASK_SAMPLE;
 
 	if (listing->dump.file)
 		dump(listing, event);
@@ -238,6 +242,7 @@ static void listing_free(struct listing **pointer)
 	vec_free(&listing->text.pending);
 	vec_free(&listing->dump.pending);
 	exporter_free(&listing->exporter);
+	tracepoint_decoder_free(&listing->cache.tracepoints);
 	tally_free(&listing->tally);
 	threads_free(&listing->threads);
 	scan_close(&listing->scan);
@@ -257,7 +262,8 @@ int listing_run(const struct options *options, bool *damaged, struct error *err)
 	listing->tally =
 		(struct tally){ .per_process = options->per_process, .by_name = options->by_name };
 	TRY(reader_open(&options->traces, &reading, &scan->reader, err));
-	listing->exporter.info = listing->info = reader_info(scan->reader);
+	listing->cache.tracepoints.info = listing->exporter.info = listing->info =
+		reader_info(scan->reader);
 	TRY(open_sheets(listing, err));
 	if (listing->info->idle_name)
 		thread_set_name(threads_find(&listing->threads, &no_task),
@@ -275,7 +281,7 @@ int listing_run(const struct options *options, bool *damaged, struct error *err)
 
 	int result = scan_run(scan, err);
 	if (result < 0) {
-		flush(listing);
+		flush(listing, 0);
 		return result;
 	}
 	print_closing(listing);

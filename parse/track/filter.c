@@ -282,8 +282,12 @@ static bool wants_cgroup(const struct filter *filter, struct owner owner)
 	return !filter->cgroups.count;
 }
 
+bool filter_wants_task(const struct filter *filter, const struct task *task)
+{
+	return wants_pid(filter, task) && wants_comm(filter, task);
+}
+
 bool filter_wants_owner(const struct filter *filter, struct owner owner)
 {
-	return wants_pid(filter, owner.task) && wants_comm(filter, owner.task) &&
-	       wants_cgroup(filter, owner);
+	return filter_wants_task(filter, owner.task) && wants_cgroup(filter, owner);
 }

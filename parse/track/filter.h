@@ -36,6 +36,7 @@ void filter_free(struct filter *filter);
 bool filter_picks_ios(const struct filter *filter);
 
 bool filter_wants_device(const struct filter *filter, const struct device_info *device);
+bool filter_wants_task(const struct filter *filter, const struct task *task);
 bool filter_wants_owner(const struct filter *filter, struct owner owner);
 
 /* The device's name with or without /dev/, its device-mapper name, or MAJOR,MINOR. */

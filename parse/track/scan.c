@@ -235,6 +235,17 @@ void scan_close(struct scan *scan)
 	*scan = (struct scan){ 0 };
 }
 
+void scan_pass_time(struct scan *scan, uint64_t time)
+{
+	uint64_t start = reader_info(scan->reader)->start_time;
+	struct error reported_later;
+
+	if (!scan->sink.alarm || !start || time < start)
+		return;
+	if ((scan->has_begun || begin(scan, start, &reported_later) >= 0) && time >= scan->alarm)
+		scan->sink.alarm(scan->sink.context, time);
+}
+
 uint64_t scan_duration(const struct scan *scan)
 {
 	const struct trace_totals *totals = reader_totals(scan->reader);

@@ -55,6 +55,9 @@ int scan_run(struct scan *scan, struct error *err);
 /* Refuses now what scan_run() would refuse at its start, for a caller that prints in between. */
 int scan_prepare(struct scan *scan, struct error *err);
 
+/* Tells the sink's alarm that time has gone by without events. */
+void scan_pass_time(struct scan *scan, uint64_t time);
+
 /* The time that the pass covered: the recording, or its part within the span. */
 uint64_t scan_duration(const struct scan *scan);
 

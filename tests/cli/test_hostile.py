@@ -1,7 +1,6 @@
 """Small files that ask for much, and outputs that fail."""
 import os
 import resource
-import struct
 import subprocess
 from pathlib import Path
 
@@ -9,14 +8,9 @@ import classic
 import harness
 import spec_reader
 from classic import MS
+from spec_reader import pack as frame
 
 DEMO = harness.ROOT / "samples/demo.blktape"
-
-
-def frame(header, body, **changes):
-    header = header._replace(**{"type": header.type.encode(), "size": len(body), **changes})
-    packed = struct.pack("<4s4sIIQQQQII", *header[:9], spec_reader.XXH64(body, len(body), 0) & spec_reader.U32)
-    return packed + struct.pack("<I", spec_reader.XXH64(packed, len(packed), 0) & spec_reader.U32) + body
 
 
 class Limits(harness.Case):

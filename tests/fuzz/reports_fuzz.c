@@ -24,6 +24,7 @@ static const char *const commands[] = {
 	"why",
 	"why --ios --json",
 	"html -o /dev/null",
+	"tasks --batch --threads",
 };
 
 static const struct task tasks[] = { { 1, 1, "a", 1, "/a" },
@@ -78,6 +79,7 @@ static char *write_trace(struct cursor *in, bool is_classic)
 	scoped(trace_info_free) struct trace_info info = {
 		.source = alloc_string(is_classic ? "blktrace" : "bpf"),
 		.ext4_probes = alloc_string("fentry"),
+		.task_backend = alloc_string("bpf"),
 		.stacks = STACKS_USER,
 		.anchor_wall = !is_classic,
 	};

@@ -59,6 +59,8 @@ io() {
 . "$here/faults.sh"
 # shellcheck source=tests/guest/why.sh
 . "$here/why.sh"
+# shellcheck source=tests/guest/tasks.sh
+. "$here/tasks.sh"
 
 # shellcheck disable=SC2046
 [ $# -gt 0 ] || set -- $(compgen -A function scenario_ | sed 's/^scenario_//')

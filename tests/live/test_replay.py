@@ -51,7 +51,7 @@ class Replay(LiveCase):
     def test_write_zeroes_and_requests_of_a_recording(self):
         self.record(self.device, "-o", "zeroes", "--", "blkdiscard", "-z", "-o", "1M", "-l", "2M", self.device)
         rows = self.fidelity("--write", "--at", "d", "--op", "write", "zeroes")["operations"]
-        self.assertEqual([(row["operation"], row["issued"], row["failed"]) for row in rows], [("write-zeroes", 1, 0)])
+        self.assertIn(("write-zeroes", 1, 0), [(row["operation"], row["issued"], row["failed"]) for row in rows])
 
     def test_a_requeued_request_is_issued_once(self):
         base, = self.unpack("scsi-requeues")
@@ -124,4 +124,5 @@ class Replay(LiveCase):
         self.assertEqual([route["device"] for route in self.fidelity("--dry-run", "dm-stack")["routes"]], ["dm-0"])
         self.assertIn("--map", self.replay("--dev", "sda,vda", "dm-stack", status=1).stderr)
         result = self.call(harness.program("replay"), "--json", "--write", "--speed", "max", "--map", f"sda={self.device},vda={self.make_device()}", "dm-stack")
-        self.assertEqual(json.loads(result.stdout)["issued"], sum(self.summary("dm-stack")[name]["bios"] for name in ("sda", "vda")))
+        self.assertEqual(sum(row["issued"] for row in json.loads(result.stdout)["operations"] if row["operation"] != "flush"),
+                         sum(self.summary("dm-stack")[name]["bios"] for name in ("sda", "vda")))

@@ -1,0 +1,84 @@
+#include "analyze/live.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#define RECORDER "blktape-record"
+
+static volatile sig_atomic_t recorder;
+
+static void pass_on(int number)
+{
+	if (recorder)
+		kill(recorder, number);
+}
+
+void live_outlast_interrupt(void)
+{
+	sigaction(
+		SIGINT,
+		&(struct sigaction){ .sa_handler = pass_on, .sa_flags = SA_RESETHAND | SA_RESTART },
+		NULL);
+}
+
+/* To free: the one beside this program, or else its bare name for PATH. */
+static char *find_recorder(void)
+{
+	scoped_free char *own = realpath("/proc/self/exe", NULL);
+	scoped_free char *beside = alloc_printf("%s/" RECORDER, own ? dirname(own) : "");
+
+	return alloc_string(access(beside, X_OK) ? RECORDER : beside);
+}
+
+int live_start(struct live *live, const string_vec *devices, string_vec *traces, struct error *err)
+{
+	scoped(strings_free) string_vec words = { 0 };
+	posix_spawn_file_actions_t actions;
+	int ends[2];
+
+	*vec_add(&words) = find_recorder();
+	*vec_add(&words) = alloc_string("--quiet");
+	*vec_add(&words) = alloc_string("--output=-");
+	vec_for_each(option, &live->options)
+		*vec_add(&words) = alloc_string(*option);
+	vec_for_each(device, devices)
+		*vec_add(&words) = alloc_printf("--dev=%s", *device);
+	*vec_add(&words) = NULL;
+	if (pipe2(ends, O_CLOEXEC))
+		return fail_errno(err, "cannot make a pipe");
+
+	live->pipe = ends[0];
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+	int refusal = posix_spawnp(&live->process, words.at[0], &actions, NULL, words.at, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	if (refusal)
+		return fail(err, refusal, "--live needs " RECORDER ": %s", strerror(refusal));
+
+	struct pollfd trace = { .fd = live->pipe, .events = POLLIN };
+	poll(&trace, 1, -1);
+	recorder = live->process;
+	live_outlast_interrupt();
+	*vec_add(traces) = alloc_printf("/proc/self/fd/%d", live->pipe);
+	return trace.revents & POLLIN ? 0 : fail(err, EPIPE, "the recorder has ended");
+}
+
+void live_stop(struct live *live)
+{
+	char rest[4096];
+
+	strings_free(&live->options);
+	if (!live->process)
+		return;
+	recorder = 0;
+	kill(live->process, SIGTERM);
+	while (read(live->pipe, rest, sizeof(rest)) > 0)
+		;
+	close(live->pipe);
+	waitpid(live->process, NULL, 0);
+}

@@ -1,0 +1,174 @@
+#include "record/tracefs.h"
+
+#include <bpf/btf.h>
+#include <ctype.h>
+#include <fnmatch.h>
+#include <glob.h>
+#include <stdio.h>
+
+#include "format/limits.h"
+
+#define EVENTS "/sys/kernel/tracing/events/"
+#define SUGGESTIONS 3
+
+static void learn_constants(struct dict *constants, const struct btf *btf, uint32_t first_type)
+{
+	for (uint32_t id = first_type; id < btf__type_cnt(btf); id++) {
+		const struct btf_type *type = btf__type_by_id(btf, id);
+
+		for (int i = 0; btf_is_enum(type) && i < btf_vlen(type); i++) {
+			const char *name = btf__name_by_offset(btf, btf_enum(type)[i].name_off);
+
+			*(int *)dict_value(dict_add(constants, name, strlen(name))) =
+				btf_enum(type)[i].val;
+		}
+	}
+}
+
+/* The kernel's own, and those of the modules that are named after the system. */
+static void find_constants(struct dict *constants, const char *system)
+{
+	struct btf *kernel = btf__load_vmlinux_btf();
+	scoped_free char *pattern = alloc_printf("/sys/kernel/btf/%s*", system);
+	scoped(globfree) glob_t modules = { 0 };
+
+	if (!kernel)
+		return;
+	learn_constants(constants, kernel, 1);
+	glob(pattern, 0, NULL, &modules);
+	for (size_t i = 0; i < modules.gl_pathc; i++) {
+		struct btf *module = btf__parse_raw_split(modules.gl_pathv[i], kernel);
+
+		if (module)
+			learn_constants(constants, module, btf__type_cnt(kernel));
+		btf__free(module);
+	}
+	btf__free(kernel);
+}
+
+static size_t token_size(const char *text)
+{
+	size_t size = 1;
+
+	if (*text == '"') {
+		for (; text[size] && text[size] != '"'; size++)
+			size += text[size] == '\\' && text[size + 1];
+		return size + !!text[size];
+	}
+	/* With the arrow before it, a field's name is no constant. */
+	size += !strncmp(text, "->", 2);
+	while ((isalnum((unsigned char)*text) || *text == '_' || size > 1) &&
+	       (isalnum((unsigned char)text[size]) || text[size] == '_'))
+		size++;
+	return size;
+}
+
+/* Many descriptions name enum constants that only the kernel knows. To free. */
+static char *with_values(const char *format, const struct dict *constants)
+{
+	const char *printing = strstr(format, "print fmt: ");
+	byte_vec out = { 0 };
+
+	printing = printing ? printing + strlen("print fmt: ") : format + strlen(format);
+	bytes_printf(&out, "%.*s", (int)(printing - format), format);
+	for (size_t size; *printing; printing += size) {
+		struct dict_entry *constant =
+			dict_find(constants, printing, size = token_size(printing));
+
+		if (constant && size > 3 && printing[size] != '(')
+			bytes_printf(&out, "%d", *(int *)dict_value(constant));
+		else
+			bytes_printf(&out, "%.*s", (int)size, printing);
+	}
+	return (char *)out.at;
+}
+
+static int add_tracepoint(const char *name, struct dict *constants, struct trace_info *info,
+			  struct error *err)
+{
+	scoped_free char *system = allocated(strndup(name, strcspn(name, ":")));
+	const char *event = name + strlen(system) + 1;
+	scoped_free char *path = alloc_printf(EVENTS "%s/%s/format", system, event);
+	scoped_free char *format = NULL;
+
+	vec_for_each(known, &info->tracepoints)
+		if (!strcmp(known->system, system) && !strcmp(known->name, event))
+			return 0;
+	if (info->tracepoints.count == LIMIT_TRACEPOINTS)
+		return fail(err, E2BIG, "-e names more than %d tracepoints, which is the limit",
+			    LIMIT_TRACEPOINTS);
+
+	FILE *file = fopen(path, "re");
+	ssize_t size = file ? getdelim(&format, &(size_t){ 0 }, '\0', file) : -1;
+	if (file)
+		fclose(file);
+	if (size < 0)
+		return fail_errno(err, "cannot read %s", path);
+	if (!info->tracepoints.count || !constants->entries.count ||
+	    strcmp(info->tracepoints.at[info->tracepoints.count - 1].system, system) != 0)
+		find_constants(constants, system);
+	*vec_add(&info->tracepoints) =
+		(struct tracepoint_info){ alloc_string(system), alloc_string(event),
+					  with_values(format, constants) };
+	return 0;
+}
+
+/* The runs of three letters that they share, less a little for those that they do not. */
+static int likeness(const char *typed, const char *name)
+{
+	int shared = 0;
+
+	for (; strlen(typed) >= 3; typed++)
+		shared += !!memmem(name, strlen(name), typed, 3);
+	return shared ? 4 * shared - (int)strlen(name) : INT32_MIN;
+}
+
+static int suggest(const char *pattern, string_vec *names, struct error *err)
+{
+	scoped(bytes_free) byte_vec near = { 0 };
+
+	for (int count = 0; count < SUGGESTIONS; count++) {
+		char *best = names->at[0];
+
+		vec_for_each(name, names)
+			if (likeness(pattern, *name) > likeness(pattern, best))
+				best = *name;
+		if (likeness(pattern, best) > INT32_MIN)
+			bytes_printf(&near, "%s%s", count ? ", " : "; near matches: ", best);
+		*best = '\0';
+	}
+	return fail(err, ENOENT,
+		    "this kernel has no tracepoint %s (a module's come when it is loaded)%s",
+		    pattern, near.count ? (char *)near.at : "");
+}
+
+int tracefs_add_matches(const char *pattern, struct trace_info *info, struct error *err)
+{
+	scoped(dict_free) struct dict constants = { .value_size = sizeof(int) };
+	scoped(strings_free) string_vec names = { 0 };
+	scoped(globfree) glob_t found = { 0 };
+	bool has_match = false;
+
+	if (glob(EVENTS "*/*/id", 0, NULL, &found))
+		return fail(
+			err, ENOENT,
+			"-e needs root, and tracefs: mount -t tracefs none /sys/kernel/tracing");
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		char *name = *vec_add(&names) = alloc_string(found.gl_pathv[i] + strlen(EVENTS));
+
+		*strrchr(name, '/') = '\0';
+		*strrchr(name, '/') = ':';
+		if (fnmatch(pattern, name, 0))
+			continue;
+		has_match = true;
+		TRY(add_tracepoint(name, &constants, info, err));
+	}
+	return has_match ? 0 : suggest(pattern, &names, err);
+}
+
+uint64_t tracefs_id(const struct tracepoint_info *tracepoint)
+{
+	const char *line = strstr(tracepoint->format, "\nID: ");
+
+	return line ? strtoull(line + strlen("\nID: "), NULL, 10) : 0;
+}
