@@ -18,6 +18,7 @@ BPF_OPTIONS = -std=gnu11 -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -I. \
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 
 LIBRARY = $(BUILD)/libblktape.a
+SHARED_LIBRARY = $(BUILD)/libblktape.so.0
 TRACKER = $(call objects,parse/track)
 SKELETONS = $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
 OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
@@ -33,11 +34,12 @@ PARALLEL = $(MAKE) --no-print-directory -s -j$(shell nproc)
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZING = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
 
-.PHONY: all offline unit-tests fuzzers demo test fuzz bench lint clean
+.PHONY: all offline library unit-tests fuzzers demo test fuzz bench lint clean
 .DELETE_ON_ERROR:
-.SECONDARY:
+.SECONDARY: $(SKELETONS:.skel.h=.bpf.o)
 
-all: offline $(RECORDER)
+all: offline library $(RECORDER)
+library: $(SHARED_LIBRARY)
 offline: $(OFFLINE) $(REPLAYER)
 unit-tests: $(UNIT_TESTS) $(WORKLOADS)
 fuzzers: $(FUZZERS)
@@ -70,10 +72,11 @@ lint:
 	@scripts/install-packages build lint
 	@$(PARALLEL) BUILD=$(BUILD)/lint-gcc CC=gcc CFLAGS=-O2 WERROR=-Werror all unit-tests
 	@$(PARALLEL) BUILD=$(BUILD)/lint-clang CC=$(CLANG) CFLAGS=-O0 WERROR=-Werror all unit-tests
-	@C_OPTIONS='$(C_OPTIONS) -isystem $(BUILD)/lint-gcc/bpf -isystem $(BUILD)/lint-gcc/embedded' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
+	@C_OPTIONS='$(C_OPTIONS) -Ilibrary -isystem $(BUILD)/lint-gcc/bpf -isystem $(BUILD)/lint-gcc/embedded' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
 
 $(RECORDER): $(call objects,record) $(LIBRARY)
-$(RECORDER): LIBRARIES += -lbpf -lelf -lmount
+$(RECORDER): LIBRARIES += -lbpf -lelf $(if $(filter 1,$(STATIC)),-lz -lzstd -static)
+$(RECORDER): $(BUILD)/linked-$(if $(filter 1,$(STATIC)),statically,dynamically)
 $(BUILD)/bin/blktape-parse: $(call objects,parse/list) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-parse: LIBRARIES += -ltraceevent
 $(BUILD)/bin/blktape-analyze: LIBRARIES += -lncursesw -ltinfo
@@ -94,7 +97,17 @@ $(WORKLOADS:=.o): override CFLAGS += -fno-omit-frame-pointer
 
 $(OFFLINE) $(REPLAYER) $(RECORDER) $(UNIT_TESTS) $(FUZZERS) $(WORKLOADS):
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBRARIES)
+
+# A change of STATIC links the recorder again.
+$(BUILD)/linked-%:
+	@mkdir -p $(@D) && rm -f $(BUILD)/linked-* && touch $@
+
+$(SHARED_LIBRARY): $(call objects,library) $(LIBRARY) library/blktape.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--version-script,library/blktape.map \
+		-o $@ $(filter %.o %.a,$^) $(LIBRARIES)
+
+$(call objects,common format library): C_OPTIONS += -fPIC -fno-semantic-interposition
 
 $(LIBRARY): $(call objects,common common/view format)
 	rm -f $@ && $(AR) rcs $@ $^
@@ -122,5 +135,7 @@ $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 
 clean:
 	rm -rf $(BUILD)
+
+include packaging/install.mk
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

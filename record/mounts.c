@@ -1,8 +1,7 @@
 #include "record/mounts.h"
 
 #include <fcntl.h>
-#include <libmount/libmount.h>
-#include <sys/sysmacros.h>
+#include <stdio.h>
 
 #include "format/info.h"
 
@@ -14,41 +13,67 @@ struct mount_place {
 	bool is_current;
 };
 
-static char *folder_name(const char *path)
+/* The kernel writes a blank or a backslash as three octal digits. */
+static char *folder_name(const char *escaped)
 {
-	return alloc_string(strcmp(path, "/") ? path : "");
+	char *name = alloc_string(strcmp(escaped, "/") ? escaped : ""), *to = name;
+
+	for (const char *from = name; *from; to++) {
+		if (from[0] == '\\' && strspn(from + 1, "01234567") >= 3) {
+			*to = (char)((from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0'));
+			from += 4;
+		} else {
+			*to = *from++;
+		}
+	}
+	*to = '\0';
+	return name;
 }
 
-static void add_mount(struct mounts *mounts, struct libmnt_fs *mount)
+/* libmount would do this, but has no static library for `make STATIC=1`. */
+static void add_mount(struct mounts *mounts, char *line)
 {
-	uint32_t number =
-		device_number(major(mnt_fs_get_devno(mount)), minor(mnt_fs_get_devno(mount)));
-	const char *root = mnt_fs_get_root(mount);
+	enum {
+		DEVICE = 2,
+		ROOT,
+		TARGET,
+		FIELD_COUNT
+	};
+	char *fields[FIELD_COUNT], *minor;
 
-	if (!root)
+	for (int i = 0; i < FIELD_COUNT; i++)
+		fields[i] = strsep(&line, " ");
+	if (!line)
 		return;
 
+	uint32_t major = strtoul(fields[DEVICE], &minor, 10);
+	uint32_t number = device_number(major, strtoul(minor + 1, NULL, 10));
 	struct mount_place *place =
 		dict_value(dict_add(&mounts->by_filesystem, &number, sizeof(number)));
-	if (place->is_current && strlen(place->root) <= strlen(root))
+	char *root = folder_name(fields[ROOT]);
+
+	if (place->is_current && strlen(place->root) <= strlen(root)) {
+		free(root);
 		return;
+	}
 	free(place->root);
 	free(place->target);
-	*place = (struct mount_place){ folder_name(root), folder_name(mnt_fs_get_target(mount)),
-				       true };
+	*place = (struct mount_place){ root, folder_name(fields[TARGET]), true };
 }
 
 void mounts_refresh(struct mounts *mounts)
 {
-	struct libmnt_table *table = mnt_new_table_from_file(MOUNT_TABLE);
-	struct libmnt_iter *position = allocated(mnt_new_iter(MNT_ITER_FORWARD));
+	FILE *table = fopen(MOUNT_TABLE, "re");
+	char *line = NULL;
 
+	if (!table)
+		return;
 	dict_for_each(entry, &mounts->by_filesystem)
 		((struct mount_place *)dict_value(entry))->is_current = false;
-	for (struct libmnt_fs *mount; !mnt_table_next_fs(table, position, &mount);)
-		add_mount(mounts, mount);
-	mnt_free_iter(position);
-	mnt_unref_table(table);
+	for (size_t size = 0; getline(&line, &size, table) > 0;)
+		add_mount(mounts, line);
+	free(line);
+	fclose(table);
 }
 
 void mounts_init(struct mounts *mounts)

@@ -70,7 +70,8 @@ class Terminal(LiveCase):
     def setUp(self):
         super().setUp()
         harness.need("tmux")
-        self.victim = subprocess.Popen([harness.BUILD / "tests/guest/threads", "2", "0"], stdout=subprocess.DEVNULL)
+        self.victim = subprocess.Popen(["threads", "2", "0"], executable=harness.BUILD / "tests/guest/threads",
+                                       stdout=subprocess.DEVNULL)
         self.addCleanup(self.victim.wait)
         self.addCleanup(self.victim.kill)
 

@@ -1,0 +1,107 @@
+"""What a user gets: the installed files, the manual and the layering that it describes."""
+import os
+import re
+import shlex
+from pathlib import Path
+
+import harness
+from harness import ROOT, Case
+
+PROGRAMS = "record", "parse", "analyze", "convert", "replay"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SAMPLE = ROOT / "samples/neighbour.blktape"
+
+
+def files_in(folder):
+    return sorted(str(path) for path in Path(folder).rglob("*") if not path.is_dir())
+
+
+class Installing(Case):
+    def make(self, *words):
+        self.call("make", "-C", ROOT, f"BUILD={os.path.relpath(harness.BUILD, ROOT)}", *words,
+                  env={**os.environ, "MAKEFLAGS": ""})
+
+    def test_uninstall_undoes_install(self):
+        place = f"DESTDIR={self.folder}/a stage", "PREFIX=/opt/b"
+        self.make("install", *place)
+        self.assertIn("ExecStart=/opt/b/bin/blktape-record ",
+                      Path("a stage/opt/b/lib/systemd/system/blktape-flight.service").read_text())
+        for name in PROGRAMS:
+            self.assertIn(f"blktape-{name}", self.call(f"a stage/opt/b/bin/blktape-{name}", "-V").stdout)
+        self.make("uninstall", *place)
+        self.assertEqual(files_in("."), [])
+
+    def test_the_example_agrees_with_the_listing(self):
+        harness.need("pkg-config")
+        self.make("install-offline", f"DESTDIR={self.folder}", "PREFIX=/opt")
+        staged = {**os.environ, "PKG_CONFIG_PATH": "opt/lib/pkgconfig", "PKG_CONFIG_SYSROOT_DIR": str(self.folder)}
+        flags = self.call("pkg-config", "--cflags", "--libs", "blktape", env=staged).stdout.split()
+        self.call("cc", "opt/share/doc/blktape/examples/count.c", *flags, f"-Wl,-rpath,{self.folder}/opt/lib", "-o", "count")
+
+        sizes = self.parse("-q", "-f", "%a %N\n", SAMPLE).stdout
+        queued = [int(size) for size in re.findall(r"^Q (\d+)$", sizes, re.M)]
+        fsyncs = len(re.findall(r"^\S+ +\S+ +\d+ +S ", self.analyze("slower", "0", SAMPLE).stdout, re.M))
+        self.assertTrue(queued and fsyncs)
+        self.assertEqual(self.call("./count", SAMPLE).stdout, f"{len(queued)} bios, {sum(queued)} bytes, {fsyncs} fsyncs, 0 lost\n")
+        self.assertIn("nowhere", self.call("./count", "nowhere", status=1).stderr)
+        Path("short").write_bytes(SAMPLE.read_bytes()[:-100])
+        self.call("./count", "short", status=3)
+
+    def test_completion(self):
+        def complete(name, *words):
+            line = shlex.join([harness.program(name), *words])
+            return self.call("bash", "-c", f"""source {shlex.quote(str(ROOT / 'packaging/completion.sh'))}
+                COMP_WORDS=({line}) COMP_CWORD={len(words)}
+                _blktape "${{COMP_WORDS[0]}}" "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"
+                echo "${{COMPREPLY[@]}}" """).stdout.split()
+
+        self.assertEqual(complete("analyze", "s"), ["summary", "stacks", "slower", "snoop"])
+        self.assertEqual(complete("analyze", "why", "--cou"), ["--count"])
+        self.assertEqual(complete("record", "--fl"), ["--flight"])
+
+
+class Manual(Case):
+    def helps(self):
+        for name in PROGRAMS:
+            yield name, self.call(harness.program(name), "--help").stdout
+        for report in re.findall(r"^  ([a-z]+)  +[A-Za-z]", self.analyze("--help").stdout, re.M):
+            yield "analyze", self.analyze(report, "--help").stdout
+
+    def test_every_flag_is_in_its_man_page(self):
+        helps = list(self.helps())
+        self.assertGreater(len(helps), 15)
+        for name, text in helps:
+            page = (ROOT / f"man/blktape-{name}.1").read_text().replace("\\-", "-")
+            self.assertIn("\nExamples:\n", text)
+            for flag in re.findall(r"^ {2,6}((?:-., )?--[\w-]+)", text, re.M):
+                self.assertRegex(page, rf"\\fB{re.escape(flag)}[=\[\\]", f"{name}: run scripts/update-man")
+
+    def test_commands_on_the_samples(self):
+        os.symlink(ROOT / "samples", "samples")
+        commands = [line for page in PAGES for line in re.findall(r"^blktape-.* samples/.*", page.read_text(), re.M)]
+        self.assertGreater(len(commands), 10)
+        for command in commands:
+            done = self.call("bash", "-o", "pipefail", "-c", command,
+                             env={**os.environ, "PATH": f"{harness.BUILD}/bin:{os.environ['PATH']}"})
+            self.assertTrue(done.stdout or len(os.listdir()) > 1, command)
+            for made in set(os.listdir()) - {"samples"}:
+                os.remove(made)
+
+    def test_the_readme_shows_real_output(self):
+        shown = re.search(r"^\$ blktape-analyze (.*)\n([^`]*)```", PAGES[0].read_text(), re.M)
+        self.assertEqual(self.analyze(*shown[1].split(), cwd=ROOT, env={**os.environ, "TZ": "UTC"}).stdout, shown[2])
+
+    def test_links(self):
+        for page in PAGES:
+            for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+                self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
+
+    def test_includes_follow_the_flow(self):
+        offline = "common/", "format/", "parse/track/"
+        allowed = {"common": (), "format": offline[:1], "library": offline[:2], "bpf": ("format/kinds.h",),
+                   "record": (*offline[:2], "bpf/"), "parse/track": offline, "parse/list": offline,
+                   "parse/convert": offline, "analyze": offline, "replay": offline}
+        for folder, others in allowed.items():
+            for source in (ROOT / folder).rglob("*.[ch]"):
+                for header in re.findall(r'^#include "(.*/.*)"', source.read_text(), re.M):
+                    self.assertTrue(header.startswith((folder, *others)), f"{source}: {header}")
