@@ -70,7 +70,10 @@ function explain(element, describe) {
 	element.addEventListener("pointerleave", () => tooltip.hidden = true);
 }
 
-/** The bins in view, joined into columns. @param {Chart} chart */
+/**
+ * The bins in view, joined into columns.
+ * @param {Chart} chart
+ */
 function columnsOf(chart) {
 	const step = Math.ceil((shown.to - shown.from) / COLUMNS), columns = [];
 	for (let from = shown.from; from < shown.to; from += step) {
@@ -291,7 +294,10 @@ function showOwners(id, owners) {
 	}
 }
 
-/** Draws the path's last frame at full width, below its callers. @param {Frame[]} path */
+/**
+ * Draws the path's last frame at full width, below its callers.
+ * @param {Frame[]} path
+ */
 function showFlames(path) {
 	const flames = byId("flames"), whole = path[path.length - 1].total;
 	let deepest = 0;

@@ -105,7 +105,7 @@ class Terminal(LiveCase):
         self.see(" 1 shown", "p", str(self.victim.pid), "Enter")
         self.see(" 3 shown", "H")
         self.see("threads 2 0", "c")
-        self.see("- /", "t")
+        self.see("- - threads", "t")
         self.see(f"of process {self.victim.pid}", "Enter")
         self.see("next sort key", "x", "h")
         self.see("cpu0", "x", "1")
