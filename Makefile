@@ -13,7 +13,7 @@ LIBRARIES = -lzstd -lxxhash -lm -pthread
 TARGET = $(subst -pc-,-,$(subst -unknown-,-,$(shell $(CC) -dumpmachine)))
 BPF_ARCH = $(if $(findstring x86_64,$(TARGET)),x86,$(if $(findstring aarch64,$(TARGET)),arm64,unknown))
 BPF_OPTIONS = -std=gnu11 -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -I. \
-	-idirafter /usr/include/$(TARGET) -Wall -Wextra -Wno-unused-parameter $(WERROR)
+	-idirafter /usr/include/$(TARGET) -idirafter /usr/$(TARGET)/include -Wall -Wextra -Wno-unused-parameter $(WERROR)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 

@@ -127,7 +127,7 @@ static int suggest(const char *pattern, string_vec *names, struct error *err)
 {
 	scoped(bytes_free) byte_vec near = { 0 };
 
-	for (int count = 0; count < SUGGESTIONS; count++) {
+	for (int count = 0; names->count && count < SUGGESTIONS; count++) {
 		char *best = names->at[0];
 
 		vec_for_each(name, names)

@@ -46,9 +46,11 @@ static void take_speed(struct options *options, const char *value, const struct 
 {
 	char *end;
 
-	options->speed = strcasecmp(value, "max") ? strtod(value, &end) : 0;
-	if (strcasecmp(value, "max") != 0 &&
-	    (end[strspn(end, "xX ")] || !(options->speed >= 1e-6 && options->speed <= 1e9)))
+	options->speed = 0;
+	if (!strcasecmp(value, "max"))
+		return;
+	options->speed = strtod(value, &end);
+	if (end[strspn(end, "xX ")] || !(options->speed >= 1e-6 && options->speed <= 1e9))
 		argp_error(state, "--speed takes a factor above 0, or max");
 }
 

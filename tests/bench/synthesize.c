@@ -94,10 +94,12 @@ int main(int argc, char **argv)
 
 	if (argc != 5)
 		return EXIT_USAGE;
+
+	unsigned cpus = strtoul(argv[2], NULL, 10);
+	size_t depth = strtoul(argv[3], NULL, 10), ios = strtoul(argv[4], NULL, 10);
+	if (!cpus || cpus > LIMIT_CPUS || !depth)
+		return EXIT_USAGE;
 	program_start();
 	synthesis.base = argv[1];
-	return program_finish(
-		synthesize(&synthesis, MAX(strtoul(argv[2], NULL, 10) % LIMIT_CPUS, 1),
-			   MAX(strtoul(argv[3], NULL, 10), 1), strtoul(argv[4], NULL, 10), &err),
-		false, &err);
+	return program_finish(synthesize(&synthesis, cpus, depth, ios, &err), false, &err);
 }
