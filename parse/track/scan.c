@@ -183,6 +183,8 @@ static int feed_all(struct scan *scan, struct error *err)
 				TRY(begin(scan, event->time, err));
 			if (unlikely(++fed % MEMORY_CHECK_EVENTS == 0))
 				TRY(check_memory(scan, peak_before, err));
+			if (scan->tracker)
+				tracker_look_ahead(scan->tracker, event, events + count);
 			feed(scan, event);
 		}
 	return MIN(count, 0);

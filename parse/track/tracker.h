@@ -46,6 +46,10 @@ void tracker_destroy(struct tracker *tracker);
 /* Takes events in time order. Returns whether the event belongs to something selected. */
 bool tracker_add(struct tracker *tracker, const struct event *event);
 
+/* A hint, for speed alone: `next` and those up to `end` will be added soon. */
+void tracker_look_ahead(const struct tracker *tracker, const struct event *next,
+			const struct event *end);
+
 /* Reports whatever is still in flight. */
 void tracker_finish(struct tracker *tracker);
 
