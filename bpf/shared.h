@@ -160,7 +160,6 @@ enum kernel_op {
 	OP_FLUSH = 2,
 	OP_DISCARD = 3,
 	OP_SECURE_ERASE = 5,
-	OP_WRITE_ZEROES = 9,
 	OP_FIRST_PASSTHROUGH = 32,
 };
 

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -27,6 +28,7 @@
 #define scoped(release) __attribute__((cleanup(release)))
 #define scoped_free scoped(free_indirect)
 #define scoped_fd scoped(close_indirect)
+#define scoped_input scoped(fclose_indirect) /* not for output, whose errors it would drop */
 
 static inline void free_indirect(void *pointer)
 {
@@ -37,6 +39,12 @@ static inline void close_indirect(const int *fd)
 {
 	if (*fd >= 0)
 		close(*fd);
+}
+
+static inline void fclose_indirect(FILE **file)
+{
+	if (*file)
+		fclose(*file);
 }
 
 static inline uint64_t add_saturating(uint64_t a, uint64_t b)

@@ -40,6 +40,28 @@ static inline void *dict_value(struct dict_entry *entry)
 	return entry->key + dict_value_offset(entry->key_size);
 }
 
+/* The key's value, after adding the key if it is new. */
+static inline void *dict_slot(struct dict *dict, const void *key, size_t size)
+{
+	return dict_value(dict_add(dict, key, size));
+}
+
+/* The key's value, or NULL. */
+static inline void *dict_get(const struct dict *dict, const void *key, size_t size)
+{
+	struct dict_entry *entry = dict_find(dict, key, size);
+
+	return entry ? dict_value(entry) : NULL;
+}
+
+/* Adds the key, and says whether it is new. */
+static inline bool dict_add_new(struct dict *dict, const void *key, size_t size)
+{
+	size_t known = dict->entries.count;
+
+	return dict_add(dict, key, size)->index == known;
+}
+
 #define dict_for_each(entry, dict)                                                                 \
 	for (size_t entry##_at = 0, entry##_go = 1;                                                \
 	     entry##_go && entry##_at < (dict)->entries.count; entry##_at++)                       \

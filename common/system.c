@@ -14,17 +14,25 @@ char *system_read_line(const char *format, ...)
 	vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
 
-	FILE *file = fopen(path, "re");
+	scoped_input FILE *file = fopen(path, "re");
 	if (!file)
 		return NULL;
 
 	char *line = NULL;
 	ssize_t size = getline(&line, &(size_t){ 0 }, file);
-	fclose(file);
 	while (size > 0 && isspace((unsigned char)line[size - 1]))
 		line[--size] = '\0';
 	if (size > 0)
 		return line;
 	free(line);
 	return NULL;
+}
+
+uint64_t system_random(void)
+{
+	uint64_t random;
+
+	if (getentropy(&random, sizeof(random)))
+		abort();
+	return random;
 }

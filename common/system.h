@@ -1,4 +1,4 @@
-/* Small kernel files, and clocks. */
+/* Small kernel files, clocks and randomness. */
 #pragma once
 
 #include <time.h>
@@ -7,6 +7,8 @@
 
 /* The file's first line, to free; NULL when it cannot be read or is empty. */
 char *system_read_line(const char *format, ...) printf_like(1);
+
+uint64_t system_random(void);
 
 static inline uint64_t clock_now(clockid_t clock)
 {

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <locale.h>
 #include <pthread.h>
+#include <regex.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -72,6 +73,18 @@ char *text_printable(const char *text)
 char *text_unicode(const char *text)
 {
 	return escape(text, true);
+}
+
+bool text_matches(const char *text, const char *pattern)
+{
+	regex_t compiled;
+
+	if (!text || regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB))
+		return false;
+
+	bool found = !regexec(&compiled, text, 0, NULL, 0);
+	regfree(&compiled);
+	return found;
 }
 
 char *text_file_name(const char *text)

@@ -93,15 +93,15 @@ void parse_list(const char *text, const char *separators, string_vec *items)
 int read_lines(const char *path, const char *what, string_vec *lines, struct error *err)
 {
 	scoped_free char *text = alloc_zeroed(TEXT_FILE_LIMIT + 1, 1);
-	FILE *file = fopen(path, "re");
+	scoped_input FILE *file = fopen(path, "re");
 
 	if (!file)
 		return fail_errno(err, "cannot open the %s %s", what, path);
 
 	size_t size = fread(text, 1, TEXT_FILE_LIMIT, file);
-	int result = ferror(file) ? fail_errno(err, "cannot read the %s %s", what, path) : 0;
-	fclose(file);
-	TRY(result);
+
+	if (ferror(file))
+		return fail_errno(err, "cannot read the %s %s", what, path);
 	if (size == TEXT_FILE_LIMIT || strlen(text) != size)
 		return fail(err, EINVAL, "%s is not a %s: that is UTF-8 text under 1 MiB", path,
 			    what);

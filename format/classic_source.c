@@ -307,7 +307,7 @@ void classic_name_task(struct classic_tasks *tasks, struct names *names, struct 
 
 	if (unlikely(is_name || !key[0] || !*recent || (*recent)->tid != key[0])) {
 		tasks->by_tid.value_size = sizeof(void *);
-		const struct task **known = dict_value(dict_add(&tasks->by_tid, key, sizeof(key)));
+		const struct task **known = dict_slot(&tasks->by_tid, key, sizeof(key));
 
 		if (is_name || !*known) {
 			struct task task = no_task;

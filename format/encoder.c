@@ -295,7 +295,7 @@ static struct shape *look_up_shape(struct encoder *encoder, const struct event *
 		.error = event->error,
 		.kind = event->kind,
 	};
-	struct shape *shape = dict_value(dict_add(&encoder->shapes, &key, sizeof(key)));
+	struct shape *shape = dict_slot(&encoder->shapes, &key, sizeof(key));
 
 	if (!shape->key.kind) {
 		shape->key = key;

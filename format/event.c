@@ -34,6 +34,13 @@ const char *call_name(uint64_t kind)
 	return kind - EVENT_FILE_READ < ARRAY_SIZE(names) ? names[kind - EVENT_FILE_READ] : NULL;
 }
 
+const char *commit_phase_name(unsigned phase)
+{
+	static const char *const names[COMMIT_PHASE_END] = { "", "locking", "flushing", "logging" };
+
+	return names[phase % COMMIT_PHASE_END];
+}
+
 char *event_rwbs(uint32_t flags, uint32_t bytes, char text[static 8])
 {
 	char *at = text;

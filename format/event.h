@@ -126,6 +126,12 @@ static inline bool event_is_activity(const struct event *event)
 	       (event->kind > EVENT_OTHER_NOTE && event->kind != EVENT_LOSS);
 }
 
+/* The file that it is about, or "". */
+static inline const char *event_path(const struct event *event)
+{
+	return event->origin ? event->origin->path : "";
+}
+
 static inline uint32_t remap_from(const struct event *event)
 {
 	return event->remap_devices >> 32;
@@ -144,6 +150,9 @@ const char *event_letter(unsigned kind);
 
 /* "read", "write", "open" or "fsync"; NULL for another kind. */
 const char *call_name(uint64_t kind);
+
+/* "locking", "flushing" or "logging"; "" for a whole commit. */
+const char *commit_phase_name(unsigned phase);
 
 /* blktrace's RWBS letters. Returns `text`. */
 char *event_rwbs(uint32_t flags, uint32_t bytes, char text[static 8]);

@@ -25,15 +25,14 @@ static void append_note(const struct exporter *exporter, const struct event *eve
 static bool is_first(struct exporter *exporter, unsigned device, uint64_t thread)
 {
 	uint64_t key[] = { device, thread };
-	size_t known = exporter->announced.entries.count;
 
-	return dict_add(&exporter->announced, key, sizeof(key))->index == known;
+	return dict_add_new(&exporter->announced, key, sizeof(key));
 }
 
 static const char *first_name(struct exporter *exporter, const struct task *task)
 {
 	exporter->names.value_size = sizeof(void *);
-	const char **name = dict_value(dict_add(&exporter->names, &task->tid, sizeof(task->tid)));
+	const char **name = dict_slot(&exporter->names, &task->tid, sizeof(task->tid));
 
 	if (!*name)
 		*name = task->comm;

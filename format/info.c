@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/system.h"
 #include "format/ahead.h"
 #include "format/limits.h"
 
@@ -196,12 +197,8 @@ void trace_info_add_cpu(struct trace_info *info, uint64_t cpu)
 
 void trace_info_new_id(struct trace_info *info)
 {
-	uint64_t random[2];
-
-	if (getentropy(random, sizeof(random)))
-		abort();
 	free(info->id);
-	info->id = alloc_printf("%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+	info->id = alloc_printf("%016" PRIx64 "%016" PRIx64, system_random(), system_random());
 }
 
 bool trace_info_is_classic(const struct trace_info *info)

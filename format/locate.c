@@ -2,11 +2,9 @@
 
 #include <dirent.h>
 
-#include "common/outfile.h"
 #include "common/values.h"
 #include "format/event.h"
 #include "format/info.h"
-#include "format/limits.h"
 
 /* Candidates, by what they hold. A trace is of one family. */
 struct candidates {

@@ -1,8 +1,5 @@
 #include "format/merge.h"
 
-#include "common/text.h"
-#include "format/limits.h"
-
 #define SPARE_BATCHES 4
 
 /* Batch ranks have this bit, so that at equal times suppliers are called first. */

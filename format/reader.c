@@ -241,7 +241,7 @@ static void check_native_set(struct reader *reader)
 			!source->native.has_header && source->name.stream == STREAM_ALL;
 		uint64_t key[] = { source->native.stream,
 				   is_unnumbered ? (uintptr_t)source : source->native.segment };
-		const char **first = dict_value(dict_add(&streams, key, sizeof(key)));
+		const char **first = dict_slot(&streams, key, sizeof(key));
 		has_every_stream |= source->native.stream == STREAM_ALL;
 		if (*first) {
 			trace_warn(&reader->trace, "%s is a copy of %s, and was not read",

@@ -39,11 +39,6 @@ int reader_open(const string_vec *names, const struct reader_options *options,
 		struct reader **reader, struct error *err);
 void reader_close(struct reader *reader);
 
-static inline void reader_close_indirect(struct reader **reader)
-{
-	reader_close(*reader);
-}
-
 /* Gives some events, which last until the next call. Returns how many; 0 at the end. */
 int reader_next(struct reader *reader, const struct event **events, struct error *err);
 

@@ -1,11 +1,12 @@
 #include "format/sniff.h"
 
-#include <regex.h>
-
 #include "format/classic.h"
 #include "format/frame.h"
 
 #define LOOK_AHEAD 512
+#define BLKPARSE_TEXT                                                                              \
+	"[0-9]+,[0-9]+[ \t]+[0-9]+[ \t]+[0-9]+[ \t]+[0-9]+\\.[0-9]{9}[ \t]|"                       \
+	"Input file .* added|Reads Queued:"
 
 static const struct signature {
 	size_t offset;
@@ -27,22 +28,6 @@ static const struct signature {
 	{ 0, "fio version", "a fio iolog; replay it with fio --read_iolog" },
 };
 
-static bool is_listing(const uint8_t *data, size_t size)
-{
-	scoped_free char *text = allocated(strndup((const char *)data, size));
-	regex_t line;
-
-	if (regcomp(&line,
-		    "[0-9]+,[0-9]+[ \t]+[0-9]+[ \t]+[0-9]+[ \t]+[0-9]+\\.[0-9]{9}[ \t]|"
-		    "Input file .* added|Reads Queued:",
-		    REG_EXTENDED | REG_NOSUB))
-		return false;
-
-	bool found = !regexec(&line, text, 0, NULL, 0);
-	regfree(&line);
-	return found;
-}
-
 static const char *describe(const uint8_t *data, size_t size)
 {
 	for (const struct signature *known = signatures;
@@ -53,7 +38,10 @@ static const char *describe(const uint8_t *data, size_t size)
 		    !memcmp(data + known->offset, known->bytes, length))
 			return known->description;
 	}
-	if (is_listing(data, size))
+
+	scoped_free char *text = allocated(strndup((const char *)data, size));
+
+	if (text_matches(text, BLKPARSE_TEXT))
 		return "blkparse text; name the binary files it was printed from";
 	return "not a blktape or blktrace trace";
 }

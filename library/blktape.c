@@ -6,8 +6,8 @@ struct blktape {
 	char *name;
 	struct reader *reader;
 	const struct event *pending;
-	int pending_count;
-	bool is_open, has_ended, has_failed;
+	int pending_count; /* negative after a failure */
+	bool is_open, has_ended;
 	struct error err;
 	struct blktape_event current;
 	char rwbs[8];
@@ -16,13 +16,13 @@ struct blktape {
 struct blktape *blktape_open(const char *name)
 {
 	static const struct reader_options quiet;
-	struct blktape *trace = allocated(calloc(1, sizeof(*trace)));
+	struct blktape *trace = alloc_one(struct blktape);
 
 	trace->name = alloc_string(name);
 
 	string_vec names = { .at = &trace->name, .count = 1 };
 	trace->is_open = reader_open(&names, &quiet, &trace->reader, &trace->err) >= 0;
-	trace->has_ended = trace->has_failed = !trace->is_open;
+	trace->has_ended = !trace->is_open;
 	return trace;
 }
 
@@ -54,7 +54,7 @@ static const struct blktape_event *publish(struct blktape *trace, const struct e
 		.tid = event->task->tid,
 		.pid = event->task->pid,
 		.comm = event->task->comm,
-		.path = event->origin ? event->origin->path : "",
+		.path = event_path(event),
 	};
 	if (is_transfer)
 		trace->current.offset = event->offset;
@@ -69,7 +69,6 @@ const struct blktape_event *blktape_next(struct blktape *trace)
 		if (!trace->pending_count) {
 			trace->pending_count =
 				reader_next(trace->reader, &trace->pending, &trace->err);
-			trace->has_failed = trace->pending_count < 0;
 			trace->has_ended = trace->pending_count <= 0;
 			continue;
 		}
@@ -87,7 +86,7 @@ const struct blktape_event *blktape_next(struct blktape *trace)
 
 const char *blktape_error(const struct blktape *trace)
 {
-	return trace->has_failed ? trace->err.text : NULL;
+	return !trace->is_open || trace->pending_count < 0 ? trace->err.text : NULL;
 }
 
 uint64_t blktape_lost(const struct blktape *trace)

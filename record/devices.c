@@ -6,7 +6,6 @@
 #include <sys/sysmacros.h>
 
 #include "bpf/shared.h"
-#include "common/program.h"
 #include "common/system.h"
 #include "common/values.h"
 

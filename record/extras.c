@@ -78,7 +78,7 @@ int extras_open(struct extras *extras, const struct options *options, struct tra
 		for (; index < info->tracepoints.count; index++) {
 			uint16_t id = tracefs_id(&info->tracepoints.at[index]);
 
-			*(size_t *)dict_value(dict_add(&extras->by_id, &id, sizeof(id))) = index;
+			*(size_t *)dict_slot(&extras->by_id, &id, sizeof(id)) = index;
 			for (size_t i = 0; i < info->cpus.count; i++)
 				TRY(open_on_cpu(extras, &info->tracepoints.at[index], wish->filter,
 						info->cpus.at[i], &ring_fds[i], err));
@@ -100,10 +100,9 @@ static const struct task *task_of(struct extras *extras, struct tasks *tasks,
 	if (extras->comms.entries.count == COMMS_REMEMBERED)
 		dict_free(&extras->comms);
 
-	size_t known = extras->comms.entries.count;
-	struct dict_entry *entry = dict_add(&extras->comms, &sample->tid, sizeof(sample->tid));
-	struct task_stamp *stamp = dict_value(entry);
-	if (entry->index == known) {
+	struct task_stamp *stamp = dict_slot(&extras->comms, &sample->tid, sizeof(sample->tid));
+
+	if (stamp->tid != sample->tid) {
 		scoped_free char *comm = system_read_line("/proc/%u/comm", sample->tid);
 
 		*stamp = (struct task_stamp){ .tid = sample->tid, .pid = sample->pid };
@@ -116,10 +115,9 @@ static void take_record(struct extras *extras, struct tasks *tasks,
 			const struct perf_event_header *record, size_t cpu)
 {
 	const struct sample *sample = (const void *)record;
-	struct dict_entry *known =
-		record->type == PERF_RECORD_SAMPLE
-			? dict_find(&extras->by_id, &sample->id, sizeof(sample->id))
-			: NULL;
+	const size_t *known = record->type == PERF_RECORD_SAMPLE
+				      ? dict_get(&extras->by_id, &sample->id, sizeof(sample->id))
+				      : NULL;
 
 	if (record->type == PERF_RECORD_LOST)
 		extras->lost += ((const struct lost_samples *)record)->count;
@@ -127,7 +125,7 @@ static void take_record(struct extras *extras, struct tasks *tasks,
 		*vec_add(&extras->batch.events) = (struct event){
 			.kind = EVENT_TRACEPOINT,
 			.time = sample->time,
-			.tracepoint = *(size_t *)dict_value(known),
+			.tracepoint = *known,
 			.task = task_of(extras, tasks, sample),
 			.payload = batch_add_payload(
 				&extras->batch, (const char *)sample + offsetof(struct sample, id),

@@ -43,10 +43,9 @@ int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct
 		TRY(device);
 		event.device = device;
 		if (!bpf_map_lookup_elem(map_fd, &number, by_cpu))
-			TRY(write_growth(
-				by_cpu, cpus,
-				dict_value(dict_add(&calls->stored, &number, sizeof(number))),
-				event, writer, err));
+			TRY(write_growth(by_cpu, cpus,
+					 dict_slot(&calls->stored, &number, sizeof(number)), event,
+					 writer, err));
 	}
 	return 0;
 }

@@ -1,7 +1,5 @@
 #include "record/ids.h"
 
-#include "common/base.h"
-
 /* A table starts small, so that the few pointers of a quiet disk stay in the cache. */
 #define FIRST_BITS 10
 #define LAST_BITS 18

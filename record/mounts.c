@@ -48,8 +48,7 @@ static void add_mount(struct mounts *mounts, char *line)
 
 	uint32_t major = strtoul(fields[DEVICE], &minor, 10);
 	uint32_t number = device_number(major, strtoul(minor + 1, NULL, 10));
-	struct mount_place *place =
-		dict_value(dict_add(&mounts->by_filesystem, &number, sizeof(number)));
+	struct mount_place *place = dict_slot(&mounts->by_filesystem, &number, sizeof(number));
 	char *root = folder_name(fields[ROOT]);
 
 	if (place->is_current && strlen(place->root) <= strlen(root)) {
@@ -63,8 +62,8 @@ static void add_mount(struct mounts *mounts, char *line)
 
 void mounts_refresh(struct mounts *mounts)
 {
-	FILE *table = fopen(MOUNT_TABLE, "re");
-	char *line = NULL;
+	scoped_input FILE *table = fopen(MOUNT_TABLE, "re");
+	scoped_free char *line = NULL;
 
 	if (!table)
 		return;
@@ -72,8 +71,6 @@ void mounts_refresh(struct mounts *mounts)
 		((struct mount_place *)dict_value(entry))->is_current = false;
 	for (size_t size = 0; getline(&line, &size, table) > 0;)
 		add_mount(mounts, line);
-	free(line);
-	fclose(table);
 }
 
 void mounts_init(struct mounts *mounts)
@@ -97,9 +94,8 @@ void mounts_free(struct mounts *mounts)
 
 char *mounts_place(struct mounts *mounts, uint32_t filesystem, const char *path)
 {
-	struct dict_entry *entry =
-		dict_find(&mounts->by_filesystem, &filesystem, sizeof(filesystem));
-	const struct mount_place *place = entry ? dict_value(entry) : NULL;
+	const struct mount_place *place =
+		dict_get(&mounts->by_filesystem, &filesystem, sizeof(filesystem));
 	size_t hidden = place ? strlen(place->root) : 0;
 
 	if (!place || strncmp(path, place->root, hidden) != 0 ||

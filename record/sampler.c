@@ -12,19 +12,17 @@
 /* The file alone: a directory service may be the very thing that hangs. */
 static void read_users(struct sampler *sampler)
 {
-	FILE *file = fopen("/etc/passwd", "re");
+	scoped_input FILE *file = fopen("/etc/passwd", "re");
 
 	sampler->users.value_size = sizeof(char *);
 	if (!file)
 		return;
 	for (const struct passwd *user; (user = fgetpwent(file));) {
-		char **name =
-			dict_value(dict_add(&sampler->users, &user->pw_uid, sizeof(uint32_t)));
+		char **name = dict_slot(&sampler->users, &user->pw_uid, sizeof(uint32_t));
 
 		if (!*name)
 			*name = alloc_string(user->pw_name);
 	}
-	fclose(file);
 }
 
 int sampler_init(struct sampler *sampler, const struct options *options, struct trace_info *info,
@@ -80,15 +78,14 @@ static void read_command_line(uint32_t pid, char text[static COMMAND_LINE_LIMIT]
 static int write_task(struct sampler *sampler, struct task_sample sample, uint64_t time,
 		      struct writer *writer, struct error *err)
 {
-	struct dict_entry *user =
-		sample.is_thread ? NULL
-				 : dict_find(&sampler->users, &sample.uid, sizeof(sample.uid));
+	char **user = sample.is_thread ? NULL
+				       : dict_get(&sampler->users, &sample.uid, sizeof(sample.uid));
 	char command_line[COMMAND_LINE_LIMIT];
 
 	*command_line = '\0';
 	if (sampler->options->records_command_lines && !sample.is_thread)
 		read_command_line(sample.task->pid, command_line);
-	sample.user = user ? *(char **)dict_value(user) : no_name;
+	sample.user = user ? *user : no_name;
 	sample.command_line = command_line;
 
 	struct event event = task_sample_pack(&sample, &sampler->payloads);

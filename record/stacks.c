@@ -20,14 +20,13 @@ typedef VEC(struct mapping) mapping_vec;
 
 static uint64_t count_modules(void)
 {
-	FILE *file = fopen("/proc/modules", "re");
+	scoped_input FILE *file = fopen("/proc/modules", "re");
 	uint64_t count = 0;
 
 	if (!file)
 		return 0;
 	for (int byte; (byte = getc_unlocked(file)) != EOF;)
 		count += byte == '\n';
-	fclose(file);
 	return count;
 }
 
@@ -93,7 +92,7 @@ static const char *intern_lines(struct stack_namer *namer, const byte_vec *text)
 
 const char *name_kernel_stack(struct stack_namer *namer, const __u64 *frames, size_t count)
 {
-	const char **known = dict_value(dict_add(&namer->named, frames, count * sizeof(*frames)));
+	const char **known = dict_slot(&namer->named, frames, count * sizeof(*frames));
 
 	if (likely(*known))
 		return *known;
@@ -124,23 +123,22 @@ static const struct symbols *read_binary(struct stack_namer *namer, const char *
 
 	uint64_t key[] = { status.st_dev, status.st_ino, status.st_ctim.tv_sec,
 			   status.st_ctim.tv_nsec };
-	struct dict_entry *entry = dict_find(&namer->binaries, key, sizeof(key));
-	if (entry)
-		return dict_value(entry);
+	const struct symbols *known = dict_get(&namer->binaries, key, sizeof(key));
+	if (known)
+		return known;
 
 	scoped_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0)
 		return NULL;
 
-	struct symbols *symbols = dict_value(dict_add(&namer->binaries, key, sizeof(key)));
+	struct symbols *symbols = dict_slot(&namer->binaries, key, sizeof(key));
 	uint8_t build_id[BUILD_ID_SIZE] = { 0 };
 	symbols_read_elf(symbols, fd, build_id);
 	namer->binary_memory +=
 		symbols->names.capacity + symbols->sorted.capacity * sizeof(struct symbol);
 
 	/* A stripped copy must not hide the names of a whole one. */
-	const struct symbols **best =
-		dict_value(dict_add(&namer->by_build_id, build_id, BUILD_ID_SIZE));
+	const struct symbols **best = dict_slot(&namer->by_build_id, build_id, BUILD_ID_SIZE);
 	if (!*best || (*best)->sorted.count < symbols->sorted.count)
 		*best = symbols;
 	return symbols;
@@ -150,7 +148,7 @@ static void read_mappings(struct stack_namer *namer, uint32_t pid, mapping_vec *
 {
 	scoped_free char *path = alloc_printf("/proc/%u/maps", pid);
 	scoped_free char *line = NULL;
-	FILE *file = fopen(path, "re");
+	scoped_input FILE *file = fopen(path, "re");
 
 	if (!file)
 		return;
@@ -171,7 +169,6 @@ static void read_mappings(struct stack_namer *namer, uint32_t pid, mapping_vec *
 		mapping.file = allocated(strndup(name + 1, strcspn(name + 1, "\n")));
 		*vec_add(mappings) = mapping;
 	}
-	fclose(file);
 }
 
 static void mappings_free(mapping_vec *mappings)
@@ -201,10 +198,10 @@ static bool append_function(byte_vec *text, const struct symbols *symbols, uint6
 static void append_by_build_id(struct stack_namer *namer, const struct bpf_stack_build_id *frame,
 			       byte_vec *text)
 {
-	struct dict_entry *entry = dict_find(&namer->by_build_id, frame->build_id, BUILD_ID_SIZE);
+	const struct symbols **known =
+		dict_get(&namer->by_build_id, frame->build_id, BUILD_ID_SIZE);
 
-	if (append_function(text, entry ? *(const struct symbols **)dict_value(entry) : NULL,
-			    frame->offset))
+	if (append_function(text, known ? *known : NULL, frame->offset))
 		return;
 	append_build_id(text, frame->build_id);
 	bytes_printf(text, "+0x%llx\n", frame->offset);
@@ -235,7 +232,7 @@ const char *name_user_stack(struct stack_namer *namer, uint32_t pid, const char 
 	bytes_append(&text, &pid, sizeof(pid));
 	bytes_append(&text, frames, count * sizeof(*frames));
 
-	const char **known = dict_value(dict_add(&namer->named, text.at, text.count));
+	const char **known = dict_slot(&namer->named, text.at, text.count);
 	if (likely(*known))
 		return *known;
 

@@ -26,7 +26,7 @@ static int by_address(const void *left, const void *right)
 
 int symbols_read_kernel(struct symbols *symbols, struct error *err)
 {
-	FILE *file = fopen("/proc/kallsyms", "re");
+	scoped_input FILE *file = fopen("/proc/kallsyms", "re");
 	scoped_free char *line = NULL;
 
 	if (!file)
@@ -40,7 +40,6 @@ int symbols_read_kernel(struct symbols *symbols, struct error *err)
 			add_symbol(symbols, address, KERNEL_FUNCTION_LIMIT, rest + 3,
 				   strcspn(rest + 3, " \t\n"));
 	}
-	fclose(file);
 	if (!symbols->sorted.count)
 		return fail(err, EPERM,
 			    "cannot name stacks: /proc/kallsyms hides its addresses; that needs "

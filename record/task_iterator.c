@@ -70,8 +70,7 @@ static void add_samples(struct task_list *list, const struct thread_record *reco
 
 	for (const struct thread_record *record = records; record < records + count; record++) {
 		if (record->tid != record->pid ||
-		    dict_add(&processes, &record->pid, sizeof(record->pid))->index <
-			    list->samples.count)
+		    !dict_add_new(&processes, &record->pid, sizeof(record->pid)))
 			continue;
 
 		struct task_sample *process = vec_add(&list->samples);

@@ -91,14 +91,13 @@ static void take_cpu(struct system_sample *system, const char *line)
 static void take_lines(struct system_sample *system, const char *path,
 		       void (*take)(struct system_sample *, const char *))
 {
-	FILE *file = fopen(path, "re");
+	scoped_input FILE *file = fopen(path, "re");
 	scoped_free char *line = NULL;
 
 	if (!file)
 		return;
 	for (size_t capacity = 0; getline(&line, &capacity, file) > 0;)
 		take(system, line);
-	fclose(file);
 }
 
 void procfs_sample_system(struct system_sample *system)

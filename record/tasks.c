@@ -62,7 +62,7 @@ static const char *ask_cgroup_path(const struct tasks *tasks, uint64_t id)
 
 const char *tasks_cgroup_path(struct tasks *tasks, uint64_t id)
 {
-	const char **path = dict_value(dict_add(&tasks->cgroups, &id, sizeof(id)));
+	const char **path = dict_slot(&tasks->cgroups, &id, sizeof(id));
 
 	if (!*path)
 		*path = tasks->cgroup_mount < 0 ? no_name : ask_cgroup_path(tasks, id);
@@ -71,7 +71,7 @@ const char *tasks_cgroup_path(struct tasks *tasks, uint64_t id)
 
 struct known_task *tasks_look_up(struct tasks *tasks, const struct task_stamp *stamp)
 {
-	struct known_task *known = dict_value(dict_add(&tasks->by_stamp, stamp, sizeof(*stamp)));
+	struct known_task *known = dict_slot(&tasks->by_stamp, stamp, sizeof(*stamp));
 
 	if (!known->task) {
 		struct task task = {

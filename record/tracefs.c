@@ -19,8 +19,7 @@ static void learn_constants(struct dict *constants, const struct btf *btf, uint3
 		for (int i = 0; btf_is_enum(type) && i < btf_vlen(type); i++) {
 			const char *name = btf__name_by_offset(btf, btf_enum(type)[i].name_off);
 
-			*(int *)dict_value(dict_add(constants, name, strlen(name))) =
-				btf_enum(type)[i].val;
+			*(int *)dict_slot(constants, name, strlen(name)) = btf_enum(type)[i].val;
 		}
 	}
 }
@@ -72,11 +71,10 @@ static char *with_values(const char *format, const struct dict *constants)
 	printing = printing ? printing + strlen("print fmt: ") : format + strlen(format);
 	bytes_printf(&out, "%.*s", (int)(printing - format), format);
 	for (size_t size; *printing; printing += size) {
-		struct dict_entry *constant =
-			dict_find(constants, printing, size = token_size(printing));
+		const int *constant = dict_get(constants, printing, size = token_size(printing));
 
 		if (constant && size > 3 && printing[size] != '(')
-			bytes_printf(&out, "%d", *(int *)dict_value(constant));
+			bytes_printf(&out, "%d", *constant);
 		else
 			bytes_printf(&out, "%.*s", (int)size, printing);
 	}
@@ -98,10 +96,8 @@ static int add_tracepoint(const char *name, struct dict *constants, struct trace
 		return fail(err, E2BIG, "-e names more than %d tracepoints, which is the limit",
 			    LIMIT_TRACEPOINTS);
 
-	FILE *file = fopen(path, "re");
+	scoped_input FILE *file = fopen(path, "re");
 	ssize_t size = file ? getdelim(&format, &(size_t){ 0 }, '\0', file) : -1;
-	if (file)
-		fclose(file);
 	if (size < 0)
 		return fail_errno(err, "cannot read %s", path);
 	if (!info->tracepoints.count || !constants->entries.count ||

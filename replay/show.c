@@ -61,12 +61,6 @@ void show_plan(const struct plan *plan, struct view *view)
 		 text_exact_duration(plan->last_time - plan->first_time).text);
 }
 
-static struct cell percentile(const struct distribution *samples, unsigned per_thousand)
-{
-	return samples->count ? cell_number(distribution_percentile(samples, per_thousand))
-			      : NO_CELL;
-}
-
 static void show_operations(const struct replay_result *result, struct view *view)
 {
 	static const struct column columns[] = {
@@ -88,16 +82,17 @@ static void show_operations(const struct replay_result *result, struct view *vie
 		const struct operation_outcome *outcome = &result->of[operation];
 
 		if (outcome->issued || outcome->skipped)
-			view_row(view, (struct cell[]){ cell_text(operation_names[operation]),
-							cell_number(outcome->issued),
-							cell_number(outcome->skipped),
-							cell_number(outcome->failed),
-							percentile(&outcome->replayed, 500),
-							percentile(&outcome->original, 500),
-							percentile(&outcome->replayed, 990),
-							percentile(&outcome->original, 990),
-							percentile(&outcome->replayed, 1000),
-							percentile(&outcome->original, 1000) });
+			view_row(view,
+				 (struct cell[]){ cell_text(operation_names[operation]),
+						  cell_number(outcome->issued),
+						  cell_number(outcome->skipped),
+						  cell_number(outcome->failed),
+						  cell_percentile(&outcome->replayed, 500),
+						  cell_percentile(&outcome->original, 500),
+						  cell_percentile(&outcome->replayed, 990),
+						  cell_percentile(&outcome->original, 990),
+						  cell_percentile(&outcome->replayed, 1000),
+						  cell_percentile(&outcome->original, 1000) });
 	}
 	view_table_end(view);
 	view_blank_line(view);
@@ -125,9 +120,9 @@ void show_result(const struct plan *plan, const struct replay_result *result, st
 	view_number(view, "failed", cell_number(all.failed));
 	view_number(view, "duration_ns", cell_number(duration));
 	view_group(view, "lateness");
-	view_number(view, "p50_ns", percentile(lateness, 500));
-	view_number(view, "p99_ns", percentile(lateness, 990));
-	view_number(view, "max_ns", percentile(lateness, 1000));
+	view_number(view, "p50_ns", cell_percentile(lateness, 500));
+	view_number(view, "p99_ns", cell_percentile(lateness, 990));
+	view_number(view, "max_ns", cell_percentile(lateness, 1000));
 	view_close(view);
 
 	view_say(view, "The replay issued them over %s, by %s.", text_exact_duration(duration).text,

@@ -46,7 +46,7 @@ static struct btt_process *look_up_process(struct btt *btt, const struct task *t
 				 : *task->comm
 					 ? allocated(strndup(task->comm, strcspn(task->comm, "/")))
 					 : alloc_printf("pid%09u", task->tid);
-	struct btt_process *process = dict_value(dict_add(&btt->processes, name, strlen(name)));
+	struct btt_process *process = dict_slot(&btt->processes, name, strlen(name));
 
 	if (!process->name)
 		*process =
@@ -72,7 +72,7 @@ static void add_to_process(struct btt *btt, const struct btt_device *device,
 			   const struct task *task, enum stage stage, uint64_t duration)
 {
 	struct process_key key = { process_of(btt, task), device };
-	struct stages *stages = dict_value(dict_add(&btt->process_stages, &key, sizeof(key)));
+	struct stages *stages = dict_slot(&btt->process_stages, &key, sizeof(key));
 
 	samples_add(&stages->of[stage], MAX(duration, 1));
 }

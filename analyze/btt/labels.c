@@ -21,7 +21,7 @@ int btt_read_device_map(struct btt *btt, struct error *err)
 			return fail(err, EINVAL, "%s: '%s' is not 'NAME MAJOR,MINOR'", path, *line);
 
 		uint64_t number = device_number(major, minor);
-		char **label = dict_value(dict_add(&btt->labels, &number, sizeof(number)));
+		char **label = dict_slot(&btt->labels, &number, sizeof(number));
 		free(*label);
 		*label = text_printable(words.at[0]);
 	}
@@ -31,10 +31,10 @@ int btt_read_device_map(struct btt *btt, struct error *err)
 char *btt_label(const struct btt *btt, unsigned device, bool for_table)
 {
 	uint64_t number = btt->analysis->info->devices.at[device].number;
-	struct dict_entry *mapped = dict_find(&btt->labels, &number, sizeof(number));
+	char **mapped = dict_get(&btt->labels, &number, sizeof(number));
 
 	if (mapped)
-		return alloc_string(*(char **)dict_value(mapped));
+		return alloc_string(*mapped);
 	return alloc_printf(for_table ? "(%3u,%3u)" : "%u,%u", device_major(number),
 			    device_minor(number));
 }

@@ -215,7 +215,7 @@ static struct seek_summary average_seeks(const struct btt *btt, enum seek_kind k
 		all.median_is_exact &= own->median_is_exact || !own->count;
 		medians += (unsigned __int128)own->median * own->count;
 		vec_for_each(mode, &own->modes) {
-			uint64_t *count = dict_value(dict_add(&modes, mode, sizeof(*mode)));
+			uint64_t *count = dict_slot(&modes, mode, sizeof(*mode));
 
 			*count += own->mode_count;
 			all.mode_count = MAX(all.mode_count, *count);

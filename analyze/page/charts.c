@@ -120,7 +120,7 @@ static void add_to_chart(const struct charts *charts, struct device_chart *chart
 static void add_to_owner(struct dict *owners, struct owner_key key, const struct io *io,
 			 uint64_t latency)
 {
-	struct owner_sum *sum = dict_value(dict_add(owners, &key, sizeof(key)));
+	struct owner_sum *sum = dict_slot(owners, &key, sizeof(key));
 
 	sum->key = key;
 	sum->ios++;

@@ -41,7 +41,7 @@ static const struct column columns[] = {
 static inline void add(struct hist *hist, struct chart_key key, uint64_t latency, uint64_t times)
 {
 	if (unlikely(!hist->recent || memcmp(&hist->recent->key, &key, sizeof(key)) != 0)) {
-		hist->recent = dict_value(dict_add(&hist->charts, &key, sizeof(key)));
+		hist->recent = dict_slot(&hist->charts, &key, sizeof(key));
 		hist->recent->key = key;
 	}
 	histogram_add(&hist->recent->histogram,

@@ -60,7 +60,7 @@ static void on_event(void *context, const struct event *event)
 			 cell_number(event->bytes),
 			 cell_number(event->kind <= EVENT_FILE_WRITE ? event->offset : 0),
 			 cell_number(event->duration),
-			 cell_text(file ? file->path : NULL),
+			 cell_text(event_path(event)),
 			 cell_text(is_unfinished ? "(submission only)" : " "),
 			 cell_number(is_unfinished),
 			 cell_number(is_unfinished || event->flags & FLAG_ASYNC),

@@ -49,7 +49,7 @@ static void on_io(void *context, const struct io *io)
 
 	struct stack_key key = { origin->kernel_stack, origin->user_stack,
 				 state->is_folded ? io->owner.task->comm : NULL };
-	struct stack *stack = dict_value(dict_add(&state->stacks, &key, sizeof(key)));
+	struct stack *stack = dict_slot(&state->stacks, &key, sizeof(key));
 	stack->key = key;
 	stack->time += latency;
 	histogram_add(&stack->histogram, latency / NS_PER_US, 1);
@@ -113,7 +113,7 @@ static void show_folded(const struct stacks_state *state, struct view *view)
 		scoped_free char *line =
 			flames_fold(stack->key.comm, stack->key.kernel, stack->key.user);
 
-		*(uint64_t *)dict_value(dict_add(&lines, line, strlen(line))) += stack->time;
+		*(uint64_t *)dict_slot(&lines, line, strlen(line)) += stack->time;
 	}
 	view_table(view, "stacks", columns, ARRAY_SIZE(columns));
 	dict_for_each(line, &lines) {

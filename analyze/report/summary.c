@@ -79,8 +79,7 @@ static void count_cells(const struct section *section, const struct class_totals
 	*cells++ = cell_if(by_request && ends, totals->requests.count);
 	*cells++ = cell_if(ends, layer->bytes);
 	*cells++ = ends ? cell_ratio((double)layer->completed, seconds) : NO_CELL;
-	*cells++ = cell_if(ends && seconds > 0,
-			   seconds > 0 ? (uint64_t)MIN((double)layer->bytes / seconds, 1e18) : 0);
+	*cells++ = ends ? cell_rate(layer->bytes, section->duration) : NO_CELL;
 	*cells++ = cell_number(totals->merges);
 	*cells++ = cell_number(totals->splits);
 	*cells++ = cell_number(totals->requeues);

@@ -96,7 +96,7 @@ static void on_io(void *context, const struct io *io)
 					    (uintptr_t)key.name / 64) %
 					   ARRAY_SIZE(top->recent)];
 	if (unlikely(!*recent || memcmp(&(*recent)->key, &key, sizeof(key)) != 0)) {
-		*recent = dict_value(dict_add(&top->rows, &key, sizeof(key)));
+		*recent = dict_slot(&top->rows, &key, sizeof(key));
 		(*recent)->key = key;
 	}
 
@@ -138,7 +138,6 @@ static void show_row(const struct top *top, const struct row *row)
 	struct analysis *analysis = top->intervals.analysis;
 	const struct device_info *device = report_device(analysis, row->key.device);
 	const struct distribution *latencies = &row->latencies;
-	double seconds = (double)(top->intervals.end - top->intervals.start) / NS_PER_S;
 
 	view_row(
 		&analysis->view,
@@ -155,13 +154,10 @@ static void show_row(const struct top *top, const struct row *row)
 			[TOP_BYTES] = cell_number(row->bytes),
 			[TOP_MEAN] = latencies->count ? cell_number(distribution_mean(latencies))
 						      : NO_CELL,
-			[TOP_RATE] = seconds > 0 ? cell_number((uint64_t)MIN(
-							   (double)row->bytes / seconds, 1e18))
-						 : NO_CELL,
+			[TOP_RATE] =
+				cell_rate(row->bytes, top->intervals.end - top->intervals.start),
 			[TOP_WRITTEN] = cell_number(row->key.class == CLASS_WRITE ? row->bytes : 0),
-			[TOP_P99] = latencies->count
-					    ? cell_number(distribution_percentile(latencies, 990))
-					    : NO_CELL,
+			[TOP_P99] = cell_percentile(latencies, 990),
 			[TOP_INFERRED] = cell_number(row->inferred),
 			[TOP_NAME] = cell_text(row->key.name),
 		});

@@ -14,7 +14,7 @@ static void add_io(struct dict *totals, struct task_key key, const struct io *io
 {
 	totals->value_size = sizeof(struct task_io);
 
-	struct task_io *sum = dict_value(dict_add(totals, &key, sizeof(key)));
+	struct task_io *sum = dict_slot(totals, &key, sizeof(key));
 	sum->ios++;
 	if (io->class <= CLASS_WRITE)
 		sum->bytes[io->class] += io->bytes;
@@ -40,16 +40,13 @@ static void index_rows(const struct task_frame *frame, bool by_process, struct d
 						 : key_of(&row->sample);
 
 		if (!by_process || !row->sample.is_thread)
-			*(const struct task_row **)dict_value(dict_add(index, &key, sizeof(key))) =
-				row;
+			*(const struct task_row **)dict_slot(index, &key, sizeof(key)) = row;
 	}
 }
 
 static const void *look_up(const struct dict *index, struct task_key key)
 {
-	struct dict_entry *entry = dict_find(index, &key, sizeof(key));
-
-	return entry ? dict_value(entry) : NULL;
+	return dict_get(index, &key, sizeof(key));
 }
 
 static void measure_rows(struct task_metrics *metrics)

@@ -64,12 +64,12 @@ static void arrange_as_tree(shown_vec *shown)
 	shown_vec tree = { 0 };
 
 	for (size_t i = 0; i < shown->count; i++)
-		*(size_t *)dict_value(dict_add(&by_id, &shown->at[i].row->sample.task->tid,
-					       sizeof(uint32_t))) = i;
+		*(size_t *)dict_slot(&by_id, &shown->at[i].row->sample.task->tid,
+				     sizeof(uint32_t)) = i;
 	for (size_t i = shown->count; i--;) {
-		struct dict_entry *found =
-			dict_find(&by_id, &shown->at[i].row->sample.parent, sizeof(uint32_t));
-		struct node *parent = found ? &nodes[*(size_t *)dict_value(found)] : NULL;
+		const size_t *found =
+			dict_get(&by_id, &shown->at[i].row->sample.parent, sizeof(uint32_t));
+		struct node *parent = found ? &nodes[*found] : NULL;
 
 		nodes[i].has_parent = parent;
 		if (parent) {

@@ -117,13 +117,9 @@ void table_open(struct task_table *table, struct view *view)
 
 static struct cell rate_of(const struct task_table *table, uint64_t bytes)
 {
-	uint64_t elapsed = table->frame->elapsed;
 	bool has_block_events = table->analysis->info->devices.count;
 
-	return elapsed && has_block_events
-		       ? cell_number(
-				 (uint64_t)MIN((double)bytes * NS_PER_S / (double)elapsed, 1e18))
-		       : NO_CELL;
+	return has_block_events ? cell_rate(bytes, table->frame->elapsed) : NO_CELL;
 }
 
 static void show_row(const struct task_table *table, const struct shown_row *shown,

@@ -137,7 +137,7 @@ static struct rival find_rival(const struct why *why)
 			/* By name, so that a job that starts a new process each time is still one.
 			 */
 			const char *key[] = { neighbour->key.comm, neighbour->key.cgroup };
-			struct rival *rival = dict_value(dict_add(&rivals, key, sizeof(key)));
+			struct rival *rival = dict_slot(&rivals, key, sizeof(key));
 			if (rival->last_seen != suspect) {
 				rival->operations++;
 				rival->busy += neighbour->busy.covered;

@@ -33,8 +33,7 @@ static struct suspect *admit(const struct why *why, struct candidates *candidate
 /* A synchronous write is one operation, not two. Gives the fsync inside it, or zeroes. */
 static struct event absorb_sync(struct why *why, const struct event *call)
 {
-	struct event *last =
-		dict_value(dict_add(&why->last_syncs, &call->task->tid, sizeof(uint32_t)));
+	struct event *last = dict_slot(&why->last_syncs, &call->task->tid, sizeof(uint32_t));
 	suspect_vec *slowest = &why->calls.slowest;
 	size_t kept = 0;
 
@@ -65,7 +64,7 @@ static void pick_call(void *context, const struct event *event)
 	suspect->call = *event;
 	suspect->sync = sync;
 	suspect->task = event->task;
-	suspect->path = event->origin ? event->origin->path : "";
+	suspect->path = event_path(event);
 	suspect->device_number = report_device(why->analysis, event->device)->number;
 }
 
@@ -141,7 +140,7 @@ static struct neighbour *count_io(struct dict *neighbours, const struct io *io)
 	    !dict_find(neighbours, &key, sizeof(key)))
 		return NULL;
 
-	struct neighbour *neighbour = dict_value(dict_add(neighbours, &key, sizeof(key)));
+	struct neighbour *neighbour = dict_slot(neighbours, &key, sizeof(key));
 	neighbour->key = key;
 	neighbour->ios++;
 	neighbour->bytes += io->bytes;

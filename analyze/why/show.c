@@ -8,7 +8,6 @@
 
 static const char *const kind_names[PART_KINDS] = { "unexplained", "journal", "flush",
 						    "queued",	   "device",  "throttle" };
-static const char *const phase_names[COMMIT_PHASE_END] = { NULL, "locking", "flushing", "logging" };
 
 /* '#' where the part has half of a column or more, and '.' where it has some. */
 static void draw(const struct suspect *suspect, unsigned part, char chart[static CHART_WIDTH + 1])
@@ -187,7 +186,8 @@ static void show_suspect(const struct why *why, const struct suspect *suspect, s
 	show_timeline(suspect, view);
 	view_group(view, "commit_ns");
 	for (int phase = COMMIT_LOCKING; phase < COMMIT_PHASE_END; phase++)
-		view_number(view, phase_names[phase], cell_number(suspect->commit_phases[phase]));
+		view_number(view, commit_phase_name(phase),
+			    cell_number(suspect->commit_phases[phase]));
 	view_close(view);
 	show_neighbours(why, "neighbours", suspect->ranked.at, suspect->ranked.count, view);
 	show_neighbours(why, "written_before_flush",

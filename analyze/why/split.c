@@ -124,18 +124,17 @@ static void claim_for_ios(struct split *split)
 	vec_sort(&parents_first, by_arrival);
 	vec_for_each(at, &parents_first) {
 		const struct io *io = *at;
-		struct dict_entry *parent =
-			io->parent ? dict_find(&own, &io->parent, sizeof(io->parent)) : NULL;
+		const struct standing *parent =
+			io->parent ? dict_get(&own, &io->parent, sizeof(io->parent)) : NULL;
 		struct standing standing;
 
 		if (parent) {
-			standing = *(struct standing *)dict_value(parent);
+			standing = *parent;
 			standing.layer = MIN(standing.layer + 1, LAYER_LIMIT - 1);
 		} else if (!is_own(split, io, &async_bytes, &standing)) {
 			continue;
 		}
-		*(struct standing *)dict_value(dict_add(&own, &io->serial, sizeof(io->serial))) =
-			standing;
+		*(struct standing *)dict_slot(&own, &io->serial, sizeof(io->serial)) = standing;
 		was_claimed[io - suspect->nearby.at] = true;
 		claim_for_io(split, io, standing);
 	}

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 
+#include "common/distribution.h"
 #include "common/text.h"
 #include "common/vec.h"
 
@@ -64,6 +65,18 @@ static inline struct cell cell_time(uint64_t ns)
 static inline struct cell cell_ratio(double amount, double whole)
 {
 	return (struct cell){ .is_known = whole > 0, .real = whole > 0 ? amount / whole : 0 };
+}
+
+/* An amount for each second of `ns`. */
+static inline struct cell cell_rate(uint64_t amount, uint64_t ns)
+{
+	return cell_if(ns, ns ? (uint64_t)MIN((double)amount / ((double)ns / NS_PER_S), 1e18) : 0);
+}
+
+static inline struct cell cell_percentile(const struct distribution *samples, unsigned per_thousand)
+{
+	return samples->count ? cell_number(distribution_percentile(samples, per_thousand))
+			      : NO_CELL;
 }
 
 struct column {

@@ -1,8 +1,8 @@
 #include "parse/convert/redact.h"
 
 #include <inttypes.h>
-#include <regex.h>
 
+#include "common/system.h"
 #include "common/values.h"
 
 #define KNOWN_FLAGS (2 * FLAG_DATA_SYNC - 1)
@@ -17,21 +17,9 @@
 	"^(block_[a-z_]{1,16}|ext4|ext4 fsync|ext4 read, write and open|journal commits|who "      \
 	"dirtied files|dirty-page throttling)$"
 
-static bool matches(const char *text, const char *pattern)
-{
-	regex_t compiled;
-
-	if (!text || regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB))
-		return false;
-
-	bool found = !regexec(&compiled, text, 0, NULL, 0);
-	regfree(&compiled);
-	return found;
-}
-
 static char *setting(const char *text)
 {
-	return matches(text, KERNEL_SETTING) ? alloc_string(text) : NULL;
+	return text_matches(text, KERNEL_SETTING) ? alloc_string(text) : NULL;
 }
 
 /* Drawn at random and not derived from the name, so there is no key to find. It fits a comm. */
@@ -39,18 +27,15 @@ static const char *pseudonym(struct redactor *redactor, const char *kind, const 
 			     size_t size)
 {
 	scoped_free char *key = alloc_printf("%s %.*s", kind, (int)size, name);
-	uint64_t random = 0;
 
 	if (!size)
 		return no_name;
 	redactor->pseudonyms.value_size = sizeof(void *);
 
-	const char **known = dict_value(dict_add(&redactor->pseudonyms, key, strlen(key)));
+	const char **known = dict_slot(&redactor->pseudonyms, key, strlen(key));
 	if (!*known) {
-		if (getentropy(&random, sizeof(random)))
-			abort();
-
-		scoped_free char *text = alloc_printf("%s-%010" PRIx64, kind, random >> 24);
+		scoped_free char *text =
+			alloc_printf("%s-%010" PRIx64, kind, system_random() >> 24);
 		*known = names_text(&redactor->names, text, strlen(text));
 	}
 	return *known;
@@ -105,7 +90,7 @@ static const char *redact_stack(struct redactor *redactor, const char *stack, bo
 static const void **rebuilt(struct redactor *redactor, const void *original)
 {
 	redactor->rebuilt.value_size = sizeof(void *);
-	return dict_value(dict_add(&redactor->rebuilt, &original, sizeof(original)));
+	return dict_slot(&redactor->rebuilt, &original, sizeof(original));
 }
 
 static const struct task *redact_task(struct redactor *redactor, const struct task *task)
@@ -195,8 +180,8 @@ bool redact_event(struct redactor *redactor, const struct event *event, struct e
 
 static char *device_name(struct redactor *redactor, const char *name)
 {
-	return matches(name, KERNEL_DEVICE) ? alloc_string(name)
-					    : pseudonym_copy(redactor, "dev", name);
+	return text_matches(name, KERNEL_DEVICE) ? alloc_string(name)
+						 : pseudonym_copy(redactor, "dev", name);
 }
 
 void redact_new_devices(struct redactor *redactor, const device_vec *devices, device_vec *clean)
@@ -254,7 +239,7 @@ void redact_info(struct redactor *redactor, const struct trace_info *info, struc
 	vec_for_each(cpu, &info->cpus)
 		*vec_add(&clean->cpus) = *cpu;
 	vec_for_each(probe, &info->unavailable)
-		if (matches(probe->name, KERNEL_PROBE))
+		if (text_matches(probe->name, KERNEL_PROBE))
 			*vec_add(&clean->unavailable) = (struct unavailable_probe){
 				alloc_string(probe->name),
 				alloc_string("the reason was redacted")

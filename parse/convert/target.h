@@ -12,7 +12,6 @@ struct conversion {
 };
 
 struct target {
-	const char *name;
 	bool can_split;
 
 	/* Sets the scan's sink and runs it. */

@@ -118,4 +118,4 @@ static int run(struct conversion *conversion, struct error *err)
 	return 0;
 }
 
-const struct target classic_target = { .name = "blktrace", .can_split = true, .run = run };
+const struct target classic_target = { .can_split = true, .run = run };

@@ -35,7 +35,7 @@ static bool *is_stacked(struct fio_job *job, const struct event *event)
 {
 	uint32_t key[] = { event->device, event->task->tid };
 
-	return dict_value(dict_add(&job->stacked, key, sizeof(key)));
+	return dict_slot(&job->stacked, key, sizeof(key));
 }
 
 static void on_step(void *context, const struct event *event, const struct io *parent,
@@ -114,4 +114,4 @@ static int run(struct conversion *conversion, struct error *err)
 	return 0;
 }
 
-const struct target fio_target = { .name = "fio", .run = run };
+const struct target fio_target = { .run = run };

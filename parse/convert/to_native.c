@@ -135,4 +135,4 @@ static int run(struct conversion *conversion, struct error *err)
 			     err);
 }
 
-const struct target native_target = { .name = "blktape", .can_split = true, .run = run };
+const struct target native_target = { .can_split = true, .run = run };

@@ -26,13 +26,13 @@ struct slice {
 
 static void name_track(struct perfetto_job *job, uint32_t track, const char *name)
 {
-	size_t known = job->named_tracks.entries.count;
+	bool is_first = !job->named_tracks.entries.count;
 
-	if (dict_add(&job->named_tracks, &track, sizeof(track))->index < known)
+	if (!dict_add_new(&job->named_tracks, &track, sizeof(track)))
 		return;
 	bytes_printf(&job->text,
 		     "%s\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%u,\"args\":{\"name\":",
-		     known ? "," : "", track);
+		     is_first ? "" : ",", track);
 	json_append_text(&job->text, name);
 	bytes_printf(&job->text, "}}");
 }
@@ -127,7 +127,7 @@ static void on_event(void *context, const struct event *event)
 	write_on_process(context,
 			 (struct slice){
 				 .name = names[index],
-				 .file = event->origin ? event->origin->path : "",
+				 .file = event_path(event),
 				 .start = event_start(event),
 				 .end = add_saturating(event_start(event), event->duration),
 				 .position = moves_data ? event->offset : 0,
@@ -158,4 +158,4 @@ static int run(struct conversion *conversion, struct error *err)
 	return 0;
 }
 
-const struct target perfetto_target = { .name = "perfetto", .run = run };
+const struct target perfetto_target = { .run = run };

@@ -236,9 +236,8 @@ static void print_call(const struct event *event, byte_vec *out)
 
 static void print_span(const struct line *line, byte_vec *out)
 {
-	static const char *const phases[COMMIT_PHASE_END] = { "", " locking", " flushing",
-							      " logging" };
 	const struct event *event = line->event;
+	const char *phase = commit_phase_name(event->commit_phase);
 
 	bytes_printf(out, " %5u  %c   N ", event->task->tid,
 		     event_is_call(event)	     ? 'f'
@@ -249,11 +248,11 @@ static void print_span(const struct line *line, byte_vec *out)
 	else if (event->kind == EVENT_THROTTLE)
 		bytes_printf(out, "throttled");
 	else
-		bytes_printf(out, "commit %" PRIu64 "%s", event->transaction - 1,
-			     phases[event->commit_phase % COMMIT_PHASE_END]);
+		bytes_printf(out, "commit %" PRIu64 "%s%s", event->transaction - 1,
+			     *phase ? " " : "", phase);
 	bytes_printf(out, " (%8" PRIu64 ") %s", event->duration, line->thread->label);
-	if (event->origin && *event->origin->path) {
-		scoped_free char *path = text_printable(event->origin->path);
+	if (*event_path(event)) {
+		scoped_free char *path = text_printable(event_path(event));
 
 		bytes_printf(out, " %s", path);
 	}

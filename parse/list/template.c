@@ -1,7 +1,6 @@
 #include "parse/list/template.h"
 
 #include <stdio.h>
-#include <time.h>
 
 #include "common/digits.h"
 #include "parse/track/io.h"
@@ -108,13 +107,11 @@ static void print_number(const struct part *part, uint64_t number, byte_vec *out
 static void print_wall_time(const struct part *part, const struct line *line, byte_vec *out)
 {
 	uint64_t wall = trace_info_wall_time(line->info, line->event->time);
-	time_t seconds = (time_t)(wall / NS_PER_S);
-	struct tm parts;
-	char text[48] = "-";
+	char text[64] = "-";
 
-	if (wall && localtime_r(&seconds, &parts))
-		snprintf(text, sizeof(text), "%02d:%02d:%02d.%06u", parts.tm_hour, parts.tm_min,
-			 parts.tm_sec, (unsigned)(wall % NS_PER_S / NS_PER_US));
+	if (wall)
+		snprintf(text, sizeof(text), "%s.%06u", text_time_of_day(wall).text,
+			 (unsigned)(wall % NS_PER_S / NS_PER_US));
 	print_string(part, text, out);
 }
 

@@ -23,8 +23,7 @@ void thread_set_name(struct thread *thread, const char *name)
 struct thread *threads_look_up(struct threads *threads, const struct task *task)
 {
 	threads->by_tid.value_size = sizeof(struct thread);
-	struct thread *thread =
-		dict_value(dict_add(&threads->by_tid, &task->tid, sizeof(task->tid)));
+	struct thread *thread = dict_slot(&threads->by_tid, &task->tid, sizeof(task->tid));
 
 	if (!thread->id.size) {
 		thread->tid = task->tid;

@@ -2,11 +2,6 @@
 #include "format/info.h"
 #include "parse/track/state.h"
 
-static const struct piece *as_piece(const struct waiter *waiter)
-{
-	return (const struct piece *)waiter;
-}
-
 static bool by_same_thread(const struct piece *piece, const struct event *event)
 {
 	return piece->bio->io.submitter->tid == event->task->tid;
@@ -34,7 +29,7 @@ static inline unsigned size_fit(const struct piece *piece, const struct event *e
 
 static unsigned fits_remapped(const struct waiter *waiter, const struct event *event)
 {
-	const struct piece *piece = as_piece(waiter);
+	const struct piece *piece = piece_of(waiter);
 
 	return piece->state == PIECE_REMAPPED && piece->sectors == piece->bio->io.bytes >> 9 &&
 	       size_fit(piece, event) == 3 && by_same_thread(piece, event);
@@ -43,7 +38,7 @@ static unsigned fits_remapped(const struct waiter *waiter, const struct event *e
 /* One thread takes a bio from Q to G or M, so its own newest is the one. */
 static inline unsigned fits_fresh(const struct waiter *waiter, const struct event *event)
 {
-	const struct piece *piece = as_piece(waiter);
+	const struct piece *piece = piece_of(waiter);
 	unsigned fit = piece->state <= PIECE_QUEUED ? size_fit(piece, event) : 0;
 
 	return fit ? fit + 4 * by_same_thread(piece, event) : 0;
@@ -52,7 +47,7 @@ static inline unsigned fits_fresh(const struct waiter *waiter, const struct even
 /* A request's events give its whole size, which its first piece may fall short of. */
 static inline unsigned fits_request_head(const struct waiter *waiter, const struct event *event)
 {
-	const struct piece *piece = as_piece(waiter);
+	const struct piece *piece = piece_of(waiter);
 
 	if (piece->state == PIECE_QUEUED || !same_operation(piece->bio->io.flags, event->flags) ||
 	    piece->sectors > event->bytes >> 9 || (!piece->sectors && event->bytes))
@@ -64,7 +59,7 @@ static inline unsigned fits_request_head(const struct waiter *waiter, const stru
 /* dm sends an empty flush ahead of a write that asks for one. */
 static unsigned fits_parent(const struct waiter *waiter, const struct event *event)
 {
-	const struct piece *piece = as_piece(waiter);
+	const struct piece *piece = piece_of(waiter);
 	const struct io *io = &piece->bio->io;
 	unsigned fit = size_fit(piece, event);
 
@@ -201,7 +196,7 @@ static unsigned fits_split(const struct waiter *waiter, const struct event *even
 {
 	uint32_t front = event->split_sector - event->sector;
 
-	return as_piece(waiter)->sectors > front ? fits_fresh(waiter, event) : 0;
+	return piece_of(waiter)->sectors > front ? fits_fresh(waiter, event) : 0;
 }
 
 bool track_split(struct tracker *tracker, struct device *device, const struct event *event)
@@ -224,7 +219,7 @@ bool track_split(struct tracker *tracker, struct device *device, const struct ev
 
 static unsigned fits_old_head(const struct waiter *waiter, const struct event *event)
 {
-	const struct piece *piece = as_piece(waiter);
+	const struct piece *piece = piece_of(waiter);
 
 	return piece->state == PIECE_PLACED && !piece->follows &&
 	       same_operation(piece->bio->io.flags, event->flags);
@@ -297,7 +292,7 @@ bool track_insert(struct tracker *tracker, struct device *device, const struct e
 /* The last part of a bio completes last, and for all of it. */
 static unsigned fits_completion(const struct waiter *waiter, const struct event *event)
 {
-	const struct io *io = &as_piece(waiter)->bio->io;
+	const struct io *io = &piece_of(waiter)->bio->io;
 
 	if (!same_operation(io->flags, event->flags) || event_end(event) > io_end(io) ||
 	    !io->bytes != !event->bytes)

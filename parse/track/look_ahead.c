@@ -17,8 +17,7 @@ static inline struct entry **bucket_of(const struct tracker *tracker, const stru
 		return NULL;
 
 	const struct device *device = tracker->devices.at[event->device];
-	return device ? table_bucket(&device->requests, event->id ? event->id : event->sector)
-		      : NULL;
+	return device ? table_bucket(&device->requests, request_key(event)) : NULL;
 }
 
 void tracker_look_ahead(const struct tracker *tracker, const struct event *next,
@@ -38,7 +37,7 @@ void tracker_look_ahead(const struct tracker *tracker, const struct event *next,
 
 	bucket = bucket_of(tracker, next + STEP);
 	if (bucket && *bucket) {
-		const struct issued *issued = (const struct issued *)*bucket;
+		const struct issued *issued = issued_of((struct waiter *)*bucket);
 
 		fetch((const char *)issued->pieces.next -
 			      offsetof(struct bio, first_piece.waiter.by_age),

@@ -7,20 +7,10 @@
 /* How far apart two CPUs' clocks may put a D and its C in the wrong order. */
 #define CLOCK_SKEW_LIMIT NS_PER_MS
 
-static struct issued *issued_of(const struct waiter *waiter)
-{
-	return (struct issued *)waiter;
-}
-
-static inline uint64_t key_of(const struct event *event)
-{
-	return event->id ? event->id : event->sector;
-}
-
 static inline unsigned piece_fit(const struct waiter *waiter, const struct event *part,
 				 bool follows)
 {
-	const struct piece *piece = (const struct piece *)waiter;
+	const struct piece *piece = piece_of(waiter);
 	uint32_t sectors = part->bytes >> 9;
 
 	if (!same_operation(piece->bio->io.flags, part->flags) || !piece->sectors != !sectors)
@@ -194,7 +184,7 @@ static inline struct issued *issued_create(struct tracker *tracker, struct devic
 	issued->has_id = event->id;
 	issued->is_suspect = issued->counts_in_depth = issued->follows_own_completion = false;
 	list_init(&issued->pieces);
-	table_add(&device->requests, &issued->waiter.entry, key_of(event));
+	table_add(&device->requests, &issued->waiter.entry, request_key(event));
 	list_append(&device->requests_by_age, &issued->waiter.by_age);
 	tracker->in_flight++;
 
@@ -272,7 +262,7 @@ static const struct early_completion *find_early(const struct device *device,
 	for (unsigned i = 0; i < MIN(device->early_count, EARLY_COMPLETIONS); i++) {
 		const struct early_completion *early = &device->early[i];
 
-		if (early->key == key_of(event) && early->bytes == event->bytes &&
+		if (early->key == request_key(event) && early->bytes == event->bytes &&
 		    early->cpu != event->cpu && event->time - early->time <= CLOCK_SKEW_LIMIT)
 			return early;
 	}
@@ -294,7 +284,7 @@ static struct issued *find_requeued(struct tracker *tracker, struct device *devi
 
 bool track_issue(struct tracker *tracker, struct device *device, const struct event *event)
 {
-	struct entry *earlier = table_find(&device->requests, key_of(event));
+	struct entry *earlier = table_find(&device->requests, request_key(event));
 	struct issued *issued =
 		unlikely(earlier) ? find_requeued(tracker, device, event, earlier) : NULL;
 
@@ -340,8 +330,8 @@ static inline unsigned fits_progress(const struct waiter *waiter, const struct e
 static inline struct issued *find_issued(struct tracker *tracker, struct device *device,
 					 const struct event *event)
 {
-	struct choice choice =
-		choose(tracker, device, &device->requests, key_of(event), fits_progress, event);
+	struct choice choice = choose(tracker, device, &device->requests, request_key(event),
+				      fits_progress, event);
 	struct issued *issued = issued_of(choice.waiter);
 
 	if (unlikely(choice.is_suspect) && issued) {
@@ -481,7 +471,7 @@ static struct issued *assume_issue(struct tracker *tracker, struct device *devic
 		request->outcome = OUTCOME_UNMATCHED;
 	request->uncounted = MAX(request->uncounted, request->outcome);
 	device->early[device->early_count++ % EARLY_COMPLETIONS] = (struct early_completion){
-		event->time, key_of(event), event->bytes, event->cpu, request->bios > 0,
+		event->time, request_key(event), event->bytes, event->cpu, request->bios > 0,
 	};
 	return issued;
 }
@@ -489,7 +479,7 @@ static struct issued *assume_issue(struct tracker *tracker, struct device *devic
 static unsigned fits_empty_flush(const struct waiter *waiter, const struct event *event)
 {
 	(void)event;
-	return ((const struct piece *)waiter)->bio->io.class == CLASS_FLUSH;
+	return piece_of(waiter)->bio->io.class == CLASS_FLUSH;
 }
 
 /* An empty write's C ends a flush sequence. Returns -1 when no empty flush waits for it. */

@@ -135,9 +135,20 @@ static inline bool is_selected_alone(const struct tracker *tracker, const struct
 	return is_selected(tracker, event, class_of(event), owner_of_event(event));
 }
 
-static inline struct piece *piece_of(struct waiter *waiter)
+static inline struct piece *piece_of(const struct waiter *waiter)
 {
 	return container_of(waiter, struct piece, waiter);
+}
+
+static inline struct issued *issued_of(const struct waiter *waiter)
+{
+	return (struct issued *)waiter;
+}
+
+/* Requests are found by their id, or without one by their sector. */
+static inline uint64_t request_key(const struct event *event)
+{
+	return event->id ? event->id : event->sector;
 }
 
 static inline struct piece *piece_on_list(struct list *node)

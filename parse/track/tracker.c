@@ -49,7 +49,7 @@ static bool give_up_oldest(struct tracker *tracker, struct device *device, bool 
 				       ? outcome_without_end(tracker, device, oldest)
 				       : OUTCOME_UNMATCHED;
 	if (oldest == request)
-		request_give_up(tracker, device, (struct issued *)request, outcome);
+		request_give_up(tracker, device, issued_of(request), outcome);
 	else
 		bio_end(tracker, device, piece_of(piece)->bio, outcome);
 	return true;

@@ -51,10 +51,8 @@ static size_t track(const struct workload_options *options, const struct workloa
 {
 	*check = (struct check){ .workload = workload, .by_start.value_size = sizeof(size_t) };
 	vec_for_each(bio, &workload->bios) {
-		*(size_t *)dict_value(dict_add(&check->by_start, &bio->queue, 8)) =
-			bio - workload->bios.at;
-		*(size_t *)dict_value(dict_add(&check->by_start, &bio->remap, 8)) =
-			bio - workload->bios.at;
+		*(size_t *)dict_slot(&check->by_start, &bio->queue, 8) = bio - workload->bios.at;
+		*(size_t *)dict_slot(&check->by_start, &bio->remap, 8) = bio - workload->bios.at;
 		*vec_add(&check->is_timed) = false;
 	}
 
