@@ -4,6 +4,7 @@
 #include "analyze/report.h"
 #include "common/program.h"
 #include "format/locate.h"
+#include "parse/track/filter_options.h"
 
 enum {
 	OPTION_JSON = 0x2000,
@@ -81,10 +82,9 @@ static char *describe(const struct report *report, bool was_named)
 {
 	byte_vec text = { 0 };
 
-	bytes_printf(
-		&text,
-		"%s.\nTRACE is a base name, any of its files, a folder, or - for standard input.",
-		was_named ? report->purpose : "Answer questions about a blktape or blktrace trace");
+	bytes_printf(&text, "%s.\n" TRACE_HELP,
+		     was_named ? report->purpose
+			       : "Answer questions about a blktape or blktrace trace");
 	if (!was_named) {
 		bytes_printf(&text, "\n\nReports (each has its own --help):");
 		for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
@@ -126,7 +126,7 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 	scoped_free char *doc = describe(report, named_at);
 	const struct argp_child children[] = {
 		{ report->options ? report->options : &no_options, 0, NULL, 1 },
-		{ &filter_options, 0, "Filters, which select whole I/Os:", 8 },
+		{ &filter_options, 0, FILTERS_HEADING, 8 },
 		{ &shared_options, 0, "Input and output:", 9 },
 		{ 0 },
 	};

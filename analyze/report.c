@@ -87,12 +87,6 @@ bool report_take_number(const struct analysis *analysis, const char *word,
 	return !must_be_trace && parse_duration(word, unit_ns, ns);
 }
 
-void report_take_pid(struct analysis *analysis, const char *word, const struct argp_state *state)
-{
-	if (!parse_number(word, 10, UINT32_MAX, vec_add(&analysis->filter.pids)))
-		argp_error(state, "-p takes a process id, not '%s'", word);
-}
-
 int report_need_ext4(const struct analysis *analysis, struct error *err)
 {
 	const struct trace_info *info = analysis->info;
@@ -110,65 +104,6 @@ int report_need_ext4(const struct analysis *analysis, struct error *err)
 			    "this trace has no ext4 operations; blktape-record keeps them unless "
 			    "it is given --no-ext4");
 	return 0;
-}
-
-bool request_as_io(const struct scan *scan, const struct request *request, struct io *io)
-{
-	if (likely(request->bios) ||
-	    tracker_device_notes(scan->tracker, request->device).has_queues)
-		return false;
-	/* Before a device's first Q, a lone C is only the end of something earlier. */
-	if (request->issue == NO_TIME)
-		return false;
-	*io = (struct io){
-		.first_seen = request->issue,
-		.queue = NO_TIME,
-		.complete = request->complete,
-		.steps = { NO_TIME, NO_TIME, NO_TIME, NO_TIME, request->issue, NO_TIME, NO_TIME },
-		.slowest_request = request_latency(request),
-		.sector = request->sector,
-		.owner = request->owner,
-		.first_issue = request->issue,
-		.submitter = request->owner.task,
-		.initiator = request->owner.task,
-		.bytes = request->bytes,
-		.flags = request->flags,
-		.requeues = request->requeues,
-		.device = request->device,
-		.error = request->error,
-		.class = request->class,
-		.outcome = request->outcome,
-		.has_request = true,
-	};
-	return true;
-}
-
-bool io_as_request(const struct scan *scan, const struct io *io, struct request *request)
-{
-	if (likely(io->has_request) || tracker_device_notes(scan->tracker, io->device).has_issues)
-		return false;
-	*request = (struct request){
-		.queue = io->queue,
-		.issue = io->queue,
-		.complete = io->complete,
-		.sector = io->sector,
-		.owner = io->owner,
-		.bytes = io->bytes,
-		.flags = io->flags,
-		.bios = 1,
-		.device = io->device,
-		.error = io->error,
-		.class = io->class,
-		.outcome = io->outcome,
-	};
-	return true;
-}
-
-const char *class_letter(enum io_class class)
-{
-	static const char *const letters[CLASS_COUNT] = { "R", "W", "D", "F", "N" };
-
-	return letters[class];
 }
 
 void report_wants_ext4(const void *state, string_vec *options)

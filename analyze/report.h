@@ -2,7 +2,9 @@
 #pragma once
 
 #include "analyze/live.h"
+#include "analyze/stand_ins.h"
 #include "common/view/view.h"
+#include "parse/track/filter_options.h"
 #include "parse/track/scan.h"
 
 struct analysis {
@@ -64,9 +66,6 @@ int report_stream(struct analysis *analysis, const char *key, const struct colum
 bool report_take_number(const struct analysis *analysis, const char *word,
 			const struct argp_state *state, uint64_t unit_ns, uint64_t *ns);
 
-/* For the short options that the BPF tools have in place of --pid. */
-void report_take_pid(struct analysis *analysis, const char *word, const struct argp_state *state);
-
 /* Fails, naming the flag, unless the trace has ext4 calls. Warns if it has fsync alone. */
 int report_need_ext4(const struct analysis *analysis, struct error *err);
 
@@ -86,25 +85,6 @@ static inline const struct device_info *report_device(const struct analysis *ana
 {
 	return &analysis->info->devices.at[index];
 }
-
-/* In a trace without Q events, a request stands in for its bios. False in any other. */
-bool request_as_io(const struct scan *scan, const struct request *request, struct io *io);
-
-/* What a bio-based device works on is the bio. False for a bio that went into a request. */
-bool io_as_request(const struct scan *scan, const struct io *io, struct request *request);
-
-/* How long the device had it. */
-static inline uint64_t io_device_time(const struct io *io)
-{
-	if (io->outcome != OUTCOME_DONE)
-		return NO_TIME;
-	return io->slowest_request != NO_TIME ? io->slowest_request
-	       : io->has_request && io->bytes ? NO_TIME
-					      : io_phase(io, PHASE_Q2C);
-}
-
-/* R, W, D, F or N. */
-const char *class_letter(enum io_class class);
 
 /* For recorder_options: the recorder's defaults. */
 void report_wants_ext4(const void *state, string_vec *options);

@@ -75,6 +75,13 @@ char *text_unicode(const char *text)
 	return escape(text, true);
 }
 
+bool text_ends_with(const char *text, size_t size, const char *suffix)
+{
+	size_t length = strlen(suffix);
+
+	return size >= length && !strncasecmp(text + size - length, suffix, length);
+}
+
 bool text_matches(const char *text, const char *pattern)
 {
 	regex_t compiled;

@@ -15,6 +15,9 @@ char *text_unicode(const char *text) __attribute__((returns_nonnull));
 /* Printable ASCII, which needs no escapes and takes a column a byte. */
 bool text_is_plain(const char *text);
 
+/* Whether its first `size` bytes do, in any letter case. */
+bool text_ends_with(const char *text, size_t size, const char *suffix);
+
 /* Whether an extended regular expression is found in the text, which may be NULL. */
 bool text_matches(const char *text, const char *pattern);
 

@@ -90,6 +90,20 @@ void parse_list(const char *text, const char *separators, string_vec *items)
 	}
 }
 
+void parse_devices(const char *text, string_vec *devices)
+{
+	parse_list(text, text[strspn(text, "0123456789, ")] ? "," : "", devices);
+}
+
+bool parse_device_number(const char *text, uint64_t *major, uint64_t *minor)
+{
+	size_t size = strcspn(text, ",:");
+	scoped_free char *first = allocated(strndup(text, size));
+
+	return text[size] && parse_number(first, 10, 0xfff, major) &&
+	       parse_number(text + size + 1, 10, 0xfffff, minor);
+}
+
 int read_lines(const char *path, const char *what, string_vec *lines, struct error *err)
 {
 	scoped_free char *text = alloc_zeroed(TEXT_FILE_LIMIT + 1, 1);

@@ -17,6 +17,12 @@ bool parse_size(const char *text, uint64_t unit, uint64_t *bytes);
 /* Adds the items of a list to `items`, without the spaces around them or empty ones. */
 void parse_list(const char *text, const char *separators, string_vec *items);
 
+/* The same for devices, where "8,0" is one. */
+void parse_devices(const char *text, string_vec *devices);
+
+/* "8:0" or "8,0". */
+bool parse_device_number(const char *text, uint64_t *major, uint64_t *minor);
+
 /* Adds the lines of a small text file in the same way. `what` names its purpose in messages. */
 int read_lines(const char *path, const char *what, string_vec *lines, struct error *err);
 

@@ -2,43 +2,12 @@
 
 #include <dirent.h>
 
-#include "common/values.h"
-#include "format/event.h"
 #include "format/info.h"
 
 /* Candidates, by what they hold. A trace is of one family. */
 struct candidates {
 	string_vec native, classic_members, classic_others;
 };
-
-static bool ends_with(const char *text, size_t size, const char *suffix)
-{
-	size_t length = strlen(suffix);
-
-	return size >= length && !strncasecmp(text + size - length, suffix, length);
-}
-
-struct member_name member_name_parse(const char *path)
-{
-	struct member_name name = { .family = CONTENT_OTHER };
-	const char *dot = strrchr(path, '.');
-	uint64_t cpu = NO_CPU;
-
-	if (dot && !strncasecmp(dot, ".seg", 4) && parse_number(dot + 4, 10, UINT64_MAX, &cpu) &&
-	    ends_with(path, dot - path, ".blktape"))
-		return (struct member_name){ CONTENT_NATIVE, dot - path - strlen(".blktape"),
-					     STREAM_ALL };
-	cpu = NO_CPU;
-	if (!dot || (strcasecmp(dot, ".host") != 0 && !parse_number(dot + 1, 10, NO_CPU - 2, &cpu)))
-		return name;
-
-	size_t size = dot - path;
-	if (ends_with(path, size, ".blktape"))
-		return (struct member_name){ CONTENT_NATIVE, size - strlen(".blktape"), cpu };
-	if (ends_with(path, size, ".blktrace") && cpu != NO_CPU)
-		return (struct member_name){ CONTENT_CLASSIC, size - strlen(".blktrace"), cpu };
-	return name;
-}
 
 static void candidates_free(struct candidates *found)
 {
@@ -104,19 +73,19 @@ static void find_members(const char *base, enum content family, struct candidate
 
 static void find_by_base_name(const char *name, struct candidates *found)
 {
-	size_t size = strlen(name) - ends_with(name, strlen(name), ".");
+	size_t size = strlen(name) - text_ends_with(name, strlen(name), ".");
 	enum content family = CONTENT_OTHER;
 
-	if (ends_with(name, size, ".blktape")) {
+	if (text_ends_with(name, size, ".blktape")) {
 		family = CONTENT_NATIVE;
 		size -= strlen(".blktape");
-	} else if (ends_with(name, size, ".blktrace")) {
+	} else if (text_ends_with(name, size, ".blktrace")) {
 		family = CONTENT_CLASSIC;
 		size -= strlen(".blktrace");
 	}
 
 	scoped_free char *base = allocated(strndup(name, size));
-	scoped_free char *single = alloc_printf("%s.blktape", base);
+	scoped_free char *single = member_path(base, STREAM_ALL);
 
 	find_members(base, family, found);
 	if (family != CONTENT_CLASSIC && !found->native.count && is_regular(single))
@@ -125,8 +94,8 @@ static void find_by_base_name(const char *name, struct candidates *found)
 
 static int find_in_folder(const char *folder, struct candidates *found, struct error *err)
 {
-	scoped_free char *prefix =
-		alloc_printf("%s%s", folder, ends_with(folder, strlen(folder), "/") ? "" : "/");
+	scoped_free char *prefix = alloc_printf(
+		"%s%s", folder, text_ends_with(folder, strlen(folder), "/") ? "" : "/");
 	scoped(strings_free) string_vec paths = { 0 };
 
 	if (list_folder(prefix, &paths) < 0)
@@ -214,7 +183,7 @@ int locate_trace(const char *name, warn_function *warn, string_vec *paths, struc
 void locate_existing(const char *base, enum content family, string_vec *paths)
 {
 	scoped(candidates_free) struct candidates found = { 0 };
-	scoped_free char *single = alloc_printf("%s.blktape", base);
+	scoped_free char *single = member_path(base, STREAM_ALL);
 	struct stat status;
 
 	find_members(base, family, &found);

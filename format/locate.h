@@ -2,19 +2,9 @@
 #pragma once
 
 #include "common/outfile.h"
-#include "format/sniff.h"
+#include "format/member.h"
 
 typedef void warn_function(const char *message);
-
-/* What a file's name says: "BASE.blktrace.CPU", "BASE.blktape.CPU", "BASE.blktape.host" or
- * "BASE.blktape.segN". */
-struct member_name {
-	enum content family; /* CONTENT_OTHER for any other name */
-	size_t base_size;
-	unsigned stream;
-};
-
-struct member_name member_name_parse(const char *path);
 
 /*
  * Adds the paths of the files that `name` stands for: a base name, one member of a set, a folder,

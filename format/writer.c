@@ -1,7 +1,5 @@
 #include "format/writer.h"
 
-#include <inttypes.h>
-
 #include "format/encoder.h"
 #include "format/frame.h"
 #include "format/limits.h"
@@ -48,29 +46,6 @@ struct writer {
 	uint64_t segment, start_time; /* of the files that are open */
 	uint64_t bytes;
 };
-
-char *writer_file_name(const char *base, unsigned stream)
-{
-	if (stream == STREAM_ALL)
-		return alloc_printf("%s.blktape", base);
-	if (stream == NO_CPU)
-		return alloc_printf("%s.blktape.host", base);
-	return alloc_printf("%s.blktape.%u", base, stream);
-}
-
-char *writer_segment_name(const char *base, uint64_t segment)
-{
-	return alloc_printf("%s.blktape.seg%" PRIu64, base, segment);
-}
-
-char *writer_base_name(const char *name)
-{
-	const char *dot = strrchr(name, '.');
-
-	return allocated(strndup(name, dot && dot > name && !strcmp(dot, ".blktape")
-					       ? (size_t)(dot - name)
-					       : strlen(name)));
-}
 
 static uint16_t slot_of(unsigned cpu)
 {

@@ -5,6 +5,7 @@
 
 #include "format/event.h"
 #include "format/info.h"
+#include "format/member.h"
 
 struct writer;
 
@@ -15,14 +16,6 @@ struct writer_output {
 	void *context;
 	bool split, rotates;
 };
-
-/* "BASE.blktape.3", "BASE.blktape.host" or "BASE.blktape", to free. */
-char *writer_file_name(const char *base, unsigned stream);
-
-char *writer_segment_name(const char *base, uint64_t segment);
-
-/* `name` without a closing ".blktape", to free. */
-char *writer_base_name(const char *name);
 
 /*
  * Opens the files for the CPUs in `info` and writes their headers. `info` must outlive the writer;

@@ -2,6 +2,7 @@
 
 #include "common/system.h"
 #include "common/values.h"
+#include "record/devices.h"
 
 /* The kernel counts a completion just after its tracepoint. */
 #define SETTLE_US 1000
@@ -10,9 +11,8 @@
 static uint64_t read_completions(const struct device_info *device)
 {
 	static const size_t columns[] = { 0, 4, 11 };
-	scoped_free char *line =
-		system_read_line("/sys/dev/block/%u:%u/stat", device_major(device->number),
-				 device_minor(device->number));
+	scoped_free char *folder = device_folder(device->number);
+	scoped_free char *line = system_read_line("%s/stat", folder);
 	scoped(strings_free) string_vec fields = { 0 };
 	uint64_t sum = 0;
 
@@ -25,11 +25,10 @@ static uint64_t read_completions(const struct device_info *device)
 /* Bio-based drivers count in their own ways. */
 static bool takes_requests(const struct device_info *device)
 {
-	scoped_free char *folder =
-		alloc_printf("/sys/dev/block/%u:%u/mq", device_major(device->number),
-			     device_minor(device->number));
+	scoped_free char *folder = device_folder(device->number);
+	scoped_free char *queues = alloc_printf("%s/mq", folder);
 
-	return !access(folder, F_OK);
+	return !access(queues, F_OK);
 }
 
 void audit_begin(struct audit *audit, const struct trace_info *info)

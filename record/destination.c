@@ -43,7 +43,7 @@ int destination_plan(struct destination *destination, const struct options *opti
 
 	scoped_free char *given =
 		options->name ? alloc_string(options->name) : default_name(options, info);
-	scoped_free char *name = writer_base_name(given);
+	scoped_free char *name = member_base(given);
 
 	if (name[strlen(name) - 1] == '/')
 		return fail(err, EINVAL, "-o %s is a folder; use -D for that", name);

@@ -9,6 +9,11 @@
 #include "common/system.h"
 #include "common/values.h"
 
+char *device_folder(uint32_t number)
+{
+	return alloc_printf("/sys/dev/block/%u:%u", device_major(number), device_minor(number));
+}
+
 static uint64_t read_number(const char *folder, const char *name)
 {
 	scoped_free char *line = system_read_line("%s/%s", folder, name);
@@ -19,13 +24,9 @@ static uint64_t read_number(const char *folder, const char *name)
 static uint32_t read_device_number(const char *folder)
 {
 	scoped_free char *line = system_read_line("%s/dev", folder);
-	char *colon;
+	uint64_t major, minor;
 
-	if (!line)
-		return 0;
-
-	uint32_t major = strtoul(line, &colon, 10);
-	return *colon == ':' ? device_number(major, strtoul(colon + 1, NULL, 10)) : 0;
+	return line && parse_device_number(line, &major, &minor) ? device_number(major, minor) : 0;
 }
 
 static void list_paths(const char *folder, const char *pattern, string_vec *paths)
@@ -85,8 +86,7 @@ static void describe_stacking(struct device_info *device, const char *folder)
 /* A device that has gone again keeps its number for a name. */
 static void describe(struct device_info *device)
 {
-	scoped_free char *link = alloc_printf("/sys/dev/block/%u:%u", device_major(device->number),
-					      device_minor(device->number));
+	scoped_free char *link = device_folder(device->number);
 	scoped_free char *folder = realpath(link, NULL);
 
 	if (!folder)
@@ -141,7 +141,12 @@ static int find_device(const char *name, uint32_t *number, struct error *err)
 {
 	static const char *const folders[] = { "", "/dev/", "/dev/mapper/" };
 	bool exists = false;
+	uint64_t major, minor;
 
+	if (parse_device_number(name, &major, &minor)) {
+		*number = device_number(major, minor);
+		return 0;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
 		scoped_free char *path = alloc_printf("%s%s", folders[i], name);
 		struct stat status;
@@ -170,8 +175,7 @@ static int add_named(struct trace_info *info, const char *name, struct error *er
 
 	TRY(find_device(name, &number, err));
 
-	scoped_free char *folder =
-		alloc_printf("/sys/dev/block/%u:%u", device_major(number), device_minor(number));
+	scoped_free char *folder = device_folder(number);
 	if (read_device_number(folder) != number)
 		return fail(err, ENODEV,
 			    "%s: the kernel has no such block device; lsblk lists the devices",

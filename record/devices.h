@@ -6,6 +6,9 @@
 #include "format/info.h"
 #include "record/options.h"
 
+/* "/sys/dev/block/MAJOR:MINOR", to free. */
+char *device_folder(uint32_t number);
+
 /* Adds the devices that the options name to `info`, or every disk if they name none. */
 int devices_choose(const struct options *options, struct trace_info *info, struct error *err);
 

@@ -138,7 +138,7 @@ static int give_name(const struct save *save, struct error *err)
 	for (unsigned number = 1;; number++) {
 		scoped_free char *base = number == 1 ? alloc_string(save->base)
 						     : alloc_printf("%s-%u", save->base, number);
-		scoped_free char *path = writer_file_name(base, STREAM_ALL);
+		scoped_free char *path = member_path(base, STREAM_ALL);
 		scoped(strings_free) string_vec existing = { 0 };
 
 		if (access(path, F_OK))

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "common/values.h"
 #include "format/info.h"
 
 #define MOUNT_TABLE "/proc/self/mountinfo"
@@ -39,15 +40,15 @@ static void add_mount(struct mounts *mounts, char *line)
 		TARGET,
 		FIELD_COUNT
 	};
-	char *fields[FIELD_COUNT], *minor;
+	char *fields[FIELD_COUNT];
+	uint64_t major, minor;
 
 	for (int i = 0; i < FIELD_COUNT; i++)
 		fields[i] = strsep(&line, " ");
-	if (!line)
+	if (!line || !parse_device_number(fields[DEVICE], &major, &minor))
 		return;
 
-	uint32_t major = strtoul(fields[DEVICE], &minor, 10);
-	uint32_t number = device_number(major, strtoul(minor + 1, NULL, 10));
+	uint32_t number = device_number(major, minor);
 	struct mount_place *place = dict_slot(&mounts->by_filesystem, &number, sizeof(number));
 	char *root = folder_name(fields[ROOT]);
 

@@ -35,7 +35,8 @@ struct parse_state {
 
 static const struct argp_option option_table[] = {
 	{ NULL, 0, NULL, 0, "What to record:", 1 },
-	{ "dev", 'd', "DEV", 0, "A disk or partition; repeat for more (default: every disk)", 0 },
+	{ "dev", 'd', "DEV,...", 0,
+	  "Disks or partitions, by name or MAJOR:MINOR (default: every disk)", 0 },
 	{ "input-devs", 'I', "FILE", 0, "Also the devices listed in FILE, one a line", 0 },
 	{ "stopwatch", 'w', "SECONDS", 0, "Stop after this long", 0 },
 	{ "ext4-min", OPTION_EXT4_MIN, "MS", 0,
@@ -113,6 +114,20 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		options->ring_size =
 			(parse->buffer_size ? parse->buffer_size : DEFAULT_BUFFER) *
 			(parse->buffer_count ? parse->buffer_count : DEFAULT_BUFFER_COUNT);
+}
+
+/* An empty name, as an unset variable gives, must not mean every disk. */
+static void take_devices(string_vec *devices, const char *value, const struct argp_state *state)
+{
+	size_t before = devices->count;
+
+	/* A path, such as one in /dev/disk/by-id, may have a comma of its own. */
+	if (!access(value, F_OK))
+		*vec_add(devices) = alloc_string(value);
+	else
+		parse_devices(value, devices);
+	if (devices->count == before)
+		argp_error(state, "--dev takes a device");
 }
 
 static void take_size(uint64_t *size, const char *value, const struct argp_state *state)
@@ -203,7 +218,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case 'd':
 	case ARGP_KEY_ARG:
-		*vec_add(&options->devices) = alloc_string(value);
+		take_devices(&options->devices, value, state);
 		break;
 	case 'I':
 		*vec_add(&options->device_lists) = alloc_string(value);

@@ -91,8 +91,8 @@ static int open_stream(void *context, unsigned stream, FILE **opened, const char
 	const char *base = output->destination->base;
 	scoped_free char *path = !base ? alloc_string("to standard output")
 				 : output->disk_limit
-					 ? writer_segment_name(base, ++output->segments)
-					 : writer_file_name(base, stream);
+					 ? member_segment_path(base, ++output->segments)
+					 : member_path(base, stream);
 	int fd = base ? destination_create(path, err) : STDOUT_FILENO;
 
 	TRY(fd);

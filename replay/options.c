@@ -1,6 +1,7 @@
 #include "replay/options.h"
 
 #include "common/values.h"
+#include "parse/track/filter_options.h"
 
 enum {
 	OPTION_TARGET = 256,
@@ -119,15 +120,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 void options_parse(int argc, char **argv, struct options *options)
 {
-	static const struct argp_child children[] = {
-		{ &filter_options, 0, "Filters, which select whole I/Os:", 3 }, { 0 }
-	};
+	static const struct argp_child children[] = { { &filter_options, 0, FILTERS_HEADING, 3 },
+						      { 0 } };
 	static const struct argp parser = {
 		.options = option_table,
 		.parser = parse_option,
 		.args_doc = "--target DEV|FILE TRACE...",
-		.doc = "Issue a trace's I/O again, and compare the latencies. It only reads unless "
-		       "it is given --write.\v"
+		.doc = "Issue a trace's I/O again, and compare the latencies.\n"
+		       "It only reads unless it is given --write.\n" TRACE_HELP "\v"
 		       "Examples:\n"
 		       "  blktape-replay --target /dev/sdx --dry-run sda\n"
 		       "  blktape-replay --target /dev/sdx --write --pace depend sda\n"

@@ -95,11 +95,10 @@ static int route_pair(struct plan *plan, const char *pair, struct error *err)
 {
 	const device_vec *devices = &reader_info(plan->scan.reader)->devices;
 	scoped_free char *name = allocated(strndup(pair, strcspn(pair, "=")));
+	int device = device_named(devices, name, err);
 
-	for (size_t i = 0; i < devices->count; i++)
-		if (device_is_called(&devices->at[i], name))
-			return add_route(plan, i, strchr(pair, '=') + 1, err);
-	return fail(err, ENODEV, "the trace has no device %s", name);
+	TRY(device);
+	return add_route(plan, device, strchr(pair, '=') + 1, err);
 }
 
 static int check_fit(struct plan *plan, const struct route *route, struct error *err)

@@ -225,7 +225,7 @@ void iostat_begin(struct btt *btt);
 void iostat_add_event(struct btt *btt, struct btt_device *device, const struct event *event);
 void iostat_finish(struct btt *btt);
 
-/* tables.c and plots.c: btt's layouts. */
+/* tables.c, easy.c and plots.c: btt's layouts. */
 const char *stage_name(enum stage stage);
 void btt_print_tables(const struct btt *btt, FILE *out);
 void btt_print_easy(const struct btt *btt, FILE *out);

@@ -374,14 +374,8 @@ static int choose_devices(struct btt *btt, struct error *err)
 {
 	const device_vec *known = &btt->analysis->info->devices;
 
-	vec_for_each(name, &btt->options.devices) {
-		bool exists = false;
-
-		vec_for_each(device, known)
-			exists |= device_is_called(device, *name);
-		if (!exists)
-			return fail(err, ENODEV, "-D: the trace has no device %s", *name);
-	}
+	vec_for_each(name, &btt->options.devices)
+		TRY(device_named(known, *name, err));
 	vec_for_each(device, &btt->devices)
 		if (filter_wants_device(&(struct filter){ .devices = btt->options.devices },
 					&known->at[(*device)->index]))

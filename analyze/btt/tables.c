@@ -1,7 +1,7 @@
-/* btt's tables, and the lines of its -X file. */
+/* btt's tables. */
 #include <inttypes.h>
 
-#include "analyze/btt/btt.h"
+#include "analyze/btt/figures.h"
 
 #define OVERHEAD_RULE "---------- | --------- --------- --------- --------- ---------\n"
 #define MERGE_HEADING                                                                              \
@@ -46,11 +46,6 @@ static void print_samples_heading(const char *name, FILE *out)
 		"%15s           MIN           AVG           MAX           N\n"
 		"--------------- ------------- ------------- ------------- -----------\n",
 		name);
-}
-
-static double mean_seconds(const struct samples *samples)
-{
-	return in_seconds(samples->sum) / (double)samples->count;
 }
 
 static void print_samples(const char *name, const struct samples *samples, FILE *out)
@@ -136,16 +131,6 @@ static void print_overhead(const struct btt *btt, FILE *out)
 		print_shares("Overall", &all, out);
 	}
 	fputc('\n', out);
-}
-
-static uint64_t queued_of(const struct btt_device *device)
-{
-	return MAX(device->queues, device->issues);
-}
-
-static uint64_t smallest(const struct samples *samples)
-{
-	return samples->count ? ~samples->inverted_min : 0;
 }
 
 static void print_merge_row(const char *label, uint64_t queued, uint64_t issued,
@@ -249,27 +234,11 @@ static void print_seeks(const struct btt *btt, enum seek_kind kind, FILE *out)
 	vec_free(&all.modes);
 }
 
-static double plugged_percent(const struct btt_device *device)
-{
-	return ratio_or_zero(100 * (double)device->plugs.time,
-			     (double)(device->last_time - device->first_time));
-}
-
-static bool has_plugs(const struct btt_device *device)
-{
-	return device->plugs.unplugs[0] || device->plugs.unplugs[1];
-}
-
 static void print_plug_row(const char *label, uint64_t unplugs, uint64_t timer_unplugs,
 			   double percent, FILE *out)
 {
 	fprintf(out, "%10s | %10" PRIu64 "(%10" PRIu64 ") | %13.9f%%\n", label, unplugs,
 		timer_unplugs, percent);
-}
-
-static double unplug_depth(const struct plugs *plugs, bool by_timer)
-{
-	return ratio_or_zero((double)plugs->requests[by_timer], (double)plugs->unplugs[by_timer]);
 }
 
 static void print_unplug_row(const char *label, const struct plugs *plugs, FILE *out)
@@ -314,11 +283,6 @@ static void print_plugs(const struct btt *btt, FILE *out)
 		print_unplug_row("Average", &all, out);
 	}
 	fputc('\n', out);
-}
-
-static bool has_waiting(const struct btt_device *device)
-{
-	return device->has_queues && !is_remapper(device);
 }
 
 static void print_waiting(const struct btt *btt, FILE *out)
@@ -421,57 +385,4 @@ void btt_print_tables(const struct btt *btt, FILE *out)
 	print_live(btt, out);
 	if (btt->options.all_tables)
 		print_q2d(btt, out);
-}
-
-static void print_easy_seeks(const struct btt_device *device, enum seek_kind kind, FILE *out)
-{
-	const struct seek_summary *seeks = &device->seek_summaries[kind];
-
-	if (!seeks->count)
-		return;
-	fprintf(out, "%s %s %" PRIu64 " %.9f %" PRIu64 " %" PRIu64 " %" PRIu64,
-		kind == SEEK_Q2Q ? "QSK" : "DSK", device->label, seeks->count, seeks->mean,
-		seeks->median, seeks->modes.count ? seeks->modes.at[0] : 0, seeks->mode_count);
-	for (size_t i = 1; i < seeks->modes.count; i++)
-		fprintf(out, " %" PRIu64, seeks->modes.at[i]);
-	fputc('\n', out);
-}
-
-void btt_print_easy(const struct btt *btt, FILE *out)
-{
-	for (int stage = 0; stage < STAGE_COUNT; stage++) {
-		const struct samples *samples = &btt->totals.disks.of[stage];
-
-		if (samples->count)
-			fprintf(out, "%s %.9f %.9f %.9f %" PRIu64 "\n", stage_name(stage),
-				in_seconds(smallest(samples)), mean_seconds(samples),
-				in_seconds(samples->max), samples->count);
-	}
-	vec_for_each(at, &btt->shown_devices) {
-		const struct btt_device *device = *at;
-
-		if (device->issues)
-			fprintf(out,
-				"DMI %s %" PRIu64 " %" PRIu64 " %.9f %" PRIu64 " %" PRIu64
-				" %" PRIu64 " %" PRIu64 "\n",
-				device->label, queued_of(device), device->issues,
-				(double)queued_of(device) / (double)device->issues,
-				smallest(&device->sectors), device->sectors.sum / device->issues,
-				device->sectors.max, device->sectors.sum);
-	}
-	for (int kind = 0; kind < SEEK_KINDS; kind++)
-		vec_for_each(device, &btt->shown_devices)
-			print_easy_seeks(*device, kind, out);
-	vec_for_each(at, &btt->shown_devices)
-		if (has_plugs(*at))
-			fprintf(out, "PLG %s %" PRIu64 " %" PRIu64 " %.9f\n", (*at)->label,
-				(*at)->plugs.unplugs[0], (*at)->plugs.unplugs[1],
-				plugged_percent(*at));
-	vec_for_each(at, &btt->shown_devices)
-		fprintf(out, "UPG %s %.9f %.9f\n", (*at)->label, unplug_depth(&(*at)->plugs, false),
-			unplug_depth(&(*at)->plugs, true));
-	vec_for_each(at, &btt->shown_devices)
-		if (has_waiting(*at))
-			fprintf(out, "ARQ %s %.9f\n", (*at)->label,
-				(double)(*at)->waiting_sum / (double)(*at)->queues);
 }

@@ -230,10 +230,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		hist->shows_time = true;
 		break;
 	case 'd':
-		*vec_add(&hist->intervals.analysis->filter.devices) = alloc_string(value);
+		filter_add_devices(&hist->intervals.analysis->filter, value, state);
 		break;
 	case 'p':
-		report_take_pid(hist->intervals.analysis, value, state);
+		filter_add_pids(&hist->intervals.analysis->filter, value, state);
 		break;
 	case OPTION_EXT4:
 		hist->of_ext4 = true;

@@ -89,7 +89,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	struct slower *slower = state->input;
 
 	if (key == 'p')
-		report_take_pid(slower->analysis, value, state);
+		filter_add_pids(&slower->analysis->filter, value, state);
 	else if (key == ARGP_KEY_ARG && !slower->has_minimum &&
 		 report_take_number(slower->analysis, value, state, NS_PER_MS, &slower->minimum))
 		slower->has_minimum = true;

@@ -71,7 +71,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	if (key == 'Q')
 		snoop->shows_queue = true;
 	else if (key == 'd')
-		*vec_add(&snoop->analysis->filter.devices) = alloc_string(value);
+		filter_add_devices(&snoop->analysis->filter, value, state);
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;

@@ -133,6 +133,13 @@ static int by_rank(const void *left, const void *right)
 					  : strcmp(a->key.name, b->key.name);
 }
 
+static const char *class_letter(enum io_class class)
+{
+	static const char *const letters[CLASS_COUNT] = { "R", "W", "D", "F", "N" };
+
+	return letters[class];
+}
+
 static void show_row(const struct top *top, const struct row *row)
 {
 	struct analysis *analysis = top->intervals.analysis;
@@ -299,7 +306,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 			argp_error(state, "-r takes a number of rows above 0");
 		break;
 	case 'p':
-		report_take_pid(top->intervals.analysis, value, state);
+		filter_add_pids(&top->intervals.analysis->filter, value, state);
 		break;
 	case 'C':
 		top->keeps_screen = true;

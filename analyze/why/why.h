@@ -123,6 +123,9 @@ int why_investigate(struct why *why, struct analysis *analysis, struct error *er
 void why_add_neighbour(struct suspect *suspect, const struct io *io);
 void why_free(struct why *why);
 
+/* pick.c */
+int why_pick(struct why *why, struct error *err);
+
 /* split.c */
 void why_split(const struct why *why, struct suspect *suspect);
 

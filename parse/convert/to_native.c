@@ -21,7 +21,7 @@ static int open_file(void *context, unsigned stream, FILE **file, const char **n
 	struct native_job *job = context;
 
 	*name = *vec_add(&job->paths) = stream == STREAM_ALL ? alloc_string(job->conversion->output)
-							     : writer_file_name(job->base, stream);
+							     : member_path(job->base, stream);
 	*file = job->conversion->scratch;
 	return *file ? 0 : outfiles_create(&job->conversion->files, *name, file, err);
 }
@@ -120,7 +120,7 @@ static int run(struct conversion *conversion, struct error *err)
 							  .err = err };
 	struct scan *scan = &conversion->scan;
 
-	job.base = writer_base_name(conversion->output);
+	job.base = member_base(conversion->output);
 	if (conversion->split)
 		TRY(conversion_claim_base(conversion, job.base, false, err));
 	scan->sink = (struct scan_sink){

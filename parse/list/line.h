@@ -35,7 +35,10 @@ struct line_cache {
 
 void line_print(struct line_cache *cache, const struct line *line, byte_vec *out);
 
-/* For the events that blkparse does not have. */
+/* The device, the CPU, a sequence number of 0 and the time. */
+void line_print_start(struct line_cache *cache, const struct line *line, byte_vec *out);
+
+/* line_extra.c: for the events that blkparse does not have. */
 void line_print_extra(struct line_cache *cache, const struct line *line, byte_vec *out);
 
 /* The payload in hexadecimal, with ".." for the zeroes that end it. */

@@ -2,6 +2,7 @@
 
 #include "common/values.h"
 #include "format/mask_options.h"
+#include "parse/track/filter_options.h"
 
 #define ACTION_LETTERS "ABCDFGIMPQRSTUWX"
 
@@ -150,16 +151,14 @@ void options_parse(int argc, char **argv, struct options *options)
 {
 	static const struct argp_child children[] = {
 		{ &mask_options, 0, NULL, 2 },
-		{ &filter_options, 0, "Filters, which select whole I/Os:", 3 },
+		{ &filter_options, 0, FILTERS_HEADING, 3 },
 		{ 0 },
 	};
 	static const struct argp parser = {
 		.options = option_table,
 		.parser = parse_option,
 		.args_doc = "TRACE...",
-		.doc = "List a blktape or blktrace trace, as blkparse does.\n"
-		       "TRACE is a base name, any of its files, a folder, or - for standard "
-		       "input.\v"
+		.doc = "List a blktape or blktrace trace, as blkparse does.\n" TRACE_HELP "\v"
 		       "Examples:\n"
 		       "  blktape-parse sda | less\n"
 		       "  blktape-parse -q --comm postgres --op write sda\n"

@@ -1,23 +1,9 @@
-/* The filters that the offline tools share, and their options. */
+/* The filters that the offline tools share. */
 #pragma once
 
-#include <argp.h>
-
 #include "common/vec.h"
-#include "format/info.h"
 #include "parse/track/io.h"
-
-/* Seconds into the trace, or a wall-clock time. */
-struct moment {
-	enum {
-		MOMENT_UNSET,
-		MOMENT_OFFSET,
-		MOMENT_WALL,
-		MOMENT_TIME_OF_DAY,
-	} form;
-	bool is_utc; /* a time of day */
-	uint64_t ns;
-};
+#include "parse/track/moment.h"
 
 /* Within a list any value matches, and every list that is not empty must match. */
 struct filter {
@@ -26,9 +12,6 @@ struct filter {
 	u64_vec pids;
 	unsigned classes; /* a bit for each; 0 for all */
 };
-
-/* Its input is a struct filter. */
-extern const struct argp filter_options;
 
 void filter_free(struct filter *filter);
 
@@ -42,8 +25,5 @@ bool filter_wants_owner(const struct filter *filter, struct owner owner);
 /* The device's name with or without /dev/, its device-mapper name, or MAJOR,MINOR. */
 bool device_is_called(const struct device_info *device, const char *name);
 
-bool moment_parse(const char *text, struct moment *moment);
-
-/* To the trace's own clock. `origin` is its time zero. */
-int moment_resolve(struct moment moment, const struct trace_info *info, uint64_t origin,
-		   uint64_t *time, struct error *err);
+/* The index of the device that is so called. The error lists the trace's devices. */
+int device_named(const device_vec *devices, const char *name, struct error *err);

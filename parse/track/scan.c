@@ -107,22 +107,8 @@ static int begin(struct scan *scan, uint64_t origin, struct error *err)
 
 static int check_devices(const struct scan *scan, struct error *err)
 {
-	const device_vec *devices = &reader_info(scan->reader)->devices;
-
-	vec_for_each(name, &scan->filter->devices) {
-		scoped(bytes_free) byte_vec known = { 0 };
-		bool found = false;
-
-		vec_for_each(device, devices) {
-			found |= device_is_called(device, *name);
-			bytes_append(&known, ", ", known.count ? 2 : 0);
-			bytes_append(&known, device->name, strlen(device->name));
-		}
-		bytes_append(&known, "", 1);
-		if (!found)
-			return fail(err, ENODEV, "the trace has no device %s; it has: %s", *name,
-				    (char *)known.at);
-	}
+	vec_for_each(name, &scan->filter->devices)
+		TRY(device_named(&reader_info(scan->reader)->devices, *name, err));
 	return 0;
 }
 

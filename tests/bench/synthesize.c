@@ -26,7 +26,7 @@ static int open_file(void *context, unsigned stream, FILE **file, const char **n
 		     struct error *err)
 {
 	struct synthesis *synthesis = context;
-	scoped_free char *path = writer_file_name(synthesis->base, stream);
+	scoped_free char *path = member_path(synthesis->base, stream);
 
 	*name = synthesis->base;
 	return outfiles_create(&synthesis->files, path, file, err);

@@ -183,7 +183,7 @@ static int open_in_folder(void *context, unsigned stream, FILE **file, const cha
 	struct folder *folder = context;
 	scoped_free char *base = alloc_printf("%s/t", folder->path);
 
-	*name = *vec_add(&folder->names) = writer_file_name(base, stream);
+	*name = *vec_add(&folder->names) = member_path(base, stream);
 	return outfiles_create(&folder->files, *name, file, err);
 }
 

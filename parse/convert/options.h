@@ -1,0 +1,16 @@
+/* blktape-convert's command line. */
+#pragma once
+
+#include "parse/convert/target.h"
+
+struct options {
+	const struct target *target;
+	const char *output;
+	bool split, redact, force;
+	string_vec traces;
+	struct filter filter;
+};
+
+/* Exits after --help and on a usage error. */
+void options_parse(int argc, char **argv, struct options *options);
+void options_free(struct options *options);
