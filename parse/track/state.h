@@ -269,7 +269,7 @@ void bio_end(struct tracker *tracker, struct device *device, struct bio *bio, en
 struct piece *piece_from_choice(struct tracker *tracker, struct device *device,
 				struct choice choice);
 
-/* requests.c: from D to C. */
+/* requests.c and completions.c: from D to C. */
 
 bool track_issue(struct tracker *tracker, struct device *device, const struct event *event);
 bool track_requeue(struct tracker *tracker, struct device *device, const struct event *event);
