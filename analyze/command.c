@@ -22,6 +22,7 @@ static const struct report *const reports[] = { &summary_report, &info_report,	 
 
 struct invocation {
 	const struct report *report;
+	bool was_named;
 	void *state;
 	struct analysis analysis;
 };
@@ -94,20 +95,45 @@ static char *describe(const struct report *report, bool was_named)
 	return (char *)text.at;
 }
 
-/* The report's name comes first, or after the options that need no value. */
-static int find_report(int argc, char **argv, const struct report **report)
+static const struct report *report_named(const char *word)
 {
-	int at = 1;
+	for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
+		if (!strcmp(word, reports[i]->name))
+			return reports[i];
+	return NULL;
+}
 
-	while (at < argc && (!strcmp(argv[at], "--json") || !strcmp(argv[at], "--csv") ||
-			     !strcmp(argv[at], "--jsonl")))
-		at++;
-	*report = reports[0];
-	for (size_t i = 0; at < argc && i < ARRAY_SIZE(reports); i++)
-		if (!strcmp(argv[at], reports[i]->name)) {
-			*report = reports[i];
-			return at;
-		}
+/* Whether `word` is one of these long options, or short for one. */
+static bool is_among(const char *word, const struct argp_option *options)
+{
+	for (; options->name; options++)
+		if (strlen(word) > 2 && !strncmp(word, "--", 2) &&
+		    !strncmp(word + 2, options->name, strlen(word + 2)))
+			return true;
+	return false;
+}
+
+/* Where the report's name is, or 0. Only options and their values come before it. */
+static int find_report(int argc, char **argv)
+{
+	bool follows_option = false, has_other_options = false, is_live = false;
+
+	for (int at = 1; at < argc && strcmp(argv[at], "--") != 0; at++) {
+		const char *word = argv[at];
+		bool is_option = word[0] == '-' && word[1];
+		bool is_shared = is_among(word, shared_option_table),
+		     is_filter = is_among(word, filter_options.options);
+
+		/* In "--comm dd top", the last word is a trace. */
+		if (report_named(word))
+			return at == argc - 1 && has_other_options && !is_live ? 0 : at;
+		if (!is_option && !follows_option)
+			return 0;
+		is_live |= !strcmp(word, "--live");
+		has_other_options |= !is_shared;
+		follows_option = is_option && !is_shared && !is_filter;
+		at += is_filter;
+	}
 	return 0;
 }
 
@@ -116,8 +142,9 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 	static const struct argp no_options = { 0 };
 	static const struct argp shared_options = { .options = shared_option_table,
 						    .parser = parse_shared_option };
-	int named_at = find_report(argc, argv, &invocation->report);
-	const struct report *report = invocation->report;
+	int named_at = find_report(argc, argv);
+	const struct report *report = invocation->report =
+		named_at ? report_named(argv[named_at]) : reports[0];
 	scoped_free char *program =
 		alloc_printf("%s %s", program_invocation_short_name, report->name);
 	scoped_free char *usage = alloc_printf("%sTRACE...", !named_at		 ? "[REPORT] "
@@ -128,6 +155,7 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 		{ report->options ? report->options : &no_options, 0, NULL, 1 },
 		{ &filter_options, 0, FILTERS_HEADING, 8 },
 		{ &shared_options, 0, "Input and output:", 9 },
+		{ .argp = &short_help_options },
 		{ 0 },
 	};
 	const struct argp parser = {
@@ -138,10 +166,26 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 		memmove(argv + named_at, argv + named_at + 1, (argc-- - named_at) * sizeof(char *));
 		argv[0] = program;
 	}
+	invocation->was_named = named_at;
 	invocation->state = alloc_zeroed(1, report->state_size);
 	if (report->init)
 		report->init(invocation->state, &invocation->analysis);
 	argp_parse(&parser, argc, argv, 0, NULL, invocation);
+}
+
+/* A first word that is neither may be a report's name with a slip in it. */
+static int check_first_word(const char *word, struct error *err)
+{
+	scoped(strings_free) string_vec paths = { 0 };
+	scoped(bytes_free) byte_vec names = { 0 };
+
+	if (strpbrk(word, "./") || locate_trace(word, NULL, &paths, err) != -ENOENT ||
+	    !access(word, F_OK))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
+		bytes_printf(&names, "%s%s", i ? ", " : "", reports[i]->name);
+	return fail(err, ENOENT, "no trace called %s, and no such report; the reports are %s", word,
+		    names.at);
 }
 
 static int analyze(struct invocation *invocation, bool *damaged, struct error *err)
@@ -149,6 +193,8 @@ static int analyze(struct invocation *invocation, bool *damaged, struct error *e
 	struct analysis *analysis = &invocation->analysis;
 
 	analysis->view.out = stdout;
+	if (!invocation->was_named && !analysis->is_live)
+		TRY(check_first_word(analysis->traces.at[0], err));
 	if (analysis->is_live && invocation->report->recorder_options)
 		invocation->report->recorder_options(invocation->state, &analysis->live.options);
 	else if (analysis->is_live)
@@ -160,7 +206,7 @@ static int analyze(struct invocation *invocation, bool *damaged, struct error *e
 	if (!invocation->report->opens_traces)
 		TRY(report_open(analysis, &analysis->traces, err));
 	TRY(invocation->report->run(invocation->state, analysis, err));
-	scan_warn_of_losses(analysis->scan.reader);
+	scan_warn(&analysis->scan);
 	*damaged = analysis->damaged_earlier || reader_totals(analysis->scan.reader)->damaged;
 	return outfiles_commit(&analysis->files, err);
 }

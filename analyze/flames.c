@@ -17,7 +17,8 @@ static void append_stack(byte_vec *line, const char *stack)
 
 		start = newline ? newline + 1 : stack;
 
-		/* A frame without a function keeps its "+0x...", which is all that tells it apart.
+		/*
+		 * A frame without a function keeps its "+0x...", which is all that tells it apart.
 		 */
 		const char *plus = memrchr(start, '+', end - start);
 		append_frame(line, start,

@@ -54,6 +54,8 @@ int intervals_run(struct intervals *intervals, struct error *err)
 
 	const struct trace_totals *totals = reader_totals(scan->reader);
 	uint64_t end = MIN(MAX(totals->last_time, totals->stop_time), scan->until);
+	if (!intervals->end) /* no event was read */
+		intervals->start = MAX(scan->origin, scan->since);
 	intervals->end = MAX(intervals->start, MIN(intervals->end, end));
 	show(intervals);
 	return 0;

@@ -2,6 +2,7 @@
 
 #include "common/program.h"
 #include "common/values.h"
+#include "format/locate.h"
 
 static bool flush_output(void *context, uint64_t horizon)
 {
@@ -23,9 +24,10 @@ int report_open(struct analysis *analysis, const string_vec *files, struct error
 	struct scan *scan = &analysis->scan;
 
 	if (scan->reader) {
-		scan_warn_of_losses(scan->reader);
+		scan_warn(scan);
 		analysis->lost_earlier += reader_lost(scan->reader);
 		analysis->damaged_earlier |= reader_totals(scan->reader)->damaged;
+		analysis->incomplete_earlier |= !reader_is_complete(scan->reader);
 		scan_close(scan);
 	}
 	TRY(reader_open(files, &reading, &scan->reader, err));
@@ -33,20 +35,21 @@ int report_open(struct analysis *analysis, const string_vec *files, struct error
 		live_outlast_interrupt();
 	scan->filter = &analysis->filter;
 	analysis->info = reader_info(scan->reader);
-	analysis->files =
-		(struct outfiles){ .replace = true, .inputs = reader_inputs(scan->reader) };
+	analysis->files = (struct outfiles){ .replace = true,
+					     .is_precious = locate_is_recording,
+					     .inputs = reader_inputs(scan->reader) };
 	return scan_prepare(scan, err);
 }
 
 static void show_trust_fields(struct analysis *analysis)
 {
 	struct view *view = &analysis->view;
-	const struct trace_totals *totals = reader_totals(analysis->scan.reader);
 	uint64_t lost = reader_lost(analysis->scan.reader);
 
 	view_number(view, "lost", cell_number(lost + analysis->lost_earlier));
 	view_field(view, (struct column){ .key = "complete", .unit = UNIT_BOOL },
-		   cell_number(!totals->damaged && !analysis->damaged_earlier));
+		   cell_number(reader_is_complete(analysis->scan.reader) &&
+			       !analysis->incomplete_earlier));
 }
 
 void report_trust(struct analysis *analysis)
@@ -54,6 +57,10 @@ void report_trust(struct analysis *analysis)
 	uint64_t lost = reader_lost(analysis->scan.reader);
 
 	show_trust_fields(analysis);
+	if (!reader_is_complete(analysis->scan.reader))
+		view_say(&analysis->view,
+			 "Part of this trace is missing. I/O that the missing events could have "
+			 "touched is unmatched, and has no latency.");
 	if (lost)
 		view_say(&analysis->view,
 			 "This trace has lost %s events. I/O that they could have touched has no "

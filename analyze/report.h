@@ -15,7 +15,7 @@ struct analysis {
 	struct outfiles files; /* committed if the report succeeds */
 	string_vec traces;
 	uint64_t lost_earlier; /* in the traces before this one */
-	bool damaged_earlier;
+	bool damaged_earlier, incomplete_earlier;
 	bool is_live;
 	struct live live;
 	/* Before each wait for a pipe. May be NULL. */
@@ -28,8 +28,10 @@ struct report {
 	const char *examples;
 	const char *arguments; /* that come before TRACE, for the usage line; may be NULL */
 
-	/* Its input is the state. It may take leading arguments by handling ARGP_KEY_ARG. May be
-	 * NULL. */
+	/*
+	 * Its input is the state. It may take leading arguments by handling ARGP_KEY_ARG. May be
+	 * NULL.
+	 */
 	const struct argp *options;
 	bool reads_twice;  /* so a pipe is copied first */
 	bool opens_traces; /* itself, with report_open() */
@@ -51,7 +53,8 @@ extern const struct report summary_report, info_report, btt_report, top_report, 
 /* Makes these files the trace in hand, in place of any other. */
 int report_open(struct analysis *analysis, const string_vec *files, struct error *err);
 
-/* The fields `lost` and `complete`, which every report has, and in text a line if there is a loss.
+/*
+ * The fields `lost` and `complete`, which every report has, and in text a line if there is a loss.
  */
 void report_trust(struct analysis *analysis);
 

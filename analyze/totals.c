@@ -89,7 +89,7 @@ void totals_of_data(const struct device_totals *device, struct class_totals *sum
 {
 	*sum = (struct class_totals){ .bios.max_depth = device->max_bio_depth,
 				      .requests.max_depth = device->max_request_depth };
-	for (int class = 0; class_has_sectors(class); class ++) {
+	for (int class = 0; class_has_sectors(class); ++class) {
 		const struct class_totals *totals = device->classes[class];
 
 		if (!totals)
@@ -113,7 +113,7 @@ void class_totals_free(struct class_totals *totals)
 void totals_free(struct totals *totals)
 {
 	vec_for_each(device, &totals->devices)
-		for (int class = 0; class < CLASS_COUNT; class ++) {
+		for (int class = 0; class < CLASS_COUNT; ++class) {
 			if (device->classes[class])
 				class_totals_free(device->classes[class]);
 			free(device->classes[class]);

@@ -1,5 +1,4 @@
-/* Latencies in constant space: exact count, minimum, mean and maximum, and percentiles within 1%.
- */
+/* Latencies in constant space: exact count, minimum, mean and maximum; percentiles within 1%. */
 #pragma once
 
 #include "common/base.h"

@@ -71,6 +71,8 @@ static int check_target(const struct outfiles *set, const char *path, const stru
 	if (set->inputs && stat_is_listed(set->inputs, existing))
 		return fail(err, EEXIST, "%s is an input; choose another name for the output",
 			    path);
+	if (set->is_precious && set->is_precious(path))
+		return fail(err, EEXIST, "%s is a trace; choose another name for the output", path);
 	if (!set->replace)
 		return fail(err, EEXIST, "%s exists; choose another name, or use --force", path);
 	return 0;

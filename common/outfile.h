@@ -19,16 +19,18 @@ struct outfile {
 typedef VEC(struct stat) stat_vec;
 
 struct outfiles {
-	bool replace;		/* an existing file may be replaced */
-	mode_t mode;		/* 0 means 0666; the umask applies */
-	const stat_vec *inputs; /* never replaced */
+	bool replace;			       /* an existing file may be replaced */
+	mode_t mode;			       /* 0 means 0666; the umask applies */
+	const stat_vec *inputs;		       /* never replaced */
+	bool (*is_precious)(const char *path); /* never replaced either; may be NULL */
 	VEC(struct outfile) files;
 	string_vec superseded;
 };
 
 int outfiles_create(struct outfiles *set, const char *path, FILE **stream, struct error *err);
 
-/* An existing file that must go when the set is committed, whether or not a new one has its name.
+/*
+ * An existing file that must go when the set is committed, whether or not a new one has its name.
  */
 int outfiles_supersede(struct outfiles *set, const char *path, struct error *err);
 
@@ -37,6 +39,7 @@ int outfiles_commit(struct outfiles *set, struct error *err);
 /* Removes whatever was not committed. */
 void outfiles_free(struct outfiles *set);
 
-/* An unnamed file in $TMPDIR that lasts as long as the program. Replaces `*path` with a way to it.
+/*
+ * An unnamed file in $TMPDIR that lasts as long as the program. Replaces `*path` with a way to it.
  */
 int scratch_file(FILE **stream, char **path, struct error *err);

@@ -1,6 +1,5 @@
 #include "common/program.h"
 
-#include <argp.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,6 +12,19 @@ static void print_version(FILE *stream, struct argp_state *state)
 	(void)state;
 	fprintf(stream, "%s version %s\n", program_invocation_short_name, BLKTAPE_VERSION);
 }
+
+static error_t parse_short_help(int key, char *value, struct argp_state *state)
+{
+	(void)value;
+	if (key == 'h')
+		argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+	return ARGP_ERR_UNKNOWN;
+}
+
+const struct argp short_help_options = {
+	.options = (const struct argp_option[]){ { .key = 'h', .flags = OPTION_HIDDEN }, { 0 } },
+	.parser = parse_short_help,
+};
 
 void program_start(void)
 {

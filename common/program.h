@@ -1,6 +1,8 @@
 /* What the programs share: start-up, messages on stderr and exit statuses. */
 #pragma once
 
+#include <argp.h>
+
 #include "common/error.h"
 
 enum exit_status {
@@ -11,6 +13,9 @@ enum exit_status {
 };
 
 void program_start(void);
+
+/* -h for --help, in the programs where blktrace has given it no other meaning. */
+extern const struct argp short_help_options;
 
 /* One line on stderr, after the program's name. Names in it are made harmless. */
 void program_say(const char *format, ...) printf_like(1);

@@ -26,7 +26,8 @@ bool parse_device_number(const char *text, uint64_t *major, uint64_t *minor);
 /* Adds the lines of a small text file in the same way. `what` names its purpose in messages. */
 int read_lines(const char *path, const char *what, string_vec *lines, struct error *err);
 
-/* Which of `choices`, a list such as "a, b", the value is in any letter case. Else a usage error.
+/*
+ * Which of `choices`, a list such as "a, b", the value is in any letter case. Else a usage error.
  */
 unsigned option_choice(const struct argp_state *state, const char *option, const char *value,
 		       const char *choices);

@@ -189,7 +189,8 @@ static void note_streams(struct source *source, const struct batch *batch)
 	}
 }
 
-/* Stopping at the start of the latest batch sorts whatever disorder lies within a batch's length.
+/*
+ * Stopping at the start of the latest batch sorts whatever disorder lies within a batch's length.
  */
 static uint64_t choose_floor(const struct source *source, const struct merge *merge,
 			     uint64_t batch_start)

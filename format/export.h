@@ -13,8 +13,10 @@ struct exporter {
 	uint16_t last_device;
 };
 
-/* Appends the event's record, less `time_shift` on its clock. Kinds that blktrace lacks give
- * nothing. */
+/*
+ * Appends the event's record, less `time_shift` on its clock. Kinds that blktrace lacks give
+ * nothing.
+ */
 void exporter_append(struct exporter *exporter, const struct event *event, uint64_t time_shift,
 		     byte_vec *out);
 

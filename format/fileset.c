@@ -227,8 +227,10 @@ static int open_native_set(struct fileset *set, struct error *err)
 
 	trace->decoder = decoder_create(&trace->info, &trace->names);
 
-	/* The host's file says which recording a set is, so that a stray CPU file is the one left
-	 * out. */
+	/*
+	 * The host's file says which recording a set is, so that a stray CPU file is the one left
+	 * out.
+	 */
 	for (int host_turn = 1; host_turn >= 0; host_turn--)
 		vec_for_each(source, &set->sources)
 			if ((*source)->content == CONTENT_NATIVE &&

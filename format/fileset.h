@@ -1,5 +1,7 @@
-/* The files of one trace: opens them, and finds out which belong and which are missing. Private to
- * the reader. */
+/*
+ * The files of one trace: opens them, and finds out which belong and which are missing. Private to
+ * the reader.
+ */
 #pragma once
 
 #include "format/source.h"

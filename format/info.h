@@ -73,6 +73,7 @@ struct trace_info {
 	char *options;
 	char *idle_name;      /* what blkparse would call thread 0 in a classic trace */
 	uint64_t action_mask; /* 0 when every action was recorded */
+	uint64_t is_filtered; /* a conversion kept only the I/O of some owners or operations */
 	char *ext4_probes; /* "fentry", "kprobes" or "tracepoints"; NULL when ext4 was not recorded
 			    */
 	uint64_t ext4_threshold;	   /* shorter reads, writes and opens were only counted */
@@ -105,6 +106,7 @@ struct index_entry {
 /* A file's end mark. */
 struct file_totals {
 	uint64_t chunks, events, block_events, lost;
+	uint64_t gaps;			/* losses of an unknown count */
 	uint64_t first_time, last_time; /* of activity; 0 when there was none */
 	uint64_t stop_time;		/* of the recording; 0 when unknown */
 	uint64_t unfinished_since; /* the earliest start of an I/O without an end; 0 for none */
@@ -115,7 +117,8 @@ struct file_totals {
 
 extern const struct field_table trace_info_fields, file_totals_fields;
 
-/* Call it before any change that the functions below do not make. False if nobody will look again.
+/*
+ * Call it before any change that the functions below do not make. False if nobody will look again.
  */
 bool trace_info_will_change(const struct trace_info *info);
 

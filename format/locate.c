@@ -51,6 +51,14 @@ static enum content content_of(const char *path)
 	return content < 0 ? CONTENT_OTHER : content;
 }
 
+bool locate_is_recording(const char *path)
+{
+	enum content content = content_of(path);
+
+	return content == CONTENT_NATIVE ||
+	       (content == CONTENT_CLASSIC && member_name_parse(path).family == CONTENT_CLASSIC);
+}
+
 /* `family` CONTENT_OTHER takes both. */
 static void find_members(const char *base, enum content family, struct candidates *found)
 {

@@ -12,10 +12,14 @@ typedef void warn_function(const char *message);
  */
 int locate_trace(const char *name, warn_function *warn, string_vec *paths, struct error *err);
 
+/* One of our traces, or one of blktrace's per-CPU files: what cannot be made again. */
+bool locate_is_recording(const char *path);
+
 /* Adds every file that a new trace called `base` would be confused with. */
 void locate_existing(const char *base, enum content family, string_vec *paths);
 
-/* Copies each pipe among `names` to a temporary file, and names that instead, for several passes.
+/*
+ * Copies each pipe among `names` to a temporary file, and names that instead, for several passes.
  */
 int locate_keep_streams(string_vec *names, struct error *err);
 

@@ -60,6 +60,7 @@ bool reader_recorded_totals(const struct reader *reader, struct trace_totals *su
 		sum->events = add_saturating(sum->events, totals->events);
 		sum->block_events = add_saturating(sum->block_events, totals->block_events);
 		sum->lost = add_saturating(sum->lost, totals->lost);
+		sum->gaps = add_saturating(sum->gaps, totals->gaps);
 	}
 	return true;
 }
@@ -70,6 +71,15 @@ uint64_t reader_lost(const struct reader *reader)
 
 	return MAX(reader_totals(reader)->lost,
 		   reader_recorded_totals(reader, &recorded) ? recorded.lost : 0);
+}
+
+bool reader_is_complete(const struct reader *reader)
+{
+	const struct trace_totals *read = reader_totals(reader);
+	struct trace_totals recorded;
+
+	return !read->damaged && !read->gaps &&
+	       !(reader_recorded_totals(reader, &recorded) && recorded.gaps);
 }
 
 static uint64_t reach_of(const struct reader *reader, uint64_t time)
@@ -100,6 +110,7 @@ static void count_loss(struct trace_totals *totals, const struct event *loss)
 {
 	unsigned cause = loss->lost_cause < LOSS_CAUSE_COUNT ? loss->lost_cause : 0;
 
+	totals->gaps += !loss->lost;
 	totals->lost = add_saturating(totals->lost, loss->lost);
 	totals->lost_by_cause[cause] = add_saturating(totals->lost_by_cause[cause], loss->lost);
 }

@@ -11,8 +11,10 @@ struct reader_options {
 	/* Damage and other things the user should know. May be NULL. */
 	void (*warn)(const char *message);
 
-	/* Called before waiting on a pipe, with every event before `horizon` given out. False ends
-	 * the reading. May be NULL. */
+	/*
+	 * Called before waiting on a pipe, with every event before `horizon` given out. False ends
+	 * the reading. May be NULL.
+	 */
 	bool (*idle)(void *context, uint64_t horizon);
 	void *context;
 };
@@ -21,6 +23,7 @@ struct trace_totals {
 	uint64_t events, block_events;
 	uint64_t bytes_read; /* of events, as stored */
 	uint64_t lost;
+	uint64_t gaps; /* losses of an unknown count */
 	uint64_t lost_by_cause[LOSS_CAUSE_COUNT];
 	uint64_t late; /* given out after a later event: the trace broke its promise of order */
 	uint64_t first_time, last_time; /* of activity; the first is the trace's time zero */
@@ -56,6 +59,11 @@ bool reader_recorded_totals(const struct reader *reader, struct trace_totals *to
 
 /* The events that the whole trace is known to have lost, also outside the part that was read. */
 uint64_t reader_lost(const struct reader *reader);
+
+/*
+ * False when it is damaged, or was converted from a trace that lacked an unknown number of events.
+ */
+bool reader_is_complete(const struct reader *reader);
 
 /*
  * Before the first event: skips ahead, keeping every I/O that is in flight at `time`. Without an

@@ -7,12 +7,6 @@
 /* When the index is this long, neighbouring entries are joined. */
 #define INDEX_LIMIT 4096
 
-/*
- * In a single file, a reader holds every chunk that passes a quiet CPU's unwritten events, so
- * those may wait for only this many bytes.
- */
-#define QUIET_STREAM_PATIENCE (4 * MIB)
-
 struct file {
 	FILE *stream;
 	const char *name;
@@ -28,7 +22,7 @@ struct stream {
 	struct file *file;
 	struct encoder *encoder;
 	struct frame chunk; /* the one being filled */
-	uint64_t file_size_at_start;
+	uint64_t file_events_at_start;
 	uint64_t reach, loss_end;
 	struct stream_totals totals;
 };
@@ -226,13 +220,17 @@ static int write_chunk(struct writer *writer, struct stream *stream, struct erro
 	return write_frame(writer, file, chunk, err);
 }
 
+/*
+ * In a single file, a reader holds every chunk that passes a quiet CPU's unwritten events, and a
+ * truncated copy is whole only up to them. So they wait for about one chunk from each stream.
+ */
 static int write_full_chunk(struct writer *writer, struct stream *full, struct error *err)
 {
 	TRY(write_chunk(writer, full, err));
 	if (!writer->output.split)
 		vec_for_each(stream, &writer->streams)
-			if (full->file->size - (*stream)->file_size_at_start >
-			    QUIET_STREAM_PATIENCE + writer->streams.count * 64 * KIB)
+			if (full->file->totals.events - (*stream)->file_events_at_start >
+			    writer->streams.count * LIMIT_CHUNK_EVENTS)
 				TRY(write_chunk(writer, *stream, err));
 	return 0;
 }
@@ -246,6 +244,7 @@ static void count_event(struct file_totals *totals, const struct event *event)
 		totals->last_time = MAX(totals->last_time, MAX(event->time, 1));
 	} else if (event->kind == EVENT_LOSS) {
 		totals->lost = add_saturating(totals->lost, event->lost);
+		totals->gaps += !event->lost;
 	}
 }
 
@@ -267,7 +266,7 @@ int writer_add(struct writer *writer, const struct event *event, struct error *e
 		*chunk = (struct frame){ .type = FRAME_CHUNK,
 					 .stream = stream->cpu,
 					 .first_time = event->time };
-		stream->file_size_at_start = stream->file->size;
+		stream->file_events_at_start = stream->file->totals.events;
 	}
 	chunk->event_count++;
 	chunk->last_time = event->time;

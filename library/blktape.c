@@ -96,5 +96,5 @@ uint64_t blktape_lost(const struct blktape *trace)
 
 bool blktape_is_damaged(const struct blktape *trace)
 {
-	return trace->is_open && reader_totals(trace->reader)->damaged;
+	return trace->is_open && !reader_is_complete(trace->reader);
 }

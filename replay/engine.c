@@ -52,8 +52,10 @@ static void prepare_transfer(struct engine *engine, struct job *job, struct io_u
 
 	io_uring_prep_rw(opcode, entry, job->target->fd, job->buffer, job->bytes, job->offset);
 	entry->rw_flags = is_write && job->is_fua ? RWF_DSYNC : 0;
-	/* io_uring first tries without waiting, and the device would see a bio that must wait
-	 * twice. */
+	/*
+	 * io_uring first tries without waiting, and the device would see a bio that must wait
+	 * twice.
+	 */
 	if (requests_of(job) > 1 || engine->requests > job->target->queue_depth)
 		entry->flags |= IOSQE_ASYNC;
 }

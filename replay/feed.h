@@ -1,4 +1,5 @@
-/* The trace as steps for the replay, read on another thread so that decoding never makes one late.
+/*
+ * The trace as steps for the replay, read on another thread so that decoding never makes one late.
  */
 #pragma once
 

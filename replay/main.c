@@ -11,7 +11,7 @@ static int replay(struct options *options, bool *damaged, struct error *err)
 
 	TRY(locate_keep_streams(&options->traces, err));
 	TRY(plan_make(&plan, options, err));
-	scan_warn_of_losses(plan.scan.reader);
+	scan_warn(&plan.scan);
 	*damaged = reader_totals(plan.scan.reader)->damaged;
 
 	view_begin(&view);

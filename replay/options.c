@@ -1,5 +1,6 @@
 #include "replay/options.h"
 
+#include "common/program.h"
 #include "common/values.h"
 #include "parse/track/filter_options.h"
 
@@ -11,6 +12,7 @@ enum {
 	OPTION_SPEED,
 	OPTION_ENGINE,
 	OPTION_JSON,
+	OPTION_CSV,
 	OPTION_WRITE,
 	OPTION_FORCE,
 	OPTION_WRAP,
@@ -39,7 +41,8 @@ static const struct argp_option option_table[] = {
 	{ "speed", OPTION_SPEED, "X|max", 0, "Divide the waits by X, or leave them out", 0 },
 	{ "engine", OPTION_ENGINE, "NAME", 0,
 	  "uring or threads (default: uring, if the kernel allows it)", 0 },
-	{ "json", OPTION_JSON, NULL, 0, "Report as JSON; times are integer nanoseconds", 0 },
+	{ "json", OPTION_JSON, NULL, 0, "Write JSON; times are integer nanoseconds", 0 },
+	{ "csv", OPTION_CSV, NULL, 0, "Write the table of operations as CSV", 0 },
 	{ 0 },
 };
 
@@ -104,7 +107,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		options->engine = option_choice(state, "--engine", value, "auto, uring, threads");
 		break;
 	case OPTION_JSON:
-		options->format = VIEW_JSON;
+	case OPTION_CSV:
+		options->format = key == OPTION_JSON ? VIEW_JSON : VIEW_CSV;
 		break;
 	case OPTION_WRITE ... OPTION_DRY_RUN:
 		*switches[key - OPTION_WRITE] = true;
@@ -120,8 +124,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 void options_parse(int argc, char **argv, struct options *options)
 {
-	static const struct argp_child children[] = { { &filter_options, 0, FILTERS_HEADING, 3 },
-						      { 0 } };
+	static const struct argp_child children[] = {
+		{ &filter_options, 0, FILTERS_HEADING, 3 },
+		{ .argp = &short_help_options },
+		{ 0 },
+	};
 	static const struct argp parser = {
 		.options = option_table,
 		.parser = parse_option,

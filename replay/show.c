@@ -57,6 +57,8 @@ void show_plan(const struct plan *plan, struct view *view)
 	view_close(view);
 	view_number(view, "original_duration_ns", cell_number(plan->last_time - plan->first_time));
 	view_number(view, "lost", cell_number(reader_lost(plan->scan.reader)));
+	view_field(view, (struct column){ "complete", .unit = UNIT_BOOL },
+		   cell_number(reader_is_complete(plan->scan.reader)));
 	view_say(view, "The original issued them over %s.",
 		 text_exact_duration(plan->last_time - plan->first_time).text);
 }
@@ -110,7 +112,7 @@ void show_result(const struct plan *plan, const struct replay_result *result, st
 		all.skipped += result->of[operation].skipped;
 		all.failed += result->of[operation].failed;
 		if (result->of[operation].skipped)
-			view_say(view, "%s of kind %s were %s.",
+			view_say(view, "%s %s operations were %s.",
 				 text_count(result->of[operation].skipped).text,
 				 operation_names[operation], fate_of(plan->options, operation));
 	}

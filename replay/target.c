@@ -24,7 +24,8 @@ static bool is_at(const struct target *target, const char *path)
 	return path && !stat(path, &other) && is_same(&target->stat, &other);
 }
 
-/* Neither a swap file nor what lies behind a loop device is claimed, so O_EXCL does not see them.
+/*
+ * Neither a swap file nor what lies behind a loop device is claimed, so O_EXCL does not see them.
  */
 static int refuse_if_used(const struct target *target, struct error *err)
 {

@@ -196,7 +196,7 @@ static void show_device(const struct device_info *device, const struct device_ch
 	view_number(view, "sectors_per_row", cell_number(UINT64_C(1) << chart->sector_shift));
 	show_bins(chart, view);
 	view_table(view, "phases", columns, ARRAY_SIZE(columns));
-	for (int class = 0; class < CLASS_COUNT; class ++) {
+	for (int class = 0; class < CLASS_COUNT; ++class) {
 		const struct phase_sum *sum = &chart->phases[class];
 
 		if (sum->ios)

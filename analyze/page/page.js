@@ -338,7 +338,7 @@ function showStacks() {
 function showHeader() {
 	const warnings = [
 		data.lost && `The trace has lost ${data.lost.toLocaleString("en")} events.`,
-		!data.complete && "The trace is damaged or cut short.",
+		!data.complete && "Part of the trace is missing.",
 		data.uncharted_devices && `${data.uncharted_devices} quieter devices have no chart; --dev picks them.`].filter(Boolean);
 	document.title = byId("title").textContent = `Storage on ${data.host ?? "an unnamed host"}`;
 	byId("about").textContent = [data.wall_ns && new Date(data.wall_ns / 1e6).toUTCString(), data.kernel && `Linux ${data.kernel}`,

@@ -18,7 +18,6 @@ static const struct argp_option option_table[] = {
 	{ "no-remaps", 'r', NULL, 0, "Leave out Q2A", 0 },
 	{ "dev-maps", 'M', "FILE", 0, "Name devices from lines of 'NAME MAJOR,MINOR'", 0 },
 	{ "verbose", 'v', NULL, 0, "Accepted for btt's sake; no effect", 0 },
-	{ NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0 },
 	{ NULL, 0, NULL, 0, "Data files, most of them one for each device:", 2 },
 	{ "d2c-latencies", 'l', "NAME", 0, "Each D2C", 0 },
 	{ "q2c-latencies", 'q', "NAME", 0, "Each Q2C", 0 },
@@ -110,9 +109,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case 'e':
 		parse_list(value, ",", &options->commands);
-		break;
-	case 'h':
-		argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
 		break;
 	case 'A':
 	case 'X':

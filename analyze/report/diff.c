@@ -4,8 +4,10 @@
 #include "analyze/report.h"
 #include "common/distribution.h"
 
-/* A difference must be this many standard errors, and this share, because samples are not
- * independent. */
+/*
+ * A difference must be this many standard errors, and this share, because samples are not
+ * independent.
+ */
 #define STANDARD_ERRORS 3.0
 #define LEAST_CHANGE 0.10
 #define LEAST_SAMPLES 20
@@ -206,7 +208,7 @@ static void compare_devices(const struct diff *diff, const struct device_samples
 					 ? alloc_printf("%s:%s", a->name, b->name)
 					 : alloc_string(a ? a->name : b->name);
 
-	for (int class = 0; class < CLASS_COUNT; class ++)
+	for (int class = 0; class < CLASS_COUNT; ++class)
 		compare_class(diff, name, class,
 			      (const struct class_samples *[]){ a ? &a->of[class] : &none,
 								b ? &b->of[class] : &none },
@@ -237,7 +239,7 @@ static int read_side(struct side *side, struct analysis *analysis, char *trace, 
 	for (size_t i = 0; i < side->devices.count; i++) {
 		uint64_t ios = 0;
 
-		for (int class = 0; class < CLASS_COUNT; class ++)
+		for (int class = 0; class < CLASS_COUNT; ++class)
 			ios += side->devices.at[i].of[class].sizes.count +
 			       side->devices.at[i].of[class].device_times.count;
 		if (!ios)
@@ -276,7 +278,7 @@ static void free_state(void *state)
 {
 	for (int side = 0; side < 2; side++) {
 		vec_for_each(device, &((struct diff *)state)->sides[side].devices) {
-			for (int class = 0; class < CLASS_COUNT; class ++) {
+			for (int class = 0; class < CLASS_COUNT; ++class) {
 				distribution_free(&device->of[class].sizes);
 				distribution_free(&device->of[class].latencies);
 				distribution_free(&device->of[class].device_times);

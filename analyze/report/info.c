@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analyze/report.h"
+#include "common/program.h"
 
 enum {
 	OPTION_VERIFY = 256,
@@ -42,6 +43,10 @@ static void show_origin(struct analysis *analysis)
 	show_text(view, "machine", "Machine", info->machine);
 	show_text(view, "boot_id", NULL, info->boot_id);
 	show_text(view, "options", "Options", info->options);
+	view_field(view,
+		   (struct column){ "filtered", info->is_filtered ? "Filtered" : NULL,
+				    .unit = UNIT_BOOL },
+		   cell_number(!!info->is_filtered));
 	show_text(view, "ext4_probes", "ext4 by", info->ext4_probes);
 	view_field(view, (struct column){ "ext4_min_ns", "ext4 minimum", .unit = UNIT_DURATION },
 		   cell_if(info->ext4_probes, info->ext4_threshold));
@@ -101,7 +106,7 @@ static void show_totals(struct analysis *analysis, const struct trace_totals *to
 				    .decimals = 2 },
 		   cell_ratio((double)bytes, (double)totals->block_events));
 	view_field(view, (struct column){ "complete", "Complete", .unit = UNIT_BOOL },
-		   cell_number(!totals->damaged));
+		   cell_number(reader_is_complete(reader)));
 	view_field(view, (struct column){ "verified", "Verified", .unit = UNIT_BOOL },
 		   cell_number(was_read && !totals->damaged));
 	view_field(
@@ -236,9 +241,12 @@ static int run(void *context, struct analysis *analysis, struct error *err)
 	const struct info_state *state = context;
 	struct reader *reader = analysis->scan.reader;
 	struct view *view = &analysis->view;
+	const struct filter *filter = &analysis->filter;
 	struct trace_totals totals;
 	bool must_read = !reader_recorded_totals(reader, &totals) || state->verify;
 
+	if (filter_picks_within_devices(filter) || filter->since.form || filter->until.form)
+		program_warn("info describes the whole trace, and takes no filter but --dev");
 	if (must_read) {
 		TRY(reader_skim(reader, err));
 		totals = *reader_totals(reader);

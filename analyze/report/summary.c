@@ -152,7 +152,7 @@ static void json_section(struct view *view, const struct section *section)
 	json_class(view, section, &section->data);
 	json_latency(view, "flush", &class_of_section(section, CLASS_FLUSH)->phases[PHASE_D2C]);
 	view_group(view, "classes");
-	for (int class = 0; class < CLASS_COUNT; class ++) {
+	for (int class = 0; class < CLASS_COUNT; ++class) {
 		view_group(view, class_name(class));
 		json_class(view, section, class_of_section(section, class));
 		view_close(view);
@@ -163,7 +163,7 @@ static void json_section(struct view *view, const struct section *section)
 
 static void csv_section(struct view *view, const struct section *section)
 {
-	for (int class = 0; class < CLASS_COUNT; class ++) {
+	for (int class = 0; class < CLASS_COUNT; ++class) {
 		const struct class_totals *totals = section->totals->classes[class];
 		struct cell cells[ARRAY_SIZE(csv_columns)] = { cell_text(section->info->name),
 							       cell_text(class_name(class)) };
@@ -256,7 +256,7 @@ static void text_section(struct view *view, const struct section *section)
 		 has_requests(section) ? " requests" : "");
 	view_blank_line(view);
 	view_table(view, NULL, count_columns, ARRAY_SIZE(count_columns));
-	for (int class = 0; class < CLASS_COUNT; class ++) {
+	for (int class = 0; class < CLASS_COUNT; ++class) {
 		if (class == CLASS_FLUSH && has_several)
 			text_counts(view, section, "all data", &section->data);
 		if (classes[class]) {
@@ -268,7 +268,7 @@ static void text_section(struct view *view, const struct section *section)
 	view_blank_line(view);
 	if (has_latency) {
 		view_table(view, NULL, latency_columns, ARRAY_SIZE(latency_columns));
-		for (int class = 0; class < CLASS_COUNT; class ++)
+		for (int class = 0; class < CLASS_COUNT; ++class)
 			text_latencies(view, class_name(class), class_of_section(section, class));
 		view_blank_line(view);
 	}
@@ -277,7 +277,7 @@ static void text_section(struct view *view, const struct section *section)
 
 static bool has_io(const struct device_totals *totals)
 {
-	for (int class = 0; class < CLASS_COUNT; class ++)
+	for (int class = 0; class < CLASS_COUNT; ++class)
 		if (totals->classes[class])
 			return true;
 	return false;

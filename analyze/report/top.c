@@ -13,6 +13,7 @@ enum {
 
 enum grouping {
 	BY_PROCESS,
+	BY_COMM,
 	BY_CGROUP,
 	BY_FILE,
 	BY_DEVICE
@@ -73,9 +74,9 @@ static struct row_key key_of(const struct top *top, const struct io *io)
 {
 	struct row_key key = { .name = no_name, .device = io->device, .class = io->class };
 
-	if (top->grouping == BY_PROCESS) {
+	if (top->grouping <= BY_COMM) {
 		key.name = io->owner.task->comm;
-		key.pid = task_process(io->owner.task);
+		key.pid = top->grouping == BY_PROCESS ? task_process(io->owner.task) : 0;
 	} else if (top->grouping == BY_CGROUP) {
 		key.name = owner_cgroup(io->owner);
 	} else if (top->grouping == BY_FILE && io->owner.origin) {
@@ -252,7 +253,9 @@ static void choose_columns(struct top *top)
 	for (int column = TOP_RATE; column <= TOP_P99 && !top->is_wide; column++)
 		top->columns[column].heading = NULL;
 	if (top->grouping != BY_PROCESS)
-		top->columns[TOP_PID] = top->columns[TOP_COMM] = (struct column){ 0 };
+		top->columns[TOP_PID] = (struct column){ 0 };
+	if (top->grouping > BY_COMM)
+		top->columns[TOP_COMM] = (struct column){ 0 };
 	if (top->grouping == BY_CGROUP)
 		top->columns[TOP_NAME] = (struct column){ "cgroup", "CGROUP", .unit = UNIT_TEXT };
 	if (top->grouping == BY_FILE)
@@ -296,7 +299,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return intervals_take_argument(&top->intervals, value, state);
 	case OPTION_BY:
 		top->grouping =
-			option_choice(state, "--by", value, "process, cgroup, file, device");
+			option_choice(state, "--by", value, "process, comm, cgroup, file, device");
 		break;
 	case 's':
 		top->order = option_choice(state, "-s", value, "all, io, bytes, time");
@@ -334,7 +337,7 @@ static void free_state(void *state)
 }
 
 static const struct argp_option option_table[] = {
-	{ "by", OPTION_BY, "WHAT", 0, "process (default), cgroup, file or device", 0 },
+	{ "by", OPTION_BY, "WHAT", 0, "process (default), comm, cgroup, file or device", 0 },
 	{ "sort", 's', "KEY", 0, "all (bytes, then I/Os; the default), io, bytes or time", 0 },
 	{ "rows", 'r', "COUNT", 0, "At most this many in each interval (default: 20 in text)", 0 },
 	{ "wide", OPTION_WIDE, NULL, 0, "Also KB/s, MB written and p99", 0 },

@@ -5,13 +5,6 @@
 #define WORTH_MENTION 5
 #define COMPETING 25
 
-struct rival {
-	const struct neighbour *busiest; /* its file that had most */
-	uint64_t busy, bytes, bytes_written;
-	size_t operations;
-	const struct suspect *last_seen;
-};
-
 char *part_label(const struct why *why, const struct part *part)
 {
 	static const char *const labels[PART_KINDS] = {
@@ -37,6 +30,12 @@ static unsigned percent(uint64_t part, uint64_t whole)
 	return whole ? (unsigned)MIN(100.0 * (double)part / (double)whole + 0.5, 100) : 0;
 }
 
+static char *among_them(const struct why *why, size_t count)
+{
+	return why->chosen->slowest.count > 1 ? alloc_printf(", in %zu of them", count)
+					      : alloc_string("");
+}
+
 static void describe_suspects(struct why *why)
 {
 	const suspect_vec *slowest = &why->chosen->slowest;
@@ -54,13 +53,22 @@ static void describe_suspects(struct why *why)
 			commonest = suspect;
 		}
 	}
+	scoped_free char *count =
+		slowest->count > 1 ? alloc_printf("%zu ", slowest->count) : alloc_string("");
+	scoped_free char *least =
+		slowest->count > 1
+			? alloc_printf(
+				  "%s to ",
+				  text_duration(span_length(slowest->at[slowest->count - 1].span))
+					  .text)
+			: alloc_string("");
+
 	add_finding(
 		why, false,
 		alloc_printf(
-			"The %zu slowest of %s recorded %s took %s to %s; the median is %s.",
-			slowest->count, text_count(why->chosen->latencies.count).text,
-			why->chosen == &why->calls ? "ext4 operations" : "I/Os",
-			text_duration(span_length(slowest->at[slowest->count - 1].span)).text,
+			"The %sslowest of %s recorded %s took %s%s; the median is %s.", count,
+			text_count(why->chosen->latencies.count).text,
+			why->chosen == &why->calls ? "ext4 operations" : "I/Os", least,
 			text_duration(span_length(slowest->at->span)).text,
 			text_duration(distribution_percentile(&why->chosen->latencies, 500)).text));
 	if (most > 1)
@@ -111,8 +119,8 @@ static struct part describe_parts(struct why *why, uint64_t total)
 		if (list.count)
 			add_finding(why, inferred,
 				    alloc_printf("%s: %s.",
-						 inferred ? "More of their time was probably"
-							  : "Their time was",
+						 inferred ? "More of that time was probably"
+							  : "That time was",
 						 list.at));
 	}
 	largest = sums.at[0];
@@ -120,49 +128,17 @@ static struct part describe_parts(struct why *why, uint64_t total)
 	return largest;
 }
 
-/* The other process that was busy for most of their time. With several files, its busiest counts.
- */
-static struct rival find_rival(const struct why *why)
+static char *name_rival(const struct neighbour_key *key, bool has_several_pids)
 {
-	scoped(dict_free) struct dict rivals = { .value_size = sizeof(struct rival) };
-	struct rival strongest = { 0 };
-
-	vec_for_each(suspect, &why->chosen->slowest)
-		vec_for_each(at, &suspect->ranked) {
-			const struct neighbour *neighbour = *at;
-
-			if (neighbour->is_self)
-				continue;
-
-			/* By name, so that a job that starts a new process each time is still one.
-			 */
-			const char *key[] = { neighbour->key.comm, neighbour->key.cgroup };
-			struct rival *rival = dict_slot(&rivals, key, sizeof(key));
-			if (rival->last_seen != suspect) {
-				rival->operations++;
-				rival->busy += neighbour->busy.covered;
-			}
-			if (!rival->busiest || neighbour->bytes > rival->busiest->bytes)
-				rival->busiest = neighbour;
-			rival->last_seen = suspect;
-			rival->bytes += neighbour->bytes;
-			rival->bytes_written += neighbour->bytes_written;
-			if (rival->busy >= strongest.busy)
-				strongest = *rival;
-		}
-	return strongest;
-}
-
-static char *name_rival(const struct neighbour_key *key)
-{
-	return alloc_printf("%s (pid %u%s%s)", *key->comm ? key->comm : "a task", key->pid,
-			    *key->cgroup ? ", cgroup " : "", key->cgroup);
+	return alloc_printf("%s (pid %u%s%s%s)", *key->comm ? key->comm : "a task", key->pid,
+			    has_several_pids ? " and others" : "", *key->cgroup ? ", cgroup " : "",
+			    key->cgroup);
 }
 
 static void describe_rival(struct why *why, const struct rival *rival, uint64_t total)
 {
 	const struct neighbour_key *key = &rival->busiest->key;
-	scoped_free char *name = name_rival(key);
+	scoped_free char *name = name_rival(key, rival->has_several_pids);
 	scoped_free char *work =
 		rival->busiest->is_inferred
 			? alloc_printf("writeback%s%s", *key->path ? " of " : "", key->path)
@@ -171,11 +147,12 @@ static void describe_rival(struct why *why, const struct rival *rival, uint64_t 
 										: "reads",
 				       *key->path ? " of " : "", key->path, name);
 
+	scoped_free char *among = among_them(why, rival->operations);
+
 	add_finding(why, false,
-		    alloc_printf(
-			    "During %zu of them, and %u%% of their time, %s was also busy with %s.",
-			    rival->operations, percent(rival->busy, total),
-			    why_device_name(why, key->device), work));
+		    alloc_printf("For %u%% of that time%s, %s was also busy with %s.",
+				 percent(rival->busy, total), among,
+				 why_device_name(why, key->device), work));
 	if (rival->busiest->is_inferred)
 		add_finding(why, true,
 			    alloc_printf("That writeback is of what %s had written.", name));
@@ -197,7 +174,7 @@ static const struct neighbour *describe_cache_filler(struct why *why, uint64_t t
 	if (!largest)
 		return NULL;
 
-	scoped_free char *name = name_rival(&largest->key);
+	scoped_free char *name = name_rival(&largest->key, false);
 	add_finding(why, largest->is_inferred,
 		    alloc_printf("Before a long cache flush of %s, %s had written %s%s%s.",
 				 why_device_name(why, largest->key.device), name,
@@ -206,40 +183,55 @@ static const struct neighbour *describe_cache_filler(struct why *why, uint64_t t
 	return percent(affected, total) >= 2 * COMPETING ? largest : NULL;
 }
 
-static char *name_cause(const struct why *why, struct part largest,
-			const struct neighbour_key *rival, const struct neighbour *filler)
+static char *blame(const struct neighbour_key *key, const char *how)
+{
+	return alloc_printf("The likely cause is %s%s%s: %s.", *key->comm ? key->comm : "that task",
+			    *key->path ? " and its file " : "", key->path, how);
+}
+
+/* When no other process is to blame. */
+static char *name_cause_within(const struct why *why, struct part largest, uint64_t total)
 {
 	const char *device = why_device_name(why, largest.device);
 
-	if (largest.kind == PART_UNEXPLAINED)
-		return alloc_string("The trace does not show the cause: most of the time went to "
-				    "no recorded I/O, commit or throttling. Look at CPU, locks, "
-				    "and devices that were not recorded.");
-	if (largest.kind == PART_THROTTLE)
-		return alloc_string("The likely cause is dirty-page throttling: pages were dirtied "
-				    "faster than the device could write them.");
-	if (rival)
-		return alloc_printf("The likely cause is %s%s%s: its I/O %s.",
-				    *rival->comm ? rival->comm : "that task",
-				    *rival->path ? " and its file " : "", rival->path,
-				    largest.kind == PART_JOURNAL
-					    ? "held up the journal commits that they waited for"
-					    : "competed with theirs for the device");
-	if (filler)
-		return alloc_printf("The likely cause is %s%s%s: its writes filled the device's "
-				    "cache, which a flush then had to empty.",
-				    *filler->key.comm ? filler->key.comm : "that task",
-				    *filler->key.path ? " and its file " : "", filler->key.path);
 	if (largest.kind == PART_JOURNAL)
 		return alloc_string("The likely cause is the journal: its commits were slow, and "
 				    "no other process kept the device busy.");
 	if (largest.kind == PART_QUEUED)
-		return alloc_printf("The likely cause is the queue of %s: their own process filled "
-				    "it, or the scheduler held them back.",
+		return alloc_printf("The likely cause is the queue of %s: the same process filled "
+				    "it, or the scheduler held the I/O back.",
 				    device);
+	if (largest.kind == PART_DEVICE && percent(why_own_blame(why), total) >= 2 * COMPETING)
+		return alloc_printf(
+			"The likely cause is the same process: its own I/O kept %s busy.", device);
 	return alloc_printf(
 		"The likely cause is the device: %s was slow%s, and no other process kept it busy.",
 		device, largest.kind == PART_FLUSH ? " to flush its cache" : "");
+}
+
+static char *name_cause(const struct why *why, struct part largest, const struct rival *rival,
+			const struct neighbour *filler, uint64_t total)
+{
+	if (largest.kind == PART_THROTTLE)
+		return alloc_string("The likely cause is dirty-page throttling: pages were dirtied "
+				    "faster than the device could write them.");
+	if (why->analysis->info->is_filtered)
+		return alloc_string(
+			"The trace does not show the cause: it was filtered when it was converted, "
+			"and lacks the other I/O. Look at the whole recording.");
+	if (largest.kind == PART_UNEXPLAINED)
+		return alloc_string("The trace does not show the cause: most of the time went to "
+				    "no recorded I/O, commit or throttling. Look at CPU, locks, "
+				    "and devices that were not recorded.");
+	if (rival->busiest && percent(rival->blame, total) >= COMPETING)
+		return blame(&rival->busiest->key, largest.kind == PART_JOURNAL
+							   ? "its I/O held up the journal's commits"
+							   : "its I/O competed for the device");
+	if (filler)
+		return blame(
+			&filler->key,
+			"its writes filled the device's cache, which a flush then had to empty");
+	return name_cause_within(why, largest, total);
 }
 
 void why_conclude(struct why *why)
@@ -259,21 +251,19 @@ void why_conclude(struct why *why)
 	describe_suspects(why);
 
 	struct part largest = describe_parts(why, total);
-	struct rival rival = find_rival(why);
-	if (rival.busiest && percent(rival.busy, total) >= WORTH_MENTION)
+	struct rival rival = why_find_rival(why);
+
+	if (rival.busiest && percent(rival.blame, total) >= WORTH_MENTION)
 		describe_rival(why, &rival, total);
 
 	const struct neighbour *filler = describe_cache_filler(why, total);
-	if (with_gaps)
+
+	if (with_gaps) {
+		scoped_free char *among = among_them(why, with_gaps);
+
 		add_finding(
 			why, false,
-			alloc_printf(
-				"For %zu of them the record has gaps, so a part may be too small.",
-				with_gaps));
-	add_finding(why, true,
-		    name_cause(why, largest,
-			       rival.busiest && percent(rival.busy, total) >= COMPETING
-				       ? &rival.busiest->key
-				       : NULL,
-			       filler));
+			alloc_printf("The record has gaps%s, so a part may be too small.", among));
+	}
+	add_finding(why, true, name_cause(why, largest, &rival, filler, total));
 }

@@ -69,6 +69,7 @@ void why_add_neighbour(struct suspect *suspect, const struct io *io)
 	if (!neighbour)
 		return;
 	neighbour->is_self = neighbour->key.pid == task_process(suspect->task);
+	neighbour->load += io_load_within(io, suspect->span);
 	spans_add(&neighbour->busy, span.start, span.end, 1);
 }
 
@@ -93,6 +94,7 @@ static void gather_io(void *context, const struct io *io)
 {
 	struct why *why = context;
 
+	*vec_slot(&why->load_by_device, io->device) += io_load(io);
 	if (io->class == CLASS_WRITE && io->has_request)
 		count_io(vec_slot(&why->unflushed, io->device), io);
 	vec_for_each(suspect, &why->chosen->slowest) {
@@ -179,13 +181,12 @@ static int gather_context(struct why *why, struct error *err)
 	return scan_run(&why->context, err);
 }
 
-static int by_busy_time(const void *left, const void *right)
+static int by_load(const void *left, const void *right)
 {
 	const struct neighbour *a = *(struct neighbour *const *)left,
 			       *b = *(struct neighbour *const *)right;
 
-	return a->busy.covered != b->busy.covered ? COMPARE(b->busy.covered, a->busy.covered)
-						  : COMPARE(b->bytes, a->bytes);
+	return COMPARE(b->load, a->load);
 }
 
 /* The journal's own I/O is part of the wait for a commit, and no neighbour. */
@@ -199,7 +200,21 @@ static void rank_neighbours(const struct why *why, struct suspect *suspect)
 		      dict_find(&why->journal_threads, &neighbour->key.pid, sizeof(uint32_t))))
 			*vec_add(&suspect->ranked) = neighbour;
 	}
-	vec_sort(&suspect->ranked, by_busy_time);
+	vec_sort(&suspect->ranked, by_load);
+}
+
+static void weigh_loads(struct why *why, struct suspect *suspect)
+{
+	uint64_t duration = MAX(scan_duration(&why->context), 1);
+
+	suspect->load = suspect->own_load;
+	vec_for_each(neighbour, &suspect->ranked)
+		suspect->load += (*neighbour)->load;
+	for (size_t i = 0; i < suspect->shares_device.count; i++)
+		if (suspect->shares_device.at[i])
+			suspect->usual_load += *vec_slot(&why->load_by_device, i) *
+					       (double)span_length(suspect->span) /
+					       (double)duration;
 }
 
 int why_investigate(struct why *why, struct analysis *analysis, struct error *err)
@@ -212,6 +227,7 @@ int why_investigate(struct why *why, struct analysis *analysis, struct error *er
 		mark_stack(suspect, reader_info(why->context.reader), suspect->device_number);
 		why_split(why, suspect);
 		rank_neighbours(why, suspect);
+		weigh_loads(why, suspect);
 	}
 	why_conclude(why);
 	return 0;
@@ -247,5 +263,6 @@ void why_free(struct why *why)
 		dict_free(writers);
 	vec_free(&why->unflushed);
 	vec_free(&why->events_by_device);
+	vec_free(&why->load_by_device);
 	scan_close(&why->context);
 }

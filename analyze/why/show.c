@@ -136,7 +136,7 @@ static void show_timeline(const struct suspect *suspect, struct view *view)
 	view_table_end(view);
 }
 
-static void show_neighbours(const struct why *why, const char *table,
+static void show_neighbours(const struct why *why, const struct suspect *suspect, const char *table,
 			    const struct neighbour *const *list, size_t count, struct view *view)
 {
 	static const struct column columns[] = {
@@ -150,6 +150,7 @@ static void show_neighbours(const struct why *why, const char *table,
 		{ "busy_ns", .unit = UNIT_NUMBER },
 		{ "inferred", .unit = UNIT_BOOL },
 		{ "same_process", .unit = UNIT_BOOL },
+		{ "load_percent", .unit = UNIT_REAL },
 	};
 
 	view_table(view, table, columns, ARRAY_SIZE(columns));
@@ -157,14 +158,16 @@ static void show_neighbours(const struct why *why, const char *table,
 		const struct neighbour *neighbour = list[i];
 		const struct neighbour_key *key = &neighbour->key;
 
-		view_row(view, (struct cell[]){ cell_text(why_device_name(why, key->device)),
-						cell_text(key->comm), cell_number(key->pid),
-						cell_text(key->cgroup), cell_text(key->path),
-						cell_number(neighbour->ios),
-						cell_number(neighbour->bytes),
-						cell_number(neighbour->busy.covered),
-						cell_number(neighbour->is_inferred),
-						cell_number(neighbour->is_self) });
+		view_row(view, (struct cell[]){
+				       cell_text(why_device_name(why, key->device)),
+				       cell_text(key->comm), cell_number(key->pid),
+				       cell_text(key->cgroup), cell_text(key->path),
+				       cell_number(neighbour->ios), cell_number(neighbour->bytes),
+				       cell_number(neighbour->busy.covered),
+				       cell_number(neighbour->is_inferred),
+				       cell_number(neighbour->is_self),
+				       cell_ratio(100 * neighbour->load,
+						  neighbour->load > 0 ? suspect->load : 0) });
 	}
 	view_table_end(view);
 }
@@ -189,8 +192,9 @@ static void show_suspect(const struct why *why, const struct suspect *suspect, s
 		view_number(view, commit_phase_name(phase),
 			    cell_number(suspect->commit_phases[phase]));
 	view_close(view);
-	show_neighbours(why, "neighbours", suspect->ranked.at, suspect->ranked.count, view);
-	show_neighbours(why, "written_before_flush",
+	show_neighbours(why, suspect, "neighbours", suspect->ranked.at, suspect->ranked.count,
+			view);
+	show_neighbours(why, suspect, "written_before_flush",
 			&(const struct neighbour *){ &suspect->cache_filler },
 			suspect->cache_filler.bytes > 0, view);
 	view_close(view);

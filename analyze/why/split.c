@@ -1,5 +1,7 @@
-/* Splits one operation's duration. Each thing that it waited for claims a span; the best claim
- * wins. */
+/*
+ * Splits one operation's duration. Each thing that it waited for claims a span; the best claim
+ * wins.
+ */
 #include "analyze/why/why.h"
 
 #define LAYER_LIMIT 16
@@ -54,6 +56,7 @@ static void claim_for_io(struct split *split, const struct io *io, struct standi
 	uint64_t start = io->first_seen, end = io->complete;
 
 	*vec_slot(&split->suspect->shares_device, io->device) = true;
+	split->suspect->own_load += io_load_within(io, split->suspect->span);
 	if (io->class != CLASS_FLUSH)
 		split->data_end = MAX(split->data_end, end);
 	if (io->class == CLASS_FLUSH) {
@@ -75,7 +78,8 @@ static void claim_for_io(struct split *split, const struct io *io, struct standi
 	}
 }
 
-/* For a bio that none of the suspect's is the parent of. `async_bytes` is what the call has left.
+/*
+ * For a bio that none of the suspect's is the parent of. `async_bytes` is what the call has left.
  */
 static bool is_own(const struct split *split, const struct io *io, uint64_t *async_bytes,
 		   struct standing *standing)
@@ -198,8 +202,10 @@ static void claim_for_waits(struct split *split)
 			      add_saturating(start, wait->duration));
 		if (!is_same_journal(split, wait) || wait->kind != EVENT_COMMIT_PHASE)
 			continue;
-		/* An fsync writes its data first. Until then only a locked transaction can hold it
-		 * up. */
+		/*
+		 * An fsync writes its data first. Until then only a locked transaction can hold it
+		 * up.
+		 */
 		if (wait->time <= release)
 			claim(split, PART_JOURNAL, NO_DEVICE, is_inferred ? inferred : observed,
 			      MAX(start, split->data_end), wait->time);

@@ -42,6 +42,7 @@ struct neighbour {
 	struct neighbour_key key;
 	struct spans busy;
 	uint64_t ios, bytes, bytes_written;
+	double load; /* see io_load() */
 	bool is_inferred, is_self;
 };
 
@@ -65,10 +66,22 @@ struct suspect {
 	VEC(struct part) parts;
 	VEC(struct stretch) timeline;
 	uint64_t commit_phases[COMMIT_PHASE_END];
-	VEC(const struct neighbour *) ranked;
+	VEC(const struct neighbour *) ranked; /* by load */
+	double own_load, load;		      /* of its own I/O; of that and the neighbours' */
+	double usual_load;		      /* what its devices do in as much time, on average */
 };
 
 typedef VEC(struct suspect) suspect_vec;
+
+/* The processes of one name and cgroup, over all the slow operations. */
+struct rival {
+	const struct neighbour *busiest; /* its file that had most; NULL when there is no rival */
+	uint64_t busy, bytes, bytes_written;
+	uint64_t blame; /* its time in flight, times its share of the load */
+	size_t operations;
+	bool has_several_pids;
+	const struct suspect *last_seen;
+};
 
 struct finding {
 	char *text;
@@ -89,6 +102,7 @@ struct why {
 	VEC(struct dict)
 	unflushed; /* by device: neighbours that have written since its last flush */
 	u64_vec events_by_device;
+	VEC(double) load_by_device; /* in all of the second pass */
 	struct filter span;
 	struct scan context;
 	size_t kept;
@@ -105,6 +119,22 @@ static inline struct span span_within(uint64_t start, uint64_t end, struct span 
 {
 	start = MIN(MAX(start, bounds.start), bounds.end);
 	return (struct span){ start, MAX(start, MIN(end, bounds.end)) };
+}
+
+/* The work that an I/O is for its device, in bytes. Even the smallest costs some. */
+static inline double io_load(const struct io *io)
+{
+	return io->has_children ? 0
+				: (double)(64 * KIB + (io->class <= CLASS_WRITE ? io->bytes : 0));
+}
+
+/* The part of it that falls within a span. */
+static inline double io_load_within(const struct io *io, struct span bounds)
+{
+	uint64_t end = io->complete == NO_TIME ? bounds.end : io->complete;
+
+	return io_load(io) * (double)span_length(span_within(io->first_seen, end, bounds)) /
+	       (double)MAX(sub_saturating(end, io->first_seen), 1);
 }
 
 static inline const char *why_device_name(const struct why *why, unsigned device)
@@ -128,6 +158,12 @@ int why_pick(struct why *why, struct error *err);
 
 /* split.c */
 void why_split(const struct why *why, struct suspect *suspect);
+
+/*
+ * rival.c: the other process that has most blame, and the blame of the operations' own processes.
+ */
+struct rival why_find_rival(const struct why *why);
+uint64_t why_own_blame(const struct why *why);
 
 /* findings.c */
 void why_conclude(struct why *why);

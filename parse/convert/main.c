@@ -56,7 +56,7 @@ static int convert(struct options *options, bool *damaged, struct error *err)
 		TRY(run_in_stages(options->target, &first_stage, &conversion, err));
 	else
 		TRY(options->target->run(&conversion, err));
-	scan_warn_of_losses(reader);
+	scan_warn(first_stage.scan.reader ? &first_stage.scan : &conversion.scan);
 	*damaged = reader_totals(reader)->damaged;
 	return outfiles_commit(&conversion.files, err);
 }

@@ -1,5 +1,6 @@
 #include "parse/convert/options.h"
 
+#include "common/program.h"
 #include "common/values.h"
 #include "parse/track/filter_options.h"
 
@@ -80,6 +81,7 @@ void options_parse(int argc, char **argv, struct options *options)
 {
 	static const struct argp_child children[] = {
 		{ &filter_options, 0, FILTERS_HEADING, 1 },
+		{ .argp = &short_help_options },
 		{ 0 },
 	};
 	static const struct argp parser = {

@@ -164,7 +164,8 @@ bool redact_event(struct redactor *redactor, const struct event *event, struct e
 	clean->origin = redact_origin(redactor, event->origin);
 	clean->payload = NULL;
 	batch_clear(&redactor->scratch);
-	/* The kernel leaves these fields of a note unset, so they hold whatever was in its buffer.
+	/*
+	 * The kernel leaves these fields of a note unset, so they hold whatever was in its buffer.
 	 */
 	if (event->kind == EVENT_PROCESS_NOTE || event->kind == EVENT_CLOCK_NOTE)
 		clean->sector = clean->bytes = clean->sequence = clean->error = 0;
@@ -227,6 +228,7 @@ void redact_info(struct redactor *redactor, const struct trace_info *info, struc
 				  : NULL,
 		.machine = setting(info->machine),
 		.action_mask = info->action_mask,
+		.is_filtered = !!info->is_filtered,
 		.ext4_probes = setting(info->ext4_probes),
 		.ext4_threshold = info->ext4_threshold,
 		.stacks = info->stacks,

@@ -41,6 +41,7 @@ static int start_writing(struct native_job *job)
 		trace_info_copy(reader_info(scan->reader), &job->header);
 	trace_info_new_id(&job->header);
 	job->header.start_time = MAX(job->header.start_time, scan->since);
+	job->header.is_filtered |= filter_picks_within_devices(scan->filter);
 	job->first_devices = job->header.devices;
 	return writer_create(&job->header, &output, &job->writer, job->err);
 }

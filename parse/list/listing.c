@@ -2,6 +2,7 @@
 
 #include "common/program.h"
 #include "format/export.h"
+#include "format/locate.h"
 #include "format/names.h"
 #include "parse/list/tally.h"
 #include "parse/track/scan.h"
@@ -203,8 +204,9 @@ static int open_sheets(struct listing *listing, struct error *err)
 {
 	const struct options *options = listing->options;
 
-	listing->files =
-		(struct outfiles){ .replace = true, .inputs = reader_inputs(listing->scan.reader) };
+	listing->files = (struct outfiles){ .replace = true,
+					    .is_precious = locate_is_recording,
+					    .inputs = reader_inputs(listing->scan.reader) };
 	if (!options->no_text)
 		TRY(outfiles_create(&listing->files, options->output ? options->output : "-",
 				    &listing->text.file, err));
@@ -285,7 +287,7 @@ int listing_run(const struct options *options, bool *damaged, struct error *err)
 		return result;
 	}
 	print_closing(listing);
-	scan_warn_of_losses(scan->reader);
+	scan_warn(scan);
 	*damaged = reader_totals(scan->reader)->damaged;
 	return outfiles_commit(&listing->files, err);
 }

@@ -1,5 +1,7 @@
-/* libtraceevent, with the kernel's functions that common descriptions call. Only for the confined
- * process. */
+/*
+ * libtraceevent, with the kernel's functions that common descriptions call. Only for the confined
+ * process.
+ */
 #pragma once
 
 #include "format/info.h"

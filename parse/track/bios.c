@@ -201,7 +201,8 @@ static unsigned fits_split(const struct waiter *waiter, const struct event *even
 
 bool track_split(struct tracker *tracker, struct device *device, const struct event *event)
 {
-	/* The kernel gives the split's sector in 32 bits. dm describes the rest, others the front.
+	/*
+	 * The kernel gives the split's sector in 32 bits. dm describes the rest, others the front.
 	 */
 	uint32_t front = event->split_sector - event->sector;
 	struct piece *piece = front ? find_newest(device, event->sector, fits_split, event)

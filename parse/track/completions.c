@@ -36,8 +36,10 @@ static void rekey(struct device *device, struct issued *issued)
 	table_add(&device->requests, &issued->waiter.entry, issued->position);
 }
 
-/* The kernel takes FLUSH, and FUA if the device lacks it, off a request and sends flushes around
- * it. */
+/*
+ * The kernel takes FLUSH, and FUA if the device lacks it, off a request and sends flushes around
+ * it.
+ */
 static inline bool is_in_flush_sequence(const struct issued *issued)
 {
 	if (unlikely(list_is_empty(&issued->pieces)))
@@ -172,8 +174,10 @@ bool track_completion(struct tracker *tracker, struct device *device, const stru
 
 		if (selected >= 0)
 			return selected;
-		/* Without its Q there is no telling what it ends, and no request of its own was
-		 * issued. */
+		/*
+		 * Without its Q there is no telling what it ends, and no request of its own was
+		 * issued.
+		 */
 		if (!issued && !table_find(&device->pieces, event->sector))
 			return is_selected_alone(tracker, event);
 	}

@@ -10,10 +10,15 @@ void filter_free(struct filter *filter)
 	vec_free(&filter->pids);
 }
 
+bool filter_picks_within_devices(const struct filter *filter)
+{
+	return filter->comms.count || filter->cgroups.count || filter->pids.count ||
+	       filter->classes;
+}
+
 bool filter_picks_ios(const struct filter *filter)
 {
-	return filter->devices.count || filter->comms.count || filter->cgroups.count ||
-	       filter->pids.count || filter->classes;
+	return filter->devices.count || filter_picks_within_devices(filter);
 }
 
 static const char *after_prefix(const char *text, const char *prefix)

@@ -18,6 +18,9 @@ void filter_free(struct filter *filter);
 /* Whether it asks for more than a span of time. */
 bool filter_picks_ios(const struct filter *filter);
 
+/* Whether it leaves out some of a device's I/O. */
+bool filter_picks_within_devices(const struct filter *filter);
+
 bool filter_wants_device(const struct filter *filter, const struct device_info *device);
 bool filter_wants_task(const struct filter *filter, const struct task *task);
 bool filter_wants_owner(const struct filter *filter, struct owner owner);

@@ -24,7 +24,8 @@ static const struct argp_option option_table[] = {
 	  "Only I/O that commands of this name own; repeat for more", 0 },
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "Only I/O owned within this cgroup; repeat for more",
 	  0 },
-	{ "op", OPTION_OP, "OP,...", 0, "Only read, write, discard, flush or other", 0 },
+	{ "op", OPTION_OP, "OP,...", 0,
+	  "Only read, write, discard, flush (also called fsync) or other", 0 },
 	{ 0 },
 };
 
@@ -56,9 +57,12 @@ static void add_classes(struct filter *filter, const char *value, const struct a
 	parse_list(value, ",", &items);
 	if (!items.count)
 		*vec_add(&items) = alloc_string(value);
-	vec_for_each(item, &items)
-		filter->classes |= 1u << option_choice(state, "--op", *item,
-						       "read, write, discard, flush, other");
+	vec_for_each(item, &items) {
+		unsigned choice = option_choice(state, "--op", *item,
+						"read, write, discard, flush, other, fsync");
+
+		filter->classes |= 1u << (choice < CLASS_COUNT ? choice : CLASS_FLUSH);
+	}
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)

@@ -31,7 +31,8 @@ struct owner {
 struct steps {
 	uint64_t sleep, get_request, merge, insert, issue;
 
-	/* The G and I of the request that it leads, which were another bio's after a front merge.
+	/*
+	 * The G and I of the request that it leads, which were another bio's after a front merge.
 	 */
 	uint64_t request_made, request_inserted;
 };

@@ -32,13 +32,19 @@ static bool select_io(void *context, unsigned device, enum io_class class, struc
 	    !dict_find(scan->straddlers, &(struct io_start){ device, start },
 		       sizeof(struct io_start)))
 		return false;
-	return start <= scan->until && scan_wants_device(scan, device) &&
-	       (!filter->classes || filter->classes & 1u << class) &&
-	       filter_wants_owner(filter, owner);
+
+	bool is_selected = start <= scan->until && scan_wants_device(scan, device) &&
+			   (!filter->classes || filter->classes & 1u << class) &&
+			   filter_wants_owner(filter, owner);
+
+	scan->has_selected |= is_selected;
+	return is_selected;
 }
 
-/* What never ended counts if it may have been in flight then; what was given up, only if it began
- * then. */
+/*
+ * What never ended counts if it may have been in flight then; what was given up, only if it began
+ * then.
+ */
 static bool reaches_span(const struct scan *scan, uint64_t start, uint64_t end,
 			 enum outcome outcome)
 {
@@ -244,12 +250,43 @@ uint64_t scan_duration(const struct scan *scan)
 	return sub_saturating(MIN(end, scan->until), MAX(start, scan->since));
 }
 
-void scan_warn_of_losses(const struct reader *reader)
+static void warn_of_empty_selection(const struct scan *scan)
 {
+	uint64_t wall = trace_info_wall_time(reader_info(scan->reader), scan->origin);
+	struct short_text start = wall ? text_time_of_day(wall) : (struct short_text){ "0 s" };
+	struct trace_totals whole;
+
+	if (!reader_recorded_totals(scan->reader, &whole))
+		whole = *reader_totals(scan->reader);
+
+	uint64_t end = MAX(whole.last_time, whole.stop_time);
+
+	if (scan->until < scan->origin)
+		program_say("warning: --until is before the trace, which begins at %s", start.text);
+	else if (scan->since > end)
+		program_say("warning: --since is after the trace, which covers %s from %s",
+			    text_duration(sub_saturating(end, scan->origin)).text, start.text);
+	else if (filter_picks_ios(scan->filter) && !scan->has_selected)
+		program_say(
+			"warning: no I/O matches the filters%s",
+			scan->filter->comms.count
+				? "; --comm takes one name, just as `blktape-analyze top` shows it"
+				: "");
+}
+
+void scan_warn(const struct scan *scan)
+{
+	const struct reader *reader = scan->reader;
 	uint64_t lost = reader_lost(reader);
 
 	if (lost)
 		program_say("warning: this trace has lost %s events; I/O that they touched has no "
 			    "latency",
 			    text_count(lost).text);
+	/* The reader has named any damage itself. */
+	if (!reader_is_complete(reader) && !reader_totals(reader)->damaged)
+		program_warn("this trace was converted from an incomplete one, and lacks an "
+			     "unknown number of events");
+	if (scan->has_begun)
+		warn_of_empty_selection(scan);
 }

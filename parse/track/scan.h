@@ -43,7 +43,7 @@ struct scan {
 	uint64_t origin; /* the trace's time zero */
 	uint64_t since, until;
 	uint64_t alarm;
-	bool has_begun;
+	bool has_begun, has_selected;
 
 	bool stop;		    /* a sink may set it to end the pass early */
 	VEC(uint8_t) device_wanted; /* by index: 0 until known, then 1 + whether */
@@ -63,8 +63,8 @@ uint64_t scan_duration(const struct scan *scan);
 
 bool scan_wants_device(struct scan *scan, unsigned device);
 
-/* Says on stderr how many events the trace has lost, if any. */
-void scan_warn_of_losses(const struct reader *reader);
+/* After a pass: says on stderr what the trace lacks, and whether the filters left nothing. */
+void scan_warn(const struct scan *scan);
 
 /* Sets up another pass over the same traces, which does not repeat the reader's warnings. */
 int scan_open_again(struct scan *scan, const string_vec *traces, const struct filter *filter,

@@ -14,7 +14,8 @@ struct tracker_sink {
 	void (*io)(void *context, const struct io *io);
 	void (*request)(void *context, const struct request *request);
 
-	/* A G, M, F, I or D has reached part of a bio, or an A has left it. `before` is without it.
+	/*
+	 * A G, M, F, I or D has reached part of a bio, or an A has left it. `before` is without it.
 	 */
 	void (*step)(void *context, const struct event *event, const struct io *io,
 		     const struct steps *before);
@@ -22,8 +23,10 @@ struct tracker_sink {
 };
 
 struct tracker_options {
-	/* Losses are recorded as events, so without one nothing is missing. Not so in a classic
-	 * trace. */
+	/*
+	 * Losses are recorded as events, so without one nothing is missing. Not so in a classic
+	 * trace.
+	 */
 	bool losses_are_known;
 
 	/* NULL selects everything. `start` is when the I/O was first seen. */

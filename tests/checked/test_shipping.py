@@ -57,6 +57,8 @@ class Installing(Case):
 
         self.assertEqual(complete("analyze", "s"), ["summary", "stacks", "slower", "snoop"])
         self.assertEqual(complete("analyze", "why", "--cou"), ["--count"])
+        self.assertEqual(complete("analyze", "top", "--by", "c"), ["comm", "cgroup"])
+        self.assertEqual(complete("convert", "--to", "=", "blk"), ["blktape", "blktrace"])
         self.assertEqual(complete("record", "--fl"), ["--flight"])
 
 

@@ -25,6 +25,34 @@ class Why(harness.Case):
         classic.write("t", [classic.name(b"hog", pid=2), *classic.io(0, MS, 8, 65536, flags=WRITE, pid=2), *flush])
         self.assertIn("The likely cause is hog: its writes filled", self.analyze("why", "t").stdout)
 
+    def crowd(self, *others):
+        """A victim's 100 ms read at 1 s, and a reader of 4 KiB blocks that is stuck for as long."""
+        steady = [record for at in range(999) for record in classic.io(at * MS, MS // 2, 1000 + 8 * at, pid=3)]
+        stuck = [record for at in range(8) for record in classic.io(999 * MS + at, 102 * MS, 20000 + 16 * at, pid=3)]
+        classic.write("t", [classic.name(b"victim", pid=1), classic.name(b"hog", pid=2), classic.name(b"hog", pid=4), classic.name(b"small", pid=3),
+                            *classic.io(1000 * MS, 100 * MS, 8, pid=1), *steady, *stuck, *others])
+        return self.report("why", "--comm", "victim", "t")
+
+    def test_a_fellow_victim_is_not_blamed_for_a_hog(self):
+        result = self.crowd(*classic.io(1010 * MS, 40 * MS, 1 << 20, 65536, flags=WRITE, pid=2),
+                            *classic.io(1050 * MS, 40 * MS, 1 << 21, 32768, flags=WRITE, pid=4))
+        self.assertIn("The likely cause is hog", result["inferred"][-1])
+        self.assertIn("hog (pid 2 and others)", result["observed"][-1])
+        self.assertEqual([round(each["load_percent"]) for each in result["operations"][0]["neighbours"]], [66, 33, 1])
+
+    def test_nor_for_a_stall(self):
+        self.assertIn("The likely cause is the device", self.crowd()["inferred"][-1])
+
+    def test_a_process_can_be_its_own_cause(self):
+        classic.write("t", [record for at in range(4) for record in classic.io(at, 100 * MS, at << 20, 16384, flags=WRITE)])
+        self.assertIn("its own I/O kept", self.report("why", "t")["inferred"][-1])
+
+    def test_a_filtered_trace_does_not_acquit_the_others(self):
+        self.convert("--comm", "sqlite3", "-o", "part", harness.ROOT / "samples/neighbour.blktape")
+        self.convert("--redact", "-o", "clean", "part")
+        self.assertIn("it was filtered", self.report("why", "clean")["inferred"][-1])
+        self.assertEqual([self.report("info", trace)["filtered"] for trace in ("clean", harness.ROOT / "samples/neighbour.blktape")], [True, False])
+
     def test_the_sample(self):
         text = self.analyze("why", "--comm", "sqlite3", harness.ROOT / "samples/neighbour.blktape").stdout
         self.assertIn("The likely cause is dd and its file /mnt/backup.tar", text.split("Inferred")[1])

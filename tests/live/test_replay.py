@@ -1,5 +1,6 @@
 """blktape-replay, checked by recording it."""
 import hashlib
+import csv
 import json
 import os
 import zlib
@@ -56,6 +57,11 @@ class Replay(LiveCase):
     def test_a_requeued_request_is_issued_once(self):
         base, = self.unpack("scsi-requeues")
         self.assertEqual(self.fidelity("--write", "--at", "d", "--speed", "max", base)["issued"], 200)
+
+    def test_csv_has_the_operations(self):
+        classic.write("t", [*classic.io(0, MS, 8), *classic.io(MS, MS, 64, flags=WRITE)])
+        rows = csv.DictReader(self.replay("--csv", "t").stdout.splitlines())
+        self.assertEqual([(row["operation"], row["issued"], row["skipped"]) for row in rows], [("read", "1", "0"), ("write", "0", "1")])
 
     def test_pacing(self):
         classic.write("t", [record for at in range(10) for record in classic.io(at * 100 * MS, 80 * MS, 8 * at)])
