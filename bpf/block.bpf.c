@@ -207,7 +207,8 @@ int BPF_PROG(block_bio_remap, struct bio *bio, __u32 from_device, __u64 from_sec
 	struct fact fact = bio_fact(EVENT_REMAP, bio);
 	__u32 disk = disk_number(bio->bi_bdev->bd_disk);
 
-	/* A bio that dm sends to a partition still counts its sectors from the partition's start.
+	/*
+	 * A bio that dm sends to a partition still counts its sectors from the partition's start.
 	 */
 	__u64 partition_start = bio->bi_bdev->bd_start_sect;
 	__u32 device = target_of(disk, partition_start ? partition_start : fact.sector);

@@ -221,6 +221,13 @@ struct iomap_dio {
 	int error;
 };
 
+/* Newer kernels put a small direct read's bio inside this, and hang nothing on it. */
+struct iomap_dio_simple {
+	struct kiocb *iocb;
+	unsigned long size;
+	struct bio bio;
+};
+
 struct ext4_inode_info {
 	struct inode vfs_inode;
 	unsigned int i_sync_tid, i_datasync_tid;

@@ -33,13 +33,31 @@ static __always_inline bool is_file_of(struct inode *inode, const struct bio *bi
 	       (BPF_CORE_READ(inode, i_mode) & FILE_TYPE_MASK) == FILE_TYPE_REGULAR;
 }
 
-/* What iomap hangs on a direct bio begins with its kiocb. */
-static __always_inline struct file *direct_file_of(const struct bio *bio)
+static __always_inline struct kiocb *kiocb_of(const struct bio *bio)
 {
 	struct kiocb *iocb = NULL;
 
-	if (!bio->bi_private || bpf_probe_read_kernel(&iocb, sizeof(void *), bio->bi_private) ||
-	    !iocb)
+	if (bpf_core_type_exists(struct iomap_dio_simple) && !(bio->bi_opf & OPF_OP_MASK)) {
+		const struct iomap_dio_simple *simple = NULL;
+		__u64 address = (__u64)bio;
+
+		bpf_probe_read_kernel(&simple, sizeof(address),
+				      &address); /* so that it is only a number */
+		simple = (void *)simple - bpf_core_field_offset(simple->bio);
+		if (BPF_CORE_READ(simple, size) == bio->bi_iter.bi_size)
+			return BPF_CORE_READ(simple, iocb);
+	}
+	/* What iomap hangs on a direct bio begins with its kiocb. */
+	if (bio->bi_private)
+		bpf_probe_read_kernel(&iocb, sizeof(void *), bio->bi_private);
+	return iocb;
+}
+
+static __always_inline struct file *direct_file_of(const struct bio *bio)
+{
+	struct kiocb *iocb = kiocb_of(bio);
+
+	if (!iocb)
 		return NULL;
 
 	struct file *file = BPF_CORE_READ(iocb, ki_filp);

@@ -3,7 +3,8 @@
 
 #include "common/dict.h"
 
-/* Adds the kernel's own, and those of the modules that are named after the system. Values are ints.
+/*
+ * Adds the kernel's own, and those of the modules that are named after the system. Values are ints.
  */
 void constants_learn(struct dict *constants, const char *system);
 

@@ -25,8 +25,8 @@ static int check_folder(const char *folder, bool may_create, struct error *err)
 	if (errno == ENOENT && may_create &&
 	    !faccessat(AT_FDCWD, dirname(copy), W_OK | X_OK, AT_EACCESS))
 		return 0;
-	return fail(err, EACCES, "cannot write to the folder %s: %s; choose another with -D",
-		    folder, strerror(errno));
+	return fail(err, EACCES, "cannot write to the folder %s: %s; %schoose another with -D",
+		    folder, strerror(errno), geteuid() ? "run it with sudo, or " : "");
 }
 
 int destination_plan(struct destination *destination, const struct options *options,

@@ -1,5 +1,6 @@
 #include "record/devices.h"
 
+#include <ctype.h>
 #include <glob.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 #include "bpf/shared.h"
 #include "common/system.h"
 #include "common/values.h"
+#include "record/command.h"
 
 char *device_folder(uint32_t number)
 {
@@ -162,9 +164,14 @@ static int find_device(const char *name, uint32_t *number, struct error *err)
 
 	/* A container may have the device in sysfs and no node for it. */
 	scoped_free char *folder = alloc_printf("/sys/class/block/%s", name);
+
+	for (char *letter = folder; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
 	*number = read_device_number(folder);
 	if (*number)
 		return 0;
+	if (command_check(name, err) >= 0 && !strchr(name, '/'))
+		return fail(err, ENODEV, "%s: no such block device; a command goes after --", name);
 	return fail(err, ENODEV, "%s: %s; lsblk lists the devices", name,
 		    exists ? "not a block device" : "no such block device");
 }

@@ -110,8 +110,10 @@ static int drain_ring(struct drain *drain, size_t cpu, uint64_t round, struct er
 		if (state->staged.count >= stage_limit) {
 			ring_release(&pass);
 			TRY(write_staged(drain, cpu, STAGE_HELD_BACK, round, err));
-			/* What came during this round stays, and must not be sorted again and
-			 * again. */
+			/*
+			 * What came during this round stays, and must not be sorted again and
+			 * again.
+			 */
 			stage_limit = STAGE_SIZE + 2 * state->staged.count;
 		}
 	}

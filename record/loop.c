@@ -84,8 +84,10 @@ int recording_run(struct recording *recording, struct error *err)
 					     recording->options.tracepoints.count
 				     ? now + BUSY_DRAIN_PERIOD
 				     : UINT64_MAX;
-		/* Someone may be waiting to see the sample. The next drain lets it pass the
-		 * watermark. */
+		/*
+		 * Someone may be waiting to see the sample. The next drain lets it pass the
+		 * watermark.
+		 */
 		if (recording->sampler.due != sample_due && !recording->destination.base)
 			next_flush = MIN(next_flush, now + NS_PER_MS);
 		if (now >= next_flush) {

@@ -134,7 +134,8 @@ static int start(struct recording *recording, struct error *err)
 		TRY(command_start(&recording->command, recording->options.command,
 				  recording->destination.base, err));
 
-	/* After the command, which must not inherit it. A busy machine must not starve the drain.
+	/*
+	 * After the command, which must not inherit it. A busy machine must not starve the drain.
 	 */
 	setpriority(PRIO_PROCESS, 0, -10);
 	return 0;

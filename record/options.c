@@ -21,7 +21,6 @@ enum {
 	OPTION_TRIGGER,
 	OPTION_NO_BLOCK,
 	OPTION_FILTER,
-	OPTION_QUIET,
 	OPTION_TASKS,
 	OPTION_TASK_BACKEND,
 	OPTION_TASK_SCAN,
@@ -67,7 +66,7 @@ static const struct argp_option option_table[] = {
 	  0 },
 	{ "output-dir", 'D', "DIR", 0, "Write into DIR", 0 },
 	{ "force", OPTION_FORCE, NULL, 0, "Replace a trace of the same name", 0 },
-	{ "quiet", OPTION_QUIET, NULL, 0, "No progress and no closing totals", 0 },
+	{ "quiet", 'q', NULL, 0, "No progress and no closing totals", 0 },
 	{ "keep", OPTION_KEEP, "SIZE", 0,
 	  "Rotate through NAME.blktape.segN, and keep at most SIZE on disk", 0 },
 	{ "flight", OPTION_FLIGHT, "SIZE", 0,
@@ -94,6 +93,12 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		argp_error(state, "a command must follow --");
 	if (options->folder && options->name && !strcmp(options->name, "-"))
 		argp_error(state, "-D has no meaning with -o -");
+	vec_for_each(device, &options->devices) {
+		if (options->stacks && !strcasecmp(*device, "user"))
+			argp_error(state, "write --stacks=user, with the equals sign");
+		if (options->task_period && parse_duration(*device, NS_PER_S, &(uint64_t){ 0 }))
+			argp_error(state, "write --tasks=%s, with the equals sign", *device);
+	}
 	if (options->has_task_options && !options->task_period)
 		argp_error(state, "the --task- options need --tasks");
 	if (options->no_block && (options_name_devices(options) || options->stacks ||
@@ -168,7 +173,7 @@ static error_t parse_extra_option(int key, const char *value, const struct argp_
 	case OPTION_NO_BLOCK:
 		options->no_block = true;
 		break;
-	case OPTION_QUIET:
+	case 'q':
 		options->is_quiet = true;
 		break;
 	default:

@@ -3,8 +3,10 @@
 
 #include "format/info.h"
 
-/* Adds those that SYSTEM:EVENT matches, and are not there yet, to `info`. Either part may be a
- * glob. */
+/*
+ * Adds those that SYSTEM:EVENT matches, and are not there yet, to `info`. Either part may be a
+ * glob.
+ */
 int tracefs_add_matches(const char *pattern, struct trace_info *info, struct error *err);
 
 /* What perf_event_open() knows it by. */

@@ -1,5 +1,7 @@
-/* Makes known calls in the current folder, and prints each: operation, direct, offset, bytes,
- * result. */
+/*
+ * Makes known calls in the current folder, and prints each: operation, direct, offset, bytes,
+ * result.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/aio_abi.h>

@@ -23,3 +23,10 @@ class Ext4(LiveCase):
         self.record(self.device, "--no-ext4", "--", "dd", "if=/dev/zero", "of=mnt/secret", "count=1", "conv=fsync")
         self.assertEqual({io["file"] for io in self.report("ios", self.name)["ios"]}, {None})
         self.assertEqual(self.report("info", self.name)["other_events"], 0)
+
+    def test_direct_io_of_any_size_has_its_file(self):
+        folder = self.mount_ext4()
+        self.call("dd", "if=/dev/zero", "of=mnt/data", "bs=1M", "count=1", "conv=fsync")
+        self.record(self.device, "--", "sh", "-c", "for size in 4k 64k; do dd if=mnt/data of=/dev/null bs=$size iflag=direct; done")
+        reads = self.report("ios", "--comm", "dd", "--op", "read", self.name)["ios"]
+        self.assertEqual({(io["bytes"], io["file"]) for io in reads}, {(4096, f"{folder}/data"), (65536, f"{folder}/data")})

@@ -52,6 +52,15 @@ class Recording(LiveCase):
         self.assertIn("has lost", self.analyze(self.name).stdout)
         self.assertIn("has lost", self.parse(self.name).stderr)
 
+    def test_devices_are_named_as_in_the_filters(self):
+        other = Path(self.make_device()).name
+        number = Path(f"/sys/block/{self.name}/dev").read_text().strip()
+        self.record("-q", "-o", "t", "-d", f"{number}, {other.upper()}", "--", "true")
+        self.assertEqual([device["name"] for device in self.report("info", "t")["devices"]], [self.name, other])
+        for words, status, advice in ((["--stacks", "user"], 2, "--stacks=user"), (["--tasks", "0.5"], 2, "--tasks=0.5"),
+                                      (["true"], 1, "goes after --"), (["-d", ""], 2, "takes a device")):
+            self.assertIn(advice, self.record(self.device, "-w", "1", *words, status=status).stderr)
+
     def test_signals_finish_the_files(self):
         for number in (signal.SIGINT, signal.SIGTERM):
             recorder = self.start_recorder(self.device, "-o", number.name)

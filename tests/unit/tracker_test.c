@@ -106,7 +106,8 @@ static void check_lossy_traces(bool native, size_t untimed_per_drop)
 		size_t untimed = track(&options, &workload, &check);
 
 		assert_in_range(untimed, 1, untimed_per_drop * workload.dropped);
-		/* A bio whose Q was dropped is not known to exist, but its request shows the gap.
+		/*
+		 * A bio whose Q was dropped is not known to exist, but its request shows the gap.
 		 */
 		assert_true(check.outcomes[OUTCOME_UNMATCHED] + check.outcomes[OUTCOME_CLIPPED] +
 				    workload.dropped / 8 >=

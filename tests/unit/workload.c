@@ -2,7 +2,8 @@
 
 #include "tests/unit/test.h"
 
-/* Stories run side by side in lanes. Each lane has its own sectors, and uses them again and again.
+/*
+ * Stories run side by side in lanes. Each lane has its own sectors, and uses them again and again.
  */
 #define LANES 32
 #define LANE_SECTORS 4096
