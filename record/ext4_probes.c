@@ -6,6 +6,7 @@
 #include "format/kinds.h"
 #include "journal.skel.h"
 
+#define KERNEL_ENOTSUPP 524 /* which libc has no words for */
 #define NO_TRACEPOINT "this kernel has no such tracepoint"
 
 /* Each group works only as a whole. Its programs' names begin with the prefix. */
@@ -149,7 +150,7 @@ static const char *try_call_probes(struct probes *probes, const char *wanted,
 			return ways[i];
 		bytes_printf(problems, "%s%s (%s)",
 			     problems->count ? " and " : "the kernel refuses ", ways[i],
-			     strerror(-result));
+			     strerror(result == -KERNEL_ENOTSUPP ? ENOTSUP : -result));
 	}
 	return NULL;
 }
