@@ -1,24 +1,15 @@
-/* Picks the report, and parses the options that all reports share. */
+/* Parses the options that all reports share, and runs one. */
 #include "analyze/command.h"
 
-#include "analyze/report.h"
+#include "analyze/catalog.h"
 #include "common/program.h"
+#include "common/view/options.h"
 #include "format/locate.h"
 #include "parse/track/filter_options.h"
 
 enum {
-	OPTION_JSON = 0x2000,
-	OPTION_CSV,
-	OPTION_JSON_LINES,
-	OPTION_LIVE,
+	OPTION_LIVE = 0x2000,
 };
-
-/* The first is the default. */
-static const struct report *const reports[] = { &summary_report, &info_report,	 &btt_report,
-						&top_report,	 &stacks_report, &slower_report,
-						&snoop_report,	 &hist_report,	 &ios_report,
-						&why_report,	 &diff_report,	 &html_report,
-						&tasks_report };
 
 struct invocation {
 	const struct report *report;
@@ -30,27 +21,14 @@ struct invocation {
 static const struct argp_option shared_option_table[] = {
 	{ "live", OPTION_LIVE, NULL, 0,
 	  "In place of TRACE, record now: every disk, or those of --dev. Needs root", 0 },
-	{ "json", OPTION_JSON, NULL, 0, "Write JSON; times are integer nanoseconds", 0 },
-	{ "csv", OPTION_CSV, NULL, 0, "Write the report's table as CSV", 0 },
-	{ "jsonl", OPTION_JSON_LINES, NULL, 0, "Write that table as JSON Lines", 0 },
 	{ 0 },
 };
 
 static error_t parse_shared_option(int key, char *value, struct argp_state *state)
 {
 	struct analysis *analysis = state->input;
-	enum view_format format = key == OPTION_JSON  ? VIEW_JSON
-				  : key == OPTION_CSV ? VIEW_CSV
-						      : VIEW_JSON_LINES;
 
 	switch (key) {
-	case OPTION_JSON:
-	case OPTION_CSV:
-	case OPTION_JSON_LINES:
-		if (analysis->view.format != VIEW_TEXT && analysis->view.format != format)
-			argp_error(state, "choose one of --json, --csv and --jsonl");
-		analysis->view.format = format;
-		return 0;
 	case OPTION_LIVE:
 		analysis->is_live = true;
 		return 0;
@@ -76,6 +54,7 @@ static error_t share_inputs(int key, char *value, struct argp_state *state)
 	state->child_inputs[0] = invocation->state;
 	state->child_inputs[1] = &invocation->analysis.filter;
 	state->child_inputs[2] = &invocation->analysis;
+	state->child_inputs[3] = &invocation->analysis.view.format;
 	return 0;
 }
 
@@ -88,53 +67,11 @@ static char *describe(const struct report *report, bool was_named)
 			       : "Answer questions about a blktape or blktrace trace");
 	if (!was_named) {
 		bytes_printf(&text, "\n\nReports (each has its own --help):");
-		for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
+		for (size_t i = 0; reports[i]; i++)
 			bytes_printf(&text, "\n  %-8s %s", reports[i]->name, reports[i]->purpose);
 	}
 	bytes_printf(&text, "\vExamples:\n%s", report->examples);
 	return (char *)text.at;
-}
-
-static const struct report *report_named(const char *word)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
-		if (!strcmp(word, reports[i]->name))
-			return reports[i];
-	return NULL;
-}
-
-/* Whether `word` is one of these long options, or short for one. */
-static bool is_among(const char *word, const struct argp_option *options)
-{
-	for (; options->name; options++)
-		if (strlen(word) > 2 && !strncmp(word, "--", 2) &&
-		    !strncmp(word + 2, options->name, strlen(word + 2)))
-			return true;
-	return false;
-}
-
-/* Where the report's name is, or 0. Only options and their values come before it. */
-static int find_report(int argc, char **argv)
-{
-	bool follows_option = false, has_other_options = false, is_live = false;
-
-	for (int at = 1; at < argc && strcmp(argv[at], "--") != 0; at++) {
-		const char *word = argv[at];
-		bool is_option = word[0] == '-' && word[1];
-		bool is_shared = is_among(word, shared_option_table),
-		     is_filter = is_among(word, filter_options.options);
-
-		/* In "--comm dd top", the last word is a trace. */
-		if (report_named(word))
-			return at == argc - 1 && has_other_options && !is_live ? 0 : at;
-		if (!is_option && !follows_option)
-			return 0;
-		is_live |= !strcmp(word, "--live");
-		has_other_options |= !is_shared;
-		follows_option = is_option && !is_shared && !is_filter;
-		at += is_filter;
-	}
-	return 0;
 }
 
 static void parse_command_line(int argc, char **argv, struct invocation *invocation)
@@ -142,7 +79,7 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 	static const struct argp no_options = { 0 };
 	static const struct argp shared_options = { .options = shared_option_table,
 						    .parser = parse_shared_option };
-	int named_at = find_report(argc, argv);
+	int named_at = catalog_find(argc, argv);
 	const struct report *report = invocation->report =
 		named_at ? report_named(argv[named_at]) : reports[0];
 	scoped_free char *program =
@@ -154,7 +91,8 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 	const struct argp_child children[] = {
 		{ report->options ? report->options : &no_options, 0, NULL, 1 },
 		{ &filter_options, 0, FILTERS_HEADING, 8 },
-		{ &shared_options, 0, "Input and output:", 9 },
+		{ &shared_options, 0, "Input:", 9 },
+		{ &view_options, 0, "Output:", 10 },
 		{ .argp = &short_help_options },
 		{ 0 },
 	};
@@ -173,28 +111,13 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 	argp_parse(&parser, argc, argv, 0, NULL, invocation);
 }
 
-/* A first word that is neither may be a report's name with a slip in it. */
-static int check_first_word(const char *word, struct error *err)
-{
-	scoped(strings_free) string_vec paths = { 0 };
-	scoped(bytes_free) byte_vec names = { 0 };
-
-	if (strpbrk(word, "./") || locate_trace(word, NULL, &paths, err) != -ENOENT ||
-	    !access(word, F_OK))
-		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
-		bytes_printf(&names, "%s%s", i ? ", " : "", reports[i]->name);
-	return fail(err, ENOENT, "no trace called %s, and no such report; the reports are %s", word,
-		    names.at);
-}
-
 static int analyze(struct invocation *invocation, bool *damaged, struct error *err)
 {
 	struct analysis *analysis = &invocation->analysis;
 
 	analysis->view.out = stdout;
 	if (!invocation->was_named && !analysis->is_live)
-		TRY(check_first_word(analysis->traces.at[0], err));
+		TRY(catalog_check_word(analysis->traces.at[0], err));
 	if (analysis->is_live && invocation->report->recorder_options)
 		invocation->report->recorder_options(invocation->state, &analysis->live.options);
 	else if (analysis->is_live)

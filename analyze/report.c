@@ -47,9 +47,8 @@ static void show_trust_fields(struct analysis *analysis)
 	uint64_t lost = reader_lost(analysis->scan.reader);
 
 	view_number(view, "lost", cell_number(lost + analysis->lost_earlier));
-	view_field(view, (struct column){ .key = "complete", .unit = UNIT_BOOL },
-		   cell_number(reader_is_complete(analysis->scan.reader) &&
-			       !analysis->incomplete_earlier));
+	view_flag(view, "complete",
+		  reader_is_complete(analysis->scan.reader) && !analysis->incomplete_earlier);
 }
 
 void report_trust(struct analysis *analysis)

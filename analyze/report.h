@@ -1,4 +1,4 @@
-/* What a report is, and what it is given. command.c has the table of them. */
+/* What a report is, and what it is given. catalog.c has the table of them. */
 #pragma once
 
 #include "analyze/live.h"

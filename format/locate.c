@@ -51,6 +51,11 @@ static enum content content_of(const char *path)
 	return content < 0 ? CONTENT_OTHER : content;
 }
 
+bool locate_is_native(const char *path)
+{
+	return content_of(path) == CONTENT_NATIVE;
+}
+
 bool locate_is_recording(const char *path)
 {
 	enum content content = content_of(path);

@@ -12,7 +12,8 @@ typedef void warn_function(const char *message);
  */
 int locate_trace(const char *name, warn_function *warn, string_vec *paths, struct error *err);
 
-/* One of our traces, or one of blktrace's per-CPU files: what cannot be made again. */
+/* What cannot be made again: one of our traces; that, or one of blktrace's per-CPU files. */
+bool locate_is_native(const char *path);
 bool locate_is_recording(const char *path);
 
 /* Adds every file that a new trace called `base` would be confused with. */

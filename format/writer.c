@@ -22,7 +22,7 @@ struct stream {
 	struct file *file;
 	struct encoder *encoder;
 	struct frame chunk; /* the one being filled */
-	uint64_t file_events_at_start;
+	uint64_t file_size_at_start, file_events_at_start;
 	uint64_t reach, loss_end;
 	struct stream_totals totals;
 };
@@ -222,15 +222,24 @@ static int write_chunk(struct writer *writer, struct stream *stream, struct erro
 
 /*
  * In a single file, a reader holds every chunk that passes a quiet CPU's unwritten events, and a
- * truncated copy is whole only up to them. So they wait for about one chunk from each stream.
+ * truncated copy is whole only up to them. So they wait for about one chunk from each stream, and
+ * for enough bytes that their own small chunk adds little.
  */
+static bool has_waited_enough(const struct writer *writer, const struct stream *stream)
+{
+	const struct file *file = stream->file;
+	uint64_t streams = writer->streams.count;
+
+	return file->totals.events - stream->file_events_at_start > streams * LIMIT_CHUNK_EVENTS &&
+	       file->size - stream->file_size_at_start > streams * 4 * KIB;
+}
+
 static int write_full_chunk(struct writer *writer, struct stream *full, struct error *err)
 {
 	TRY(write_chunk(writer, full, err));
 	if (!writer->output.split)
 		vec_for_each(stream, &writer->streams)
-			if (full->file->totals.events - (*stream)->file_events_at_start >
-			    writer->streams.count * LIMIT_CHUNK_EVENTS)
+			if (has_waited_enough(writer, *stream))
 				TRY(write_chunk(writer, *stream, err));
 	return 0;
 }
@@ -266,6 +275,7 @@ int writer_add(struct writer *writer, const struct event *event, struct error *e
 		*chunk = (struct frame){ .type = FRAME_CHUNK,
 					 .stream = stream->cpu,
 					 .first_time = event->time };
+		stream->file_size_at_start = stream->file->size;
 		stream->file_events_at_start = stream->file->totals.events;
 	}
 	chunk->event_count++;

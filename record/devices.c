@@ -139,6 +139,20 @@ const struct device_info *devices_find_under(const struct trace_info *info, cons
 	return find_under(info, device_number(major(file->st_dev), minor(file->st_dev)));
 }
 
+/* A word that is no device may have been meant as something else. */
+static const char *advice_for(const char *word)
+{
+	struct error ignored;
+
+	if (text_matches(word, "^(user|kernel)$"))
+		return "--stacks takes its value after an equals sign";
+	if (parse_duration(word, NS_PER_S, &(uint64_t){ 0 }))
+		return "--tasks takes its value after an equals sign, and -w a duration";
+	if (!strchr(word, '/') && command_check(word, &ignored) >= 0)
+		return "a command goes after --";
+	return "lsblk lists the devices";
+}
+
 static int find_device(const char *name, uint32_t *number, struct error *err)
 {
 	static const char *const folders[] = { "", "/dev/", "/dev/mapper/" };
@@ -170,10 +184,8 @@ static int find_device(const char *name, uint32_t *number, struct error *err)
 	*number = read_device_number(folder);
 	if (*number)
 		return 0;
-	if (command_check(name, err) >= 0 && !strchr(name, '/'))
-		return fail(err, ENODEV, "%s: no such block device; a command goes after --", name);
-	return fail(err, ENODEV, "%s: %s; lsblk lists the devices", name,
-		    exists ? "not a block device" : "no such block device");
+	return fail(err, ENODEV, "%s: %s; %s", name,
+		    exists ? "not a block device" : "no such block device", advice_for(name));
 }
 
 static int add_named(struct trace_info *info, const char *name, struct error *err)

@@ -93,12 +93,6 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		argp_error(state, "a command must follow --");
 	if (options->folder && options->name && !strcmp(options->name, "-"))
 		argp_error(state, "-D has no meaning with -o -");
-	vec_for_each(device, &options->devices) {
-		if (options->stacks && !strcasecmp(*device, "user"))
-			argp_error(state, "write --stacks=user, with the equals sign");
-		if (options->task_period && parse_duration(*device, NS_PER_S, &(uint64_t){ 0 }))
-			argp_error(state, "write --tasks=%s, with the equals sign", *device);
-	}
 	if (options->has_task_options && !options->task_period)
 		argp_error(state, "the --task- options need --tasks");
 	if (options->no_block && (options_name_devices(options) || options->stacks ||

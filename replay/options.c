@@ -2,6 +2,7 @@
 
 #include "common/program.h"
 #include "common/values.h"
+#include "common/view/options.h"
 #include "parse/track/filter_options.h"
 
 enum {
@@ -11,8 +12,6 @@ enum {
 	OPTION_PACE,
 	OPTION_SPEED,
 	OPTION_ENGINE,
-	OPTION_JSON,
-	OPTION_CSV,
 	OPTION_WRITE,
 	OPTION_FORCE,
 	OPTION_WRAP,
@@ -28,7 +27,7 @@ static const struct argp_option option_table[] = {
 	  "For one of several devices; repeat it, or join with commas", 0 },
 	{ "write", OPTION_WRITE, NULL, 0,
 	  "Also write and discard, which DESTROYS the target's data", 0 },
-	{ "force", OPTION_FORCE, NULL, 0, "Even if it holds a filesystem or a partition table", 0 },
+	{ "force", OPTION_FORCE, NULL, 0, "Even if it holds a filesystem or partitions", 0 },
 	{ "wrap", OPTION_WRAP, NULL, 0, "Fold offsets into a target that is too small", 0 },
 	{ "align", OPTION_ALIGN, NULL, 0, "Widen each I/O to the target's blocks", 0 },
 	{ "dry-run", OPTION_DRY_RUN, NULL, 0,
@@ -41,8 +40,6 @@ static const struct argp_option option_table[] = {
 	{ "speed", OPTION_SPEED, "X|max", 0, "Divide the waits by X, or leave them out", 0 },
 	{ "engine", OPTION_ENGINE, "NAME", 0,
 	  "uring or threads (default: uring, if the kernel allows it)", 0 },
-	{ "json", OPTION_JSON, NULL, 0, "Write JSON; times are integer nanoseconds", 0 },
-	{ "csv", OPTION_CSV, NULL, 0, "Write the table of operations as CSV", 0 },
 	{ 0 },
 };
 
@@ -83,6 +80,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->filter;
+		state->child_inputs[1] = &options->format;
 		break;
 	case ARGP_KEY_ARG:
 		*vec_add(&options->traces) = alloc_string(value);
@@ -106,10 +104,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_ENGINE:
 		options->engine = option_choice(state, "--engine", value, "auto, uring, threads");
 		break;
-	case OPTION_JSON:
-	case OPTION_CSV:
-		options->format = key == OPTION_JSON ? VIEW_JSON : VIEW_CSV;
-		break;
 	case OPTION_WRITE ... OPTION_DRY_RUN:
 		*switches[key - OPTION_WRITE] = true;
 		break;
@@ -126,6 +120,7 @@ void options_parse(int argc, char **argv, struct options *options)
 {
 	static const struct argp_child children[] = {
 		{ &filter_options, 0, FILTERS_HEADING, 3 },
+		{ &view_options, 0, "Output:", 4 },
 		{ .argp = &short_help_options },
 		{ 0 },
 	};

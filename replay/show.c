@@ -57,8 +57,7 @@ void show_plan(const struct plan *plan, struct view *view)
 	view_close(view);
 	view_number(view, "original_duration_ns", cell_number(plan->last_time - plan->first_time));
 	view_number(view, "lost", cell_number(reader_lost(plan->scan.reader)));
-	view_field(view, (struct column){ "complete", .unit = UNIT_BOOL },
-		   cell_number(reader_is_complete(plan->scan.reader)));
+	view_flag(view, "complete", reader_is_complete(plan->scan.reader));
 	view_say(view, "The original issued them over %s.",
 		 text_exact_duration(plan->last_time - plan->first_time).text);
 }

@@ -70,11 +70,16 @@ struct top {
 	struct row *recent[64];
 };
 
+static bool groups_by_name(const struct top *top)
+{
+	return top->grouping == BY_PROCESS || top->grouping == BY_COMM;
+}
+
 static struct row_key key_of(const struct top *top, const struct io *io)
 {
 	struct row_key key = { .name = no_name, .device = io->device, .class = io->class };
 
-	if (top->grouping <= BY_COMM) {
+	if (groups_by_name(top)) {
 		key.name = io->owner.task->comm;
 		key.pid = top->grouping == BY_PROCESS ? task_process(io->owner.task) : 0;
 	} else if (top->grouping == BY_CGROUP) {
@@ -220,7 +225,7 @@ static void show_interval(struct intervals *intervals)
 	if (ranked.count > top->row_limit)
 		view_say(view, "(%zu more; -r shows them)",
 			 (size_t)(ranked.count - top->row_limit));
-	if (inferred && top->grouping <= BY_CGROUP)
+	if (inferred && (groups_by_name(top) || top->grouping == BY_CGROUP))
 		view_say(view,
 			 "(inferred: %s writes are writeback, charged to whoever last dirtied the "
 			 "file)",
@@ -254,7 +259,7 @@ static void choose_columns(struct top *top)
 		top->columns[column].heading = NULL;
 	if (top->grouping != BY_PROCESS)
 		top->columns[TOP_PID] = (struct column){ 0 };
-	if (top->grouping > BY_COMM)
+	if (!groups_by_name(top))
 		top->columns[TOP_COMM] = (struct column){ 0 };
 	if (top->grouping == BY_CGROUP)
 		top->columns[TOP_NAME] = (struct column){ "cgroup", "CGROUP", .unit = UNIT_TEXT };

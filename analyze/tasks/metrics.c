@@ -44,11 +44,6 @@ static void index_rows(const struct task_frame *frame, bool by_process, struct d
 	}
 }
 
-static const void *look_up(const struct dict *index, struct task_key key)
-{
-	return dict_get(index, &key, sizeof(key));
-}
-
 static void measure_rows(struct task_metrics *metrics)
 {
 	scoped(dict_free) struct dict earlier = { 0 }, processes = { 0 };
@@ -59,12 +54,12 @@ static void measure_rows(struct task_metrics *metrics)
 	index_rows(frame, true, &processes);
 	vec_for_each(row, &frame->rows) {
 		struct task_sample *sample = &row->sample;
-		const struct task_row *const *same = look_up(&earlier, key_of(sample));
+		struct task_key own = key_of(sample), of_process = { .id = sample->task->pid };
+		struct task_key of_io = { .id = sample->task->tid, .is_thread = sample->is_thread };
+		const struct task_row *const *same = dict_get(&earlier, &own, sizeof(own));
 		const struct task_row *const *process =
-			look_up(&processes, (struct task_key){ .id = sample->task->pid });
-		const struct task_io *io =
-			look_up(&metrics->io, (struct task_key){ .id = sample->task->tid,
-								 .is_thread = sample->is_thread });
+			dict_get(&processes, &of_process, sizeof(of_process));
+		const struct task_io *io = dict_get(&metrics->io, &of_io, sizeof(of_io));
 
 		row->cpu = same && frame->elapsed
 				   ? 100 *

@@ -183,55 +183,65 @@ static const struct neighbour *describe_cache_filler(struct why *why, uint64_t t
 	return percent(affected, total) >= 2 * COMPETING ? largest : NULL;
 }
 
-static char *blame(const struct neighbour_key *key, const char *how)
+static char *accuse(const struct neighbour_key *key, const char *how)
 {
 	return alloc_printf("The likely cause is %s%s%s: %s.", *key->comm ? key->comm : "that task",
 			    *key->path ? " and its file " : "", key->path, how);
 }
 
 /* When no other process is to blame. */
-static char *name_cause_within(const struct why *why, struct part largest, uint64_t total)
+static char *name_cause_within(const struct why *why, struct part largest,
+			       const struct blame *blame, uint64_t total)
 {
 	const char *device = why_device_name(why, largest.device);
+	const char *others = percent(blame->rival.busy, total) >= COMPETING
+				     ? "the other I/O was too little to explain that"
+				     : "no other process was busy there";
 
 	if (largest.kind == PART_JOURNAL)
-		return alloc_string("The likely cause is the journal: its commits were slow, and "
-				    "no other process kept the device busy.");
+		return alloc_printf(
+			"The likely cause is the journal: its commits were slow, and %s.", others);
 	if (largest.kind == PART_QUEUED)
 		return alloc_printf("The likely cause is the queue of %s: the same process filled "
 				    "it, or the scheduler held the I/O back.",
 				    device);
-	if (largest.kind == PART_DEVICE && percent(why_own_blame(why), total) >= 2 * COMPETING)
+	if (largest.kind == PART_DEVICE && percent(blame->own, total) >= 2 * COMPETING)
 		return alloc_printf(
 			"The likely cause is the same process: its own I/O kept %s busy.", device);
-	return alloc_printf(
-		"The likely cause is the device: %s was slow%s, and no other process kept it busy.",
-		device, largest.kind == PART_FLUSH ? " to flush its cache" : "");
+	return alloc_printf("The likely cause is the device: %s was slow%s, and %s.", device,
+			    largest.kind == PART_FLUSH ? " to flush its cache" : "", others);
 }
 
-static char *name_cause(const struct why *why, struct part largest, const struct rival *rival,
+static char *name_cause(const struct why *why, struct part largest, const struct blame *blame,
 			const struct neighbour *filler, uint64_t total)
 {
+	const struct rival *rival = &blame->rival;
+
 	if (largest.kind == PART_THROTTLE)
 		return alloc_string("The likely cause is dirty-page throttling: pages were dirtied "
 				    "faster than the device could write them.");
 	if (why->analysis->info->is_filtered)
 		return alloc_string(
 			"The trace does not show the cause: it was filtered when it was converted, "
-			"and lacks the other I/O. Look at the whole recording.");
+			"and may lack other I/O. Look at the whole recording.");
 	if (largest.kind == PART_UNEXPLAINED)
 		return alloc_string("The trace does not show the cause: most of the time went to "
 				    "no recorded I/O, commit or throttling. Look at CPU, locks, "
 				    "and devices that were not recorded.");
 	if (rival->busiest && percent(rival->blame, total) >= COMPETING)
-		return blame(&rival->busiest->key, largest.kind == PART_JOURNAL
-							   ? "its I/O held up the journal's commits"
+		return accuse(&rival->busiest->key,
+			      largest.kind == PART_JOURNAL ? "its I/O held up the journal's commits"
 							   : "its I/O competed for the device");
+	if (rival->busiest && percent(blame->others, total) >= COMPETING)
+		return alloc_printf("The likely cause is several other processes together, with %s "
+				    "in the lead: their I/O competed for the device.",
+				    *rival->busiest->key.comm ? rival->busiest->key.comm
+							      : "an unknown task");
 	if (filler)
-		return blame(
+		return accuse(
 			&filler->key,
 			"its writes filled the device's cache, which a flush then had to empty");
-	return name_cause_within(why, largest, total);
+	return name_cause_within(why, largest, blame, total);
 }
 
 void why_conclude(struct why *why)
@@ -251,10 +261,10 @@ void why_conclude(struct why *why)
 	describe_suspects(why);
 
 	struct part largest = describe_parts(why, total);
-	struct rival rival = why_find_rival(why);
+	struct blame blame = why_blame(why);
 
-	if (rival.busiest && percent(rival.blame, total) >= WORTH_MENTION)
-		describe_rival(why, &rival, total);
+	if (blame.rival.busiest && percent(blame.rival.busy, total) >= WORTH_MENTION)
+		describe_rival(why, &blame.rival, total);
 
 	const struct neighbour *filler = describe_cache_filler(why, total);
 
@@ -265,5 +275,5 @@ void why_conclude(struct why *why)
 			why, false,
 			alloc_printf("The record has gaps%s, so a part may be too small.", among));
 	}
-	add_finding(why, true, name_cause(why, largest, &rival, filler, total));
+	add_finding(why, true, name_cause(why, largest, &blame, filler, total));
 }

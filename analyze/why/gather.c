@@ -69,7 +69,7 @@ void why_add_neighbour(struct suspect *suspect, const struct io *io)
 	if (!neighbour)
 		return;
 	neighbour->is_self = neighbour->key.pid == task_process(suspect->task);
-	neighbour->load += io_load_within(io, suspect->span);
+	neighbour->load += io_load(io, suspect->span);
 	spans_add(&neighbour->busy, span.start, span.end, 1);
 }
 
@@ -94,7 +94,6 @@ static void gather_io(void *context, const struct io *io)
 {
 	struct why *why = context;
 
-	*vec_slot(&why->load_by_device, io->device) += io_load(io);
 	if (io->class == CLASS_WRITE && io->has_request)
 		count_io(vec_slot(&why->unflushed, io->device), io);
 	vec_for_each(suspect, &why->chosen->slowest) {
@@ -111,7 +110,7 @@ static void gather_io(void *context, const struct io *io)
 }
 
 /* A flush is slow for what was written before it, by someone who may be idle by now. */
-static void blame_flush(struct why *why, const struct request *flush)
+static void note_fillers(struct why *why, const struct request *flush)
 {
 	struct dict *writers = vec_slot(&why->unflushed, flush->device);
 
@@ -119,16 +118,15 @@ static void blame_flush(struct why *why, const struct request *flush)
 		if (span_length(span_within(flush->issue, flush->complete, suspect->span)) <=
 		    span_length(suspect->span) / 4)
 			continue;
-		mark_stack(suspect, reader_info(why->context.reader), suspect->device_number);
+
+		struct neighbour *filler = vec_slot(&suspect->fillers, flush->device);
+
 		dict_for_each(entry, writers) {
 			const struct neighbour *writer = dict_value(entry);
 
-			if (*vec_slot(&suspect->shares_device, flush->device) &&
-			    writer->bytes >= MAX(suspect->cache_filler.bytes, FILLS_CACHE))
-				suspect->cache_filler = *writer;
+			if (writer->bytes >= MAX(filler->bytes, FILLS_CACHE))
+				*filler = *writer;
 		}
-		suspect->cache_filler.is_self =
-			suspect->cache_filler.key.pid == task_process(suspect->task);
 	}
 	dict_free(writers);
 }
@@ -139,7 +137,7 @@ static void gather_request(void *context, const struct request *request)
 	struct io io;
 
 	if (unlikely(request->class == CLASS_FLUSH) && request_latency(request) != NO_TIME)
-		blame_flush(why, request);
+		note_fillers(why, request);
 	if (unlikely(!request->bios) && request_as_io(&why->context, request, &io))
 		gather_io(why, &io);
 }
@@ -201,20 +199,20 @@ static void rank_neighbours(const struct why *why, struct suspect *suspect)
 			*vec_add(&suspect->ranked) = neighbour;
 	}
 	vec_sort(&suspect->ranked, by_load);
-}
-
-static void weigh_loads(struct why *why, struct suspect *suspect)
-{
-	uint64_t duration = MAX(scan_duration(&why->context), 1);
-
 	suspect->load = suspect->own_load;
 	vec_for_each(neighbour, &suspect->ranked)
 		suspect->load += (*neighbour)->load;
-	for (size_t i = 0; i < suspect->shares_device.count; i++)
-		if (suspect->shares_device.at[i])
-			suspect->usual_load += *vec_slot(&why->load_by_device, i) *
-					       (double)span_length(suspect->span) /
-					       (double)duration;
+}
+
+/* After the split, because in a classic trace only its own I/O shows the devices below it. */
+static void choose_filler(struct suspect *suspect)
+{
+	for (size_t i = 0; i < suspect->fillers.count; i++)
+		if (*vec_slot(&suspect->shares_device, i) &&
+		    suspect->fillers.at[i].bytes > suspect->cache_filler.bytes)
+			suspect->cache_filler = suspect->fillers.at[i];
+	suspect->cache_filler.is_self =
+		suspect->cache_filler.key.pid == task_process(suspect->task);
 }
 
 int why_investigate(struct why *why, struct analysis *analysis, struct error *err)
@@ -227,7 +225,7 @@ int why_investigate(struct why *why, struct analysis *analysis, struct error *er
 		mark_stack(suspect, reader_info(why->context.reader), suspect->device_number);
 		why_split(why, suspect);
 		rank_neighbours(why, suspect);
-		weigh_loads(why, suspect);
+		choose_filler(suspect);
 	}
 	why_conclude(why);
 	return 0;
@@ -240,6 +238,7 @@ static void candidates_free(struct candidates *candidates)
 			spans_free(&((struct neighbour *)dict_value(entry))->busy);
 		dict_free(&suspect->neighbours);
 		vec_free(&suspect->shares_device);
+		vec_free(&suspect->fillers);
 		vec_free(&suspect->nearby);
 		vec_free(&suspect->waits);
 		vec_free(&suspect->parts);
@@ -263,6 +262,5 @@ void why_free(struct why *why)
 		dict_free(writers);
 	vec_free(&why->unflushed);
 	vec_free(&why->events_by_device);
-	vec_free(&why->load_by_device);
 	scan_close(&why->context);
 }

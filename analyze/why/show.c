@@ -183,8 +183,7 @@ static void show_suspect(const struct why *why, const struct suspect *suspect, s
 	view_number(view, "time_ns", report_offset(why->analysis, suspect->span.start));
 	view_number(view, "wall_ns", report_wall_time(why->analysis, suspect->span.start));
 	view_number(view, "latency_ns", cell_number(span_length(suspect->span)));
-	view_field(view, (struct column){ "has_gaps", .unit = UNIT_BOOL },
-		   cell_number(suspect->has_gaps));
+	view_flag(view, "has_gaps", suspect->has_gaps);
 	show_parts(why, suspect, view);
 	show_timeline(suspect, view);
 	view_group(view, "commit_ns");

@@ -56,7 +56,7 @@ static void claim_for_io(struct split *split, const struct io *io, struct standi
 	uint64_t start = io->first_seen, end = io->complete;
 
 	*vec_slot(&split->suspect->shares_device, io->device) = true;
-	split->suspect->own_load += io_load_within(io, split->suspect->span);
+	split->suspect->own_load += io_load(io, split->suspect->span);
 	if (io->class != CLASS_FLUSH)
 		split->data_end = MAX(split->data_end, end);
 	if (io->class == CLASS_FLUSH) {

@@ -60,7 +60,8 @@ struct suspect {
 	VEC(struct io) nearby;	 /* of its own process or file */
 	VEC(struct event) waits; /* commits, their phases, and its pauses */
 	struct dict neighbours;
-	struct neighbour cache_filler; /* who wrote most before a long flush; 0 bytes for nobody */
+	VEC(struct neighbour) fillers; /* by device: who wrote most before a long flush */
+	struct neighbour cache_filler; /* the one for its own devices; 0 bytes for nobody */
 	bool has_gaps; /* events were lost meanwhile, or there was too much to keep */
 
 	VEC(struct part) parts;
@@ -68,7 +69,6 @@ struct suspect {
 	uint64_t commit_phases[COMMIT_PHASE_END];
 	VEC(const struct neighbour *) ranked; /* by load */
 	double own_load, load;		      /* of its own I/O; of that and the neighbours' */
-	double usual_load;		      /* what its devices do in as much time, on average */
 };
 
 typedef VEC(struct suspect) suspect_vec;
@@ -81,6 +81,12 @@ struct rival {
 	size_t operations;
 	bool has_several_pids;
 	const struct suspect *last_seen;
+};
+
+/* In nanoseconds of the slow operations' time. */
+struct blame {
+	struct rival rival; /* the other command that has most */
+	uint64_t others, own;
 };
 
 struct finding {
@@ -102,7 +108,6 @@ struct why {
 	VEC(struct dict)
 	unflushed; /* by device: neighbours that have written since its last flush */
 	u64_vec events_by_device;
-	VEC(double) load_by_device; /* in all of the second pass */
 	struct filter span;
 	struct scan context;
 	size_t kept;
@@ -119,22 +124,6 @@ static inline struct span span_within(uint64_t start, uint64_t end, struct span 
 {
 	start = MIN(MAX(start, bounds.start), bounds.end);
 	return (struct span){ start, MAX(start, MIN(end, bounds.end)) };
-}
-
-/* The work that an I/O is for its device, in bytes. Even the smallest costs some. */
-static inline double io_load(const struct io *io)
-{
-	return io->has_children ? 0
-				: (double)(64 * KIB + (io->class <= CLASS_WRITE ? io->bytes : 0));
-}
-
-/* The part of it that falls within a span. */
-static inline double io_load_within(const struct io *io, struct span bounds)
-{
-	uint64_t end = io->complete == NO_TIME ? bounds.end : io->complete;
-
-	return io_load(io) * (double)span_length(span_within(io->first_seen, end, bounds)) /
-	       (double)MAX(sub_saturating(end, io->first_seen), 1);
 }
 
 static inline const char *why_device_name(const struct why *why, unsigned device)
@@ -159,11 +148,11 @@ int why_pick(struct why *why, struct error *err);
 /* split.c */
 void why_split(const struct why *why, struct suspect *suspect);
 
-/*
- * rival.c: the other process that has most blame, and the blame of the operations' own processes.
- */
-struct rival why_find_rival(const struct why *why);
-uint64_t why_own_blame(const struct why *why);
+/* blame.c */
+
+/* The work that an I/O is for its device within a span, in bytes. */
+double io_load(const struct io *io, struct span bounds);
+struct blame why_blame(const struct why *why);
 
 /* findings.c */
 void why_conclude(struct why *why);

@@ -112,6 +112,11 @@ void view_number(struct view *view, const char *key, struct cell cell)
 	view_field(view, (struct column){ .key = key, .unit = UNIT_NUMBER }, cell);
 }
 
+void view_flag(struct view *view, const char *key, bool value)
+{
+	view_field(view, (struct column){ .key = key, .unit = UNIT_BOOL }, cell_number(value));
+}
+
 void view_string(struct view *view, const char *key, const char *text)
 {
 	view_field(view, (struct column){ .key = key, .unit = UNIT_TEXT }, cell_text(text));

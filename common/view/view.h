@@ -125,6 +125,7 @@ void view_field(struct view *view, struct column column, struct cell cell);
 
 /* For JSON alone. */
 void view_number(struct view *view, const char *key, struct cell cell);
+void view_flag(struct view *view, const char *key, bool value);
 void view_string(struct view *view, const char *key, const char *text);
 
 /* A line for text alone. Names in it are made harmless. */

@@ -210,6 +210,8 @@ static int open_sheets(struct listing *listing, struct error *err)
 	if (!options->no_text)
 		TRY(outfiles_create(&listing->files, options->output ? options->output : "-",
 				    &listing->text.file, err));
+	/* An earlier dump may have the name of a recording. */
+	listing->files.is_precious = locate_is_native;
 	if (options->dump)
 		TRY(outfiles_create(&listing->files, options->dump, &listing->dump.file, err));
 	return 0;

@@ -2,7 +2,6 @@
 
 #include <sys/resource.h>
 
-#include "common/program.h"
 #include "format/limits.h"
 
 /* How long after --until the I/O that began before it is followed. */
@@ -32,13 +31,9 @@ static bool select_io(void *context, unsigned device, enum io_class class, struc
 	    !dict_find(scan->straddlers, &(struct io_start){ device, start },
 		       sizeof(struct io_start)))
 		return false;
-
-	bool is_selected = start <= scan->until && scan_wants_device(scan, device) &&
-			   (!filter->classes || filter->classes & 1u << class) &&
-			   filter_wants_owner(filter, owner);
-
-	scan->has_selected |= is_selected;
-	return is_selected;
+	return start <= scan->until && scan_wants_device(scan, device) &&
+	       (!filter->classes || filter->classes & 1u << class) &&
+	       filter_wants_owner(filter, owner);
 }
 
 /*
@@ -53,10 +48,12 @@ static bool reaches_span(const struct scan *scan, uint64_t start, uint64_t end,
 
 static void pass_io(void *context, const struct io *io)
 {
-	const struct scan *scan = context;
+	struct scan *scan = context;
 
-	if (reaches_span(scan, io->queue, io->complete, io->outcome))
+	if (reaches_span(scan, io->queue, io->complete, io->outcome)) {
+		scan->has_selected = true;
 		scan->sink.io(scan->sink.context, io);
+	}
 }
 
 static void pass_request(void *context, const struct request *request)
@@ -118,6 +115,14 @@ static int check_devices(const struct scan *scan, struct error *err)
 	return 0;
 }
 
+/* Plugs, notes, samples and commits are no I/O, and calls are only to a sink that takes them. */
+static bool is_of_io(const struct scan_sink *sink, const struct event *event)
+{
+	if (event_is_block(event))
+		return event->kind < EVENT_PLUG || event->kind > EVENT_UNPLUG_TIMER;
+	return sink->event && (event_is_call(event) || event->kind == EVENT_FAST_CALLS);
+}
+
 static inline void feed(struct scan *scan, const struct event *event)
 {
 	const struct scan_sink *sink = &scan->sink;
@@ -128,6 +133,9 @@ static inline void feed(struct scan *scan, const struct event *event)
 		sink->any_event(sink->context, event);
 
 	bool selected = !scan->tracker || tracker_add(scan->tracker, event);
+	if (unlikely(!scan->has_selected) && selected && event->time >= scan->since)
+		scan->has_selected =
+			is_of_io(sink, event) && (scan->tracker || event->time <= scan->until);
 	if (unlikely(event->time > scan->until))
 		scan->stop |= !scan->tracker || !tracker_selected_in_flight(scan->tracker) ||
 			      event->time - scan->until > FOLLOW_LIMIT;
@@ -248,45 +256,4 @@ uint64_t scan_duration(const struct scan *scan)
 	uint64_t end = MAX(totals->stop_time, totals->last_time);
 
 	return sub_saturating(MIN(end, scan->until), MAX(start, scan->since));
-}
-
-static void warn_of_empty_selection(const struct scan *scan)
-{
-	uint64_t wall = trace_info_wall_time(reader_info(scan->reader), scan->origin);
-	struct short_text start = wall ? text_time_of_day(wall) : (struct short_text){ "0 s" };
-	struct trace_totals whole;
-
-	if (!reader_recorded_totals(scan->reader, &whole))
-		whole = *reader_totals(scan->reader);
-
-	uint64_t end = MAX(whole.last_time, whole.stop_time);
-
-	if (scan->until < scan->origin)
-		program_say("warning: --until is before the trace, which begins at %s", start.text);
-	else if (scan->since > end)
-		program_say("warning: --since is after the trace, which covers %s from %s",
-			    text_duration(sub_saturating(end, scan->origin)).text, start.text);
-	else if (filter_picks_ios(scan->filter) && !scan->has_selected)
-		program_say(
-			"warning: no I/O matches the filters%s",
-			scan->filter->comms.count
-				? "; --comm takes one name, just as `blktape-analyze top` shows it"
-				: "");
-}
-
-void scan_warn(const struct scan *scan)
-{
-	const struct reader *reader = scan->reader;
-	uint64_t lost = reader_lost(reader);
-
-	if (lost)
-		program_say("warning: this trace has lost %s events; I/O that they touched has no "
-			    "latency",
-			    text_count(lost).text);
-	/* The reader has named any damage itself. */
-	if (!reader_is_complete(reader) && !reader_totals(reader)->damaged)
-		program_warn("this trace was converted from an incomplete one, and lacks an "
-			     "unknown number of events");
-	if (scan->has_begun)
-		warn_of_empty_selection(scan);
 }

@@ -38,10 +38,31 @@ class Why(harness.Case):
                             *classic.io(1050 * MS, 40 * MS, 1 << 21, 32768, flags=WRITE, pid=4))
         self.assertIn("The likely cause is hog", result["inferred"][-1])
         self.assertIn("hog (pid 2 and others)", result["observed"][-1])
-        self.assertEqual([round(each["load_percent"]) for each in result["operations"][0]["neighbours"]], [66, 33, 1])
+        self.assertEqual([round(each["load_percent"]) for each in result["operations"][0]["neighbours"]], [67, 33, 0])
 
     def test_nor_for_a_stall(self):
         self.assertIn("The likely cause is the device", self.crowd()["inferred"][-1])
+
+    def test_small_reads_that_are_served_do_compete(self):
+        reads = [record for at in range(20) for record in classic.io((990 + 5 * at) * MS, 20 * MS, (at + 1) << 20, pid=2)]
+        self.assertIn("The likely cause is hog", self.crowd(*reads)["inferred"][-1])
+
+    def test_a_discard_weighs_as_long_as_it_takes(self):
+        def discard(latency, pid):
+            return classic.io(1001 * MS, latency, 1 << 24, 1 << 21, flags=WRITE | classic.DISCARD, pid=pid)
+
+        self.assertIn("The likely cause is hog", self.crowd(*discard(98 * MS, 2))["inferred"][-1])
+        write = classic.io(1001 * MS, 98 * MS, 1 << 20, 65536, flags=WRITE, pid=2)
+        self.assertIn("The likely cause is hog", self.crowd(*write, *discard(MS // 20, 3))["inferred"][-1])
+
+    def test_a_shared_load_is_not_the_device(self):
+        writers = [record for pid in range(10, 15) for record in (
+            classic.name(b"writer%d" % pid, pid=pid), *classic.io(1001 * MS, 98 * MS, pid << 20, 16384, flags=WRITE, pid=pid))]
+        self.assertIn("several other processes together", self.crowd(*writers)["inferred"][-1])
+
+    def test_a_hung_device_is_not_blamed_on_its_user(self):
+        classic.write("t", [record for at in range(64) for record in classic.io(at, 5000 * MS, at << 20, 256)])
+        self.assertIn("The likely cause is the device", self.report("why", "t")["inferred"][-1])
 
     def test_a_process_can_be_its_own_cause(self):
         classic.write("t", [record for at in range(4) for record in classic.io(at, 100 * MS, at << 20, 16384, flags=WRITE)])
@@ -52,6 +73,10 @@ class Why(harness.Case):
         self.convert("--redact", "-o", "clean", "part")
         self.assertIn("it was filtered", self.report("why", "clean")["inferred"][-1])
         self.assertEqual([self.report("info", trace)["filtered"] for trace in ("clean", harness.ROOT / "samples/neighbour.blktape")], [True, False])
+
+    def test_the_same_below_dm_in_a_classic_trace(self):
+        self.unpack("noisy-neighbour")
+        self.assertRegex(self.report("why", "-n", "2", "noisy-neighbour")["inferred"][-1], "is kworker.*: its writes filled")
 
     def test_the_sample(self):
         text = self.analyze("why", "--comm", "sqlite3", harness.ROOT / "samples/neighbour.blktape").stdout

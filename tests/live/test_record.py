@@ -57,7 +57,7 @@ class Recording(LiveCase):
         number = Path(f"/sys/block/{self.name}/dev").read_text().strip()
         self.record("-q", "-o", "t", "-d", f"{number}, {other.upper()}", "--", "true")
         self.assertEqual([device["name"] for device in self.report("info", "t")["devices"]], [self.name, other])
-        for words, status, advice in ((["--stacks", "user"], 2, "--stacks=user"), (["--tasks", "0.5"], 2, "--tasks=0.5"),
+        for words, status, advice in ((["--stacks", "user"], 1, "--stacks takes"), (["--tasks", "0.5"], 1, "--tasks takes"),
                                       (["true"], 1, "goes after --"), (["-d", ""], 2, "takes a device")):
             self.assertIn(advice, self.record(self.device, "-w", "1", *words, status=status).stderr)
 
