@@ -21,9 +21,10 @@ const struct report *report_named(const char *word)
 /* Whether `word` is one of these long options, or short for one. */
 static bool is_among(const char *word, const struct argp_option *options)
 {
+	if (strncmp(word, "--", 2) != 0 || !word[2])
+		return false;
 	for (; options->name; options++)
-		if (strlen(word) > 2 && !strncmp(word, "--", 2) &&
-		    !strncmp(word + 2, options->name, strlen(word + 2)))
+		if (strstr(options->name, word + 2) == options->name)
 			return true;
 	return false;
 }

@@ -18,7 +18,7 @@ static const struct argp_option option_table[] = {
 	{ NULL, 0, NULL, 0, "Output:", 4 },
 	{ "output", 'o', "FILE", 0, "Write the text to FILE", 0 },
 	{ "no-text-output", 'O', NULL, 0, "Write no text", 0 },
-	{ "dump-binary", 'd', "FILE", 0, "Also write the events as one classic file, for btt", 0 },
+	{ "dump-binary", 'd', "FILE", 0, "Also write the events as a classic file for btt", 0 },
 	{ "no-msgs", 'M', NULL, 0, "Leave messages out of that file", 0 },
 	{ "format", 'f', "FORMAT", 0, "Print every action in this format", 0 },
 	{ "format-spec", 'F', "ACTION,FORMAT", 0, "Print one action in this format", 0 },

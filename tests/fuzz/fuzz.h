@@ -39,6 +39,11 @@ static inline void fuzz_touch(const struct event *event, const struct trace_info
 	(void)sum;
 }
 
+static inline void reader_close_indirect(struct reader **reader)
+{
+	reader_close(*reader);
+}
+
 /* Reads a trace from `since` on. */
 static inline void fuzz_read(const void *data, size_t size, uint64_t since)
 {
