@@ -29,6 +29,16 @@ static void recording_free(struct recording *recording)
 	close_indirect(&recording->signals);
 }
 
+/* Loading takes a while. Ctrl-C may end it, but a request to save waits for the recording. */
+static void defer_save_requests(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
 /* SIGPIPE is only blocked, so that the write fails and says why. */
 static int catch_signals(struct recording *recording, struct error *err)
 {
@@ -179,6 +189,7 @@ int main(int argc, char **argv)
 	scoped(recording_free) struct recording recording = { .signals = -1 };
 	struct error err;
 
+	defer_save_requests();
 	program_start();
 	options_parse(argc, argv, &recording.options);
 	return program_finish(record(&recording, &err), false, &err);

@@ -194,7 +194,7 @@ static char *name_cause_within(const struct why *why, struct part largest,
 			       const struct blame *blame, uint64_t total)
 {
 	const char *device = why_device_name(why, largest.device);
-	const char *others = percent(blame->rival.busy, total) >= COMPETING
+	const char *others = percent(blame->rival.busy, total) >= WORTH_MENTION
 				     ? "the other I/O was too little to explain that"
 				     : "no other process was busy there";
 

@@ -43,6 +43,12 @@ class Why(harness.Case):
     def test_nor_for_a_stall(self):
         self.assertIn("The likely cause is the device", self.crowd()["inferred"][-1])
 
+    def test_a_neighbour_that_is_named_is_not_denied(self):
+        classic.write("t", [*classic.io(0, 100 * MS, 0), *classic.io(MS, 18 * MS, 1 << 20, pid=2)])
+        found = self.report("why", "-n", "1", "t")
+        self.assertIn("For 18% of that time", found["observed"][-1])
+        self.assertIn("the other I/O was too little", found["inferred"][-1])
+
     def test_small_reads_that_are_served_do_compete(self):
         reads = [record for at in range(20) for record in classic.io((990 + 5 * at) * MS, 20 * MS, (at + 1) << 20, pid=2)]
         self.assertIn("The likely cause is hog", self.crowd(*reads)["inferred"][-1])

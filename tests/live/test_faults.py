@@ -119,6 +119,14 @@ class Faults(LiveCase):
         self.assertEqual(self.summary(last)[self.name]["classes"]["write"]["bios"], 1)
         self.assertEqual(self.report("info", last)["events"], self.report("info", "--verify", last)["events"])
 
+    def test_a_request_to_save_while_starting_is_kept(self):
+        with subprocess.Popen([harness.program("record"), self.device, "--flight", "1M", "-w", "2", "-o", "t"],
+                              stderr=subprocess.DEVNULL) as recorder:
+            while recorder.poll() is None and "bpf" not in self.call("ls", "-l", f"/proc/{recorder.pid}/fd", status=None).stdout:
+                pass
+            recorder.send_signal(signal.SIGUSR1)
+        self.assertEqual((recorder.returncode, sorted(os.listdir())), (0, ["t-2.blktape", "t.blktape"]))
+
     def test_a_trace_on_a_traced_disk_does_not_feed_itself(self):
         self.mount_ext4()
         self.assertIn("which is being recorded", self.record(self.device, "-D", "mnt", "--ext4-min", "0", "-w", "2").stderr)
