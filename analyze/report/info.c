@@ -208,7 +208,7 @@ static void show_devices(struct analysis *analysis)
 static void show_unavailable(struct view *view, const struct trace_info *info)
 {
 	static const struct column columns[] = {
-		{ "name", "NOT RECORDED", -24, UNIT_TEXT, 0 },
+		{ "name", "NOT RECORDED", -26, UNIT_TEXT, 0 },
 		{ "reason", "WHY", 0, UNIT_TEXT, 0 },
 	};
 
