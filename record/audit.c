@@ -7,10 +7,10 @@
 /* The kernel counts a completion just after its tracepoint. */
 #define SETTLE_US 1000
 
-/* Reads, writes and discards. Each of them has at least one C. */
+/* Reads, writes, discards and flushes. Each of them has at least one C. */
 static uint64_t read_completions(const struct device_info *device)
 {
-	static const size_t columns[] = { 0, 4, 11 };
+	static const size_t columns[] = { 0, 4, 11, 15 };
 	scoped_free char *folder = device_folder(device->number);
 	scoped_free char *line = system_read_line("%s/stat", folder);
 	scoped(strings_free) string_vec fields = { 0 };
@@ -33,6 +33,7 @@ static bool takes_requests(const struct device_info *device)
 
 void audit_begin(struct audit *audit, const struct trace_info *info)
 {
+	audit->start_time = clock_now(CLOCK_MONOTONIC);
 	usleep(SETTLE_US);
 	for (size_t i = 0; i < info->devices.count && !info->action_mask; i++)
 		*vec_slot(&audit->devices, i) = (struct audited_device){
@@ -52,8 +53,11 @@ uint64_t audit_missing(const struct audit *audit)
 {
 	uint64_t missing = 0;
 
-	vec_for_each(device, &audit->devices)
-		missing += sub_saturating(device->counted_after,
-					  device->counted_before + device->recorded);
+	vec_for_each(device, &audit->devices) {
+		uint64_t recorded =
+			device->recorded + MIN(device->empty_requests, device->empty_completions);
+
+		missing += sub_saturating(device->counted_after, device->counted_before + recorded);
+	}
 	return missing;
 }

@@ -83,11 +83,10 @@ static int write_staged(struct drain *drain, size_t cpu, size_t held_back, uint6
 		if (likely(event_is_block(event)))
 			event->sequence = ++*vec_slot(&state->sequences, event->device);
 		if (event->kind == EVENT_COMPLETE || event->kind == EVENT_GET_REQUEST) {
+			audit_count(&drain->audit, event);
 			writer_note_start(drain->writer, cpu, event->value);
 			event->value = 0;
 		}
-		if (event->kind == EVENT_COMPLETE)
-			audit_count_completion(&drain->audit, event->device);
 		TRY(writer_add(drain->writer, event, err));
 	}
 	drain->totals.events += state->staged.count - left;

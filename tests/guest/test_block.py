@@ -16,8 +16,10 @@ class Block:
         inputs = [f"-i{str(path)[:-len('.blktrace.0')]}" for path in sorted(Path("classic").glob("*.blktrace.0"))]
         theirs = self.events(lambda *flags: self.peer("blkparse", *flags, *inputs))
         ours = self.events(lambda *flags: self.parse(*flags, "ours").stdout)
-        lost = self.report("info", "--verify", "ours")["lost"]
+        info = self.report("info", "--verify", "ours")
+        lost = info["lost"]
 
+        self.assertEqual(info["lost_unseen"], 0, "these kernels hide no task")
         self.assertEqual(ours - theirs, Counter(), "events that blktrace does not have")
         self.assertLessEqual(sum((theirs - ours).values()), lost, f"uncounted losses: {theirs - ours}")
         self.assertLessEqual(set(expected_actions), {line.split()[0] for line in ours})

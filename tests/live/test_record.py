@@ -35,6 +35,13 @@ class Recording(LiveCase):
         self.call("bash", "-c", 'cmp <(blkparse -i "classic/$1" | grep -v ^Input) <("$2" "$1" | grep -v ^Input)',
                   "-", self.name, harness.program("parse"))
 
+    def test_flushes_hide_no_unseen_completion(self):
+        self.mount_ext4()
+        self.record(self.device, "--", "sh", "-c", "fio --output=/dev/null --name=job --directory=mnt --size=16m --rw=write --fsync=1; sync -f mnt")
+        info = self.report("info", self.name)
+        self.assertLessEqual(bool(self.summary(self.name)[self.name]["unmatched"]), bool(info["lost"]))
+        self.assertLess(info["lost"], info["events"] / 100)
+
     def test_recorded_plus_lost_is_what_happened(self):
         recorder = self.start_recorder("-d", self.device, "-a", "issue", "-a", "complete", "-b", "16", "-n", "1")
         self.call(*self.reads(20))
