@@ -58,6 +58,8 @@ static void add_neighbour(struct rival *rival, const struct suspect *suspect,
 	if (rival->last_seen != suspect) {
 		rival->operations++;
 		rival->busy += neighbour->busy.covered;
+		rival->has_several_files |=
+			rival->busiest && rival->busiest->key.path != neighbour->key.path;
 	}
 	rival->last_seen = suspect;
 	rival->has_several_pids |= rival->busiest && rival->busiest->key.pid != neighbour->key.pid;

@@ -139,13 +139,14 @@ static void describe_rival(struct why *why, const struct rival *rival, uint64_t 
 {
 	const struct neighbour_key *key = &rival->busiest->key;
 	scoped_free char *name = name_rival(key, rival->has_several_pids);
-	scoped_free char *work =
-		rival->busiest->is_inferred
-			? alloc_printf("writeback%s%s", *key->path ? " of " : "", key->path)
-			: alloc_printf("%s%s%s by %s",
-				       2 * rival->bytes_written >= rival->bytes ? "writes"
-										: "reads",
-				       *key->path ? " of " : "", key->path, name);
+	scoped_free char *files =
+		*key->path ? alloc_printf(" of %s%s", key->path,
+					  rival->has_several_files ? " (and more)" : "")
+			   : alloc_string("");
+	const char *direction = 2 * rival->bytes_written >= rival->bytes ? "writes" : "reads";
+	scoped_free char *work = rival->busiest->is_inferred
+					 ? alloc_printf("writeback%s", files)
+					 : alloc_printf("%s%s by %s", direction, files, name);
 
 	scoped_free char *among = among_them(why, rival->operations);
 

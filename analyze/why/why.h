@@ -79,7 +79,7 @@ struct rival {
 	uint64_t busy, bytes, bytes_written;
 	uint64_t blame; /* its time in flight, times its share of the load */
 	size_t operations;
-	bool has_several_pids;
+	bool has_several_pids, has_several_files;
 	const struct suspect *last_seen;
 };
 

@@ -89,6 +89,11 @@ class Why(harness.Case):
         self.assertIn("The likely cause is dd and its file /mnt/backup.tar", text.split("Inferred")[1])
         self.assertNotIn("cause", text.split("Inferred")[0])
 
+    def test_the_time_of_several_files_is_not_given_to_one(self):
+        result = self.report("why", harness.ROOT / "samples/demo.blktape")
+        self.assertIn("/mnt/shop.db", {each["file"] for operation in result["operations"] for each in operation["neighbours"]})
+        self.assertIn("writes of /mnt/shop.db-journal (and more) by sqlite3", "".join(result["observed"]))
+
     def test_a_span_of_a_recording_has_every_io_in_flight(self):
         trace = harness.ROOT / "samples/neighbour.blktape"
         ios = [io for io in self.report("ios", trace)["ios"] if io["q2c_ns"]]
