@@ -19,7 +19,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 
 LIBRARY = $(BUILD)/libblktape.a
 SHARED_LIBRARY = $(BUILD)/libblktape.so.0
-TRACKER = $(call objects,parse/track)
+TRACKER = $(call objects,track)
 SKELETONS = $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
 OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
 RECORDER = $(BUILD)/bin/blktape-record
@@ -74,13 +74,13 @@ lint:
 	@$(PARALLEL) BUILD=$(BUILD)/lint-clang CC=$(CLANG) CFLAGS=-O0 WERROR=-Werror all unit-tests
 	@C_OPTIONS='$(C_OPTIONS) -Ilibrary -isystem $(BUILD)/lint-gcc/bpf -isystem $(BUILD)/lint-gcc/embedded' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
 
-$(RECORDER): $(call objects,record) $(LIBRARY)
+$(RECORDER): $(call objects,record record/*) $(LIBRARY)
 $(RECORDER): LIBRARIES += -lbpf -lelf $(if $(filter 1,$(STATIC)),-lz -lzstd -static)
 $(RECORDER): $(BUILD)/linked-$(if $(filter 1,$(STATIC)),statically,dynamically)
-$(BUILD)/bin/blktape-parse: $(call objects,parse/list) $(TRACKER) $(LIBRARY)
+$(BUILD)/bin/blktape-parse: $(call objects,parse) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-parse: LIBRARIES += -ltraceevent
 $(BUILD)/bin/blktape-analyze: LIBRARIES += -lncursesw -ltinfo
-$(BUILD)/bin/blktape-convert: $(call objects,parse/convert) $(TRACKER) $(LIBRARY)
+$(BUILD)/bin/blktape-convert: $(call objects,convert) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/*) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze $(BUILD)/bin/blktape-convert: LIBRARIES += -ljson-c
 $(REPLAYER): $(call objects,replay) $(TRACKER) $(LIBRARY)
@@ -89,7 +89,7 @@ $(REPLAYER): LIBRARIES += -ljson-c -luring -lblkid -lmount
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(TRACKER) $(LIBRARY)
 $(UNIT_TESTS): LIBRARIES += -lcmocka
 
-$(FUZZERS): %: %.o $(filter-out %/main.o,$(call objects,analyze analyze/* parse/list)) $(TRACKER) $(LIBRARY)
+$(FUZZERS): %: %.o $(filter-out %/main.o,$(call objects,analyze analyze/* parse)) $(TRACKER) $(LIBRARY)
 $(FUZZERS): LIBRARIES += -ljson-c -ltraceevent -lncursesw -ltinfo -fsanitize=fuzzer
 
 $(WORKLOADS): %: %.o $(LIBRARY)
@@ -107,22 +107,22 @@ $(SHARED_LIBRARY): $(call objects,library) $(LIBRARY) library/blktape.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--version-script,library/blktape.map \
 		-o $@ $(filter %.o %.a,$^) $(LIBRARIES)
 
-$(call objects,common format library): C_OPTIONS += -fPIC -fno-semantic-interposition
+$(call objects,common format/* library): C_OPTIONS += -fPIC -fno-semantic-interposition
 
-$(LIBRARY): $(call objects,common common/view format)
+$(LIBRARY): $(call objects,common common/view format/*)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/analyze/report/html.o: $(patsubst %,$(BUILD)/embedded/%.inc,$(wildcard analyze/page/page.*))
+$(BUILD)/analyze/page/report.o: $(patsubst %,$(BUILD)/embedded/%.inc,$(wildcard analyze/page/page.*))
 
 $(BUILD)/embedded/%.inc: %
 	@mkdir -p $(@D)
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
-$(call objects,record): | $(SKELETONS)
+$(call objects,record record/*): | $(SKELETONS)
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)

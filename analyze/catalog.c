@@ -1,7 +1,7 @@
 #include "analyze/catalog.h"
 
 #include "common/view/options.h"
-#include "format/locate.h"
+#include "format/reading/locate.h"
 
 const struct report *const reports[] = {
 	&summary_report, &info_report,	&btt_report,   &top_report, &stacks_report,

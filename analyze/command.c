@@ -4,8 +4,8 @@
 #include "analyze/catalog.h"
 #include "common/program.h"
 #include "common/view/options.h"
-#include "format/locate.h"
-#include "parse/track/filter_options.h"
+#include "format/reading/locate.h"
+#include "track/filter_options.h"
 
 enum {
 	OPTION_LIVE = 0x2000,

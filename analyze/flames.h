@@ -1,7 +1,7 @@
 /* Stacks as flame graphs take them. */
 #pragma once
 
-#include "parse/track/io.h"
+#include "track/io.h"
 
 /* To free: "comm;outermost;...;innermost", without offsets. */
 char *flames_fold(const char *comm, const char *kernel_stack, const char *user_stack);

@@ -2,7 +2,7 @@
 
 #include "common/program.h"
 #include "common/values.h"
-#include "format/locate.h"
+#include "format/reading/locate.h"
 
 static bool flush_output(void *context, uint64_t horizon)
 {

@@ -4,8 +4,8 @@
 #include "analyze/live.h"
 #include "analyze/stand_ins.h"
 #include "common/view/view.h"
-#include "parse/track/filter_options.h"
-#include "parse/track/scan.h"
+#include "track/filter_options.h"
+#include "track/scan.h"
 
 struct analysis {
 	struct filter filter;

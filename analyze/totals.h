@@ -3,7 +3,7 @@
 
 #include "common/distribution.h"
 #include "common/vec.h"
-#include "parse/track/io.h"
+#include "track/io.h"
 
 /* One layer of a device: its bios, or its requests. */
 struct layer_totals {

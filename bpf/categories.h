@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/shared.h"
-#include "format/kinds.h"
+#include "format/model/kinds.h"
 
 static inline __attribute__((always_inline)) __u32 class_of_kind(__u32 kind)
 {

@@ -7,7 +7,7 @@
 #define COMM_SIZE 16
 
 /* A disk, or the sectors of one of its partitions. */
-struct target {
+struct recorded_range {
 	__u32 disk;
 	__u32 device;
 	__u64 first_sector, end_sector;
@@ -24,7 +24,7 @@ struct settings {
 	__u64 recorder_namespace_device, recorder_namespace;
 	__u32 recorder_pid;
 	__u32 target_count; /* 0 means every disk */
-	struct target targets[MAX_TARGETS];
+	struct recorded_range targets[MAX_TARGETS];
 };
 
 #define FILE_SLOTS 1024

@@ -4,7 +4,7 @@
 #include "bpf/files.bpf.h"
 #include "bpf/targets.bpf.h"
 #include "bpf/threads.bpf.h"
-#include "format/kinds.h"
+#include "format/model/kinds.h"
 
 /* It ends now. Fill in the rest, and pass it to span_commit(). */
 static __always_inline struct span_record *span_claim(__u32 device, __u64 start)

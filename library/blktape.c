@@ -1,6 +1,6 @@
 #include "library/blktape.h"
 
-#include "format/reader.h"
+#include "format/reading/reader.h"
 
 struct blktape {
 	char *name;

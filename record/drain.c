@@ -1,8 +1,8 @@
 #include "record/drain.h"
 
 #include "common/system.h"
-#include "record/audit.h"
-#include "record/fast_calls.h"
+#include "record/kernel/disk_counters.h"
+#include "record/kernel/fast_calls.h"
 
 /* Interrupts leave a ring slightly out of order, so the newest events wait to be sorted. */
 #define STAGE_SIZE 256
@@ -31,7 +31,7 @@ struct drain {
 	struct translator *translator;
 	struct fast_calls fast_calls;
 	uint64_t fast_calls_written, unfinished_calls;
-	struct audit audit;
+	struct disk_counters counters;
 	struct cpu_state *cpus;
 	struct drain_totals totals;
 	uint64_t lost_without_ring;
@@ -49,7 +49,7 @@ struct drain *drain_create(struct probes *probes, struct translator *translator,
 	drain->translator = translator;
 	drain->last_round = drain->fast_calls_written = translator->info->start_time;
 	if (probes->rings.count)
-		audit_begin(&drain->audit, translator->info);
+		disk_counters_begin(&drain->counters, translator->info);
 	return drain;
 }
 
@@ -62,7 +62,7 @@ void drain_destroy(struct drain *drain)
 		vec_free(&drain->cpus[cpu].sequences);
 	}
 	dict_free(&drain->fast_calls.stored);
-	vec_free(&drain->audit.devices);
+	vec_free(&drain->counters.devices);
 	free(drain->cpus);
 	free(drain);
 }
@@ -83,7 +83,7 @@ static int write_staged(struct drain *drain, size_t cpu, size_t held_back, uint6
 		if (likely(event_is_block(event)))
 			event->sequence = ++*vec_slot(&state->sequences, event->device);
 		if (event->kind == EVENT_COMPLETE || event->kind == EVENT_GET_REQUEST) {
-			audit_count(&drain->audit, event);
+			disk_counters_count(&drain->counters, event);
 			writer_note_start(drain->writer, cpu, event->value);
 			event->value = 0;
 		}
@@ -181,15 +181,15 @@ static int write_losses_of_any_cpu(struct drain *drain, struct error *err)
 	return write_loss(drain, loss, err);
 }
 
-static int drain_extras(struct drain *drain, struct error *err)
+static int drain_perf_tracepoints(struct drain *drain, struct error *err)
 {
-	struct extras *extras = &drain->probes->extras;
+	struct perf_tracepoints *perf = &drain->probes->perf;
 
-	extras->written = extras->lost = 0;
-	TRY(extras_drain(extras, &drain->translator->tasks, drain->writer, err));
-	drain->totals.events += extras->written;
+	perf->written = perf->lost = 0;
+	TRY(perf_tracepoints_drain(perf, &drain->translator->tasks, drain->writer, err));
+	drain->totals.events += perf->written;
 	return write_loss(drain,
-			  (struct event){ .lost = extras->lost,
+			  (struct event){ .lost = perf->lost,
 					  .lost_cause = LOSS_OVERFLOW,
 					  .lost_kind = EVENT_TRACEPOINT,
 					  .lost_cpu = NO_CPU },
@@ -208,7 +208,7 @@ int drain_run(struct drain *drain, struct error *err)
 		TRY(write_overflow(drain, cpu, err));
 		watermark = MIN(watermark, drain->cpus[cpu].complete_until);
 	}
-	TRY(drain_extras(drain, err));
+	TRY(drain_perf_tracepoints(drain, err));
 	writer_advance(drain->writer, watermark);
 	drain->last_round = round;
 	return 0;
@@ -261,7 +261,7 @@ void drain_note_unfinished(struct drain *drain)
 
 uint64_t drain_stop(struct drain *drain)
 {
-	audit_end(&drain->audit, drain->translator->info);
+	disk_counters_end(&drain->counters, drain->translator->info);
 	probes_switch(drain->probes, false);
 	return clock_now(CLOCK_MONOTONIC);
 }
@@ -284,7 +284,7 @@ int drain_finish(struct drain *drain, struct error *err)
 	drain_note_unfinished(drain);
 
 	struct event unseen = {
-		.lost = sub_saturating(audit_missing(&drain->audit), drain->totals.lost),
+		.lost = sub_saturating(disk_counters_missing(&drain->counters), drain->totals.lost),
 		.lost_cause = LOSS_UNSEEN,
 		.lost_kind = EVENT_COMPLETE,
 		.lost_cpu = NO_CPU,

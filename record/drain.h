@@ -1,9 +1,9 @@
 /* Moves events from the kernel's rings to the writer, in order, and accounts for what was lost. */
 #pragma once
 
-#include "format/writer.h"
-#include "record/probes.h"
-#include "record/translate.h"
+#include "format/native/writer.h"
+#include "record/kernel/probes.h"
+#include "record/names/translate.h"
 
 struct drain;
 

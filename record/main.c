@@ -5,8 +5,8 @@
 
 #include "common/program.h"
 #include "common/text.h"
-#include "record/devices.h"
-#include "record/host.h"
+#include "record/names/devices.h"
+#include "record/names/host.h"
 #include "record/progress.h"
 #include "record/recording.h"
 

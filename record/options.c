@@ -3,8 +3,8 @@
 #include <argp.h>
 
 #include "common/values.h"
-#include "format/info.h"
-#include "format/mask_options.h"
+#include "format/classic/mask_options.h"
+#include "format/model/info.h"
 
 /* blktrace's defaults, for when only one of -b and -n is given. */
 #define DEFAULT_BUFFER (512 * KIB)

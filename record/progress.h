@@ -1,8 +1,8 @@
 /* What the recorder tells its user, on stderr. */
 #pragma once
 
-#include "record/destination.h"
 #include "record/drain.h"
+#include "record/output/destination.h"
 
 void progress_live(const struct options *options, bool has_block_events,
 		   const struct trace_info *info, const struct destination *destination);

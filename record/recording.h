@@ -3,9 +3,9 @@
 
 #include "record/command.h"
 #include "record/drain.h"
-#include "record/flight.h"
-#include "record/output.h"
-#include "record/sampler.h"
+#include "record/output/files.h"
+#include "record/output/flight.h"
+#include "record/tasks/sampler.h"
 
 struct recording {
 	struct options options;

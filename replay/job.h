@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/list.h"
-#include "parse/track/io.h"
-#include "parse/track/table.h"
+#include "track/io.h"
+#include "track/table.h"
 
 /* A larger "write" in a classic trace was write-zeroes, which blktrace does not mark. */
 #define TRANSFER_LIMIT (256 * MIB)
@@ -25,7 +25,7 @@ struct job {
 	uint64_t start; /* the original's Q or D */
 	bool was_requeued;
 
-	const struct target *target;
+	const struct replay_target *target;
 	uint64_t offset, bytes;
 	enum operation operation;
 	bool flushes_first, is_fua;

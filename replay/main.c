@@ -1,6 +1,6 @@
 /* blktape-replay: plans, plays and reports. */
 #include "common/program.h"
-#include "format/locate.h"
+#include "format/reading/locate.h"
 #include "replay/show.h"
 
 static int replay(struct options *options, bool *damaged, struct error *err)

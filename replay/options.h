@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/view/view.h"
-#include "parse/track/filter.h"
+#include "track/filter.h"
 
 enum layer {
 	LAYER_QUEUED,

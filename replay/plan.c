@@ -104,7 +104,7 @@ static int route_pair(struct plan *plan, const char *pair, struct error *err)
 static int check_fit(struct plan *plan, const struct route *route, struct error *err)
 {
 	const struct extent *extent = &route->workload->extents[plan->options->write];
-	const struct target *target = &route->target;
+	const struct replay_target *target = &route->target;
 	uint64_t largest = roundup(extent->largest, target->block_size) + target->block_size;
 
 	if (extent->address_bits % target->block_size && !plan->options->align)

@@ -1,9 +1,9 @@
 /* What will be replayed and where, from a first pass over the trace. */
 #pragma once
 
-#include "parse/track/scan.h"
 #include "replay/job.h"
 #include "replay/target.h"
+#include "track/scan.h"
 
 /* One device's I/O at one layer. */
 struct workload {
@@ -29,7 +29,7 @@ struct route {
 	uint64_t start_sector; /* of a partition */
 	enum layer layer;
 	const struct workload *workload;
-	struct target target;
+	struct replay_target target;
 };
 
 struct plan {

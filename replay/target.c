@@ -17,7 +17,7 @@ static bool is_same(const struct stat *a, const struct stat *b)
 		       : a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool is_at(const struct target *target, const char *path)
+static bool is_at(const struct replay_target *target, const char *path)
 {
 	struct stat other;
 
@@ -27,7 +27,7 @@ static bool is_at(const struct target *target, const char *path)
 /*
  * Neither a swap file nor what lies behind a loop device is claimed, so O_EXCL does not see them.
  */
-static int refuse_if_used(const struct target *target, struct error *err)
+static int refuse_if_used(const struct replay_target *target, struct error *err)
 {
 	struct libmnt_table *swaps = allocated(mnt_new_table());
 	struct libmnt_iter *position = allocated(mnt_new_iter(MNT_ITER_FORWARD));
@@ -54,7 +54,7 @@ static int refuse_if_used(const struct target *target, struct error *err)
 	return result;
 }
 
-static int refuse_if_formatted(const struct target *target, struct error *err)
+static int refuse_if_formatted(const struct replay_target *target, struct error *err)
 {
 	blkid_probe probe = blkid_new_probe_from_filename(target->path);
 	const char *type = "something";
@@ -77,7 +77,7 @@ static int refuse_if_formatted(const struct target *target, struct error *err)
 	return result;
 }
 
-static uint64_t queue_setting(const struct target *target, const char *name)
+static uint64_t queue_setting(const struct replay_target *target, const char *name)
 {
 	static const char *const places[] = { "queue", "../queue" };
 
@@ -92,7 +92,7 @@ static uint64_t queue_setting(const struct target *target, const char *name)
 	return UINT32_MAX;
 }
 
-static int measure(struct target *target, const struct options *options, struct error *err)
+static int measure(struct replay_target *target, const struct options *options, struct error *err)
 {
 	struct statx file = { 0 };
 	int block_size = 0, is_read_only = 0;
@@ -115,10 +115,10 @@ static int measure(struct target *target, const struct options *options, struct 
 		       : 0;
 }
 
-int target_open(struct target *target, const char *path, const struct options *options,
+int target_open(struct replay_target *target, const char *path, const struct options *options,
 		const stat_vec *inputs, struct error *err)
 {
-	*target = (struct target){ .path = path, .fd = -1 };
+	*target = (struct replay_target){ .path = path, .fd = -1 };
 	if (stat(path, &target->stat))
 		return fail_errno(err, "cannot open %s", path);
 	target->is_device = S_ISBLK(target->stat.st_mode);
@@ -145,7 +145,7 @@ int target_open(struct target *target, const char *path, const struct options *o
 	return options->write && !options->force ? refuse_if_formatted(target, err) : 0;
 }
 
-void target_close(struct target *target)
+void target_close(struct replay_target *target)
 {
 	close_indirect(&target->fd);
 }

@@ -4,7 +4,7 @@
 #include "common/outfile.h"
 #include "replay/options.h"
 
-struct target {
+struct replay_target {
 	const char *path;
 	int fd;
 	bool is_device;
@@ -14,6 +14,6 @@ struct target {
 };
 
 /* Close it even if this fails. */
-int target_open(struct target *target, const char *path, const struct options *options,
+int target_open(struct replay_target *target, const char *path, const struct options *options,
 		const stat_vec *inputs, struct error *err);
-void target_close(struct target *target);
+void target_close(struct replay_target *target);

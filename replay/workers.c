@@ -26,7 +26,7 @@ struct workers {
 
 static int64_t clear_range(const struct job *job)
 {
-	const struct target *target = job->target;
+	const struct replay_target *target = job->target;
 	bool discards = job->operation == OP_DISCARD;
 
 	if (target->is_device)

@@ -228,7 +228,7 @@ void iostat_finish(struct btt *btt);
 /* tables.c, easy.c and plots.c: btt's layouts. */
 const char *stage_name(enum stage stage);
 void btt_print_tables(const struct btt *btt, FILE *out);
-void btt_print_easy(const struct btt *btt, FILE *out);
+void btt_print_parsable(const struct btt *btt, FILE *out);
 void btt_print_activity(const struct btt *btt, FILE *out);
 void btt_print_sizes(const struct btt *btt, enum seek_kind kind, FILE *out);
 void btt_print_live(const struct spans *live, double base, FILE *out);

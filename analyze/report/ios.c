@@ -1,7 +1,7 @@
 /* A row for each bio on each device, with all that is known of it. */
 #include "analyze/report.h"
 #include "common/program.h"
-#include "format/locate.h"
+#include "format/reading/locate.h"
 
 static const struct column columns[] = {
 	{ "host", NULL, 0, UNIT_TEXT, 0 },

@@ -2,7 +2,7 @@
 #include "analyze/intervals.h"
 #include "common/distribution.h"
 #include "common/values.h"
-#include "format/names.h"
+#include "format/model/names.h"
 
 #define DEFAULT_ROWS 20
 

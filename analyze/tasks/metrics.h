@@ -1,8 +1,8 @@
 /* From two samples of the tasks, and the I/O between them, to what top would show. */
 #pragma once
 
-#include "format/samples.h"
-#include "parse/track/io.h"
+#include "format/model/samples.h"
+#include "track/io.h"
 
 struct task_io {
 	uint64_t bytes[2]; /* read, written */

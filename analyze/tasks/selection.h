@@ -3,7 +3,7 @@
 
 #include "analyze/tasks/metrics.h"
 #include "analyze/tasks/settings.h"
-#include "parse/track/filter.h"
+#include "track/filter.h"
 
 struct task_query {
 	struct task_settings settings;

@@ -7,9 +7,9 @@
 
 #include "common/outfile.h"
 #include "common/program.h"
-#include "format/limits.h"
-#include "format/names.h"
-#include "format/writer.h"
+#include "format/model/limits.h"
+#include "format/model/names.h"
+#include "format/native/writer.h"
 
 #define FLUSH_PERIOD (500 * NS_PER_MS)
 

@@ -100,12 +100,12 @@ class Manual(Case):
             for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
                 self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
 
-    def test_includes_follow_the_flow(self):
-        offline = "common/", "format/", "parse/track/"
-        allowed = {"common": (), "format": offline[:1], "library": offline[:2], "bpf": ("format/kinds.h",),
-                   "record": (*offline[:2], "bpf/"), "parse/track": offline, "parse/list": offline,
-                   "parse/convert": offline, "analyze": offline, "replay": offline}
-        for folder, others in allowed.items():
-            for source in (ROOT / folder).rglob("*.[ch]"):
-                for header in re.findall(r'^#include "(.*/.*)"', source.read_text(), re.M):
-                    self.assertTrue(header.startswith((folder, *others)), f"{source}: {header}")
+    def test_includes_follow_the_table_of_folders(self):
+        rows = re.findall(r"^\| `(\w+/)` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M)
+        allowed = {folder: re.findall(r"`(.*?)`", others) for folder, others in rows}
+        sources = [path for path in ROOT.glob("*/**/*.[ch]") if path.relative_to(ROOT).parts[0] not in ("build", "tests", "examples")]
+        self.assertEqual({path.relative_to(ROOT).parts[0] + "/" for path in sources}, set(allowed))
+        for source in sources:
+            folder = source.relative_to(ROOT).parts[0] + "/"
+            for header in re.findall(r'^#include "(.*/.*)"', source.read_text(), re.M):
+                self.assertTrue(header.startswith((folder, *allowed[folder])), f"{source}: {header}")

@@ -1,9 +1,9 @@
 /* The chunk decoder, behind its checksum and its compression: a count, a span, and the columns. */
 #include <zstd.h>
 
-#include "format/batch.h"
-#include "format/bytes.h"
-#include "format/decoder.h"
+#include "format/model/batch.h"
+#include "format/model/bytes.h"
+#include "format/native/decoder.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "format/reader.h"
+#include "format/reading/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* The reader of our files: as they are, and with their checksums mended. */
-#include "format/bytes.h"
-#include "format/frame.h"
+#include "format/model/bytes.h"
+#include "format/native/frame.h"
 #include "tests/fuzz/fuzz.h"
 
 #define BODY_CHECKSUM_AT (FRAME_HEADER_SIZE - 8)

@@ -1,9 +1,9 @@
 /* The tracker and every report, on events that are near enough to one another to pair. */
 #include "analyze/command.h"
 #include "common/values.h"
-#include "format/bytes.h"
-#include "format/names.h"
-#include "format/writer.h"
+#include "format/model/bytes.h"
+#include "format/model/names.h"
+#include "format/native/writer.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char *const commands[] = {

@@ -1,6 +1,6 @@
 /* blktape-parse's -f formats. */
-#include "format/names.h"
-#include "parse/list/template.h"
+#include "format/model/names.h"
+#include "parse/template.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,10 +1,10 @@
 #include <stdio.h>
 
-#include "format/decoder.h"
-#include "format/encoder.h"
-#include "format/limits.h"
-#include "format/reader.h"
-#include "format/writer.h"
+#include "format/model/limits.h"
+#include "format/native/decoder.h"
+#include "format/native/encoder.h"
+#include "format/native/writer.h"
+#include "format/reading/reader.h"
 #include "tests/unit/test.h"
 #include "tests/unit/workload.h"
 

@@ -8,6 +8,8 @@
 
 #include <cmocka.h>
 
+#undef fail /* common/error.h has ours */
+
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
 #define RUN_TESTS(...)                                                                             \

@@ -1,6 +1,6 @@
-#include "parse/track/tracker.h"
 #include "tests/unit/test.h"
 #include "tests/unit/workload.h"
+#include "track/tracker.h"
 
 #define SEEDS 20
 

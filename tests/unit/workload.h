@@ -1,9 +1,9 @@
 /* A seeded generator of legal event sequences, which knows the true times of every bio. */
 #pragma once
 
-#include "format/info.h"
-#include "format/names.h"
-#include "parse/track/io.h"
+#include "format/model/info.h"
+#include "format/model/names.h"
+#include "track/io.h"
 
 enum {
 	DEVICE_DISK,

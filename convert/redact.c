@@ -1,0 +1,259 @@
+#include "convert/redact.h"
+
+#include <inttypes.h>
+
+#include "common/system.h"
+#include "common/values.h"
+
+#define KNOWN_FLAGS (2 * FLAG_DATA_SYNC - 1)
+
+#define KERNEL_DEVICE                                                                              \
+	"^((sd|vd|xvd|hd)[a-z]{1,3}[0-9]{0,3}|(nvme[0-9]{1,4}(c[0-9]{1,4})?n|mmcblk|loop|md|nbd|"  \
+	"rbd|nullb|zram|sr|dm-)[0-9]{1,5}(p[0-9]{1,3})?|[0-9]{1,4},[0-9]{1,7})$"
+#define KERNEL_SETTING                                                                             \
+	"^(none|mq-deadline|bfq|kyber|write back|write "                                           \
+	"through|x86_64|aarch64|bpf|blktrace|fentry|kprobes|tracepoints|procfs-h?top)$"
+#define KERNEL_PROBE                                                                               \
+	"^(block_[a-z_]{1,16}|ext4|ext4 fsync|ext4 read, write and open|journal commits|who "      \
+	"dirtied files|dirty-page throttling)$"
+
+static char *setting(const char *text)
+{
+	return text_matches(text, KERNEL_SETTING) ? alloc_string(text) : NULL;
+}
+
+/* Drawn at random and not derived from the name, so there is no key to find. It fits a comm. */
+static const char *pseudonym(struct redactor *redactor, const char *kind, const char *name,
+			     size_t size)
+{
+	scoped_free char *key = alloc_printf("%s %.*s", kind, (int)size, name);
+
+	if (!size)
+		return no_name;
+	redactor->pseudonyms.value_size = sizeof(void *);
+
+	const char **known = dict_slot(&redactor->pseudonyms, key, strlen(key));
+	if (!*known) {
+		scoped_free char *text =
+			alloc_printf("%s-%010" PRIx64, kind, system_random() >> 24);
+		*known = names_text(&redactor->names, text, strlen(text));
+	}
+	return *known;
+}
+
+static char *pseudonym_copy(struct redactor *redactor, const char *kind, const char *name)
+{
+	return name ? alloc_string(pseudonym(redactor, kind, name, strlen(name))) : NULL;
+}
+
+static const char *intern(struct redactor *redactor, const byte_vec *text)
+{
+	return text->count ? names_text(&redactor->names, (const char *)text->at, text->count)
+			   : no_name;
+}
+
+/* Part by part, so that what shared a folder still does. */
+static const char *redact_path(struct redactor *redactor, const char *kind, const char *path)
+{
+	scoped(bytes_free) byte_vec clean = { 0 };
+
+	for (size_t size; *path; path += size + (path[size] == '/')) {
+		size = strcspn(path, "/");
+		bytes_printf(&clean, "%s%s", pseudonym(redactor, kind, path, size),
+			     path[size] ? "/" : "");
+	}
+	return intern(redactor, &clean);
+}
+
+static bool is_kernel_frame(const char *frame)
+{
+	size_t name = strspn(frame, "abcdefghijklmnopqrstuvwxyz0123456789_.SYCAL");
+
+	return name && name < 64 && frame[name] == '+' && strlen(frame + name) < 8 &&
+	       !frame[name + 1 + strspn(frame + name + 1, "0123456789")];
+}
+
+static const char *redact_stack(struct redactor *redactor, const char *stack, bool is_kernels)
+{
+	scoped(strings_free) string_vec frames = { 0 };
+	scoped(bytes_free) byte_vec clean = { 0 };
+
+	parse_list(stack, "\n", &frames);
+	vec_for_each(frame, &frames)
+		bytes_printf(&clean, "%s%s", clean.count ? "\n" : "",
+			     is_kernels && is_kernel_frame(*frame)
+				     ? *frame
+				     : pseudonym(redactor, "func", *frame, strcspn(*frame, "+")));
+	return intern(redactor, &clean);
+}
+
+static const void **rebuilt(struct redactor *redactor, const void *original)
+{
+	redactor->rebuilt.value_size = sizeof(void *);
+	return dict_slot(&redactor->rebuilt, &original, sizeof(original));
+}
+
+static const struct task *redact_task(struct redactor *redactor, const struct task *task)
+{
+	if (!task || task == &no_task)
+		return task;
+
+	const void **known = rebuilt(redactor, task);
+	if (!*known)
+		*known = names_task(
+			&redactor->names,
+			&(struct task){
+				.tid = task->tid,
+				.pid = task->pid,
+				.comm = pseudonym(redactor, "proc", task->comm, strlen(task->comm)),
+				.cgroup_id = task->cgroup_id,
+				.cgroup = redact_path(redactor, "cg", task->cgroup),
+			});
+	return *known;
+}
+
+static const struct origin *redact_origin(struct redactor *redactor, const struct origin *origin)
+{
+	if (!origin)
+		return NULL;
+
+	const void **known = rebuilt(redactor, origin);
+	if (!*known)
+		*known = names_origin(
+			&redactor->names,
+			&(struct origin){
+				.cgroup_id = origin->cgroup_id,
+				.cgroup = redact_path(redactor, "cg", origin->cgroup),
+				.dirtier = redact_task(redactor, origin->dirtier),
+				.inode = origin->inode,
+				.path = redact_path(redactor, "file", origin->path),
+				.kernel_stack = redact_stack(redactor, origin->kernel_stack, true),
+				.user_stack = redact_stack(redactor, origin->user_stack, false),
+			});
+	return *known;
+}
+
+static const struct payload *redact_sample(struct redactor *redactor, const struct event *event)
+{
+	if (event->kind == EVENT_SYSTEM_SAMPLE) {
+		system_sample_unpack(event, &redactor->system);
+		return system_sample_pack(&redactor->system, &redactor->scratch).payload;
+	}
+
+	struct task_sample sample = task_sample_unpack(event, &redactor->names);
+	sample.user = pseudonym(redactor, "user", sample.user, strlen(sample.user));
+	sample.command_line = no_name;
+	return task_sample_pack(&sample, &redactor->scratch).payload;
+}
+
+static bool is_allowed(unsigned kind)
+{
+	return kind <= EVENT_REMAP || kind == EVENT_PROCESS_NOTE || kind == EVENT_CLOCK_NOTE ||
+	       kind == EVENT_LOSS || kind == EVENT_TASK_SAMPLE || kind == EVENT_SYSTEM_SAMPLE ||
+	       (kind >= EVENT_FILE_READ && kind <= EVENT_FAST_CALLS);
+}
+
+bool redact_event(struct redactor *redactor, const struct event *event, struct event *clean)
+{
+	if (!is_allowed(event->kind))
+		return false;
+
+	*clean = *event;
+	clean->flags &= KNOWN_FLAGS;
+	clean->task = redact_task(redactor, event->task);
+	clean->origin = redact_origin(redactor, event->origin);
+	clean->payload = NULL;
+	batch_clear(&redactor->scratch);
+	/*
+	 * The kernel leaves these fields of a note unset, so they hold whatever was in its buffer.
+	 */
+	if (event->kind == EVENT_PROCESS_NOTE || event->kind == EVENT_CLOCK_NOTE)
+		clean->sector = clean->bytes = clean->sequence = clean->error = 0;
+	if (event->kind == EVENT_PROCESS_NOTE)
+		clean->payload = batch_add_payload(&redactor->scratch, clean->task->comm,
+						   strlen(clean->task->comm) + 1);
+	if (event->kind == EVENT_TASK_SAMPLE || event->kind == EVENT_SYSTEM_SAMPLE)
+		clean->payload = redact_sample(redactor, event);
+	if (event->kind == EVENT_CLOCK_NOTE && event->payload && event->payload->size == 8)
+		clean->payload = event->payload;
+	return true;
+}
+
+static char *device_name(struct redactor *redactor, const char *name)
+{
+	return text_matches(name, KERNEL_DEVICE) ? alloc_string(name)
+						 : pseudonym_copy(redactor, "dev", name);
+}
+
+void redact_new_devices(struct redactor *redactor, const device_vec *devices, device_vec *clean)
+{
+	while (clean->count < devices->count) {
+		const struct device_info *device = &devices->at[clean->count];
+		struct device_info *copy = vec_add(clean);
+
+		*copy = (struct device_info){
+			.number = device->number,
+			.name = device_name(redactor, device->name),
+			.label = pseudonym_copy(redactor, "dm", device->label),
+			.sectors = device->sectors,
+			.disk = device->disk,
+			.start_sector = device->start_sector,
+			.scheduler = setting(device->scheduler),
+			.write_cache = setting(device->write_cache),
+			.block_size = device->block_size,
+			.max_request_kb = device->max_request_kb,
+			.queue_requests = device->queue_requests,
+			.read_ahead_kb = device->read_ahead_kb,
+			.rotational = device->rotational,
+		};
+		vec_for_each(lower, &device->lower)
+			*vec_add(&copy->lower) = *lower;
+		vec_for_each(partition, &device->partitions)
+			*vec_add(&copy->partitions) =
+				(struct partition_info){ device_name(redactor, partition->name),
+							 partition->number, partition->start_sector,
+							 partition->sectors };
+	}
+}
+
+void redact_info(struct redactor *redactor, const struct trace_info *info, struct trace_info *clean)
+{
+	*clean = (struct trace_info){
+		.source = setting(info->source),
+		.host = pseudonym_copy(redactor, "host", info->host),
+		.kernel = info->kernel
+				  ? alloc_printf("%.*s",
+						 (int)MIN(strspn(info->kernel, "0123456789."), 10),
+						 info->kernel)
+				  : NULL,
+		.machine = setting(info->machine),
+		.action_mask = info->action_mask,
+		.is_filtered = !!info->is_filtered,
+		.ext4_probes = setting(info->ext4_probes),
+		.ext4_threshold = info->ext4_threshold,
+		.stacks = info->stacks,
+		.task_backend = setting(info->task_backend),
+		.task_period = info->task_period,
+		.start_time = info->start_time,
+		.anchor_time = info->anchor_time,
+		.anchor_wall = info->anchor_wall,
+	};
+	vec_for_each(cpu, &info->cpus)
+		*vec_add(&clean->cpus) = *cpu;
+	vec_for_each(probe, &info->unavailable)
+		if (text_matches(probe->name, KERNEL_PROBE))
+			*vec_add(&clean->unavailable) = (struct unavailable_probe){
+				alloc_string(probe->name),
+				alloc_string("the reason was redacted")
+			};
+	redact_new_devices(redactor, &info->devices, &clean->devices);
+}
+
+void redactor_free(struct redactor *redactor)
+{
+	names_free(&redactor->names);
+	dict_free(&redactor->pseudonyms);
+	dict_free(&redactor->rebuilt);
+	batch_free(&redactor->scratch);
+	vec_free(&redactor->system.cpus);
+}

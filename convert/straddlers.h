@@ -1,0 +1,8 @@
+/* The I/Os in flight where a cut begins. That shows only at their end, so a pass goes ahead. */
+#pragma once
+
+#include "track/scan.h"
+
+/* Fills `found` for scan.straddlers. */
+int straddlers_find(const string_vec *traces, struct moment since, struct dict *found,
+		    struct error *err);

@@ -1,0 +1,121 @@
+#include "common/program.h"
+#include "convert/conversion.h"
+#include "format/classic/export.h"
+
+/* BASE.blktrace.0 and on; or one file. */
+struct file_set {
+	char *base;
+	VEC(FILE *) by_cpu;
+};
+
+struct classic_job {
+	struct conversion *conversion;
+	const struct trace_info *info;
+	bool set_per_device;
+	VEC(struct file_set) sets;
+	struct exporter exporter;
+	byte_vec records;
+	uint64_t left_out;
+	int result;
+	struct error *err;
+};
+
+static char *base_of(const struct classic_job *job, unsigned device)
+{
+	if (!job->set_per_device)
+		return alloc_string(job->conversion->output);
+
+	/* The name comes from the trace, and must not lead out of the folder. */
+	scoped_free char *name = text_file_name(job->info->devices.at[device].name);
+	const char *folder = job->conversion->output;
+	return alloc_printf("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+}
+
+/* blkparse stops at the first CPU without a file, so the CPUs below get one too. */
+static int open_files(struct classic_job *job, unsigned device, unsigned cpu, FILE **file)
+{
+	struct conversion *conversion = job->conversion;
+	struct file_set *set = vec_slot(&job->sets, job->set_per_device ? device : 0);
+
+	if (!conversion->split)
+		cpu = 0;
+	if (unlikely(!set->base)) {
+		set->base = base_of(job, device);
+		if (conversion->split)
+			TRY(conversion_claim_base(conversion, set->base, true, job->err));
+	}
+	while (unlikely(set->by_cpu.count <= cpu)) {
+		scoped_free char *path =
+			conversion->split
+				? alloc_printf("%s.blktrace.%zu", set->base, set->by_cpu.count)
+				: alloc_string(set->base);
+
+		TRY(outfiles_create(&conversion->files, path, vec_add(&set->by_cpu), job->err));
+	}
+	*file = set->by_cpu.at[cpu];
+	return 0;
+}
+
+static int write_event(struct classic_job *job, const struct event *event)
+{
+	FILE *file;
+
+	if (!event_is_classic(event)) {
+		job->left_out += event_is_activity(event);
+		return 0;
+	}
+	TRY(open_files(job, event->device, event->cpu, &file));
+	job->records.count = 0;
+	exporter_append(&job->exporter, event, 0, &job->records);
+	if (fwrite_unlocked(job->records.at, job->records.count, 1, file) != 1)
+		return fail_errno(job->err, "cannot write %s", job->conversion->output);
+	return 0;
+}
+
+static void on_event(void *context, const struct event *event)
+{
+	struct classic_job *job = context;
+
+	job->result = write_event(job, event);
+	job->conversion->scan.stop = job->result < 0;
+}
+
+static void classic_job_free(struct classic_job *job)
+{
+	vec_for_each(set, &job->sets) {
+		free(set->base);
+		vec_free(&set->by_cpu);
+	}
+	vec_free(&job->sets);
+	vec_free(&job->records);
+	exporter_free(&job->exporter);
+}
+
+static int run(struct conversion *conversion, struct error *err)
+{
+	const struct trace_info *info = reader_info(conversion->scan.reader);
+	scoped(classic_job_free) struct classic_job job = {
+		.conversion = conversion,
+		.info = info,
+		.exporter.info = info,
+		.err = err,
+	};
+	const char *output = conversion->output;
+	struct stat status;
+	FILE *empty;
+
+	if (conversion->split && output[strlen(output) - 1] == '/')
+		mkdir(output, 0777);
+	job.set_per_device = conversion->split && !stat(output, &status) && S_ISDIR(status.st_mode);
+	conversion->scan.sink = (struct scan_sink){ .event = on_event, .context = &job };
+	TRY(scan_run(&conversion->scan, err));
+	TRY(job.result);
+	if (!job.sets.count && !job.set_per_device)
+		TRY(open_files(&job, 0, 0, &empty));
+	if (job.left_out)
+		program_say("left out %s events that blktrace's format cannot hold",
+			    text_count(job.left_out).text);
+	return 0;
+}
+
+const struct output_form classic_form = { .can_split = true, .run = run };

@@ -1,0 +1,139 @@
+#include "convert/conversion.h"
+#include "convert/redact.h"
+#include "format/native/writer.h"
+
+struct native_job {
+	struct conversion *conversion;
+	char *base;
+	string_vec paths;
+	struct redactor redactor;
+	struct trace_info header;
+	device_vec first_devices;
+	struct writer *writer;
+	uint64_t io_start; /* the earliest that the event in hand ends */
+	int result;
+	struct error *err;
+};
+
+static int open_file(void *context, unsigned stream, FILE **file, const char **name,
+		     struct error *err)
+{
+	struct native_job *job = context;
+
+	*name = *vec_add(&job->paths) = stream == STREAM_ALL ? alloc_string(job->conversion->output)
+							     : member_path(job->base, stream);
+	*file = job->conversion->scratch;
+	return *file ? 0 : outfiles_create(&job->conversion->files, *name, file, err);
+}
+
+/* A classic trace shows its clock and devices only as it is read, so the header waits for that. */
+static int start_writing(struct native_job *job)
+{
+	struct writer_output output = { .open = open_file,
+					.context = job,
+					.split = job->conversion->split };
+
+	const struct scan *scan = &job->conversion->scan;
+
+	if (job->conversion->redact)
+		redact_info(&job->redactor, reader_info(scan->reader), &job->header);
+	else
+		trace_info_copy(reader_info(scan->reader), &job->header);
+	trace_info_new_id(&job->header);
+	job->header.start_time = MAX(job->header.start_time, scan->since);
+	job->header.is_filtered |= filter_picks_within_devices(scan->filter);
+	job->first_devices = job->header.devices;
+	return writer_create(&job->header, &output, &job->writer, job->err);
+}
+
+static void on_io(void *context, const struct io *io)
+{
+	struct native_job *job = context;
+
+	if (io->complete != NO_TIME)
+		job->io_start = MIN(job->io_start, io->queue);
+	else if (io->outcome == OUTCOME_CLIPPED && job->writer)
+		writer_note_unfinished(job->writer, io->queue);
+}
+
+static void on_request(void *context, const struct request *request)
+{
+	struct native_job *job = context;
+
+	if (request->complete != NO_TIME)
+		job->io_start = MIN(job->io_start, MIN(request->queue, request->issue));
+	else if (request->outcome == OUTCOME_CLIPPED && job->writer)
+		writer_note_unfinished(job->writer, request->issue);
+}
+
+/* The writer is lent the reader's devices, which may have been described anew. */
+static void follow_devices(struct native_job *job)
+{
+	const struct trace_info *info = reader_info(job->conversion->scan.reader);
+
+	if (job->conversion->redact)
+		redact_new_devices(&job->redactor, &info->devices, &job->header.devices);
+	else
+		job->header.devices = info->devices;
+}
+
+static int write_event(struct native_job *job, const struct event *event)
+{
+	struct event clean;
+
+	if (job->conversion->redact) {
+		if (!redact_event(&job->redactor, event, &clean))
+			return 0;
+		event = &clean;
+	}
+	if (unlikely(!job->writer))
+		TRY(start_writing(job));
+	follow_devices(job);
+	writer_advance(job->writer, event->time);
+	writer_note_start(job->writer, event->cpu, job->io_start);
+	job->io_start = NO_TIME;
+	return writer_add(job->writer, event, job->err);
+}
+
+static void on_event(void *context, const struct event *event)
+{
+	struct native_job *job = context;
+
+	job->result = write_event(job, event);
+	job->conversion->scan.stop = job->result < 0;
+}
+
+static void native_job_free(struct native_job *job)
+{
+	writer_destroy(job->writer);
+	if (!job->conversion->redact)
+		job->header.devices = job->first_devices;
+	trace_info_free(&job->header);
+	redactor_free(&job->redactor);
+	strings_free(&job->paths);
+	free(job->base);
+}
+
+static int run(struct conversion *conversion, struct error *err)
+{
+	scoped(native_job_free) struct native_job job = { .conversion = conversion,
+							  .io_start = NO_TIME,
+							  .err = err };
+	struct scan *scan = &conversion->scan;
+
+	job.base = member_base(conversion->output);
+	if (conversion->split)
+		TRY(conversion_claim_base(conversion, job.base, false, err));
+	scan->sink = (struct scan_sink){
+		.io = on_io, .request = on_request, .event = on_event, .context = &job
+	};
+	TRY(scan_run(scan, err));
+	TRY(job.result);
+	if (!job.writer)
+		TRY(start_writing(&job));
+	follow_devices(&job);
+	return writer_finish(job.writer, MIN(reader_totals(scan->reader)->stop_time, scan->until),
+			     err);
+}
+
+const struct output_form native_form = { .can_split = true, .run = run };

@@ -1,0 +1,164 @@
+/* The one event model: what the recorder writes and every tool reads. */
+#pragma once
+
+#include "common/base.h"
+#include "format/model/kinds.h"
+
+#define FLAGS_CLASSIC_V1 0xffffu
+#define FLAGS_CLASSIC_V2 0x7fffffu
+
+/* Names are interned (see names.h): equal ones are the same pointer, and none is NULL. */
+struct task {
+	uint32_t tid;
+	uint32_t pid;	  /* the process; 0 when the trace does not say */
+	const char *comm; /* "" when the trace does not say */
+	uint64_t cgroup_id;
+	const char *cgroup;
+};
+
+/* Where an I/O comes from, beyond the task that submitted it. */
+struct origin {
+	uint64_t cgroup_id; /* the cgroup that the kernel charged */
+	const char *cgroup;
+	const struct task *dirtier; /* NULL unless this is writeback */
+	uint64_t inode;
+	const char *path;
+	const char *kernel_stack; /* one frame a line, innermost first */
+	const char *user_stack;
+};
+
+struct payload {
+	uint32_t size;
+	uint8_t data[];
+};
+
+#define NO_DEVICE UINT16_MAX
+#define NO_CPU UINT16_MAX
+
+struct event {
+	uint64_t time; /* monotonic nanoseconds */
+	union {
+		uint64_t sector;
+		uint64_t offset;	 /* file read, write */
+		uint64_t transaction;	 /* file sync, commit: the journal's number for it, + 1 */
+		uint64_t latency_bucket; /* fast calls: the microseconds' binary logarithm */
+	};
+	union { /* differs from one event to the next */
+		uint64_t value;
+		uint64_t from_sector;  /* A */
+		uint64_t split_sector; /* X */
+		uint64_t unplug_depth; /* U, UT */
+		uint64_t duration;     /* up to `time`; for a loss or a throttle, from `time` on */
+		uint64_t calls;	       /* fast calls */
+	};
+	union { /* tends to repeat */
+		uint64_t detail;
+		uint64_t remap_devices; /* A: see remap_from() */
+		uint64_t classic_code;	/* EVENT_OTHER_BLOCK, EVENT_OTHER_NOTE */
+		uint64_t call_kind;	/* Q: the call that its thread is in, or 0; fast calls */
+		uint64_t transferred;	/* file read, write */
+		uint64_t filesystem;	/* file sync, commit: its device number */
+		uint64_t tracepoint;	/* an index into trace_info.tracepoints */
+		uint64_t lost;		/* loss: how many events; 0 when unknown */
+	};
+	const struct task *task;       /* never NULL */
+	const struct origin *origin;   /* or NULL */
+	const struct payload *payload; /* or NULL; lives only as long as the event */
+	union {
+		uint32_t bytes;
+		uint32_t commit_phase;
+	};
+	union {
+		uint32_t id;	   /* the request, or the bio of a bio-based device; 0 for none */
+		uint32_t lost_cpu; /* loss: whose events, or NO_CPU for any */
+	};
+	uint32_t sequence;
+	union {
+		uint32_t flags;
+		uint32_t lost_kind; /* loss: of which kind, or 0 for any */
+	};
+	uint16_t device; /* index into trace_info.devices, or NO_DEVICE */
+	uint16_t cpu;
+	union {
+		uint16_t error; /* a negative errno, in 16 bits */
+		uint16_t lost_cause;
+	};
+	uint8_t kind;
+};
+
+static inline bool event_is_block(const struct event *event)
+{
+	return event->kind <= EVENT_OTHER_BLOCK;
+}
+
+/* The kinds that a blktrace file can hold. */
+static inline bool event_is_classic(const struct event *event)
+{
+	return event->kind <= EVENT_OTHER_NOTE;
+}
+
+/* An ext4 read, write, open or fsync. */
+static inline bool event_is_call(const struct event *event)
+{
+	return event->kind >= EVENT_FILE_READ && event->kind <= EVENT_FILE_SYNC;
+}
+
+/* The bytes that it moved, or a negative errno. */
+static inline int64_t call_result(const struct event *call)
+{
+	return call->error			? (int16_t)call->error
+	       : call->kind <= EVENT_FILE_WRITE ? (int64_t)call->transferred
+						: 0;
+}
+
+/* When what it describes began. */
+static inline uint64_t event_start(const struct event *event)
+{
+	bool ends_span = event->kind >= EVENT_FILE_READ && event->kind <= EVENT_COMMIT_PHASE;
+
+	return ends_span ? sub_saturating(event->time, event->duration) : event->time;
+}
+
+/* Something that the traced system did, as opposed to the trace's bookkeeping. */
+static inline bool event_is_activity(const struct event *event)
+{
+	return event->kind <= EVENT_MESSAGE ||
+	       (event->kind > EVENT_OTHER_NOTE && event->kind != EVENT_LOSS);
+}
+
+/* The file that it is about, or "". */
+static inline const char *event_path(const struct event *event)
+{
+	return event->origin ? event->origin->path : "";
+}
+
+static inline uint32_t remap_from(const struct event *event)
+{
+	return event->remap_devices >> 32;
+}
+
+static inline uint32_t remap_to(const struct event *event)
+{
+	return (uint32_t)event->remap_devices;
+}
+
+/* Whether this release knows the kind. Readers skip the others. */
+bool event_kind_is_known(uint64_t kind);
+
+/* "Q", "UT" and so on; NULL for a kind without a letter. */
+const char *event_letter(unsigned kind);
+
+/* "read", "write", "open" or "fsync"; NULL for another kind. */
+const char *call_name(uint64_t kind);
+
+/* "locking", "flushing" or "logging"; "" for a whole commit. */
+const char *commit_phase_name(unsigned phase);
+
+/* blktrace's RWBS letters. Returns `text`. */
+char *event_rwbs(uint32_t flags, uint32_t bytes, char text[static 8]);
+
+/* The payload as printable text, to free. */
+char *event_message(const struct event *event);
+
+/* Stable, and linear for events that are nearly in order already. */
+void events_sort(struct event *events, size_t count);

@@ -1,0 +1,149 @@
+/* What a trace says about itself: its header, and the end mark of each file. */
+#pragma once
+
+#include "common/dict.h"
+#include "format/model/fields.h"
+
+#define FORMAT_VERSION 1
+
+/* A file holds one CPU's events, the host's (NO_CPU), or all of them. */
+#define STREAM_ALL 0xfffeu
+
+static inline uint32_t device_number(uint32_t major, uint32_t minor)
+{
+	return major << 20 | minor;
+}
+
+static inline uint32_t device_major(uint64_t number)
+{
+	return (uint32_t)number >> 20;
+}
+
+static inline uint32_t device_minor(uint64_t number)
+{
+	return number & 0xfffff;
+}
+
+struct partition_info {
+	char *name;
+	uint64_t number, start_sector, sectors;
+};
+
+/* Texts are NULL and numbers 0 where the trace does not say. */
+struct device_info {
+	uint64_t number;
+	char *name;  /* never NULL in a reader: "MAJOR,MINOR" when there is no better */
+	char *label; /* a device-mapper name */
+	char *model;
+	uint64_t sectors;
+	uint64_t disk;	       /* for a partition, its disk's number */
+	uint64_t start_sector; /* for a partition */
+	u64_vec lower;	       /* the devices it is stacked on */
+	VEC(struct partition_info) partitions;
+	char *scheduler;
+	char *write_cache;
+	uint64_t block_size, max_request_kb, queue_requests, read_ahead_kb, rotational;
+};
+
+enum stacks {
+	STACKS_NONE,
+	STACKS_KERNEL,
+	STACKS_USER, /* as well */
+};
+
+struct unavailable_probe {
+	char *name, *reason;
+};
+
+struct tracepoint_info {
+	char *system, *name;
+	char *format; /* tracefs's description */
+};
+
+typedef VEC(struct device_info) device_vec;
+
+struct trace_info {
+	uint64_t version;
+	uint64_t stream;
+	uint64_t segment; /* from 1, in a recording that rotates */
+	char *id;	  /* the same in every file of a recording */
+	char *source;	  /* "bpf" or "blktrace" */
+	char *writer;
+	char *host, *kernel, *machine, *boot_id;
+	char *options;
+	char *idle_name;      /* what blkparse would call thread 0 in a classic trace */
+	uint64_t action_mask; /* 0 when every action was recorded */
+	uint64_t is_filtered; /* a conversion kept only the I/O of some owners or operations */
+	char *ext4_probes; /* "fentry", "kprobes" or "tracepoints"; NULL when ext4 was not recorded
+			    */
+	uint64_t ext4_threshold;	   /* shorter reads, writes and opens were only counted */
+	uint64_t stacks;		   /* an enum stacks */
+	uint64_t start_time;		   /* monotonic; 0 when unknown */
+	uint64_t anchor_time, anchor_wall; /* one moment on both clocks; 0 when unknown */
+	u64_vec cpus;
+	device_vec devices;
+	VEC(struct unavailable_probe) unavailable;
+	char *task_backend; /* "bpf", "procfs-top" or "procfs-htop"; NULL when no tasks were sampled
+			     */
+	uint64_t task_period;
+	VEC(struct tracepoint_info) tracepoints;
+	uint64_t long_size, is_big_endian; /* of their records */
+
+	/* Not stored. */
+	struct dict device_index; /* by number */
+	struct ahead *ahead; /* the thread that makes changes, if it is not the one that looks */
+};
+
+/* One stretch of a file. The index is a list of these. */
+struct index_entry {
+	uint64_t offset;
+	uint64_t last_time; /* of the latest event in it */
+	uint64_t reach;	    /* the earliest start of an I/O that ends in it */
+};
+
+#define INDEX_ENTRY_NUMBERS 3
+
+/* A file's end mark. */
+struct file_totals {
+	uint64_t chunks, events, block_events, lost;
+	uint64_t gaps;			/* losses of an unknown count */
+	uint64_t first_time, last_time; /* of activity; 0 when there was none */
+	uint64_t stop_time;		/* of the recording; 0 when unknown */
+	uint64_t unfinished_since; /* the earliest start of an I/O without an end; 0 for none */
+	u64_vec cpus;
+	device_vec devices;
+	u64_vec index;
+};
+
+extern const struct field_table trace_info_fields, file_totals_fields;
+
+/*
+ * Call it before any change that the functions below do not make. False if nobody will look again.
+ */
+bool trace_info_will_change(const struct trace_info *info);
+
+/* Gives the device's index, adding it if it is new; -E2BIG past LIMIT_DEVICES. */
+int trace_info_device(struct trace_info *info, uint32_t number, struct error *err);
+
+/* The index, or -1. */
+int trace_info_find_device(const struct trace_info *info, uint32_t number);
+
+/* Moves the descriptions into `info`, where they replace those of the same devices. */
+int trace_info_take_devices(struct trace_info *info, device_vec *devices, struct error *err);
+
+/* Names a device that has only its number for a name. */
+void device_info_offer_name(struct device_info *device, const char *name);
+
+/* Adds to the sorted list of CPUs. Numbers past LIMIT_CPUS are ignored. */
+void trace_info_add_cpu(struct trace_info *info, uint64_t cpu);
+
+void trace_info_new_id(struct trace_info *info);
+bool trace_info_is_classic(const struct trace_info *info);
+
+/* Nanoseconds since the epoch, or 0 when the trace has no wall clock. */
+uint64_t trace_info_wall_time(const struct trace_info *info, uint64_t time);
+
+/* To free as any other. */
+void trace_info_copy(const struct trace_info *info, struct trace_info *copy);
+void trace_info_free(struct trace_info *info);
+void file_totals_free(struct file_totals *totals);

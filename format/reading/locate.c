@@ -1,0 +1,276 @@
+#include "format/reading/locate.h"
+
+#include <dirent.h>
+
+#include "format/model/info.h"
+
+/* Candidates, by what they hold. A trace is of one family. */
+struct candidates {
+	string_vec native, classic_members, classic_others;
+};
+
+static void candidates_free(struct candidates *found)
+{
+	strings_free(&found->native);
+	strings_free(&found->classic_members);
+	strings_free(&found->classic_others);
+}
+
+/* Paths in version order, so that CPU 10 follows CPU 9. `prefix` is "" or ends in a slash. */
+static int list_folder(const char *prefix, string_vec *paths)
+{
+	struct dirent **entries;
+	int count = scandir(*prefix ? prefix : ".", &entries, NULL, versionsort);
+
+	if (count < 0)
+		return -1;
+	for (int i = 0; i < count; i++) {
+		*vec_add(paths) = alloc_printf("%s%s", prefix, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return 0;
+}
+
+static bool is_regular(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode);
+}
+
+static enum content content_of(const char *path)
+{
+	scoped(input_close) struct input input = { 0 };
+	struct error ignored;
+
+	if (!is_regular(path) || input_open(&input, path, &ignored) < 0)
+		return CONTENT_OTHER;
+
+	int content = sniff(&input, &ignored);
+	return content < 0 ? CONTENT_OTHER : content;
+}
+
+bool locate_is_native(const char *path)
+{
+	return content_of(path) == CONTENT_NATIVE;
+}
+
+bool locate_is_recording(const char *path)
+{
+	enum content content = content_of(path);
+
+	return content == CONTENT_NATIVE ||
+	       (content == CONTENT_CLASSIC && member_name_parse(path).family == CONTENT_CLASSIC);
+}
+
+/* `family` CONTENT_OTHER takes both. */
+static void find_members(const char *base, enum content family, struct candidates *found)
+{
+	const char *slash = strrchr(base, '/');
+	scoped_free char *folder = allocated(strndup(base, slash ? slash + 1 - base : 0));
+	scoped(strings_free) string_vec paths = { 0 };
+
+	list_folder(folder, &paths);
+	vec_for_each(path, &paths) {
+		struct member_name name = member_name_parse(*path);
+
+		if (name.family == CONTENT_OTHER || name.base_size != strlen(base) ||
+		    strncmp(*path, base, name.base_size) != 0 ||
+		    (family != CONTENT_OTHER && family != name.family))
+			continue;
+		*vec_add(name.family == CONTENT_NATIVE ? &found->native : &found->classic_members) =
+			alloc_string(*path);
+	}
+}
+
+static void find_by_base_name(const char *name, struct candidates *found)
+{
+	size_t size = strlen(name) - text_ends_with(name, strlen(name), ".");
+	enum content family = CONTENT_OTHER;
+
+	if (text_ends_with(name, size, ".blktape")) {
+		family = CONTENT_NATIVE;
+		size -= strlen(".blktape");
+	} else if (text_ends_with(name, size, ".blktrace")) {
+		family = CONTENT_CLASSIC;
+		size -= strlen(".blktrace");
+	}
+
+	scoped_free char *base = allocated(strndup(name, size));
+	scoped_free char *single = member_path(base, STREAM_ALL);
+
+	find_members(base, family, found);
+	if (family != CONTENT_CLASSIC && !found->native.count && is_regular(single))
+		*vec_add(&found->native) = alloc_string(single);
+}
+
+static int find_in_folder(const char *folder, struct candidates *found, struct error *err)
+{
+	scoped_free char *prefix = alloc_printf(
+		"%s%s", folder, text_ends_with(folder, strlen(folder), "/") ? "" : "/");
+	scoped(strings_free) string_vec paths = { 0 };
+
+	if (list_folder(prefix, &paths) < 0)
+		return fail_errno(err, "cannot read the folder %s", folder);
+	vec_for_each(path, &paths) {
+		/* Such as an output that was never finished. */
+		if ((*path)[strlen(prefix)] == '.')
+			continue;
+
+		enum content named = member_name_parse(*path).family;
+		enum content content = named != CONTENT_OTHER ? named : content_of(*path);
+
+		if (content == CONTENT_NATIVE)
+			*vec_add(&found->native) = alloc_string(*path);
+		else if (content == CONTENT_CLASSIC)
+			*vec_add(named == content ? &found->classic_members
+						  : &found->classic_others) = alloc_string(*path);
+	}
+	return 0;
+}
+
+/* A dump or an export usually repeats the files beside it, so only one family is read. */
+static bool take_best(const char *name, struct candidates *found, warn_function *warn,
+		      string_vec *paths)
+{
+	string_vec *ranked[] = { &found->native, &found->classic_members, &found->classic_others };
+	const string_vec *taken = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ranked); i++) {
+		if (ranked[i]->count && !taken) {
+			taken = ranked[i];
+		} else if (ranked[i]->count && warn) {
+			scoped_free char *message = alloc_printf(
+				"%s stands for more than one trace; reading %s, not %s", name,
+				taken->at[0], ranked[i]->at[0]);
+			warn(message);
+		}
+	}
+	if (taken)
+		vec_for_each(path, taken)
+			*vec_add(paths) = alloc_string(*path);
+	return taken;
+}
+
+int locate_trace(const char *name, warn_function *warn, string_vec *paths, struct error *err)
+{
+	scoped(candidates_free) struct candidates found = { 0 };
+	struct member_name member = member_name_parse(name);
+	struct stat status = { 0 };
+	bool exists = !strcmp(name, "-") || !stat(name, &status);
+	int reason = errno;
+	enum content content = content_of(name);
+
+	if (exists && member.family != CONTENT_OTHER && S_ISREG(status.st_mode)) {
+		scoped_free char *base = allocated(strndup(name, member.base_size));
+
+		find_members(base, member.family, &found);
+	} else if (!exists || S_ISDIR(status.st_mode) ||
+		   (S_ISREG(status.st_mode) && content != CONTENT_NATIVE &&
+		    content != CONTENT_CLASSIC)) {
+		find_by_base_name(name, &found);
+	}
+	if (take_best(name, &found, warn, paths))
+		return 0;
+
+	if (!exists && reason == ENOENT)
+		return fail(err, ENOENT,
+			    "no trace called %s: no such file or folder, and no %s.blktape* or "
+			    "%s.blktrace.*",
+			    name, name, name);
+	if (S_ISBLK(status.st_mode))
+		return fail(err, EINVAL,
+			    "%s is a block device, not a trace; record it with blktape-record",
+			    name);
+	if (!S_ISDIR(status.st_mode)) {
+		*vec_add(paths) = alloc_string(name);
+		return 0;
+	}
+	TRY(find_in_folder(name, &found, err));
+	if (!take_best(name, &found, warn, paths))
+		return fail(err, ENOENT, "the folder %s holds no blktape or blktrace files", name);
+	return 0;
+}
+
+void locate_existing(const char *base, enum content family, string_vec *paths)
+{
+	scoped(candidates_free) struct candidates found = { 0 };
+	scoped_free char *single = member_path(base, STREAM_ALL);
+	struct stat status;
+
+	find_members(base, family, &found);
+	if (family == CONTENT_NATIVE && !lstat(single, &status))
+		*vec_add(paths) = alloc_string(single);
+	take_best(base, &found, NULL, paths);
+}
+
+static int copy_stream(char **name, struct error *err)
+{
+	scoped(input_close) struct input input = { 0 };
+	FILE *copy;
+
+	TRY(input_open(&input, *name, err));
+	TRY(scratch_file(&copy, name, err));
+	while (!input.at_end) {
+		TRY(input_want(&input, 1, err));
+		fwrite(input_data(&input), 1, input_available(&input), copy);
+		input_consume(&input, input_available(&input));
+		if (fflush(copy) || ferror(copy))
+			return fail_errno(err, "cannot keep a copy of %s", input.path);
+	}
+	return 0;
+}
+
+int locate_keep_streams(string_vec *names, struct error *err)
+{
+	vec_for_each(name, names) {
+		struct stat status;
+
+		if (!strcmp(*name, "-") || (!stat(*name, &status) && S_ISFIFO(status.st_mode)))
+			TRY(copy_stream(name, err));
+	}
+	return 0;
+}
+
+static char *recording_of(const char *path)
+{
+	struct member_name name = member_name_parse(path);
+	const char *slash = strrchr(path, '/');
+
+	if (name.family == CONTENT_CLASSIC)
+		return alloc_printf("%.*s", slash ? (int)(slash + 1 - path) : 0, path);
+	return name.family == CONTENT_NATIVE
+		       ? alloc_printf("%.*s.blktape.", (int)name.base_size, path)
+		       : alloc_string(path);
+}
+
+int locate_recordings(const string_vec *names, warn_function *warn, trace_vec *traces,
+		      struct error *err)
+{
+	scoped(dict_free) struct dict recordings = { 0 }, known = { 0 };
+
+	vec_for_each(name, names) {
+		scoped(strings_free) string_vec paths = { 0 };
+
+		if (dict_find(&known, *name, strlen(*name)))
+			continue;
+		TRY(locate_trace(*name, warn, &paths, err));
+		vec_for_each(path, &paths) {
+			scoped_free char *key = recording_of(*path);
+			uint32_t index = dict_add(&recordings, key, strlen(key))->index;
+			string_vec *files = vec_slot(traces, index);
+
+			dict_add(&known, *path, strlen(*path));
+			*vec_add(files) = alloc_string(*path);
+		}
+	}
+	return 0;
+}
+
+void traces_free(trace_vec *traces)
+{
+	vec_for_each(trace, traces)
+		strings_free(trace);
+	vec_free(traces);
+}

@@ -1,0 +1,32 @@
+/* From whatever a person calls a trace to its files. */
+#pragma once
+
+#include "common/outfile.h"
+#include "format/reading/file_names.h"
+
+typedef void warn_function(const char *message);
+
+/*
+ * Adds the paths of the files that `name` stands for: a base name, one member of a set, a folder,
+ * a single file or "-". A set's members come in CPU order.
+ */
+int locate_trace(const char *name, warn_function *warn, string_vec *paths, struct error *err);
+
+/* What cannot be made again: one of our traces; that, or one of blktrace's per-CPU files. */
+bool locate_is_native(const char *path);
+bool locate_is_recording(const char *path);
+
+/* Adds every file that a new trace called `base` would be confused with. */
+void locate_existing(const char *base, enum content family, string_vec *paths);
+
+/*
+ * Copies each pipe among `names` to a temporary file, and names that instead, for several passes.
+ */
+int locate_keep_streams(string_vec *names, struct error *err);
+
+typedef VEC(string_vec) trace_vec;
+
+/* The files of each recording that `names` stand for. Classic files in one folder are one. */
+int locate_recordings(const string_vec *names, warn_function *warn, trace_vec *traces,
+		      struct error *err);
+void traces_free(trace_vec *traces);

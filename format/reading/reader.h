@@ -1,0 +1,77 @@
+/* The one reader: any trace, ours or classic, as one stream of events in time order. */
+#pragma once
+
+#include "common/outfile.h"
+#include "format/model/event.h"
+#include "format/model/info.h"
+
+struct reader;
+
+struct reader_options {
+	/* Damage and other things the user should know. May be NULL. */
+	void (*warn)(const char *message);
+
+	/*
+	 * Called before waiting on a pipe, with every event before `horizon` given out. False ends
+	 * the reading. May be NULL.
+	 */
+	bool (*idle)(void *context, uint64_t horizon);
+	void *context;
+};
+
+struct trace_totals {
+	uint64_t events, block_events;
+	uint64_t bytes_read; /* of events, as stored */
+	uint64_t lost;
+	uint64_t gaps; /* losses of an unknown count */
+	uint64_t lost_by_cause[LOSS_CAUSE_COUNT];
+	uint64_t late; /* given out after a later event: the trace broke its promise of order */
+	uint64_t first_time, last_time; /* of activity; the first is the trace's time zero */
+	uint64_t stop_time;		/* of the recording; 0 when unknown */
+	bool damaged;			/* damaged, cut short or missing a file */
+};
+
+struct trace_file {
+	const char *path;
+	uint64_t size;
+	bool is_stream; /* standard input or a pipe */
+};
+
+/* `names` are what the user typed; see locate.h. Close the reader even if this fails. */
+int reader_open(const string_vec *names, const struct reader_options *options,
+		struct reader **reader, struct error *err);
+void reader_close(struct reader *reader);
+
+/* Gives some events, which last until the next call. Returns how many; 0 at the end. */
+int reader_next(struct reader *reader, const struct event **events, struct error *err);
+
+/* Reads and checks all the rest, for its totals alone. */
+int reader_skim(struct reader *reader, struct error *err);
+
+/* Devices and CPUs may be added to it by any reader_next(). */
+const struct trace_info *reader_info(const struct reader *reader);
+
+/* Of the events given out so far. */
+const struct trace_totals *reader_totals(const struct reader *reader);
+
+/* The whole trace's totals without reading it, if every file has its end mark. */
+bool reader_recorded_totals(const struct reader *reader, struct trace_totals *totals);
+
+/* The events that the whole trace is known to have lost, also outside the part that was read. */
+uint64_t reader_lost(const struct reader *reader);
+
+/*
+ * False when it is damaged, or was converted from a trace that lacked an unknown number of events.
+ */
+bool reader_is_complete(const struct reader *reader);
+
+/*
+ * Before the first event: skips ahead, keeping every I/O that is in flight at `time`. Without an
+ * index it skips nothing.
+ */
+int reader_seek(struct reader *reader, uint64_t time, struct error *err);
+
+bool reader_is_classic(const struct reader *reader);
+size_t reader_file_count(const struct reader *reader);
+struct trace_file reader_file(const struct reader *reader, size_t index);
+const stat_vec *reader_inputs(const struct reader *reader);

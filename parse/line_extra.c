@@ -1,0 +1,127 @@
+/* The lines of --all: events that blkparse does not have. */
+#include <inttypes.h>
+
+#include "parse/line.h"
+
+static void print_loss(const struct event *loss, byte_vec *out)
+{
+	static const char *const causes[LOSS_CAUSE_COUNT] = {
+		"unknown cause",
+		"ring overflow",
+		"skipped program",
+		"damaged or missing file",
+		"not shown to BPF, at some time before",
+	};
+
+	if (loss->lost)
+		bytes_printf(out, "%" PRIu64 " events lost", loss->lost);
+	else
+		bytes_printf(out, "events lost");
+	if (loss->lost_cpu != NO_CPU)
+		bytes_printf(out, " on CPU %u", loss->lost_cpu);
+	if (add_saturating(loss->time, loss->duration) == UINT64_MAX)
+		bytes_printf(out, " from here on");
+	else
+		bytes_printf(out, " within %s", text_duration(loss->duration).text);
+	bytes_printf(out, " (%s)",
+		     causes[loss->lost_cause < LOSS_CAUSE_COUNT ? loss->lost_cause : 0]);
+}
+
+static void print_message(const struct event *event, byte_vec *out)
+{
+	scoped_free char *text = event_message(event);
+
+	bytes_append(out, text, strlen(text));
+}
+
+static void print_call(const struct event *event, byte_vec *out)
+{
+	bytes_printf(out, "%s",
+		     event->flags & FLAG_DATA_SYNC ? "fdatasync" : call_name(event->kind));
+	if (event->kind <= EVENT_FILE_WRITE)
+		bytes_printf(out, " %" PRIu64 " + %u%s%s", event->offset, event->bytes,
+			     event->flags & FLAG_DIRECT ? " direct" : "",
+			     event->flags & FLAG_ASYNC		   ? " async"
+			     : event->flags & FLAG_SUBMISSION_ONLY ? " submitted"
+								   : "");
+	if (event->kind == EVENT_FILE_SYNC && event->transaction)
+		bytes_printf(out, " transaction %" PRIu64, event->transaction - 1);
+	bytes_printf(out, " = %" PRId64, call_result(event));
+}
+
+static void print_span(const struct line *line, byte_vec *out)
+{
+	const struct event *event = line->event;
+	const char *phase = commit_phase_name(event->commit_phase);
+
+	bytes_printf(out, " %5u  %c   N ", event->task->tid,
+		     event_is_call(event)	     ? 'f'
+		     : event->kind == EVENT_THROTTLE ? 't'
+						     : 'j');
+	if (event_is_call(event))
+		print_call(event, out);
+	else if (event->kind == EVENT_THROTTLE)
+		bytes_printf(out, "throttled");
+	else
+		bytes_printf(out, "commit %" PRIu64 "%s%s", event->transaction - 1,
+			     *phase ? " " : "", phase);
+	bytes_printf(out, " (%8" PRIu64 ") %s", event->duration, line->thread->label);
+	if (*event_path(event)) {
+		scoped_free char *path = text_printable(event_path(event));
+
+		bytes_printf(out, " %s", path);
+	}
+}
+
+static void print_fast_calls(const struct event *event, byte_vec *out)
+{
+	const char *name = call_name(event->call_kind);
+
+	bytes_printf(out, "     0  f   N %" PRIu64 " fast %s calls under %" PRIu64 " us",
+		     event->calls, name ? name : "?", UINT64_C(2) << event->latency_bucket % 63);
+}
+
+static void print_tracepoint(struct line_cache *cache, const struct line *line, byte_vec *out)
+{
+	const struct event *event = line->event;
+	const struct tracepoint_info *known =
+		event->tracepoint < line->info->tracepoints.count
+			? &line->info->tracepoints.at[event->tracepoint]
+			: NULL;
+	scoped_free char *decoded = tracepoint_decode(&cache->tracepoints, event);
+	scoped_free char *raw =
+		alloc_printf("%s:%s: %s", known && known->system ? known->system : "?",
+			     known && known->name ? known->name : "?", decoded ? decoded : "");
+	scoped_free char *text = text_printable(raw);
+
+	bytes_printf(out, " %5u  e   N %s", event->task->tid, text);
+	if (!decoded)
+		line_print_payload(event, out);
+}
+
+void line_print_extra(struct line_cache *cache, const struct line *line, byte_vec *out)
+{
+	const struct event *event = line->event;
+
+	line_print_start(cache, line, out);
+	if (event->kind == EVENT_MESSAGE) {
+		bytes_printf(out, "     0  m   N ");
+		print_message(event, out);
+	} else if (event->kind == EVENT_LOSS) {
+		bytes_printf(out, "     0  l   N ");
+		print_loss(event, out);
+	} else if (event->kind == EVENT_TRACEPOINT) {
+		print_tracepoint(cache, line, out);
+	} else if (event->kind == EVENT_SYSTEM_SAMPLE) {
+		bytes_printf(out, "     0  s   N tasks sampled");
+	} else if (event->kind == EVENT_FAST_CALLS) {
+		print_fast_calls(event, out);
+	} else if (event->kind > EVENT_LOSS) {
+		print_span(line, out);
+	} else {
+		bytes_printf(out, " %5u  ?   N action %" PRIu64 " ", event->task->tid,
+			     event->kind == EVENT_OTHER_BLOCK ? event->classic_code : event->kind);
+		line_print_payload(event, out);
+	}
+	bytes_append(out, "\n", 1);
+}

@@ -1,8 +1,0 @@
-/* One run of blktape-parse over a trace. */
-#pragma once
-
-#include "format/reader.h"
-#include "parse/list/options.h"
-
-/* Sets `damaged` if the trace is. */
-int listing_run(const struct options *options, bool *damaged, struct error *err);

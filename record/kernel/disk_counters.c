@@ -1,0 +1,64 @@
+#include "record/kernel/disk_counters.h"
+
+#include "common/system.h"
+#include "common/values.h"
+#include "record/names/devices.h"
+
+/* The kernel counts a completion just after its tracepoint. */
+#define SETTLE_US 1000
+
+/* Reads, writes, discards and flushes. Each of them has at least one C. */
+static uint64_t read_completions(const struct device_info *device)
+{
+	static const size_t columns[] = { 0, 4, 11, 15 };
+	scoped_free char *folder = device_folder(device->number);
+	scoped_free char *line = system_read_line("%s/stat", folder);
+	scoped(strings_free) string_vec fields = { 0 };
+	uint64_t sum = 0;
+
+	parse_list(line ? line : "", " ", &fields);
+	for (size_t i = 0; i < ARRAY_SIZE(columns) && columns[i] < fields.count; i++)
+		sum += strtoull(fields.at[columns[i]], NULL, 10);
+	return sum;
+}
+
+/* Bio-based drivers count in their own ways. */
+static bool takes_requests(const struct device_info *device)
+{
+	scoped_free char *folder = device_folder(device->number);
+	scoped_free char *queues = alloc_printf("%s/mq", folder);
+
+	return !access(queues, F_OK);
+}
+
+void disk_counters_begin(struct disk_counters *counters, const struct trace_info *info)
+{
+	counters->start_time = clock_now(CLOCK_MONOTONIC);
+	usleep(SETTLE_US);
+	for (size_t i = 0; i < info->devices.count && !info->action_mask; i++)
+		*vec_slot(&counters->devices, i) = (struct counted_disk){
+			.is_counted = takes_requests(&info->devices.at[i]),
+			.counted_before = read_completions(&info->devices.at[i]),
+		};
+}
+
+void disk_counters_end(struct disk_counters *counters, const struct trace_info *info)
+{
+	for (size_t i = 0; i < counters->devices.count; i++)
+		if (counters->devices.at[i].is_counted)
+			counters->devices.at[i].counted_after =
+				read_completions(&info->devices.at[i]);
+}
+
+uint64_t disk_counters_missing(const struct disk_counters *counters)
+{
+	uint64_t missing = 0;
+
+	vec_for_each(device, &counters->devices) {
+		uint64_t recorded =
+			device->recorded + MIN(device->empty_requests, device->empty_completions);
+
+		missing += sub_saturating(device->counted_after, device->counted_before + recorded);
+	}
+	return missing;
+}

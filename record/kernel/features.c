@@ -1,0 +1,98 @@
+#include "record/kernel/features.h"
+
+#include <bpf/btf.h>
+#include <string.h>
+
+#include "bpf/shared.h"
+#include "format/model/kinds.h"
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
+/* Zone operations have had several numbers, even within one stable series. */
+static void learn_ops(struct kernel *kernel)
+{
+	static const struct {
+		const char *name;
+		uint32_t flag;
+	} ops[] = {
+		{ "REQ_OP_SECURE_ERASE", FLAG_SECURE_ERASE },
+		{ "REQ_OP_WRITE_ZEROES", FLAG_WRITE_ZEROES },
+		{ "REQ_OP_ZONE_APPEND", FLAG_ZONE_APPEND },
+		{ "REQ_OP_ZONE_RESET", FLAG_ZONE_RESET },
+		{ "REQ_OP_ZONE_RESET_ALL", FLAG_ZONE_RESET_ALL },
+		{ "REQ_OP_ZONE_FINISH", FLAG_ZONE_FINISH },
+		{ "REQ_OP_ZONE_OPEN", FLAG_ZONE_OPEN },
+		{ "REQ_OP_ZONE_CLOSE", FLAG_ZONE_CLOSE },
+	};
+	int id = btf__find_by_name_kind(kernel->btf, "req_op", BTF_KIND_ENUM);
+
+	if (id < 0)
+		id = btf__find_by_name_kind(kernel->btf, "req_opf", BTF_KIND_ENUM);
+	if (id < 0)
+		return;
+
+	const struct btf_type *type = btf__type_by_id(kernel->btf, id);
+	for (const struct btf_enum *op = btf_enum(type); op < btf_enum(type) + btf_vlen(type); op++)
+		for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
+			if (!strcmp(btf__name_by_offset(kernel->btf, op->name_off), ops[i].name))
+				kernel->op_flags[op->val & OPF_OP_MASK] = ops[i].flag;
+}
+
+/* BLK_STS_* are macros, which BTF lacks. */
+static void learn_statuses(struct kernel *kernel)
+{
+	static const int fixed[] = { 0,		EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK,
+				     EREMOTEIO, EBADE,	    ENODATA,   EILSEQ, ENOMEM,
+				     EIO,	EREMCHG,    EAGAIN,    EBUSY };
+	static const int moved[] = { ETOOMANYREFS, EOVERFLOW, ENODEV, ETIME };
+	const int invalid_status = 19;
+
+	/* Zone write plugging removed the status that stood before these. */
+	bool has_zone_plugs =
+		btf__find_by_name_kind(kernel->btf, "blk_zone_wplug", BTF_KIND_STRUCT) > 0;
+	size_t moved_start = ARRAY_SIZE(fixed) + !has_zone_plugs;
+
+	for (int status = INT8_MIN; status <= INT8_MAX; status++)
+		kernel->status_errors[(uint8_t)status] = status < 0 ? status : -EIO;
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		kernel->status_errors[i] = -fixed[i];
+	for (size_t i = 0; i < ARRAY_SIZE(moved); i++)
+		kernel->status_errors[moved_start + i] = -moved[i];
+	kernel->status_errors[invalid_status] = -EINVAL;
+}
+
+int kernel_open(struct kernel *kernel, struct error *err)
+{
+	kernel->btf = btf__parse_raw(BTF_PATH);
+	if (!kernel->btf)
+		return fail(err, ENOTSUP,
+			    "cannot read the kernel's BTF from " BTF_PATH
+			    ": %s; recording needs a kernel built with CONFIG_DEBUG_INFO_BTF",
+			    strerror(errno));
+	learn_ops(kernel);
+	learn_statuses(kernel);
+	return 0;
+}
+
+void kernel_close(struct kernel *kernel)
+{
+	btf__free(kernel->btf);
+	kernel->btf = NULL;
+}
+
+int kernel_tracepoint_arguments(const struct btf *btf, const char *name)
+{
+	scoped_free char *typedef_name = alloc_printf("btf_trace_%s", name);
+	int id = btf__find_by_name_kind(btf, typedef_name, BTF_KIND_TYPEDEF);
+
+	if (id < 0)
+		return -1;
+
+	const struct btf_type *pointer = btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
+	return btf_vlen(btf__type_by_id(btf, pointer->type)) - 1; /* the first is the probe's own */
+}
+
+bool kernel_has_function(const struct btf *btf, const char *name)
+{
+	return btf__find_by_name_kind(btf, name, BTF_KIND_FUNC) > 0;
+}

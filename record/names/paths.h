@@ -1,0 +1,29 @@
+/* The paths that each ring has carried. The slots mirror those in the ring's control block. */
+#pragma once
+
+#include "bpf/shared.h"
+#include "format/model/names.h"
+#include "record/names/mounts.h"
+
+struct path_slot {
+	uint64_t key;
+	char *path;
+	const char *name; /* the same, once interned */
+};
+
+struct paths {
+	struct names *names;
+	struct mounts mounts;
+	VEC(struct path_slot *) by_cpu;
+};
+
+void paths_init(struct paths *paths, struct names *names);
+void paths_free(struct paths *paths);
+
+/* Before the names are freed. */
+void paths_forget(struct paths *paths);
+
+void paths_add(struct paths *paths, size_t cpu, const struct path_record *record);
+
+/* Interned; "" when it is not known. */
+const char *paths_find(struct paths *paths, size_t cpu, uint64_t key);

@@ -1,0 +1,44 @@
+/* Tasks and cgroups by name, from what the kernel stamped on a record. */
+#pragma once
+
+#include "bpf/shared.h"
+#include "format/model/names.h"
+
+struct known_task {
+	const struct task *task;
+	uint64_t last_queue; /* for the caller */
+};
+
+struct tasks {
+	struct names *names;
+	int cgroup_mount; /* -1 without cgroup v2 */
+	size_t mount_path_size;
+	struct dict by_stamp, cgroups;
+	struct recent_task {
+		struct task_stamp stamp;
+		struct known_task *known;
+	} recent[64];
+};
+
+void tasks_init(struct tasks *tasks, struct names *names);
+void tasks_free(struct tasks *tasks);
+
+/* Before the names are freed. */
+void tasks_forget(struct tasks *tasks);
+
+struct known_task *tasks_look_up(struct tasks *tasks, const struct task_stamp *stamp);
+
+/* "" when the cgroup has gone, or may not be looked up. */
+const char *tasks_cgroup_path(struct tasks *tasks, uint64_t id);
+
+static inline struct known_task *tasks_find(struct tasks *tasks, const struct task_stamp *stamp)
+{
+	struct recent_task *recent = &tasks->recent[stamp->tid % ARRAY_SIZE(tasks->recent)];
+	const struct task_stamp *last = &recent->stamp;
+
+	if (unlikely(!recent->known || last->tid != stamp->tid || last->pid != stamp->pid ||
+		     last->cgroup_id != stamp->cgroup_id || last->comm[0] != stamp->comm[0] ||
+		     last->comm[1] != stamp->comm[1]))
+		*recent = (struct recent_task){ *stamp, tasks_look_up(tasks, stamp) };
+	return recent->known;
+}

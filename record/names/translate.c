@@ -1,0 +1,192 @@
+#include "record/names/translate.h"
+
+#include <time.h>
+
+#include "bpf/categories.h"
+#include "record/names/devices.h"
+
+#define CROWDED_MEMORY (16 * MIB)
+
+int translator_init(struct translator *translator, struct trace_info *info,
+		    const struct kernel *kernel, struct error *err)
+{
+	struct timespec jiffy;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
+	*translator = (struct translator){ .info = info, .kernel = kernel, .jiffy = jiffy.tv_nsec };
+	tasks_init(&translator->tasks, &translator->names);
+	paths_init(&translator->paths, &translator->names);
+	if (info->stacks)
+		TRY(stack_namer_init(&translator->stacks, &translator->names, err));
+	if (info->stacks == STACKS_USER)
+		stack_namer_learn_libraries(&translator->stacks);
+	return 0;
+}
+
+void translator_free(struct translator *translator)
+{
+	if (!translator->info)
+		return;
+	tasks_free(&translator->tasks);
+	paths_free(&translator->paths);
+	stack_namer_free(&translator->stacks);
+	names_free(&translator->names);
+	ids_free(&translator->ids);
+}
+
+bool translator_is_crowded(const struct translator *translator)
+{
+	return names_memory(&translator->names) + translator->stacks.named.memory > CROWDED_MEMORY;
+}
+
+void translator_forget(struct translator *translator)
+{
+	tasks_forget(&translator->tasks);
+	paths_forget(&translator->paths);
+	stack_namer_forget(&translator->stacks);
+	names_free(&translator->names);
+}
+
+static void identify(struct translator *translator, const struct block_record *record,
+		     struct event *event)
+{
+	struct id_entry *entry = ids_find(&translator->ids, record->pointer);
+
+	event->id = entry->id;
+	if (event->kind != EVENT_COMPLETE) {
+		entry->start_time = MAX(entry->start_time, event->time);
+		return;
+	}
+
+	if (record->request_start) {
+		event->value = record->request_start;
+		translator->slowest =
+			MAX(translator->slowest, sub_saturating(event->time, event->value));
+	} else {
+		/* Rings are read in turn, so the start of a short I/O may still be in another. */
+		bool is_own =
+			entry->start_time > entry->end_time && entry->start_time <= event->time;
+
+		event->value = is_own ? entry->start_time : translator->round_start;
+	}
+	entry->end_time = MAX(entry->end_time, event->time);
+}
+
+static void translate_block(struct translator *translator, const struct block_record *record,
+			    struct event *event)
+{
+	struct known_task *thread = tasks_find(&translator->tasks, &record->task);
+
+	event->sector = record->sector;
+	event->bytes = record->bytes;
+	event->flags = block_categories(event->kind, record->subject, record->opf) |
+		       translator->kernel->op_flags[record->opf & OPF_OP_MASK];
+	event->error = translator->kernel->status_errors[(uint8_t)record->status];
+	event->task = thread->task;
+
+	switch (event->kind) {
+	case EVENT_GET_REQUEST:
+		/* A bio can wait long for a request, above all the later parts of a large one. */
+		event->value = thread->last_queue ? thread->last_queue : event->time;
+		break;
+	case EVENT_QUEUE:
+		thread->last_queue = event->time;
+		event->call_kind = record->call_kind;
+		__attribute__((fallthrough));
+	case EVENT_ISSUE:
+	case EVENT_REQUEUE:
+	case EVENT_COMPLETE:
+		if (record->pointer)
+			identify(translator, record, event);
+		break;
+	default:
+		event->value = record->value;
+		event->remap_devices = record->remap_devices;
+	}
+}
+
+static struct origin origin_of_file(struct translator *translator, size_t cpu,
+				    const struct file_stamp *file)
+{
+	struct origin origin = no_origin;
+
+	origin.inode = file->inode;
+	origin.path = paths_find(&translator->paths, cpu, file->key);
+	return origin;
+}
+
+static const struct origin *translate_origin(struct translator *translator, size_t cpu,
+					     const struct origin_record *record)
+{
+	struct origin origin = origin_of_file(translator, cpu, &record->file);
+	size_t kernel_frames = record->kernel_stack_size / sizeof(*record->stacks);
+
+	if (record->cgroup_id && record->cgroup_id != record->block.task.cgroup_id) {
+		origin.cgroup_id = record->cgroup_id;
+		origin.cgroup = tasks_cgroup_path(&translator->tasks, record->cgroup_id);
+	}
+	if (record->dirtier.tid)
+		origin.dirtier = tasks_look_up(&translator->tasks, &record->dirtier)->task;
+	if (kernel_frames)
+		origin.kernel_stack =
+			name_kernel_stack(&translator->stacks, record->stacks, kernel_frames);
+	if (record->user_stack_size)
+		origin.user_stack = name_user_stack(
+			&translator->stacks, record->block.task.pid,
+			paths_find(&translator->paths, cpu, record->program),
+			(const void *)(record->stacks + kernel_frames),
+			record->user_stack_size / sizeof(struct bpf_stack_build_id));
+	return memcmp(&origin, &no_origin, sizeof(origin))
+		       ? names_origin(&translator->names, &origin)
+		       : NULL;
+}
+
+static void translate_span(struct translator *translator, size_t cpu,
+			   const struct span_record *record, struct event *event)
+{
+	event->task = tasks_find(&translator->tasks, &record->task)->task;
+	event->duration =
+		record->duration * (event->kind == EVENT_THROTTLE ? translator->jiffy : 1);
+	event->offset = record->position;
+	event->detail = record->detail;
+	event->bytes = record->bytes;
+	event->flags = record->flags;
+	event->error = record->error;
+	if (event->kind == EVENT_FILE_SYNC)
+		translator->slowest = MAX(translator->slowest, event->duration);
+	if (record->file.inode) {
+		struct origin origin = origin_of_file(translator, cpu, &record->file);
+
+		event->origin = names_origin(&translator->names, &origin);
+	}
+}
+
+int translate(struct translator *translator, size_t cpu, const struct record_header *record,
+	      struct event *event, struct error *err)
+{
+	if (unlikely(record->kind == RECORD_PATH)) {
+		paths_add(&translator->paths, cpu, (const struct path_record *)record);
+		return 0;
+	}
+	if (unlikely(record->device != translator->last_device_number)) {
+		int device = devices_add(translator->info, record->device, err);
+
+		TRY(device);
+		translator->last_device = device;
+		translator->last_device_number = record->device;
+	}
+	*event = (struct event){
+		.time = record->time,
+		.kind = record->kind,
+		.device = translator->last_device,
+	};
+	if (unlikely(!event_is_block(event))) {
+		translate_span(translator, cpu, (const struct span_record *)record, event);
+		return 1;
+	}
+	translate_block(translator, (const struct block_record *)record, event);
+	if (record->size > sizeof(struct block_record))
+		event->origin =
+			translate_origin(translator, cpu, (const struct origin_record *)record);
+	return 1;
+}

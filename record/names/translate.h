@@ -1,0 +1,43 @@
+/* From the kernel's records to our events. */
+#pragma once
+
+#include "format/model/info.h"
+#include "record/kernel/features.h"
+#include "record/names/paths.h"
+#include "record/names/request_ids.h"
+#include "record/names/stacks.h"
+#include "record/names/task_names.h"
+
+struct translator {
+	struct trace_info *info;
+	const struct kernel *kernel;
+	struct names names;
+	struct tasks tasks;
+	struct paths paths;
+	struct stack_namer stacks;
+	struct ids ids;
+	uint64_t jiffy;
+	uint64_t slowest; /* I/O or fsync, since the caller last cleared it */
+	uint32_t last_device_number;
+	uint16_t last_device;
+	uint64_t round_start; /* when the rings were last all empty */
+};
+
+/* Free it even if this fails. */
+int translator_init(struct translator *translator, struct trace_info *info,
+		    const struct kernel *kernel, struct error *err);
+void translator_free(struct translator *translator);
+
+/* Whether enough names have piled up to be worth forgetting. */
+bool translator_is_crowded(const struct translator *translator);
+
+/* No event that was translated may be used after this. */
+void translator_forget(struct translator *translator);
+
+/*
+ * Fills all of `event` but its CPU and sequence number. The `value` of a G or a C is the time at
+ * which its I/O began: take that for the index, and clear it. Returns 0 for a record that is no
+ * event.
+ */
+int translate(struct translator *translator, size_t cpu, const struct record_header *record,
+	      struct event *event, struct error *err);

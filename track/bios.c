@@ -1,0 +1,353 @@
+/* A bio's events: from A or Q until a request takes it, or a bio-based device completes it. */
+#include "format/model/info.h"
+#include "track/state.h"
+
+static bool by_same_thread(const struct piece *piece, const struct event *event)
+{
+	return piece->bio->io.submitter->tid == event->task->tid;
+}
+
+static uint64_t io_end(const struct io *io)
+{
+	return io->sector + (io->bytes >> 9);
+}
+
+static uint64_t event_end(const struct event *event)
+{
+	return event->sector + (event->bytes >> 9);
+}
+
+/* The piece can hold what the event describes; 3 when it is just that size. */
+static inline unsigned size_fit(const struct piece *piece, const struct event *event)
+{
+	uint32_t sectors = event->bytes >> 9;
+
+	if (!same_operation(piece->bio->io.flags, event->flags))
+		return 0;
+	return piece->sectors == sectors ? 3 : sectors && piece->sectors > sectors;
+}
+
+static unsigned fits_remapped(const struct waiter *waiter, const struct event *event)
+{
+	const struct piece *piece = piece_of(waiter);
+
+	return piece->state == PIECE_REMAPPED && piece->sectors == piece->bio->io.bytes >> 9 &&
+	       size_fit(piece, event) == 3 && by_same_thread(piece, event);
+}
+
+/* One thread takes a bio from Q to G or M, so its own newest is the one. */
+static inline unsigned fits_fresh(const struct waiter *waiter, const struct event *event)
+{
+	const struct piece *piece = piece_of(waiter);
+	unsigned fit = piece->state <= PIECE_QUEUED ? size_fit(piece, event) : 0;
+
+	return fit ? fit + 4 * by_same_thread(piece, event) : 0;
+}
+
+/* A request's events give its whole size, which its first piece may fall short of. */
+static inline unsigned fits_request_head(const struct waiter *waiter, const struct event *event)
+{
+	const struct piece *piece = piece_of(waiter);
+
+	if (piece->state == PIECE_QUEUED || !same_operation(piece->bio->io.flags, event->flags) ||
+	    piece->sectors > event->bytes >> 9 || (!piece->sectors && event->bytes))
+		return 0;
+	return 1 + (piece->sectors == event->bytes >> 9) + 2 * !piece->follows +
+	       4 * (event->kind == EVENT_INSERT && piece->steps.insert == NO_TIME);
+}
+
+/* dm sends an empty flush ahead of a write that asks for one. */
+static unsigned fits_parent(const struct waiter *waiter, const struct event *event)
+{
+	const struct piece *piece = piece_of(waiter);
+	const struct io *io = &piece->bio->io;
+	unsigned fit = size_fit(piece, event);
+
+	if (!fit && !event->bytes && event->flags & io->flags & FLAG_FLUSH)
+		fit = 1;
+	return fit ? fit + 4 * by_same_thread(piece, event) + 8 * !io->has_children : 0;
+}
+
+static inline struct piece *find_newest(const struct device *device, uint64_t sector, fitness *fit,
+					const struct event *event)
+{
+	struct entry *entry = table_find(&device->pieces, sector);
+	struct waiter *waiter = (struct waiter *)entry;
+
+	if (unlikely(!entry))
+		return NULL;
+	if (unlikely(entry_has_twins(entry)))
+		waiter = choose_newest(entry, fit, event);
+	else if (!fit(waiter, event))
+		waiter = NULL;
+	return waiter ? piece_of(waiter) : NULL;
+}
+
+/* Drivers cut bios without saying so, and then events start in the middle of a piece. */
+static struct piece *find_containing(struct device *device, uint64_t sector,
+				     const struct event *event, bool must_end_bio)
+{
+	struct list *node = device->pieces_by_age.previous;
+
+	for (int left = SEARCH_LIMIT; left && node != &device->pieces_by_age;
+	     left--, node = node->previous) {
+		struct piece *piece = piece_on_list(node);
+		const struct io *io = &piece->bio->io;
+		uint64_t end = sector + (event->bytes >> 9);
+
+		if (sector - piece_sector(piece) < piece->sectors && end <= io_end(io) &&
+		    same_operation(io->flags, event->flags) && (!must_end_bio || end == io_end(io)))
+			return piece;
+	}
+	return NULL;
+}
+
+static struct piece *find_parent(struct tracker *tracker, const struct event *event)
+{
+	int index = trace_info_find_device(tracker->info, remap_from(event));
+	struct device *upper =
+		index >= 0 && index != event->device && (size_t)index < tracker->devices.count
+			? tracker->devices.at[index]
+			: NULL;
+
+	if (!upper)
+		return NULL;
+
+	struct piece *piece = find_newest(upper, event->from_sector, fits_parent, event);
+	if (!piece)
+		return find_containing(upper, event->from_sector, event, false);
+
+	/* Cut where the driver did, so that the next A and the last C find their piece at once. */
+	if (event->bytes >> 9 && piece->sectors > event->bytes >> 9)
+		piece_split(tracker, upper, piece, event->bytes >> 9);
+	return piece;
+}
+
+bool track_remap(struct tracker *tracker, struct device *device, const struct event *event)
+{
+	/* From dm to a partition and on to its disk is two remaps of one bio. */
+	struct piece *same = device->remapped_pieces
+				     ? find_newest(device, event->from_sector, fits_remapped, event)
+				     : NULL;
+	struct piece *parent = find_parent(tracker, event);
+
+	if (same && !parent) {
+		piece_stop_waiting(device, same);
+		same->bio->io.sector = event->sector;
+		piece_wait(device, same, event->sector);
+		return same->bio->io.is_selected;
+	}
+	if (parent) {
+		report_step(tracker, event, parent);
+		parent->bio->io.has_children = true;
+	}
+	return bio_create(tracker, device, event, parent ? &parent->bio->io : NULL)->io.is_selected;
+}
+
+/* The A made the bio, but only the Q has its origin. */
+static struct bio *queue_remapped(struct tracker *tracker, struct device *device,
+				  struct piece *piece, const struct event *event)
+{
+	struct io *io = &piece->bio->io;
+
+	device->remapped_pieces--;
+	piece->state = PIECE_QUEUED;
+	piece->waiter.since = io->queue = event->time;
+	io->flags = event->flags;
+	if (!io->parent)
+		io->call_kind = event->call_kind;
+	if (!io->parent && event->origin) {
+		tracker->selected_in_flight -= io->is_selected;
+		io->owner = owner_of_event(event);
+		io->is_selected = is_selected(tracker, event, io->class, io->owner);
+		tracker->selected_in_flight += io->is_selected;
+	}
+	return piece->bio;
+}
+
+static struct bio *find_by_id(const struct device *device, uint32_t id)
+{
+	struct entry *entry = id ? table_find(&device->bios_by_id, id) : NULL;
+
+	return entry ? container_of(entry, struct bio, by_id) : NULL;
+}
+
+bool track_queue(struct tracker *tracker, struct device *device, const struct event *event)
+{
+	struct bio *reused = find_by_id(device, event->id);
+
+	if (unlikely(reused))
+		bio_end(tracker, device, reused,
+			device->notes.has_completions ? OUTCOME_UNMATCHED : OUTCOME_CLIPPED);
+
+	struct piece *remapped = device->remapped_pieces
+					 ? find_newest(device, event->sector, fits_remapped, event)
+					 : NULL;
+	struct bio *bio = remapped ? queue_remapped(tracker, device, remapped, event)
+				   : bio_create(tracker, device, event, NULL);
+
+	if (event->id)
+		table_add(&device->bios_by_id, &bio->by_id, event->id);
+	device->notes.has_queues = true;
+	return bio->io.is_selected;
+}
+
+static unsigned fits_split(const struct waiter *waiter, const struct event *event)
+{
+	uint32_t front = event->split_sector - event->sector;
+
+	return piece_of(waiter)->sectors > front ? fits_fresh(waiter, event) : 0;
+}
+
+bool track_split(struct tracker *tracker, struct device *device, const struct event *event)
+{
+	/*
+	 * The kernel gives the split's sector in 32 bits. dm describes the rest, others the front.
+	 */
+	uint32_t front = event->split_sector - event->sector;
+	struct piece *piece = front ? find_newest(device, event->sector, fits_split, event)
+				    : find_containing(device, event->sector, event, true);
+
+	if (!piece)
+		return is_selected_alone(tracker, event);
+	if (!front)
+		front = event->sector - piece_sector(piece);
+	if (front)
+		piece_split(tracker, device, piece, front);
+	piece->bio->io.splits++;
+	return piece->bio->io.is_selected;
+}
+
+static unsigned fits_old_head(const struct waiter *waiter, const struct event *event)
+{
+	const struct piece *piece = piece_of(waiter);
+
+	return piece->state == PIECE_PLACED && !piece->follows &&
+	       same_operation(piece->bio->io.flags, event->flags);
+}
+
+static void take_lead(struct device *device, struct piece *piece, const struct event *front_merge)
+{
+	struct piece *old_head =
+		find_newest(device, event_end(front_merge), fits_old_head, front_merge);
+
+	if (!old_head)
+		return;
+	old_head->follows = true;
+	piece->steps.request_made = old_head->steps.request_made;
+	piece->steps.request_inserted = old_head->steps.request_inserted;
+}
+
+/* G, M or F; or S, after which the bio still needs its G. */
+bool track_placement(struct tracker *tracker, struct device *device, const struct event *event)
+{
+	bool merges_request = event->kind == EVENT_BACK_MERGE && event->flags & FLAG_FS;
+	struct piece *piece =
+		merges_request ? NULL : find_newest(device, event->sector, fits_fresh, event);
+
+	if (unlikely(!piece) && event->kind == EVENT_BACK_MERGE)
+		piece = find_newest(device, event->sector, fits_request_head, event);
+	if (unlikely(!piece) && merges_request)
+		piece = find_newest(device, event->sector, fits_fresh, event);
+	if (unlikely(!piece))
+		return is_selected_alone(tracker, event);
+
+	struct io *io = &piece->bio->io;
+	if (unlikely(piece->sectors > event->bytes >> 9))
+		piece_split(tracker, device, piece, event->bytes >> 9);
+	report_step(tracker, event, piece);
+	io->has_request = true;
+	if (unlikely(event->kind == EVENT_SLEEP)) {
+		piece->steps.sleep = event->time;
+		return io->is_selected;
+	}
+
+	device->remapped_pieces -= piece->state == PIECE_REMAPPED;
+	piece->state = PIECE_PLACED;
+	if (event->kind == EVENT_GET_REQUEST) {
+		piece->steps.get_request = piece->steps.request_made = event->time;
+	} else {
+		piece->steps.merge = event->time;
+		piece->follows = event->kind == EVENT_BACK_MERGE;
+		io->merges++;
+		if (!piece->follows)
+			take_lead(device, piece, event);
+	}
+	return io->is_selected;
+}
+
+bool track_insert(struct tracker *tracker, struct device *device, const struct event *event)
+{
+	struct choice choice =
+		choose(tracker, device, &device->pieces, event->sector, fits_request_head, event);
+
+	if (unlikely(!choice.waiter))
+		return is_selected_alone(tracker, event);
+
+	struct piece *piece = piece_of(choice.waiter);
+	report_step(tracker, event, piece);
+	piece->steps.insert = piece->steps.request_inserted = event->time;
+	return piece->bio->io.is_selected;
+}
+
+/* The last part of a bio completes last, and for all of it. */
+static unsigned fits_completion(const struct waiter *waiter, const struct event *event)
+{
+	const struct io *io = &piece_of(waiter)->bio->io;
+
+	if (!same_operation(io->flags, event->flags) || event_end(event) > io_end(io) ||
+	    !io->bytes != !event->bytes)
+		return 0;
+	return 1 + (event_end(event) == io_end(io)) * (1 + (event->sector == io->sector));
+}
+
+static bool report_lone_completion(struct tracker *tracker, struct device *device,
+				   const struct event *event)
+{
+	struct bio *bio = bio_create(tracker, device, event, NULL);
+	bool selected = bio->io.is_selected;
+
+	bio->io.queue = NO_TIME;
+	bio->io.complete = event->time;
+	bio->io.error = event->error;
+	bio_end(tracker, device, bio, outcome_without_start(tracker, device));
+	return selected;
+}
+
+bool track_bio_completion(struct tracker *tracker, struct device *device, const struct event *event)
+{
+	struct bio *bio = find_by_id(device, event->id);
+	bool is_whole = true;
+
+	if (bio && event->bytes &&
+	    (event->sector < bio->io.sector || event_end(event) > io_end(&bio->io))) {
+		bio_end(tracker, device, bio, OUTCOME_UNMATCHED);
+		bio = NULL;
+	}
+	if (!bio) {
+		struct piece *piece =
+			piece_from_choice(tracker, device,
+					  choose(tracker, device, &device->pieces, event->sector,
+						 fits_completion, event));
+
+		if (!piece && event->bytes)
+			piece = find_containing(device, event->sector, event, false);
+		if (!piece)
+			return report_lone_completion(tracker, device, event);
+		bio = piece->bio;
+		is_whole = event_end(event) == io_end(&bio->io);
+
+		/* It is all of a bio that has another id, so its own Q is missing. */
+		if (is_whole && bio->by_id.key)
+			return report_lone_completion(tracker, device, event);
+	}
+
+	bool selected = bio->io.is_selected;
+	if (event->error)
+		bio->io.error = event->error;
+	if (is_whole) {
+		bio->io.complete = event->time;
+		bio_end(tracker, device, bio, OUTCOME_DONE);
+	}
+	return selected;
+}

@@ -1,0 +1,104 @@
+#include "track/filter.h"
+
+#include "common/values.h"
+
+void filter_free(struct filter *filter)
+{
+	strings_free(&filter->devices);
+	strings_free(&filter->comms);
+	strings_free(&filter->cgroups);
+	vec_free(&filter->pids);
+}
+
+bool filter_picks_within_devices(const struct filter *filter)
+{
+	return filter->comms.count || filter->cgroups.count || filter->pids.count ||
+	       filter->classes;
+}
+
+bool filter_picks_ios(const struct filter *filter)
+{
+	return filter->devices.count || filter_picks_within_devices(filter);
+}
+
+static const char *after_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) ? text : text + strlen(prefix);
+}
+
+bool device_is_called(const struct device_info *device, const char *name)
+{
+	uint64_t major, minor;
+
+	if (parse_device_number(name, &major, &minor))
+		return major == device_major(device->number) &&
+		       minor == device_minor(device->number);
+	name = after_prefix(after_prefix(name, "/dev/"), "mapper/");
+	return !strcasecmp(name, device->name) || (device->label && !strcmp(name, device->label));
+}
+
+int device_named(const device_vec *devices, const char *name, struct error *err)
+{
+	scoped(bytes_free) byte_vec known = { 0 };
+
+	vec_for_each(device, devices) {
+		if (device_is_called(device, name))
+			return (int)(device - devices->at);
+		bytes_printf(&known, "%s%s", known.count ? ", " : "", device->name);
+	}
+	return fail(err, ENODEV, "the trace has no device %s; it has: %s", name,
+		    known.count ? (char *)known.at : "none");
+}
+
+bool filter_wants_device(const struct filter *filter, const struct device_info *device)
+{
+	vec_for_each(name, &filter->devices)
+		if (device_is_called(device, *name))
+			return true;
+	return !filter->devices.count;
+}
+
+static bool wants_pid(const struct filter *filter, const struct task *task)
+{
+	vec_for_each(pid, &filter->pids)
+		if (*pid == task_process(task))
+			return true;
+	return !filter->pids.count;
+}
+
+/* The kernel keeps 15 bytes of a name, and people type all of it. */
+static bool wants_comm(const struct filter *filter, const struct task *task)
+{
+	vec_for_each(comm, &filter->comms)
+		if (!strncmp(*comm, task->comm, 15))
+			return true;
+	return !filter->comms.count;
+}
+
+static bool is_within(const char *cgroup, const char *ancestor)
+{
+	ancestor = after_prefix(after_prefix(ancestor, "/sys/fs/cgroup"), "/");
+
+	size_t size = strlen(ancestor);
+	size -= size && ancestor[size - 1] == '/';
+	return *cgroup == '/' && !strncmp(cgroup + 1, ancestor, size) &&
+	       (!size || !cgroup[1 + size] || cgroup[1 + size] == '/');
+}
+
+static bool wants_cgroup(const struct filter *filter, struct owner owner)
+{
+	vec_for_each(cgroup, &filter->cgroups)
+		if (is_within(owner_cgroup(owner), *cgroup))
+			return true;
+	return !filter->cgroups.count;
+}
+
+bool filter_wants_task(const struct filter *filter, const struct task *task)
+{
+	return wants_pid(filter, task) && wants_comm(filter, task);
+}
+
+bool filter_wants_owner(const struct filter *filter, struct owner owner)
+{
+	return filter_wants_task(filter, owner.task) && wants_cgroup(filter, owner);
+}

@@ -1,0 +1,32 @@
+/* The filters that the offline tools share. */
+#pragma once
+
+#include "common/vec.h"
+#include "track/io.h"
+#include "track/moment.h"
+
+/* Within a list any value matches, and every list that is not empty must match. */
+struct filter {
+	struct moment since, until;
+	string_vec devices, comms, cgroups;
+	u64_vec pids;
+	unsigned classes; /* a bit for each; 0 for all */
+};
+
+void filter_free(struct filter *filter);
+
+/* Whether it asks for more than a span of time. */
+bool filter_picks_ios(const struct filter *filter);
+
+/* Whether it leaves out some of a device's I/O. */
+bool filter_picks_within_devices(const struct filter *filter);
+
+bool filter_wants_device(const struct filter *filter, const struct device_info *device);
+bool filter_wants_task(const struct filter *filter, const struct task *task);
+bool filter_wants_owner(const struct filter *filter, struct owner owner);
+
+/* The device's name with or without /dev/, its device-mapper name, or MAJOR,MINOR. */
+bool device_is_called(const struct device_info *device, const char *name);
+
+/* The index of the device that is so called. The error lists the trace's devices. */
+int device_named(const device_vec *devices, const char *name, struct error *err);

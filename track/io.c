@@ -1,0 +1,31 @@
+#include "track/io.h"
+
+const char *class_name(enum io_class class)
+{
+	static const char *const names[] = { "read", "write", "discard", "flush", "other" };
+
+	return names[class];
+}
+
+const char *outcome_name(enum outcome outcome)
+{
+	static const char *const names[] = { "done", "clipped", "unmatched" };
+
+	return names[outcome];
+}
+
+const char *phase_name(enum phase phase)
+{
+	static const char *const names[] = {
+		"q2g", "g2i", "q2m", "i2d", "m2d", "q2d", "d2c", "q2c"
+	};
+
+	return names[phase];
+}
+
+const char *owner_cgroup(struct owner owner)
+{
+	const struct origin *origin = owner.origin;
+
+	return origin && !origin->dirtier && *origin->cgroup ? origin->cgroup : owner.task->cgroup;
+}

@@ -1,0 +1,185 @@
+/* What the tracker gives out: whole bios and whole requests. */
+#pragma once
+
+#include "format/model/event.h"
+
+#define NO_TIME UINT64_MAX
+
+enum io_class {
+	CLASS_READ,
+	CLASS_WRITE,
+	CLASS_DISCARD,
+	CLASS_FLUSH, /* one without data; a write that asks for a flush stays a write */
+	CLASS_OTHER, /* passthrough commands and zone management */
+	CLASS_COUNT,
+};
+
+enum outcome {
+	OUTCOME_DONE,	   /* its times can be trusted */
+	OUTCOME_CLIPPED,   /* it began before the trace, or had not ended with it */
+	OUTCOME_UNMATCHED, /* an event is missing, or a loss could have mispaired it */
+	OUTCOME_COUNT,
+};
+
+/* Who is responsible: the task that queued the I/O at the top layer, or that dirtied the file. */
+struct owner {
+	const struct task *task;
+	const struct origin *origin; /* or NULL */
+};
+
+/* The latest time of each event, or NO_TIME. */
+struct steps {
+	uint64_t sleep, get_request, merge, insert, issue;
+
+	/*
+	 * The G and I of the request that it leads, which were another bio's after a front merge.
+	 */
+	uint64_t request_made, request_inserted;
+};
+
+/* A bio on one device. */
+struct io {
+	uint64_t serial;
+	uint64_t parent,
+		root;	     /* the bios above it that it was remapped from; 0 and itself if none */
+	uint64_t first_seen; /* its A, if it had one */
+	uint64_t queue, complete; /* or NO_TIME */
+	struct steps steps;	  /* if it was split, of the part that ended last */
+	uint64_t first_issue;	  /* of any part of it, or NO_TIME */
+	uint64_t slowest_request; /* the longest D2C among the requests that carried it, or NO_TIME
+				   */
+	uint64_t sector;
+	struct owner owner;
+	const struct task *submitter;
+	const struct task *initiator; /* the submitter at the top layer */
+	uint32_t bytes, flags;
+	uint32_t splits, merges, requeues;
+	uint32_t depth, class_depth; /* bios in flight on the device, with this one */
+	uint16_t device, error;
+	uint8_t class, outcome;
+	uint8_t call_kind; /* the ext4 call that its top layer was queued in, or 0 */
+	bool has_request;  /* false on a bio-based device */
+	bool has_children;
+	bool is_selected;
+};
+
+struct request {
+	uint64_t queue;		  /* of its earliest bio */
+	uint64_t issue, complete; /* the last issue; each may be NO_TIME */
+	uint64_t sector;
+	struct owner owner; /* of its first bio */
+	uint32_t bytes, bytes_completed, flags;
+	uint32_t bios, requeues;
+	uint32_t depth, class_depth; /* requests on the device, with this one */
+	uint16_t device, error;
+	uint8_t class, outcome;
+	uint8_t uncounted; /* an outcome that none of its bios shows, or OUTCOME_DONE */
+	bool is_selected;
+};
+
+const char *class_name(enum io_class class);
+const char *outcome_name(enum outcome outcome);
+
+static inline enum io_class class_of(const struct event *event)
+{
+	if (unlikely(event->flags & FLAG_PASSTHROUGH))
+		return CLASS_OTHER;
+	if (unlikely(event->bytes < 512))
+		return event->flags & FLAG_FLUSH ? CLASS_FLUSH : CLASS_OTHER;
+	if (unlikely(event->flags & FLAG_DISCARD))
+		return CLASS_DISCARD;
+	return event->flags & FLAG_WRITE ? CLASS_WRITE : CLASS_READ;
+}
+
+/* For a call, a commit or a pause. */
+static inline enum io_class class_of_span(const struct event *event)
+{
+	switch (event->kind == EVENT_FAST_CALLS ? event->call_kind : event->kind) {
+	case EVENT_FILE_READ:
+		return CLASS_READ;
+	case EVENT_FILE_WRITE:
+	case EVENT_THROTTLE:
+		return CLASS_WRITE;
+	case EVENT_FILE_SYNC:
+		return CLASS_FLUSH;
+	default:
+		return CLASS_OTHER;
+	}
+}
+
+static inline bool class_has_sectors(enum io_class class)
+{
+	return class <= CLASS_DISCARD;
+}
+
+/* NO_TIME unless both moments are known and in order. */
+static inline uint64_t time_between(uint64_t start, uint64_t end)
+{
+	return end != NO_TIME && start <= end ? end - start : NO_TIME;
+}
+
+enum phase {
+	PHASE_Q2G,
+	PHASE_G2I,
+	PHASE_Q2M,
+	PHASE_I2D,
+	PHASE_M2D,
+	PHASE_Q2D,
+	PHASE_D2C,
+	PHASE_Q2C,
+	PHASE_COUNT,
+};
+
+const char *phase_name(enum phase phase);
+
+/* NO_TIME when the bio did not go through the phase, or its times cannot be trusted. */
+static inline uint64_t io_phase(const struct io *io, enum phase phase)
+{
+	const struct steps *steps = &io->steps;
+
+	if (io->outcome != OUTCOME_DONE)
+		return NO_TIME;
+	switch (phase) {
+	case PHASE_Q2G:
+		return time_between(io->queue, steps->get_request);
+	case PHASE_G2I:
+		return time_between(steps->get_request, steps->insert);
+	case PHASE_Q2M:
+		return time_between(io->queue, steps->merge);
+	case PHASE_I2D:
+		return time_between(steps->insert, steps->issue);
+	case PHASE_M2D:
+		return time_between(steps->merge, steps->issue);
+	case PHASE_Q2D:
+		return time_between(io->queue, steps->issue);
+	case PHASE_D2C:
+		return time_between(steps->issue, io->complete);
+	default:
+		return time_between(io->queue, io->complete);
+	}
+}
+
+static inline uint64_t request_latency(const struct request *request)
+{
+	return request->outcome == OUTCOME_DONE ? time_between(request->issue, request->complete)
+						: NO_TIME;
+}
+
+/* Classic traces know only threads. */
+static inline uint32_t task_process(const struct task *task)
+{
+	return task->pid ? task->pid : task->tid;
+}
+
+const char *owner_cgroup(struct owner owner);
+
+static inline const char *owner_path(struct owner owner)
+{
+	return owner.origin ? owner.origin->path : "";
+}
+
+/* Whether the owner is who last dirtied the file, and not who was seen to queue the I/O. */
+static inline bool owner_is_inferred(struct owner owner)
+{
+	return owner.origin && owner.origin->dirtier;
+}

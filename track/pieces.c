@@ -1,0 +1,154 @@
+/* The life of a bio and its pieces, from creation to the report. */
+#include "track/state.h"
+
+static const struct steps no_steps = {
+	NO_TIME, NO_TIME, NO_TIME, NO_TIME, NO_TIME, NO_TIME, NO_TIME
+};
+
+struct bio *bio_create(struct tracker *tracker, struct device *device, const struct event *event,
+		       const struct io *parent)
+{
+	struct bio *bio = pool_take(&tracker->bios, sizeof(*bio));
+	struct piece *piece = &bio->first_piece;
+	struct io *io = &bio->io;
+	enum io_class class = class_of(event);
+
+	io->serial = ++tracker->serial;
+	io->parent = parent ? parent->serial : 0;
+	io->root = parent ? parent->root : io->serial;
+	io->owner = parent ? parent->owner : owner_of_event(event);
+	io->submitter = event->task;
+	io->initiator = parent ? parent->initiator : event->task;
+	io->first_seen = io->queue = event->time;
+	io->complete = io->first_issue = io->slowest_request = NO_TIME;
+	io->sector = event->sector;
+	io->bytes = event->bytes;
+	io->flags = event->flags;
+	io->splits = io->merges = io->requeues = 0;
+	io->depth = ++device->bio_depth.all;
+	io->class_depth = ++device->bio_depth.by_class[class];
+	io->device = event->device;
+	io->error = 0;
+	io->class = class;
+	io->call_kind = parent			     ? parent->call_kind
+			: event->kind == EVENT_QUEUE ? event->call_kind
+						     : 0;
+	io->has_request = io->has_children = false;
+	io->is_selected = is_selected(tracker, event, class, io->owner);
+	bio->is_suspect = false;
+	bio->by_id.key = 0;
+	list_init(&bio->flush_waiting);
+	if (unlikely(event->flags & (FLAG_FLUSH | FLAG_FUA)))
+		list_append(&device->flush_waiting, &bio->flush_waiting);
+
+	piece->waiter.since = event->time;
+	piece->waiter.passed_over = NO_TIME;
+	piece->bio = bio;
+	piece->steps = no_steps;
+	piece->sectors = event->bytes >> 9;
+	piece->state = event->kind == EVENT_REMAP ? PIECE_REMAPPED : PIECE_QUEUED;
+	piece->follows = false;
+	list_init(&bio->pieces);
+	list_append(&bio->pieces, &piece->of_bio);
+	piece_wait(device, piece, event->sector);
+
+	tracker->in_flight++;
+	tracker->selected_in_flight += io->is_selected;
+	return bio;
+}
+
+void piece_split(struct tracker *tracker, struct device *device, struct piece *piece,
+		 uint32_t sectors)
+{
+	struct piece *rest = pool_take(&tracker->pieces, sizeof(*rest));
+	uint64_t sector = piece_sector(piece) + sectors;
+
+	*rest = *piece;
+	rest->sectors -= sectors;
+	piece->sectors = sectors;
+	list_append(&piece->bio->pieces, &rest->of_bio);
+	tracker->in_flight++;
+	if (piece->state == PIECE_ISSUED) {
+		rest->waiter.entry.key = sector;
+		list_append(piece->waiter.by_age.next, &rest->waiter.by_age);
+	} else {
+		piece_wait(device, rest, sector);
+	}
+}
+
+static inline void piece_destroy(struct tracker *tracker, struct device *device,
+				 struct piece *piece)
+{
+	if (likely(piece->state == PIECE_ISSUED))
+		list_remove(&piece->waiter.by_age);
+	else
+		piece_stop_waiting(device, piece);
+	list_remove(&piece->of_bio);
+	tracker->in_flight--;
+	if (unlikely(piece != &piece->bio->first_piece))
+		pool_give(&tracker->pieces, piece);
+}
+
+static inline void bio_report(struct tracker *tracker, struct device *device, struct bio *bio,
+			      enum outcome outcome)
+{
+	struct io *io = &bio->io;
+
+	if (likely(outcome == OUTCOME_DONE)) {
+		if (unlikely(bio->is_suspect || io->queue < tracker->blind_until ||
+			     io->complete < io->queue))
+			outcome = OUTCOME_UNMATCHED;
+		else
+			note_latency(device, io->complete - io->queue);
+	}
+	io->outcome = outcome;
+	if (likely(io->is_selected) && tracker->sink.io)
+		tracker->sink.io(tracker->sink.context, io);
+
+	if (unlikely(bio->by_id.key))
+		table_remove(&device->bios_by_id, &bio->by_id);
+	list_remove(&bio->flush_waiting);
+	device->bio_depth.all--;
+	device->bio_depth.by_class[io->class]--;
+	tracker->selected_in_flight -= io->is_selected;
+	pool_give(&tracker->bios, bio);
+}
+
+void piece_complete(struct tracker *tracker, struct device *device, struct piece *piece,
+		    const struct event *event)
+{
+	struct bio *bio = piece->bio;
+
+	bio->io.steps = piece->steps;
+	if (unlikely(event->error))
+		bio->io.error = event->error;
+	piece_destroy(tracker, device, piece);
+	if (likely(list_is_empty(&bio->pieces))) {
+		bio->io.complete = event->time;
+		bio_report(tracker, device, bio, OUTCOME_DONE);
+	}
+}
+
+void bio_end(struct tracker *tracker, struct device *device, struct bio *bio, enum outcome outcome)
+{
+	while (!list_is_empty(&bio->pieces)) {
+		struct piece *piece = container_of(bio->pieces.previous, struct piece, of_bio);
+
+		bio->io.steps = piece->steps;
+		piece_destroy(tracker, device, piece);
+	}
+	bio_report(tracker, device, bio, outcome);
+}
+
+struct piece *piece_from_choice(struct tracker *tracker, struct device *device,
+				struct choice choice)
+{
+	struct piece *piece = choice.waiter ? piece_of(choice.waiter) : NULL;
+
+	if (unlikely(choice.is_suspect) && piece) {
+		piece->bio->is_suspect = true;
+		if (choice.stale && piece_of(choice.stale)->bio != piece->bio)
+			bio_end(tracker, device, piece_of(choice.stale)->bio, OUTCOME_UNMATCHED);
+	}
+	return piece;
+}

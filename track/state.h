@@ -1,0 +1,280 @@
+/* The tracker's insides, shared by its files. */
+#pragma once
+
+#include "common/vec.h"
+#include "track/table.h"
+#include "track/tracker.h"
+
+/* What a piece and an issued request have in common: they wait in a table for an event. */
+struct waiter {
+	struct entry entry;
+	struct list
+		by_age; /* a piece that is part of a request is on that request's list instead */
+	uint64_t since;
+	uint64_t passed_over; /* when a younger twin was chosen in its place, or NO_TIME */
+};
+
+enum piece_state {
+	PIECE_REMAPPED, /* an A, so far without its Q */
+	PIECE_QUEUED,
+	PIECE_PLACED, /* in a request that is not issued yet */
+	PIECE_ISSUED,
+};
+
+/* The sectors of a bio that travel together. Most bios are one piece. */
+struct piece {
+	struct waiter waiter; /* keyed by first sector */
+	struct list of_bio;
+	struct bio *bio;
+	struct steps steps;
+	uint32_t sectors;
+	uint8_t state;
+	bool follows; /* merged onto the back of a request */
+};
+
+struct bio {
+	struct io io;
+	struct list pieces;
+	struct piece first_piece;
+	struct entry by_id; /* on a bio-based device of a native trace; else its key is 0 */
+	struct list flush_waiting;
+	bool is_suspect;
+};
+
+enum issued_state {
+	ISSUED_ON_DEVICE,
+	ISSUED_REQUEUED,
+	ISSUED_FLUSHING, /* its data is written; an empty C will end it after the flush */
+};
+
+struct issued {
+	struct waiter waiter; /* keyed by id, or without one by `position` */
+	struct request request;
+	struct list pieces;
+	uint64_t position;
+	uint32_t bytes_left;
+	uint8_t state;
+	bool has_id, is_suspect;
+	bool counts_in_depth;
+	bool follows_own_completion; /* perhaps: a C for it came just before */
+};
+
+struct depths {
+	uint32_t all, by_class[CLASS_COUNT];
+};
+
+#define EARLY_COMPLETIONS 4
+
+struct device {
+	struct table pieces, requests, bios_by_id;
+	struct list pieces_by_age, requests_by_age;
+	struct list flush_waiting; /* bios that ask for a flush or for FUA */
+	size_t waiting_pieces, remapped_pieces;
+	struct depths bio_depth, request_depth;
+	uint64_t worst_latency, latencies;
+	struct device_notes notes;
+
+	/* The latest completions that had no issue. */
+	struct early_completion {
+		uint64_t time, key;
+		uint32_t bytes;
+		uint16_t cpu;
+		bool had_bios;
+	} early[EARLY_COMPLETIONS];
+	unsigned early_count;
+};
+
+/* Freed objects, for reuse. */
+typedef VEC(void *) pool;
+
+struct tracker {
+	struct tracker_options options;
+	struct tracker_sink sink;
+	const struct trace_info *info;
+	VEC(struct device *) devices;
+	pool bios, pieces, requests;
+	size_t in_flight, selected_in_flight;
+	uint64_t serial;
+	uint64_t start, now;
+
+	/* What began before these moments was in flight during a loss. 0 when there was none. */
+	uint64_t any_loss_until;
+	uint64_t blind_until; /* one that can pair two I/Os without a sign */
+	uint64_t kind_lost_until[EVENT_KIND_COUNT];
+};
+
+static inline void *pool_take(pool *spare, size_t size)
+{
+	return likely(spare->count) ? spare->at[--spare->count] : allocated(malloc(size));
+}
+
+static inline void pool_give(pool *spare, void *object)
+{
+	*vec_add(spare) = object;
+}
+
+static inline bool is_selected(const struct tracker *tracker, const struct event *event,
+			       enum io_class class, struct owner owner)
+{
+	const struct tracker_options *options = &tracker->options;
+
+	return likely(!options->select) ||
+	       options->select(options->select_context, event->device, class, owner, event->time);
+}
+
+static inline struct owner owner_of_event(const struct event *event)
+{
+	const struct origin *origin = event->origin;
+
+	return (struct owner){ origin && origin->dirtier ? origin->dirtier : event->task, origin };
+}
+
+/* For an event that belongs to no known I/O. */
+static inline bool is_selected_alone(const struct tracker *tracker, const struct event *event)
+{
+	return is_selected(tracker, event, class_of(event), owner_of_event(event));
+}
+
+static inline struct piece *piece_of(const struct waiter *waiter)
+{
+	return container_of(waiter, struct piece, waiter);
+}
+
+static inline struct issued *issued_of(const struct waiter *waiter)
+{
+	return (struct issued *)waiter;
+}
+
+/* Requests are found by their id, or without one by their sector. */
+static inline uint64_t request_key(const struct event *event)
+{
+	return event->id ? event->id : event->sector;
+}
+
+static inline struct piece *piece_on_list(struct list *node)
+{
+	return container_of(node, struct piece, waiter.by_age);
+}
+
+static inline uint64_t piece_sector(const struct piece *piece)
+{
+	return piece->waiter.entry.key;
+}
+
+static inline bool same_operation(uint32_t flags, uint32_t other)
+{
+	return !((flags ^ other) & (FLAG_WRITE | FLAG_DISCARD | FLAG_PASSTHROUGH));
+}
+
+/* choice.c: which of several I/Os an event belongs to. */
+
+/* How well a waiter fits an event; 0 for not at all. */
+typedef unsigned fitness(const struct waiter *waiter, const struct event *event);
+
+struct choice {
+	struct waiter *waiter; /* NULL when nothing fits */
+	struct waiter *stale;  /* one that a loss has probably left behind; give it up */
+	bool is_suspect;
+};
+
+struct choice choose_among_twins(struct tracker *tracker, struct device *device,
+				 struct entry *oldest, fitness *fit, const struct event *event);
+
+/* The newest of the fittest. */
+struct waiter *choose_newest(struct entry *oldest, fitness *fit, const struct event *event);
+
+static inline struct choice choose(struct tracker *tracker, struct device *device,
+				   const struct table *table, uint64_t key, fitness *fit,
+				   const struct event *event)
+{
+	struct entry *entry = table_find(table, key);
+	struct waiter *waiter = (struct waiter *)entry;
+
+	if (unlikely(!entry))
+		return (struct choice){ 0 };
+	if (unlikely(entry_has_twins(entry) || waiter->passed_over != NO_TIME))
+		return choose_among_twins(tracker, device, entry, fit, event);
+	return (struct choice){ .waiter = fit(waiter, event) ? waiter : NULL };
+}
+
+/* For an event whose I/O has no beginning in the trace. */
+enum outcome outcome_without_start(const struct tracker *tracker, const struct device *device);
+
+/* For an I/O that has no end in the trace. */
+enum outcome outcome_without_end(const struct tracker *tracker, const struct device *device,
+				 const struct waiter *waiter);
+
+static inline void note_latency(struct device *device, uint64_t latency)
+{
+	device->latencies++;
+	device->worst_latency = MAX(device->worst_latency, latency);
+}
+
+/* bios.c: from A or Q until a request takes the bio, or a bio-based device completes it. */
+
+bool track_remap(struct tracker *tracker, struct device *device, const struct event *event);
+bool track_queue(struct tracker *tracker, struct device *device, const struct event *event);
+bool track_split(struct tracker *tracker, struct device *device, const struct event *event);
+bool track_placement(struct tracker *tracker, struct device *device, const struct event *event);
+bool track_insert(struct tracker *tracker, struct device *device, const struct event *event);
+bool track_bio_completion(struct tracker *tracker, struct device *device,
+			  const struct event *event);
+
+/* pieces.c: the life of pieces and their bios. */
+
+/* How far a search through a device's waiting pieces goes, from the newest. */
+#define SEARCH_LIMIT 512
+
+static inline void piece_wait(struct device *device, struct piece *piece, uint64_t sector)
+{
+	table_add(&device->pieces, &piece->waiter.entry, sector);
+	list_append(&device->pieces_by_age, &piece->waiter.by_age);
+	device->waiting_pieces++;
+	device->remapped_pieces += piece->state == PIECE_REMAPPED;
+}
+
+static inline void piece_stop_waiting(struct device *device, struct piece *piece)
+{
+	table_remove(&device->pieces, &piece->waiter.entry);
+	list_remove(&piece->waiter.by_age);
+	device->waiting_pieces--;
+	device->remapped_pieces -= piece->state == PIECE_REMAPPED;
+}
+
+static inline void report_step(const struct tracker *tracker, const struct event *event,
+			       const struct piece *piece)
+{
+	const struct bio *bio = piece->bio;
+
+	if (tracker->sink.step && bio->io.is_selected &&
+	    likely(!bio->is_suspect && bio->io.queue >= tracker->blind_until))
+		tracker->sink.step(tracker->sink.context, event, &piece->bio->io, &piece->steps);
+}
+
+struct bio *bio_create(struct tracker *tracker, struct device *device, const struct event *event,
+		       const struct io *parent);
+
+/* Cuts a piece after `sectors`. The rest waits, or stays in the same request. */
+void piece_split(struct tracker *tracker, struct device *device, struct piece *piece,
+		 uint32_t sectors);
+
+/* Ends a piece that is on a request's list, and its bio if it was the last. */
+void piece_complete(struct tracker *tracker, struct device *device, struct piece *piece,
+		    const struct event *event);
+
+/* Ends a bio with all its pieces, wherever they are. */
+void bio_end(struct tracker *tracker, struct device *device, struct bio *bio, enum outcome outcome);
+
+/* Gives up a stale twin, passes the doubt on, and returns the chosen piece or NULL. */
+struct piece *piece_from_choice(struct tracker *tracker, struct device *device,
+				struct choice choice);
+
+/* requests.c and completions.c: from D to C. */
+
+bool track_issue(struct tracker *tracker, struct device *device, const struct event *event);
+bool track_requeue(struct tracker *tracker, struct device *device, const struct event *event);
+bool track_completion(struct tracker *tracker, struct device *device, const struct event *event);
+
+/* Ends a request that will not complete, with its bios. */
+void request_give_up(struct tracker *tracker, struct device *device, struct issued *issued,
+		     enum outcome outcome);

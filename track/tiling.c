@@ -1,0 +1,132 @@
+/* Merges name no target, so a request learns its bios by collecting the pieces that tile it. */
+#include "track/requests.h"
+
+static inline unsigned piece_fit(const struct waiter *waiter, const struct event *part,
+				 bool follows)
+{
+	const struct piece *piece = piece_of(waiter);
+	uint32_t sectors = part->bytes >> 9;
+
+	if (!same_operation(piece->bio->io.flags, part->flags) || !piece->sectors != !sectors)
+		return 0;
+	/* An empty flush is never issued itself. */
+	if (!sectors && piece->bio->io.class == CLASS_FLUSH && part->kind == EVENT_ISSUE &&
+	    !(part->flags & FLAG_FLUSH))
+		return 0;
+	return 1 + (piece->sectors == sectors) + 2 * (piece->follows == follows) +
+	       4 * (piece->state == PIECE_PLACED) + 8 * (piece->sectors <= sectors);
+}
+
+static inline unsigned fits_head(const struct waiter *waiter, const struct event *part)
+{
+	return piece_fit(waiter, part, false);
+}
+
+static unsigned fits_tail(const struct waiter *waiter, const struct event *part)
+{
+	return piece_fit(waiter, part, true);
+}
+
+static inline void attach(struct tracker *tracker, struct device *device, struct issued *issued,
+			  struct piece *piece, const struct event *event)
+{
+	struct request *request = &issued->request;
+	struct io *io = &piece->bio->io;
+
+	if (!request->bios++) {
+		request->owner = io->owner;
+		request->is_selected = false;
+	}
+	request->is_selected |= io->is_selected;
+	request->queue = MIN(request->queue, io->queue);
+	io->has_request = true;
+	piece_stop_waiting(device, piece);
+	piece->state = PIECE_ISSUED;
+	list_append(&issued->pieces, &piece->waiter.by_age);
+	if (likely(event->kind == EVENT_ISSUE)) {
+		report_step(tracker, event, piece);
+		piece->steps.issue = event->time;
+		io->first_issue = MIN(io->first_issue, event->time);
+	}
+}
+
+/* After a bio whose Q is missing, the next merged piece has to be searched for. */
+static struct piece *find_after_gap(struct device *device, const struct event *rest)
+{
+	struct list *node = device->pieces_by_age.previous;
+	struct piece *nearest = NULL;
+
+	for (int left = SEARCH_LIMIT; left && node != &device->pieces_by_age;
+	     left--, node = node->previous) {
+		struct piece *piece = piece_on_list(node);
+
+		if (piece->follows && piece_sector(piece) > rest->sector &&
+		    piece_sector(piece) - rest->sector + piece->sectors <= rest->bytes >> 9 &&
+		    same_operation(piece->bio->io.flags, rest->flags) &&
+		    (!nearest || piece_sector(piece) < piece_sector(nearest)))
+			nearest = piece;
+	}
+	return nearest;
+}
+
+static void collect_rest(struct tracker *tracker, struct device *device, struct issued *issued,
+			 const struct event *event, uint32_t collected)
+{
+	struct event rest = *event;
+
+	for (;;) {
+		rest.sector += collected;
+		rest.bytes -= collected << 9;
+		if (rest.bytes < 512)
+			return;
+
+		struct piece *piece = piece_from_choice(
+			tracker, device,
+			choose(tracker, device, &device->pieces, rest.sector, fits_tail, &rest));
+		if (!piece) {
+			if (device->notes.has_queues)
+				issued->request.uncounted = outcome_without_start(tracker, device);
+			piece = find_after_gap(device, &rest);
+		}
+		if (!piece)
+			return;
+		if (piece->sectors > rest.bytes >> 9)
+			piece_split(tracker, device, piece, rest.bytes >> 9);
+		collected = piece_sector(piece) - rest.sector + piece->sectors;
+		attach(tracker, device, issued, piece, event);
+	}
+}
+
+void request_collect(struct tracker *tracker, struct device *device, struct issued *issued,
+		     const struct event *event)
+{
+	uint32_t sectors = event->bytes >> 9;
+
+	if (unlikely(event->flags & FLAG_PASSTHROUGH || is_device_flush(event)))
+		return;
+
+	struct choice choice =
+		choose(tracker, device, &device->pieces, event->sector, fits_head, event);
+	struct piece *piece = unlikely(choice.is_suspect || !choice.waiter)
+				      ? piece_from_choice(tracker, device, choice)
+				      : piece_of(choice.waiter);
+	uint32_t collected = 0;
+
+	if (likely(piece)) {
+		if (unlikely(piece->sectors > sectors))
+			piece_split(tracker, device, piece, sectors);
+		collected = piece->sectors;
+		attach(tracker, device, issued, piece, event);
+	}
+	if (collected < sectors)
+		collect_rest(tracker, device, issued, event, collected);
+}
+
+struct piece *request_head(struct tracker *tracker, struct device *device,
+			   const struct event *event)
+{
+	struct choice choice =
+		choose(tracker, device, &device->pieces, event->sector, fits_head, event);
+
+	return choice.waiter ? piece_of(choice.waiter) : NULL;
+}

@@ -1,0 +1,211 @@
+#include "track/state.h"
+
+/* A device that completes nothing, because C was not recorded, should not fill the whole limit. */
+#define LIMIT_WITHOUT_COMPLETIONS 32768
+
+struct tracker *tracker_create(const struct trace_info *info, const struct tracker_options *options,
+			       const struct tracker_sink *sink)
+{
+	struct tracker *tracker = alloc_one(struct tracker);
+
+	tracker->info = info;
+	tracker->options = *options;
+	tracker->sink = *sink;
+	tracker->start = NO_TIME;
+	return tracker;
+}
+
+static struct device *device_create(struct tracker *tracker, const struct event *first)
+{
+	struct device *device = alloc_one(struct device);
+
+	table_init(&device->pieces);
+	table_init(&device->requests);
+	table_init(&device->bios_by_id);
+	list_init(&device->pieces_by_age);
+	list_init(&device->requests_by_age);
+	list_init(&device->flush_waiting);
+	tracker->start = MIN(tracker->start, first->time);
+	return tracker->devices.at[first->device] = device;
+}
+
+static struct waiter *oldest_on(struct list *by_age)
+{
+	return list_is_empty(by_age) ? NULL : container_of(by_age->next, struct waiter, by_age);
+}
+
+/* Returns false when nothing is in flight on the device. */
+static bool give_up_oldest(struct tracker *tracker, struct device *device, bool at_end)
+{
+	struct waiter *piece = oldest_on(&device->pieces_by_age);
+	struct waiter *request = oldest_on(&device->requests_by_age);
+	struct waiter *oldest =
+		!piece || (request && (at_end || request->since < piece->since)) ? request : piece;
+
+	if (!oldest)
+		return false;
+
+	enum outcome outcome = at_end || !device->notes.has_completions
+				       ? outcome_without_end(tracker, device, oldest)
+				       : OUTCOME_UNMATCHED;
+	if (oldest == request)
+		request_give_up(tracker, device, issued_of(request), outcome);
+	else
+		bio_end(tracker, device, piece_of(piece)->bio, outcome);
+	return true;
+}
+
+static size_t load_of(const struct device *device)
+{
+	return device ? device->waiting_pieces + device->request_depth.all + device->requests.keys
+		      : 0;
+}
+
+/* Frees a good deal at once, because finding the fullest device is not free. */
+static void make_room(struct tracker *tracker)
+{
+	size_t goal = LIMIT_IN_FLIGHT - LIMIT_IN_FLIGHT / 64;
+
+	while (tracker->in_flight > goal) {
+		size_t fullest = 0;
+
+		vec_for_each(device, &tracker->devices)
+			fullest = MAX(fullest, load_of(*device));
+		vec_for_each(device, &tracker->devices)
+			for (int turn = 0; *device && turn < 64 && load_of(*device) >= fullest / 2;
+			     turn++)
+				give_up_oldest(tracker, *device, false);
+	}
+}
+
+void tracker_finish(struct tracker *tracker)
+{
+	vec_for_each(device, &tracker->devices)
+		while (*device && give_up_oldest(tracker, *device, true))
+			;
+}
+
+static void pool_free(pool *spare)
+{
+	vec_for_each(object, spare)
+		free(*object);
+	vec_free(spare);
+}
+
+void tracker_destroy(struct tracker *tracker)
+{
+	if (!tracker)
+		return;
+	tracker->sink = (struct tracker_sink){ 0 };
+	tracker_finish(tracker);
+	vec_for_each(device, &tracker->devices) {
+		if (!*device)
+			continue;
+		table_free(&(*device)->pieces);
+		table_free(&(*device)->requests);
+		table_free(&(*device)->bios_by_id);
+		free(*device);
+	}
+	vec_free(&tracker->devices);
+	pool_free(&tracker->bios);
+	pool_free(&tracker->pieces);
+	pool_free(&tracker->requests);
+	free(tracker);
+}
+
+/*
+ * To pair the start of one I/O with the end of another, both an end and a start must be missing.
+ * While only one kind of event is being lost, the next event shows the gap.
+ */
+static void track_loss(struct tracker *tracker, const struct event *loss)
+{
+	uint64_t until = add_saturating(add_saturating(loss->time, loss->duration), 1);
+	unsigned kind = loss->lost_kind < EVENT_KIND_COUNT ? loss->lost_kind : 0;
+
+	if (kind > EVENT_OTHER_BLOCK || kind == EVENT_PLUG || kind == EVENT_UNPLUG)
+		return;
+	tracker->any_loss_until = MAX(tracker->any_loss_until, until);
+	tracker->kind_lost_until[kind] = MAX(tracker->kind_lost_until[kind], until);
+	for (unsigned other = 0; other <= EVENT_OTHER_BLOCK; other++)
+		if (other != kind || !kind)
+			tracker->blind_until = MAX(tracker->blind_until,
+						   MIN(until, tracker->kind_lost_until[other]));
+}
+
+static inline bool dispatch(struct tracker *tracker, struct device *device,
+			    const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_QUEUE:
+		return track_queue(tracker, device, event);
+	case EVENT_REMAP:
+		return track_remap(tracker, device, event);
+	case EVENT_SPLIT:
+		return track_split(tracker, device, event);
+	case EVENT_GET_REQUEST:
+	case EVENT_BACK_MERGE:
+	case EVENT_FRONT_MERGE:
+	case EVENT_SLEEP:
+		return track_placement(tracker, device, event);
+	case EVENT_INSERT:
+		return track_insert(tracker, device, event);
+	case EVENT_ISSUE:
+		return track_issue(tracker, device, event);
+	case EVENT_REQUEUE:
+		return track_requeue(tracker, device, event);
+	case EVENT_COMPLETE:
+		return track_completion(tracker, device, event);
+	default:
+		return is_selected_alone(tracker, event);
+	}
+}
+
+bool tracker_add(struct tracker *tracker, const struct event *event)
+{
+	if (unlikely(!event_is_block(event))) {
+		if (event->kind == EVENT_LOSS)
+			track_loss(tracker, event);
+		if (event->kind > EVENT_LOSS)
+			return is_selected(tracker, event, class_of_span(event),
+					   owner_of_event(event));
+		return !event_is_activity(event) || is_selected_alone(tracker, event);
+	}
+
+	struct device *device = *vec_slot(&tracker->devices, event->device);
+	if (unlikely(!device))
+		device = device_create(tracker, event);
+	tracker->now = event->time;
+
+	if (unlikely(tracker->in_flight >= LIMIT_WITHOUT_COMPLETIONS)) {
+		if (tracker->in_flight >= LIMIT_IN_FLIGHT)
+			make_room(tracker);
+		else if (!device->notes.has_completions &&
+			 load_of(device) >= LIMIT_WITHOUT_COMPLETIONS)
+			give_up_oldest(tracker, device, false);
+	}
+	return dispatch(tracker, device, event);
+}
+
+size_t tracker_selected_in_flight(const struct tracker *tracker)
+{
+	return tracker->selected_in_flight;
+}
+
+uint64_t tracker_oldest_issue(const struct tracker *tracker)
+{
+	uint64_t oldest = NO_TIME;
+
+	vec_for_each(device, &tracker->devices)
+		if (*device)
+			list_for_each(node, &(*device)->requests_by_age)
+				oldest = MIN(oldest,
+					     container_of(node, struct waiter, by_age)->since);
+	return oldest;
+}
+
+struct device_notes tracker_device_notes(const struct tracker *tracker, unsigned device)
+{
+	if (device < tracker->devices.count && tracker->devices.at[device])
+		return tracker->devices.at[device]->notes;
+	return (struct device_notes){ 0 };
+}
