@@ -31,7 +31,8 @@ FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS = 600
 
 PARALLEL = $(MAKE) --no-print-directory -s -j$(shell nproc)
-SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+SWEEP_OFTEN = -DNAMES_BETWEEN_SWEEPS=0
+SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all $(SWEEP_OFTEN)
 FUZZING = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
 
 .PHONY: all offline library unit-tests fuzzers demo test fuzz bench lint clean
@@ -53,7 +54,7 @@ test:
 	@scripts/install-packages build test
 	@$(PARALLEL) all unit-tests
 	@$(PARALLEL) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' offline unit-tests
-	@$(PARALLEL) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' all
+	@$(PARALLEL) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread $(SWEEP_OFTEN)' all
 	@$(PARALLEL) $(FUZZING)
 	@python3 -B tests/run.py --build $(BUILD) $(TESTS)
 

@@ -29,7 +29,7 @@ static bool is_among(const char *word, const struct argp_option *options)
 	return false;
 }
 
-static bool is_trace(const char *word)
+bool catalog_is_trace(const char *word)
 {
 	scoped(strings_free) string_vec paths = { 0 };
 	struct error ignored;
@@ -49,7 +49,7 @@ int catalog_find(int argc, char **argv)
 		bool is_filter = is_among(word, filter_options.options);
 
 		/* After other options, a trace that has a report's name is still a trace. */
-		if (report_named(word) && (is_first || !is_trace(word)))
+		if (report_named(word) && (is_first || !catalog_is_trace(word)))
 			found = at;
 		if (!is_option && !may_be_value)
 			break;
@@ -64,7 +64,7 @@ int catalog_check_word(const char *word, struct error *err)
 {
 	scoped(bytes_free) byte_vec names = { 0 };
 
-	if (strpbrk(word, "./") || !access(word, F_OK) || is_trace(word))
+	if (strpbrk(word, "./") || !access(word, F_OK) || catalog_is_trace(word))
 		return 0;
 	for (const struct report *const *report = reports; *report; report++)
 		bytes_printf(&names, "%s%s", names.count ? ", " : "", (*report)->name);

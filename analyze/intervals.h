@@ -1,4 +1,4 @@
-/* The "[interval] [count]" of top and hist: cuts a pass into periods, each shown as it ends. */
+/* "[INTERVAL [COUNT]]": cuts a pass into windows, and shows each as it ends. */
 #pragma once
 
 #include "analyze/report.h"
@@ -9,7 +9,12 @@ struct intervals {
 	void (*show)(struct intervals *intervals);
 	uint64_t length; /* 0 for the whole trace */
 	uint64_t limit;	 /* 0 for none */
-	uint64_t start, end, shown;
+	bool shows_idle; /* also the windows without any event */
+	bool has_rates;	 /* so the whole trace includes the idle time before its first event */
+
+	struct window window; /* the one in hand */
+	uint64_t shown;
+	bool has_begun;
 	unsigned arguments;
 };
 
@@ -17,16 +22,13 @@ struct intervals {
 error_t intervals_take_argument(struct intervals *intervals, const char *word,
 				const struct argp_state *state);
 
-/* For the sink's alarm. A stretch without any event gives no periods. */
-void intervals_pass(struct intervals *intervals, uint64_t time);
-
-/* Runs the scan, and shows the last period. */
+/* Runs the scan. */
 int intervals_run(struct intervals *intervals, struct error *err);
 
-static inline bool intervals_are_done(const struct intervals *intervals)
-{
-	return intervals->limit && intervals->shown >= intervals->limit;
-}
+/* The window's ends in nanoseconds into the trace. Only the start of a whole trace can be negative.
+ */
+struct cell intervals_start(const struct intervals *intervals);
+struct cell intervals_end(const struct intervals *intervals);
 
-/* The time of day if it is known, and the period in seconds into the trace. */
+/* The time of day if it is known, and the window in seconds into the trace. */
 void intervals_say(const struct intervals *intervals, const char *rest);

@@ -10,7 +10,7 @@ static bool flush_output(void *context, uint64_t horizon)
 
 	scan_pass_time(&analysis->scan, horizon);
 	if (analysis->on_idle && !analysis->scan.stop)
-		analysis->on_idle(analysis->scan.sink.context);
+		analysis->on_idle(analysis->idle_context);
 	if (fflush(stdout))
 		analysis->scan.stop = true;
 	return !analysis->scan.stop;
@@ -30,15 +30,15 @@ int report_open(struct analysis *analysis, const string_vec *files, struct error
 		analysis->incomplete_earlier |= !reader_is_complete(scan->reader);
 		scan_close(scan);
 	}
-	TRY(reader_open(files, &reading, &scan->reader, err));
+	TRY(scan_open(scan, files, &analysis->filter, &reading, err));
 	if (reader_file(scan->reader, 0).is_stream && !analysis->is_live)
 		live_outlast_interrupt();
-	scan->filter = &analysis->filter;
+
 	analysis->info = reader_info(scan->reader);
 	analysis->files = (struct outfiles){ .replace = true,
 					     .is_precious = locate_is_recording,
 					     .inputs = reader_inputs(scan->reader) };
-	return scan_prepare(scan, err);
+	return 0;
 }
 
 static void show_trust_fields(struct analysis *analysis)
@@ -93,26 +93,26 @@ bool report_take_number(const struct analysis *analysis, const char *word,
 	return !must_be_trace && parse_duration(word, unit_ns, ns);
 }
 
-int report_need_ext4(const struct analysis *analysis, struct error *err)
+int report_need_calls(const struct analysis *analysis, struct error *err)
 {
 	const struct trace_info *info = analysis->info;
 
-	vec_for_each(missing, &info->unavailable) {
-		if (!missing->name || !missing->reason || strncmp(missing->name, "ext4", 4) != 0)
+	vec_for_each(gap, &info->unavailable) {
+		if (gap->topic != GAP_OPERATIONS || !gap->name || !gap->reason)
 			continue;
-		if (!info->ext4_probes)
+		if (!info->operations.count)
 			return fail(err, ENODATA, "this trace has no ext4 operations: %s",
-				    missing->reason);
-		program_say("warning: not recorded: %s; %s", missing->name, missing->reason);
+				    gap->reason);
+		program_say("warning: not recorded: %s; %s", gap->name, gap->reason);
 	}
-	if (!info->ext4_probes)
+	if (!info->operations.count)
 		return fail(err, ENODATA,
 			    "this trace has no ext4 operations; blktape-record keeps them unless "
 			    "it is given --no-ext4");
 	return 0;
 }
 
-void report_wants_ext4(const void *state, string_vec *options)
+void report_wants_files(const void *state, string_vec *options)
 {
 	(void)state, (void)options;
 }

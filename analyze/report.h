@@ -2,8 +2,9 @@
 #pragma once
 
 #include "analyze/live.h"
-#include "analyze/stand_ins.h"
+
 #include "common/view/view.h"
+#include "format/model/contents.h"
 #include "track/filter_options.h"
 #include "track/scan.h"
 
@@ -20,6 +21,7 @@ struct analysis {
 	struct live live;
 	/* Before each wait for a pipe. May be NULL. */
 	void (*on_idle)(void *context);
+	void *idle_context;
 };
 
 struct report {
@@ -70,7 +72,7 @@ bool report_take_number(const struct analysis *analysis, const char *word,
 			const struct argp_state *state, uint64_t unit_ns, uint64_t *ns);
 
 /* Fails, naming the flag, unless the trace has ext4 calls. Warns if it has fsync alone. */
-int report_need_ext4(const struct analysis *analysis, struct error *err);
+int report_need_calls(const struct analysis *analysis, struct error *err);
 
 static inline struct cell report_wall_time(const struct analysis *analysis, uint64_t time)
 {
@@ -83,6 +85,15 @@ static inline struct cell report_offset(const struct analysis *analysis, uint64_
 	return cell_if(time != NO_TIME, sub_saturating(time, analysis->scan.origin));
 }
 
+/* For UNIT_SIGNED: a recording begins before its first event, which is time zero. */
+static inline struct cell report_signed_offset(const struct analysis *analysis, uint64_t time)
+{
+	uint64_t origin = analysis->scan.origin;
+
+	return cell_number(time >= origin ? MIN(time - origin, INT64_MAX)
+					  : -MIN(origin - time, INT64_MAX));
+}
+
 static inline const struct device_info *report_device(const struct analysis *analysis,
 						      unsigned index)
 {
@@ -90,4 +101,4 @@ static inline const struct device_info *report_device(const struct analysis *ana
 }
 
 /* For recorder_options: the recorder's defaults. */
-void report_wants_ext4(const void *state, string_vec *options);
+void report_wants_files(const void *state, string_vec *options);

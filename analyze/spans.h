@@ -2,10 +2,7 @@
 #pragma once
 
 #include "common/vec.h"
-
-struct span {
-	uint64_t start, end;
-};
+#include "track/window.h"
 
 /* Start from zeroes. */
 struct spans {

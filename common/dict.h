@@ -27,6 +27,10 @@ struct dict_entry *dict_find(const struct dict *dict, const void *key, size_t si
 struct dict_entry *dict_add(struct dict *dict, const void *key, size_t size)
 	__attribute__((returns_nonnull));
 
+/* Frees the entries that `keep` refuses. The others stay where they are, but get new numbers. */
+void dict_retain(struct dict *dict, bool (*keep)(struct dict_entry *entry, void *context),
+		 void *context);
+
 /* Leaves an empty dictionary that can be used again. */
 void dict_free(struct dict *dict);
 

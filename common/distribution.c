@@ -1,12 +1,25 @@
 #include "common/distribution.h"
 
+void distribution_add_row(struct distribution *distribution, unsigned row)
+{
+	distribution->rows[row] = alloc_zeroed(DISTRIBUTION_ROW, sizeof(uint64_t));
+	distribution->memory += DISTRIBUTION_ROW * sizeof(uint64_t);
+}
+
+uint64_t distribution_count_near(const struct distribution *distribution, uint64_t value)
+{
+	struct bucket_place place = distribution_place(value);
+
+	return distribution->rows[place.row] ? distribution->rows[place.row][place.column] : 0;
+}
+
 void distribution_merge(struct distribution *into, const struct distribution *from)
 {
 	for (int row = 0; row < DISTRIBUTION_ROWS; row++) {
 		if (!from->rows[row])
 			continue;
 		if (!into->rows[row])
-			into->rows[row] = alloc_zeroed(DISTRIBUTION_ROW, sizeof(uint64_t));
+			distribution_add_row(into, row);
 		for (int i = 0; i < DISTRIBUTION_ROW; i++)
 			into->rows[row][i] += from->rows[row][i];
 	}

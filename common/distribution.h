@@ -11,20 +11,35 @@
 /* Start from zeroes. */
 struct distribution {
 	uint64_t count, max;
+	uint64_t memory;       /* of its rows */
 	uint64_t inverted_min; /* so that zero is right for no samples */
 	unsigned __int128 sum;
 	uint64_t *rows[DISTRIBUTION_ROWS]; /* allocated on first use */
 };
 
+struct bucket_place {
+	unsigned row, column;
+};
+
+/* Row 0 has a bucket for each of the smallest values, and each later row is for one doubling. */
+static inline struct bucket_place distribution_place(uint64_t value)
+{
+	unsigned shift = 63 - __builtin_clzll(value | DISTRIBUTION_ROW) - DISTRIBUTION_BITS;
+
+	return (struct bucket_place){ value < DISTRIBUTION_ROW ? 0 : shift + 1,
+				      (value >> shift) % DISTRIBUTION_ROW };
+}
+
+void distribution_add_row(struct distribution *distribution, unsigned row);
+
 static inline void distribution_add_many(struct distribution *distribution, uint64_t value,
 					 uint64_t times)
 {
-	unsigned shift = 63 - __builtin_clzll(value | DISTRIBUTION_ROW) - DISTRIBUTION_BITS;
-	uint64_t **row = &distribution->rows[shift + (value >= DISTRIBUTION_ROW)];
+	struct bucket_place place = distribution_place(value);
 
-	if (unlikely(!*row))
-		*row = alloc_zeroed(DISTRIBUTION_ROW, sizeof(**row));
-	(*row)[(value >> shift) % DISTRIBUTION_ROW] += times;
+	if (unlikely(!distribution->rows[place.row]))
+		distribution_add_row(distribution, place.row);
+	distribution->rows[place.row][place.column] += times;
 	distribution->count += times;
 	distribution->sum += (unsigned __int128)value * times;
 	distribution->max = MAX(distribution->max, value);
@@ -38,6 +53,9 @@ static inline void distribution_add(struct distribution *distribution, uint64_t 
 
 void distribution_merge(struct distribution *into, const struct distribution *from);
 void distribution_free(struct distribution *distribution);
+
+/* How many samples share a bucket with the value. */
+uint64_t distribution_count_near(const struct distribution *distribution, uint64_t value);
 
 /* These need at least one sample. A percentile is the sample of that rank, rounded up. */
 uint64_t distribution_min(const struct distribution *distribution);

@@ -38,7 +38,7 @@ static int convert(struct options *options, bool *damaged, struct error *err)
 		.output = options->output,
 		.split = options->split,
 		.redact = options->redact,
-		.scan = { .filter = filter, .straddlers = is_cut ? &straddlers : NULL },
+		.scan.straddlers = is_cut ? &straddlers : NULL,
 		.files = { .replace = options->force, .mode = 0600 },
 	};
 
@@ -46,8 +46,8 @@ static int convert(struct options *options, bool *damaged, struct error *err)
 		TRY(locate_keep_streams(&options->traces, err));
 		TRY(straddlers_find(&options->traces, filter->since, &straddlers, err));
 	}
-	TRY(reader_open(&options->traces, &(struct reader_options){ .warn = program_warn },
-			&conversion.scan.reader, err));
+	TRY(scan_open(&conversion.scan, &options->traces, filter,
+		      &(struct reader_options){ .warn = program_warn }, err));
 
 	const struct reader *reader = conversion.scan.reader;
 

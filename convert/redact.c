@@ -6,13 +6,14 @@
 #include "common/values.h"
 
 #define KNOWN_FLAGS (2 * FLAG_DATA_SYNC - 1)
+#define PSEUDONYM_SIZE 16
 
 #define KERNEL_DEVICE                                                                              \
 	"^((sd|vd|xvd|hd)[a-z]{1,3}[0-9]{0,3}|(nvme[0-9]{1,4}(c[0-9]{1,4})?n|mmcblk|loop|md|nbd|"  \
 	"rbd|nullb|zram|sr|dm-)[0-9]{1,5}(p[0-9]{1,3})?|[0-9]{1,4},[0-9]{1,7})$"
 #define KERNEL_SETTING                                                                             \
 	"^(none|mq-deadline|bfq|kyber|write back|write "                                           \
-	"through|x86_64|aarch64|bpf|blktrace|fentry|kprobes|tracepoints|procfs-h?top)$"
+	"through|x86_64|aarch64|bpf|blktrace|ext4|fentry|kprobes|tracepoints|procfs-h?top)$"
 #define KERNEL_PROBE                                                                               \
 	"^(block_[a-z_]{1,16}|ext4|ext4 fsync|ext4 read, write and open|journal commits|who "      \
 	"dirtied files|dirty-page throttling)$"
@@ -26,19 +27,16 @@ static char *setting(const char *text)
 static const char *pseudonym(struct redactor *redactor, const char *kind, const char *name,
 			     size_t size)
 {
-	scoped_free char *key = alloc_printf("%s %.*s", kind, (int)size, name);
-
 	if (!size)
 		return no_name;
-	redactor->pseudonyms.value_size = sizeof(void *);
 
-	const char **known = dict_slot(&redactor->pseudonyms, key, strlen(key));
-	if (!*known) {
-		scoped_free char *text =
-			alloc_printf("%s-%010" PRIx64, kind, system_random() >> 24);
-		*known = names_text(&redactor->names, text, strlen(text));
-	}
-	return *known;
+	scoped_free char *key = alloc_printf("%s %.*s", kind, (int)size, name);
+	redactor->pseudonyms.value_size = PSEUDONYM_SIZE;
+
+	char *known = dict_slot(&redactor->pseudonyms, key, strlen(key));
+	if (!*known)
+		snprintf(known, PSEUDONYM_SIZE, "%s-%010" PRIx64, kind, system_random() >> 24);
+	return known;
 }
 
 static char *pseudonym_copy(struct redactor *redactor, const char *kind, const char *name)
@@ -105,7 +103,10 @@ static const struct task *redact_task(struct redactor *redactor, const struct ta
 			&(struct task){
 				.tid = task->tid,
 				.pid = task->pid,
-				.comm = pseudonym(redactor, "proc", task->comm, strlen(task->comm)),
+				.comm = names_text(
+					&redactor->names,
+					pseudonym(redactor, "proc", task->comm, strlen(task->comm)),
+					PSEUDONYM_SIZE),
 				.cgroup_id = task->cgroup_id,
 				.cgroup = redact_path(redactor, "cg", task->cgroup),
 			});
@@ -125,6 +126,7 @@ static const struct origin *redact_origin(struct redactor *redactor, const struc
 				.cgroup_id = origin->cgroup_id,
 				.cgroup = redact_path(redactor, "cg", origin->cgroup),
 				.dirtier = redact_task(redactor, origin->dirtier),
+				.initiator = redact_task(redactor, origin->initiator),
 				.inode = origin->inode,
 				.path = redact_path(redactor, "file", origin->path),
 				.kernel_stack = redact_stack(redactor, origin->kernel_stack, true),
@@ -133,49 +135,50 @@ static const struct origin *redact_origin(struct redactor *redactor, const struc
 	return *known;
 }
 
-static const struct payload *redact_sample(struct redactor *redactor, const struct event *event)
+static const struct payload *redact_task_sample(struct redactor *redactor,
+						const struct event *event)
 {
-	if (event->kind == EVENT_SYSTEM_SAMPLE) {
-		system_sample_unpack(event, &redactor->system);
-		return system_sample_pack(&redactor->system, &redactor->scratch).payload;
-	}
-
 	struct task_sample sample = task_sample_unpack(event, &redactor->names);
+
 	sample.user = pseudonym(redactor, "user", sample.user, strlen(sample.user));
 	sample.command_line = no_name;
 	return task_sample_pack(&sample, &redactor->scratch).payload;
 }
 
-static bool is_allowed(unsigned kind)
+/* Only the parts of a payload that are understood get through. */
+static const struct payload *redact_payload(struct redactor *redactor, const struct event *event,
+					    const char *clean_comm)
 {
-	return kind <= EVENT_REMAP || kind == EVENT_PROCESS_NOTE || kind == EVENT_CLOCK_NOTE ||
-	       kind == EVENT_LOSS || kind == EVENT_TASK_SAMPLE || kind == EVENT_SYSTEM_SAMPLE ||
-	       (kind >= EVENT_FILE_READ && kind <= EVENT_FAST_CALLS);
+	switch (kind_of(event)->redaction) {
+	case REDACT_PROCESS_NOTE:
+		return batch_add_payload(&redactor->scratch, clean_comm, strlen(clean_comm) + 1);
+	case REDACT_CLOCK_NOTE:
+		return event->payload && event->payload->size == 8 ? event->payload : NULL;
+	case REDACT_TASK_SAMPLE:
+		return redact_task_sample(redactor, event);
+	case REDACT_SYSTEM_SAMPLE:
+		system_sample_unpack(event, &redactor->system);
+		return system_sample_pack(&redactor->system, &redactor->scratch).payload;
+	default:
+		return NULL;
+	}
 }
 
 bool redact_event(struct redactor *redactor, const struct event *event, struct event *clean)
 {
-	if (!is_allowed(event->kind))
+	if (kind_of(event)->redaction == REDACT_DROP)
 		return false;
 
 	*clean = *event;
 	clean->flags &= KNOWN_FLAGS;
 	clean->task = redact_task(redactor, event->task);
 	clean->origin = redact_origin(redactor, event->origin);
-	clean->payload = NULL;
 	batch_clear(&redactor->scratch);
-	/*
-	 * The kernel leaves these fields of a note unset, so they hold whatever was in its buffer.
+	clean->payload = redact_payload(redactor, event, clean->task->comm);
+	/* The kernel leaves these fields of a note unset, so they hold whatever was in its buffer.
 	 */
-	if (event->kind == EVENT_PROCESS_NOTE || event->kind == EVENT_CLOCK_NOTE)
+	if (kind_of(event)->family == FAMILY_NOTE)
 		clean->sector = clean->bytes = clean->sequence = clean->error = 0;
-	if (event->kind == EVENT_PROCESS_NOTE)
-		clean->payload = batch_add_payload(&redactor->scratch, clean->task->comm,
-						   strlen(clean->task->comm) + 1);
-	if (event->kind == EVENT_TASK_SAMPLE || event->kind == EVENT_SYSTEM_SAMPLE)
-		clean->payload = redact_sample(redactor, event);
-	if (event->kind == EVENT_CLOCK_NOTE && event->payload && event->payload->size == 8)
-		clean->payload = event->payload;
 	return true;
 }
 
@@ -216,6 +219,17 @@ void redact_new_devices(struct redactor *redactor, const device_vec *devices, de
 	}
 }
 
+static void redact_operations(const struct recorded_operations *operations,
+			      struct recorded_operations *clean)
+{
+	*clean = (struct recorded_operations){ .filesystem = setting(operations->filesystem),
+					       .method = setting(operations->method),
+					       .minimum = operations->minimum };
+	vec_for_each(kind, &operations->kinds)
+		if (call_name(*kind))
+			*vec_add(&clean->kinds) = *kind;
+}
+
 void redact_info(struct redactor *redactor, const struct trace_info *info, struct trace_info *clean)
 {
 	*clean = (struct trace_info){
@@ -231,6 +245,7 @@ void redact_info(struct redactor *redactor, const struct trace_info *info, struc
 		.is_filtered = !!info->is_filtered,
 		.ext4_probes = setting(info->ext4_probes),
 		.ext4_threshold = info->ext4_threshold,
+		.holds = info->holds & HOLDS_ALL_KNOWN,
 		.stacks = info->stacks,
 		.task_backend = setting(info->task_backend),
 		.task_period = info->task_period,
@@ -242,11 +257,19 @@ void redact_info(struct redactor *redactor, const struct trace_info *info, struc
 		*vec_add(&clean->cpus) = *cpu;
 	vec_for_each(probe, &info->unavailable)
 		if (text_matches(probe->name, KERNEL_PROBE))
-			*vec_add(&clean->unavailable) = (struct unavailable_probe){
-				alloc_string(probe->name),
-				alloc_string("the reason was redacted")
-			};
+			*vec_add(&clean->unavailable) =
+				(struct unavailable_probe){ alloc_string(probe->name),
+							    alloc_string("the reason was redacted"),
+							    probe->topic };
+	vec_for_each(operations, &info->operations)
+		redact_operations(operations, vec_add(&clean->operations));
 	redact_new_devices(redactor, &info->devices, &clean->devices);
+}
+
+void redactor_sweep(struct redactor *redactor)
+{
+	dict_free(&redactor->rebuilt);
+	names_sweep(&redactor->names);
 }
 
 void redactor_free(struct redactor *redactor)

@@ -23,4 +23,6 @@ void redact_new_devices(struct redactor *redactor, const device_vec *devices, de
 
 /* False when the event is dropped. `clean` lasts until the next call. */
 bool redact_event(struct redactor *redactor, const struct event *event, struct event *clean);
+/* Before the original names are swept. Frees the clean ones that nothing has marked. */
+void redactor_sweep(struct redactor *redactor);
 void redactor_free(struct redactor *redactor);

@@ -27,10 +27,11 @@ int straddlers_find(const string_vec *traces, struct moment since, struct dict *
 		    struct error *err)
 {
 	struct filter moment = { .since = since, .until = since };
-	struct straddler_search search = {
-		.scan.sink = { .io = note_io, .request = note_request, .context = &search },
-		.found = found
-	};
+	struct straddler_search search = { .found = found };
+
+	scan_add_sink(
+		&search.scan,
+		(struct scan_sink){ .io = note_io, .request = note_request, .context = &search });
 
 	int result = scan_open_again(&search.scan, traces, &moment, err);
 	if (result >= 0)

@@ -15,9 +15,7 @@ struct classic_job {
 	VEC(struct file_set) sets;
 	struct exporter exporter;
 	byte_vec records;
-	uint64_t left_out;
-	int result;
-	struct error *err;
+	uint64_t left_out, orphans;
 };
 
 static char *base_of(const struct classic_job *job, unsigned device)
@@ -32,7 +30,8 @@ static char *base_of(const struct classic_job *job, unsigned device)
 }
 
 /* blkparse stops at the first CPU without a file, so the CPUs below get one too. */
-static int open_files(struct classic_job *job, unsigned device, unsigned cpu, FILE **file)
+static int open_files(struct classic_job *job, unsigned device, unsigned cpu, FILE **file,
+		      struct error *err)
 {
 	struct conversion *conversion = job->conversion;
 	struct file_set *set = vec_slot(&job->sets, job->set_per_device ? device : 0);
@@ -42,7 +41,7 @@ static int open_files(struct classic_job *job, unsigned device, unsigned cpu, FI
 	if (unlikely(!set->base)) {
 		set->base = base_of(job, device);
 		if (conversion->split)
-			TRY(conversion_claim_base(conversion, set->base, true, job->err));
+			TRY(conversion_claim_base(conversion, set->base, true, err));
 	}
 	while (unlikely(set->by_cpu.count <= cpu)) {
 		scoped_free char *path =
@@ -50,13 +49,13 @@ static int open_files(struct classic_job *job, unsigned device, unsigned cpu, FI
 				? alloc_printf("%s.blktrace.%zu", set->base, set->by_cpu.count)
 				: alloc_string(set->base);
 
-		TRY(outfiles_create(&conversion->files, path, vec_add(&set->by_cpu), job->err));
+		TRY(outfiles_create(&conversion->files, path, vec_add(&set->by_cpu), err));
 	}
 	*file = set->by_cpu.at[cpu];
 	return 0;
 }
 
-static int write_event(struct classic_job *job, const struct event *event)
+static int write_event(struct classic_job *job, const struct event *event, struct error *err)
 {
 	FILE *file;
 
@@ -64,11 +63,11 @@ static int write_event(struct classic_job *job, const struct event *event)
 		job->left_out += event_is_activity(event);
 		return 0;
 	}
-	TRY(open_files(job, event->device, event->cpu, &file));
+	TRY(open_files(job, event->device, event->cpu, &file, err));
 	job->records.count = 0;
 	exporter_append(&job->exporter, event, 0, &job->records);
 	if (fwrite_unlocked(job->records.at, job->records.count, 1, file) != 1)
-		return fail_errno(job->err, "cannot write %s", job->conversion->output);
+		return fail_errno(err, "cannot write %s", job->conversion->output);
 	return 0;
 }
 
@@ -76,8 +75,13 @@ static void on_event(void *context, const struct event *event)
 {
 	struct classic_job *job = context;
 
-	job->result = write_event(job, event);
-	job->conversion->scan.stop = job->result < 0;
+	scan_fail(&job->conversion->scan, write_event(job, event, &job->conversion->scan.err));
+}
+
+static void count_orphan(void *context, const struct io *io)
+{
+	if (io->has_unselected_parent && io->initiator->tid != io->submitter->tid)
+		((struct classic_job *)context)->orphans++;
 }
 
 static void classic_job_free(struct classic_job *job)
@@ -98,23 +102,31 @@ static int run(struct conversion *conversion, struct error *err)
 		.conversion = conversion,
 		.info = info,
 		.exporter.info = info,
-		.err = err,
+
 	};
 	const char *output = conversion->output;
+	bool may_orphan = filter_picks_ios(conversion->scan.filter);
 	struct stat status;
 	FILE *empty;
 
 	if (conversion->split && output[strlen(output) - 1] == '/')
 		mkdir(output, 0777);
 	job.set_per_device = conversion->split && !stat(output, &status) && S_ISDIR(status.st_mode);
-	conversion->scan.sink = (struct scan_sink){ .event = on_event, .context = &job };
+	scan_add_sink(&conversion->scan, (struct scan_sink){ .io = may_orphan ? count_orphan : NULL,
+							     .event = on_event,
+							     .context = &job });
 	TRY(scan_run(&conversion->scan, err));
-	TRY(job.result);
+
 	if (!job.sets.count && !job.set_per_device)
-		TRY(open_files(&job, 0, 0, &empty));
+		TRY(open_files(&job, 0, 0, &empty, err));
 	if (job.left_out)
 		program_say("left out %s events that blktrace's format cannot hold",
 			    text_count(job.left_out).text);
+	if (job.orphans)
+		program_say(
+			"%s bios will seem to belong to the thread that passed them down, because "
+			"the layer above is left out; our own format keeps their owners",
+			text_count(job.orphans).text);
 	return 0;
 }
 

@@ -79,6 +79,18 @@ static void on_event(void *context, const struct event *event)
 	job->fua += class == CLASS_WRITE && event->flags & FLAG_FUA;
 }
 
+static bool awaits_queue(struct dict_entry *entry, void *context)
+{
+	(void)context;
+	return *(const bool *)dict_value(entry);
+}
+
+/* When names have piled up, so have threads. */
+static void forget_threads(void *context)
+{
+	dict_retain(&((struct fio_job *)context)->stacked, awaits_queue, NULL);
+}
+
 static void fio_job_free(struct fio_job *job)
 {
 	strings_free(&job->paths);
@@ -92,8 +104,10 @@ static int run(struct conversion *conversion, struct error *err)
 
 	TRY(outfiles_create(&conversion->files, conversion->output, &job.file, err));
 	fputs("fio version 3 iolog\n", job.file);
-	conversion->scan.sink =
-		(struct scan_sink){ .step = on_step, .event = on_event, .context = &job };
+	scan_add_sink(&conversion->scan, (struct scan_sink){ .step = on_step,
+							     .event = on_event,
+							     .keep_names = forget_threads,
+							     .context = &job });
 	TRY(scan_run(&conversion->scan, err));
 	if (!job.paths.count)
 		return fail(err, ENODATA, "the trace has no Q events, which an iolog is made from");

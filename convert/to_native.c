@@ -10,9 +10,11 @@ struct native_job {
 	struct trace_info header;
 	device_vec first_devices;
 	struct writer *writer;
-	uint64_t io_start; /* the earliest that the event in hand ends */
-	int result;
-	struct error *err;
+	struct names inherited; /* origins that carry an owner down from a layer that is left out */
+
+	/* What the tracker has said about the event in hand. */
+	uint64_t io_start;	 /* of the earliest I/O that it ends */
+	const struct io *orphan; /* the bio that it begins, if that has its parent left out */
 };
 
 static int open_file(void *context, unsigned stream, FILE **file, const char **name,
@@ -27,7 +29,7 @@ static int open_file(void *context, unsigned stream, FILE **file, const char **n
 }
 
 /* A classic trace shows its clock and devices only as it is read, so the header waits for that. */
-static int start_writing(struct native_job *job)
+static int start_writing(struct native_job *job, struct error *err)
 {
 	struct writer_output output = { .open = open_file,
 					.context = job,
@@ -43,7 +45,7 @@ static int start_writing(struct native_job *job)
 	job->header.start_time = MAX(job->header.start_time, scan->since);
 	job->header.is_filtered |= filter_picks_within_devices(scan->filter);
 	job->first_devices = job->header.devices;
-	return writer_create(&job->header, &output, &job->writer, job->err);
+	return writer_create(&job->header, &output, &job->writer, err);
 }
 
 static void on_io(void *context, const struct io *io)
@@ -77,9 +79,51 @@ static void follow_devices(struct native_job *job)
 		job->header.devices = info->devices;
 }
 
-static int write_event(struct native_job *job, const struct event *event)
+static void on_io_in_flight(void *context, const struct io *io, bool enters)
 {
-	struct event clean;
+	struct native_job *job = context;
+
+	if (enters && io->has_unselected_parent)
+		job->orphan = io;
+}
+
+/* Without its parent, a bio would belong to whichever thread passed it down. */
+static struct event with_owner(struct native_job *job, const struct event *event,
+			       const struct io *io)
+{
+	struct origin origin = io->owner.origin ? *io->owner.origin : no_origin;
+	struct event owned = *event;
+
+	if (io->initiator != event->task)
+		origin.initiator = io->initiator;
+	if (event->flags & FLAG_CLASSIC_CGROUP && event->origin)
+		origin.cgroup_id = event->origin->cgroup_id;
+	if (io->owner.origin || origin.initiator)
+		owned.origin = names_origin(&job->inherited, &origin);
+	if (event->kind == EVENT_QUEUE)
+		owned.call_kind = io->call_kind;
+	return owned;
+}
+
+static void keep_names(void *context)
+{
+	struct native_job *job = context;
+
+	if (job->writer)
+		writer_keep_names(job->writer);
+	redactor_sweep(&job->redactor);
+	names_sweep(&job->inherited);
+}
+
+static int write_event(struct native_job *job, const struct event *event, struct error *err)
+{
+	struct event owned, clean;
+
+	if (unlikely(job->orphan)) {
+		owned = with_owner(job, event, job->orphan);
+		event = &owned;
+		job->orphan = NULL;
+	}
 
 	if (job->conversion->redact) {
 		if (!redact_event(&job->redactor, event, &clean))
@@ -87,20 +131,19 @@ static int write_event(struct native_job *job, const struct event *event)
 		event = &clean;
 	}
 	if (unlikely(!job->writer))
-		TRY(start_writing(job));
+		TRY(start_writing(job, err));
 	follow_devices(job);
 	writer_advance(job->writer, event->time);
 	writer_note_start(job->writer, event->cpu, job->io_start);
 	job->io_start = NO_TIME;
-	return writer_add(job->writer, event, job->err);
+	return writer_add(job->writer, event, err);
 }
 
 static void on_event(void *context, const struct event *event)
 {
 	struct native_job *job = context;
 
-	job->result = write_event(job, event);
-	job->conversion->scan.stop = job->result < 0;
+	scan_fail(&job->conversion->scan, write_event(job, event, &job->conversion->scan.err));
 }
 
 static void native_job_free(struct native_job *job)
@@ -110,6 +153,7 @@ static void native_job_free(struct native_job *job)
 		job->header.devices = job->first_devices;
 	trace_info_free(&job->header);
 	redactor_free(&job->redactor);
+	names_free(&job->inherited);
 	strings_free(&job->paths);
 	free(job->base);
 }
@@ -117,20 +161,22 @@ static void native_job_free(struct native_job *job)
 static int run(struct conversion *conversion, struct error *err)
 {
 	scoped(native_job_free) struct native_job job = { .conversion = conversion,
-							  .io_start = NO_TIME,
-							  .err = err };
+							  .io_start = NO_TIME };
 	struct scan *scan = &conversion->scan;
 
 	job.base = member_base(conversion->output);
 	if (conversion->split)
 		TRY(conversion_claim_base(conversion, job.base, false, err));
-	scan->sink = (struct scan_sink){
-		.io = on_io, .request = on_request, .event = on_event, .context = &job
-	};
+	scan_add_sink(scan, (struct scan_sink){ .io = on_io,
+						.request = on_request,
+						.io_in_flight = on_io_in_flight,
+						.keep_names = keep_names,
+						.event = on_event,
+						.context = &job });
 	TRY(scan_run(scan, err));
-	TRY(job.result);
+
 	if (!job.writer)
-		TRY(start_writing(&job));
+		TRY(start_writing(&job, err));
 	follow_devices(&job);
 	return writer_finish(job.writer, MIN(reader_totals(scan->reader)->stop_time, scan->until),
 			     err);

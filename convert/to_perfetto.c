@@ -7,6 +7,8 @@
 /* Above any process id. */
 #define FIRST_DEVICE_TRACK 10000000u
 
+#define TRACKS_REMEMBERED 65536
+
 struct perfetto_job {
 	struct scan *scan;
 	FILE *file;
@@ -26,7 +28,11 @@ struct slice {
 
 static void name_track(struct perfetto_job *job, uint32_t track, const char *name)
 {
-	bool is_first = !job->named_tracks.entries.count;
+	bool is_first = !job->slices;
+
+	/* A track that is named twice comes to no harm. */
+	if (job->named_tracks.entries.count >= TRACKS_REMEMBERED)
+		dict_free(&job->named_tracks);
 
 	if (!dict_add_new(&job->named_tracks, &track, sizeof(track)))
 		return;
@@ -116,26 +122,24 @@ static void on_io(void *context, const struct io *io)
 
 static void on_event(void *context, const struct event *event)
 {
-	static const char *const names[] = { "ext4 read",  "ext4 write",     "ext4 open",
-					     "ext4 fsync", "journal commit", NULL,
-					     "throttled" };
-	unsigned index = event->kind - EVENT_FILE_READ;
-	bool moves_data = event->kind <= EVENT_FILE_WRITE;
+	const struct kind *kind = kind_of(event);
 
-	if (index >= ARRAY_SIZE(names) || !names[index])
+	if (!event_is_call(event) && event->kind != EVENT_COMMIT && event->kind != EVENT_THROTTLE)
 		return;
-	write_on_process(context,
-			 (struct slice){
-				 .name = names[index],
-				 .file = event_path(event),
-				 .start = event_start(event),
-				 .end = add_saturating(event_start(event), event->duration),
-				 .position = moves_data ? event->offset : 0,
-				 .bytes = moves_data ? event->bytes : 0,
-				 .task = event->task,
-				 .is_on_thread = !(event->flags & FLAG_ASYNC) &&
-						 event->kind != EVENT_THROTTLE,
-			 });
+
+	scoped_free char *name =
+		alloc_printf("%s%s", event_is_call(event) ? "ext4 " : "", kind->name);
+	write_on_process(context, (struct slice){
+					  .name = name,
+					  .file = event_path(event),
+					  .start = event_start(event),
+					  .end = event_end_time(event),
+					  .position = kind->moves_data ? event->offset : 0,
+					  .bytes = kind->moves_data ? event->bytes : 0,
+					  .task = event->task,
+					  .is_on_thread = !(event->flags & FLAG_ASYNC) &&
+							  event->kind != EVENT_THROTTLE,
+				  });
 }
 
 static void perfetto_job_free(struct perfetto_job *job)
@@ -150,9 +154,10 @@ static int run(struct conversion *conversion, struct error *err)
 
 	TRY(outfiles_create(&conversion->files, conversion->output, &job.file, err));
 	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", job.file);
-	job.scan->sink = (struct scan_sink){
-		.io = on_io, .request = on_request, .event = on_event, .context = &job
-	};
+	scan_add_sink(job.scan, (struct scan_sink){ .io = on_io,
+						    .request = on_request,
+						    .event = on_event,
+						    .context = &job });
 	TRY(scan_run(job.scan, err));
 	fputs("\n]}\n", job.file);
 	return 0;

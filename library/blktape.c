@@ -40,7 +40,6 @@ static const struct blktape_event *publish(struct blktape *trace, const struct e
 {
 	const device_vec *devices = &reader_info(trace->reader)->devices;
 	bool is_call = event_is_call(event);
-	bool is_transfer = event->kind == EVENT_FILE_READ || event->kind == EVENT_FILE_WRITE;
 
 	trace->current = (struct blktape_event){
 		.time_ns = event->time,
@@ -56,7 +55,7 @@ static const struct blktape_event *publish(struct blktape *trace, const struct e
 		.comm = event->task->comm,
 		.path = event_path(event),
 	};
-	if (is_transfer)
+	if (kind_of(event)->moves_data)
 		trace->current.offset = event->offset;
 	else if (!is_call)
 		trace->current.offset = event->sector * 512;
@@ -75,7 +74,7 @@ const struct blktape_event *blktape_next(struct blktape *trace)
 
 		const struct event *event = trace->pending++;
 		const char *action =
-			event_is_block(event) ? event_letter(event->kind) : call_name(event->kind);
+			event_is_block(event) ? kind_of(event)->letter : call_name(event->kind);
 
 		trace->pending_count--;
 		if (action)

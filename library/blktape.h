@@ -37,7 +37,8 @@ struct blktape_event {
 struct blktape *blktape_open(const char *name);
 void blktape_close(struct blktape *trace);
 
-/* The next event, which lasts until the next call; NULL at the end or after a failure. */
+/* The next event, or NULL at the end or after a failure. It and its texts last until the next call.
+ */
 const struct blktape_event *blktape_next(struct blktape *trace);
 
 /* Why opening or reading failed, or NULL. */

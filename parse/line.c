@@ -55,7 +55,7 @@ static inline char *put_action(struct line_cache *cache, char *at, const struct 
 
 		action->key = key;
 		action->size = snprintf(action->text, sizeof(action->text), "%2.2s %3s ",
-					event_letter(event->kind),
+					kind_of(event)->letter,
 					event_rwbs(event->flags, event->bytes, rwbs));
 	}
 	return put_cached(at, action);

@@ -19,7 +19,7 @@ static void print_loss(const struct event *loss, byte_vec *out)
 		bytes_printf(out, "events lost");
 	if (loss->lost_cpu != NO_CPU)
 		bytes_printf(out, " on CPU %u", loss->lost_cpu);
-	if (add_saturating(loss->time, loss->duration) == UINT64_MAX)
+	if (event_end_time(loss) == UINT64_MAX)
 		bytes_printf(out, " from here on");
 	else
 		bytes_printf(out, " within %s", text_duration(loss->duration).text);
@@ -38,7 +38,7 @@ static void print_call(const struct event *event, byte_vec *out)
 {
 	bytes_printf(out, "%s",
 		     event->flags & FLAG_DATA_SYNC ? "fdatasync" : call_name(event->kind));
-	if (event->kind <= EVENT_FILE_WRITE)
+	if (kind_of(event)->moves_data)
 		bytes_printf(out, " %" PRIu64 " + %u%s%s", event->offset, event->bytes,
 			     event->flags & FLAG_DIRECT ? " direct" : "",
 			     event->flags & FLAG_ASYNC		   ? " async"
@@ -116,7 +116,7 @@ void line_print_extra(struct line_cache *cache, const struct line *line, byte_ve
 		bytes_printf(out, "     0  s   N tasks sampled");
 	} else if (event->kind == EVENT_FAST_CALLS) {
 		print_fast_calls(event, out);
-	} else if (event->kind > EVENT_LOSS) {
+	} else if (event_is_of_filesystem(event)) {
 		print_span(line, out);
 	} else {
 		bytes_printf(out, " %5u  ?   N action %" PRIu64 " ", event->task->tid,

@@ -121,7 +121,7 @@ static inline void print(struct listing *listing, const struct event *event, str
 			 uint64_t time)
 {
 	const struct options *options = listing->options;
-	const char *letter = event_is_block(event) ? event_letter(event->kind) : NULL;
+	const char *letter = event_is_block(event) ? kind_of(event)->letter : NULL;
 	struct line line = { event, listing->info, thread, time, listing->elapsed };
 	byte_vec *out = &listing->text.pending;
 
@@ -149,13 +149,12 @@ static void list_aside(struct listing *listing, const struct event *event)
 	/* A thread keeps the first name that blkparse would meet, so a sample must not name it. */
 	struct thread *thread = threads_find(
 		&listing->threads,
-		event_is_classic(event) || event->kind > EVENT_LOSS ? event->task : &no_task);
-	bool is_note = event->kind >= EVENT_PROCESS_NOTE && event->kind <= EVENT_TASK_SAMPLE;
+		event_is_classic(event) || event_is_of_filesystem(event) ? event->task : &no_task);
 
 	if (listing->dump.file)
 		dump(listing, event);
-	if (options->all && listing->text.file && !is_note && time >= options->window_start &&
-	    time <= options->window_end)
+	if (options->all && listing->text.file && !kind_of(event)->is_unlisted &&
+	    time >= options->window_start && time <= options->window_end)
 		print(listing, event, thread, listing->scan.has_begun ? time : 0);
 }
 
@@ -198,6 +197,14 @@ static void on_event(void *context, const struct event *event)
 		print(listing, event, thread, time);
 	if (unlikely(listing->dump.file))
 		dump(listing, event);
+}
+
+static void keep_names(void *context)
+{
+	struct listing *listing = context;
+
+	/* -s lists every thread, so then they are its result. */
+	threads_forget(&listing->threads, listing->options->per_process);
 }
 
 static int open_sheets(struct listing *listing, struct error *err)
@@ -265,7 +272,7 @@ int listing_run(const struct options *options, bool *damaged, struct error *err)
 		options->all || options->filter.since.form || filter_picks_ios(&options->filter);
 	listing->tally =
 		(struct tally){ .per_process = options->per_process, .by_name = options->by_name };
-	TRY(reader_open(&options->traces, &reading, &scan->reader, err));
+	TRY(scan_open(scan, &options->traces, &options->filter, &reading, err));
 	listing->cache.tracepoints.info = listing->exporter.info = listing->info =
 		reader_info(scan->reader);
 	TRY(open_sheets(listing, err));
@@ -273,15 +280,14 @@ int listing_run(const struct options *options, bool *damaged, struct error *err)
 		thread_set_name(threads_find(&listing->threads, &no_task),
 				listing->info->idle_name);
 
-	scan->filter = &options->filter;
-	scan->sink = (struct scan_sink){ .event = on_event, .context = listing };
-	if (options->needs_elapsed)
-		scan->sink = (struct scan_sink){ .io = on_io,
-						 .request = on_request,
-						 .step = on_step,
-						 .event = on_event,
-						 .any_event = before_event,
-						 .context = listing };
+	struct scan_sink sink = { .event = on_event, .keep_names = keep_names, .context = listing };
+	if (options->needs_elapsed) {
+		sink.io = on_io;
+		sink.request = on_request;
+		sink.step = on_step;
+		sink.any_event = before_event;
+	}
+	scan_add_sink(scan, sink);
 
 	int result = scan_run(scan, err);
 	if (result < 0) {

@@ -160,7 +160,7 @@ static void print_field(const struct part *part, const struct line *line, byte_v
 
 	switch (part->letter) {
 	case 'a':
-		print_string(part, event_letter(event->kind), out);
+		print_string(part, kind_of(event)->letter, out);
 		break;
 	case 'C':
 		print_text(part, line->thread->label + 1, line->thread->label_size - 2, out);

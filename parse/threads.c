@@ -5,6 +5,7 @@
 #include "common/text.h"
 
 #define COMM_LIMIT 16
+#define THREADS_REMEMBERED 32768
 
 static void set_label(struct thread *thread, const char *name)
 {
@@ -34,6 +35,24 @@ struct thread *threads_look_up(struct threads *threads, const struct task *task)
 	if (!thread->name && *task->comm)
 		thread_set_name(thread, task->comm);
 	return thread;
+}
+
+/* The idle task's name comes from the trace's header, and would not come again. */
+static bool keep_idle_task(struct dict_entry *entry, void *context)
+{
+	struct thread *thread = dict_value(entry);
+
+	(void)context;
+	if (thread->tid)
+		free(thread->name);
+	return !thread->tid;
+}
+
+void threads_forget(struct threads *threads, bool keep_all)
+{
+	memset(threads->recent, 0, sizeof(threads->recent));
+	if (!keep_all && threads->by_tid.entries.count > THREADS_REMEMBERED)
+		dict_retain(&threads->by_tid, keep_idle_task, NULL);
 }
 
 void threads_free(struct threads *threads)

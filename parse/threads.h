@@ -29,6 +29,9 @@ struct threads {
 
 struct thread *threads_look_up(struct threads *threads, const struct task *task);
 void thread_set_name(struct thread *thread, const char *name);
+/* Before the names are swept. Of very many threads, it forgets the first names too, unless
+ * `keep_all`. */
+void threads_forget(struct threads *threads, bool keep_all);
 void threads_free(struct threads *threads);
 
 static inline struct thread *threads_find(struct threads *threads, const struct task *task)

@@ -5,6 +5,7 @@
 
 #include "common/program.h"
 #include "common/text.h"
+#include "format/model/contents.h"
 #include "record/names/devices.h"
 #include "record/names/host.h"
 #include "record/progress.h"
@@ -111,6 +112,7 @@ static int prepare(struct recording *recording, struct error *err)
 	TRY(probes_attach(&recording->probes, options, &recording->kernel, info, err));
 	kernel_close(&recording->kernel);
 	TRY(sampler_init(&recording->sampler, options, info, err));
+	contents_declare(info, recording->probes.rings.count && !options->no_ext4);
 	TRY(check_size(recording, err));
 	TRY(translator_init(&recording->translator, info, &recording->kernel, err));
 	return catch_signals(recording, err);

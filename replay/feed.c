@@ -160,9 +160,10 @@ static void *read_trace(void *context)
 
 	/* This thread only, and those that it starts. */
 	setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, 0) + 5);
-	feed->scan.sink = (struct scan_sink){
-		.io = on_io, .request = on_request, .event = on_event, .context = feed
-	};
+	scan_add_sink(&feed->scan, (struct scan_sink){ .io = on_io,
+						       .request = on_request,
+						       .event = on_event,
+						       .context = feed });
 	feed->result = scan_open_again(&feed->scan, &options->traces, &options->filter, &feed->err);
 	if (feed->result >= 0)
 		feed->result = scan_run(&feed->scan, &feed->err);

@@ -129,12 +129,11 @@ static int check_fit(struct plan *plan, const struct route *route, struct error 
 int plan_make(struct plan *plan, const struct options *options, struct error *err)
 {
 	*plan = (struct plan){ .options = options, .first_time = UINT64_MAX };
-	plan->scan = (struct scan){
-		.filter = &options->filter,
-		.sink = { .io = survey_io, .event = survey_event, .context = plan }
-	};
-	TRY(reader_open(&options->traces, &(struct reader_options){ .warn = program_warn },
-			&plan->scan.reader, err));
+	TRY(scan_open(&plan->scan, &options->traces, &options->filter,
+		      &(struct reader_options){ .warn = program_warn }, err));
+	scan_add_sink(
+		&plan->scan,
+		(struct scan_sink){ .io = survey_io, .event = survey_event, .context = plan });
 	TRY(scan_run(&plan->scan, err));
 	(void)vec_slot(&plan->devices, reader_info(plan->scan.reader)->devices.count);
 

@@ -15,10 +15,11 @@ DECOMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_
 U32, U64 = 2**32 - 1, 2**64 - 1
 SPLIT, REMAP = 13, 15
 KINDS = {*range(1, 18), *range(31, 39), 40, *range(48, 56)}
+ACTIVITY = KINDS - {33, 34, 35, 40}
 
 Frame = namedtuple("Frame", "sync type size stream first_time last_time floor ceiling count body_checksum header_checksum")
 Task = namedtuple("Task", "tid pid comm cgroup_id cgroup")
-Origin = namedtuple("Origin", "cgroup_id cgroup dirtier inode path kernel_stack user_stack")
+Origin = namedtuple("Origin", "cgroup_id cgroup dirtier inode path kernel_stack user_stack initiator")
 Event = namedtuple("Event", "time cpu kind flags device sector bytes error id value detail sequence task origin "
                             "payload")
 
@@ -29,7 +30,7 @@ DEVICE.update(dict.fromkeys("name labl modl schd wcch".split(), bytes),
 HEADER = dict.fromkeys("VERS STRM mask strt mono wall".split(), int)
 HEADER.update(dict.fromkeys("uuid srce wrtr opts host kern arch boot idle".split(), bytes),
               cpus=list, devi=DEVICE, unav=dict(name=bytes, why_=bytes))
-TABLES = ("Ktid Kpid Kcom Kcgi Kcgp", "Ocgi Ocgp Odty Oino Opth Okst Oust",
+TABLES = ("Ktid Kpid Kcom Kcgi Kcgp", "Ocgi Ocgp Odty Oino Opth Okst Oust oini",
           "Sknd Sflg Sdev Slen Serr Sdet Stsk Sorg Spay Slan Sgrp Smod")
 TIME_COLUMNS = ["Etm" + letter for letter in "abcdefghijklmnop"]
 EVENT_COLUMNS = "Eshp Esec Estp Eids Eval Eseq".split() + TIME_COLUMNS
@@ -122,8 +123,8 @@ def chunk_events(frame, body):
     texts = [b""] + [bytes(take("Xtxt") for _ in range(size)) for size in columns["Xlen"]]
     tasks = [None] + [Task(tid, pid, texts[comm], cgroup_id, texts[cgroup])
                       for tid, pid, comm, cgroup_id, cgroup in task_rows]
-    origins = [None] + [Origin(cgroup_id, texts[cgroup], tasks[dirtier], inode, *(texts[text] for text in rest))
-                        for cgroup_id, cgroup, dirtier, inode, *rest in origin_rows]
+    origins = [None] + [Origin(cgroup_id, texts[cgroup], tasks[dirtier], inode, *(texts[text] for text in rest), tasks[initiator])
+                        for cgroup_id, cgroup, dirtier, inode, *rest, initiator in origin_rows]
 
     time, seen, last_sequence = frame.first_time, [], defaultdict(int)
     current = add(0)
@@ -157,9 +158,8 @@ def chunk_events(frame, body):
             current = add(sector)
         elif kind == SPLIT:
             value = (sector + signed(value)) & U64
-        if kind in KINDS:
-            yield Event(time, frame.stream, kind, flags, device - 1 if device else None, sector, size, error, ident,
-                        value, detail, sequence, tasks[task], origins[origin], texts[payload])
+        yield Event(time, frame.stream, kind, flags, device - 1 if device else None, sector, size, error, ident,
+                    value, detail, sequence, tasks[task], origins[origin], texts[payload])
     check(time == frame.last_time and not any(columns[tag] for tag in EVENT_COLUMNS), "malformed chunk")
 
 

@@ -2,6 +2,8 @@
 #include "format/model/info.h"
 #include "track/state.h"
 
+#define FITS_EXACTLY (FITS + FAIR_SIGN)
+
 static bool by_same_thread(const struct piece *piece, const struct event *event)
 {
 	return piece->bio->io.submitter->tid == event->task->tid;
@@ -17,14 +19,16 @@ static uint64_t event_end(const struct event *event)
 	return event->sector + (event->bytes >> 9);
 }
 
-/* The piece can hold what the event describes; 3 when it is just that size. */
+/* Whether the piece can hold what the event describes. */
 static inline unsigned size_fit(const struct piece *piece, const struct event *event)
 {
 	uint32_t sectors = event->bytes >> 9;
 
 	if (!same_operation(piece->bio->io.flags, event->flags))
 		return 0;
-	return piece->sectors == sectors ? 3 : sectors && piece->sectors > sectors;
+	if (piece->sectors == sectors)
+		return FITS_EXACTLY;
+	return sectors && piece->sectors > sectors ? FITS : 0;
 }
 
 static unsigned fits_remapped(const struct waiter *waiter, const struct event *event)
@@ -32,7 +36,7 @@ static unsigned fits_remapped(const struct waiter *waiter, const struct event *e
 	const struct piece *piece = piece_of(waiter);
 
 	return piece->state == PIECE_REMAPPED && piece->sectors == piece->bio->io.bytes >> 9 &&
-	       size_fit(piece, event) == 3 && by_same_thread(piece, event);
+	       size_fit(piece, event) == FITS_EXACTLY && by_same_thread(piece, event);
 }
 
 /* One thread takes a bio from Q to G or M, so its own newest is the one. */
@@ -41,7 +45,7 @@ static inline unsigned fits_fresh(const struct waiter *waiter, const struct even
 	const struct piece *piece = piece_of(waiter);
 	unsigned fit = piece->state <= PIECE_QUEUED ? size_fit(piece, event) : 0;
 
-	return fit ? fit + 4 * by_same_thread(piece, event) : 0;
+	return fit ? fit + weigh(STRONG_SIGN, by_same_thread(piece, event)) : 0;
 }
 
 /* A request's events give its whole size, which its first piece may fall short of. */
@@ -52,8 +56,10 @@ static inline unsigned fits_request_head(const struct waiter *waiter, const stru
 	if (piece->state == PIECE_QUEUED || !same_operation(piece->bio->io.flags, event->flags) ||
 	    piece->sectors > event->bytes >> 9 || (!piece->sectors && event->bytes))
 		return 0;
-	return 1 + (piece->sectors == event->bytes >> 9) + 2 * !piece->follows +
-	       4 * (event->kind == EVENT_INSERT && piece->steps.insert == NO_TIME);
+	return FITS +
+	       weigh(STRONG_SIGN, event->kind == EVENT_INSERT && piece->steps.insert == NO_TIME) +
+	       weigh(FAIR_SIGN, !piece->follows) +
+	       weigh(WEAK_SIGN, piece->sectors == event->bytes >> 9);
 }
 
 /* dm sends an empty flush ahead of a write that asks for one. */
@@ -64,8 +70,11 @@ static unsigned fits_parent(const struct waiter *waiter, const struct event *eve
 	unsigned fit = size_fit(piece, event);
 
 	if (!fit && !event->bytes && event->flags & io->flags & FLAG_FLUSH)
-		fit = 1;
-	return fit ? fit + 4 * by_same_thread(piece, event) + 8 * !io->has_children : 0;
+		fit = FITS;
+	if (!fit)
+		return 0;
+	return fit + weigh(DECISIVE_SIGN, !io->has_children) +
+	       weigh(STRONG_SIGN, by_same_thread(piece, event));
 }
 
 static inline struct piece *find_newest(const struct device *device, uint64_t sector, fitness *fit,
@@ -141,7 +150,10 @@ bool track_remap(struct tracker *tracker, struct device *device, const struct ev
 		report_step(tracker, event, parent);
 		parent->bio->io.has_children = true;
 	}
-	return bio_create(tracker, device, event, parent ? &parent->bio->io : NULL)->io.is_selected;
+
+	struct bio *bio = bio_create(tracker, device, event, parent ? &parent->bio->io : NULL);
+	report_in_flight(tracker, &bio->io, true);
+	return bio->io.is_selected;
 }
 
 /* The A made the bio, but only the Q has its origin. */
@@ -150,6 +162,7 @@ static struct bio *queue_remapped(struct tracker *tracker, struct device *device
 {
 	struct io *io = &piece->bio->io;
 
+	report_in_flight(tracker, io, false);
 	device->remapped_pieces--;
 	piece->state = PIECE_QUEUED;
 	piece->waiter.since = io->queue = event->time;
@@ -159,6 +172,7 @@ static struct bio *queue_remapped(struct tracker *tracker, struct device *device
 	if (!io->parent && event->origin) {
 		tracker->selected_in_flight -= io->is_selected;
 		io->owner = owner_of_event(event);
+		io->initiator = initiator_of_event(event);
 		io->is_selected = is_selected(tracker, event, io->class, io->owner);
 		tracker->selected_in_flight += io->is_selected;
 	}
@@ -189,6 +203,7 @@ bool track_queue(struct tracker *tracker, struct device *device, const struct ev
 	if (event->id)
 		table_add(&device->bios_by_id, &bio->by_id, event->id);
 	device->notes.has_queues = true;
+	report_in_flight(tracker, &bio->io, true);
 	return bio->io.is_selected;
 }
 
@@ -298,7 +313,9 @@ static unsigned fits_completion(const struct waiter *waiter, const struct event 
 	if (!same_operation(io->flags, event->flags) || event_end(event) > io_end(io) ||
 	    !io->bytes != !event->bytes)
 		return 0;
-	return 1 + (event_end(event) == io_end(io)) * (1 + (event->sector == io->sector));
+	if (event_end(event) != io_end(io))
+		return FITS;
+	return FITS + FAIR_SIGN + weigh(WEAK_SIGN, event->sector == io->sector);
 }
 
 static bool report_lone_completion(struct tracker *tracker, struct device *device,
@@ -310,6 +327,7 @@ static bool report_lone_completion(struct tracker *tracker, struct device *devic
 	bio->io.queue = NO_TIME;
 	bio->io.complete = event->time;
 	bio->io.error = event->error;
+	report_transfer(tracker, &bio->io, bio->io.bytes);
 	bio_end(tracker, device, bio, outcome_without_start(tracker, device));
 	return selected;
 }
@@ -347,6 +365,7 @@ bool track_bio_completion(struct tracker *tracker, struct device *device, const 
 		bio->io.error = event->error;
 	if (is_whole) {
 		bio->io.complete = event->time;
+		report_transfer(tracker, &bio->io, bio->io.bytes);
 		bio_end(tracker, device, bio, OUTCOME_DONE);
 	}
 	return selected;

@@ -57,7 +57,7 @@ static unsigned rank(const struct tracker *tracker, const struct device *device,
 {
 	if (!fit || waiter->passed_over == NO_TIME)
 		return 2 * fit;
-	return sub_saturating(tracker->now, waiter->passed_over) <= believable_age(device);
+	return sub_saturating(tracker->now, waiter->passed_over) <= believable_age(device) ? 1 : 0;
 }
 
 /* A classic trace does not say what it dropped, so age is the only evidence. */
@@ -104,7 +104,7 @@ struct choice choose_among_twins(struct tracker *tracker, struct device *device,
 	if (choice.is_suspect && newest->since >= tracker->any_loss_until)
 		choice = (struct choice){ twins[1], twins[0], true };
 	if (choice.waiter != newest && event->bytes && event->kind != EVENT_INSERT)
-		device->notes.ambiguous++;
+		count_in_window(tracker, &device->notes.ambiguous);
 	return choice;
 }
 

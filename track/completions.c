@@ -1,5 +1,12 @@
 /* A request's C: whole, partial, or the end of a flush sequence. */
+#include "format/model/names.h"
 #include "track/requests.h"
+
+static inline void note_request_time(struct io *io, uint64_t served)
+{
+	if (served != NO_TIME && (io->slowest_request == NO_TIME || served > io->slowest_request))
+		io->slowest_request = served;
+}
 
 /* Completes the pieces that lie within the request's next `sectors`, or all of them. */
 static inline void complete_pieces(struct tracker *tracker, struct device *device,
@@ -19,9 +26,7 @@ static inline void complete_pieces(struct tracker *tracker, struct device *devic
 					    issued->position - piece_sector(piece));
 		}
 		piece->bio->is_suspect |= issued->is_suspect;
-		/* NO_TIME wraps to 0. */
-		piece->bio->io.slowest_request =
-			MAX(piece->bio->io.slowest_request + 1, served + 1) - 1;
+		note_request_time(&piece->bio->io, served);
 		if (unlikely(issued->request.error) && issued->state == ISSUED_FLUSHING)
 			piece->bio->io.error = issued->request.error;
 		piece_complete(tracker, device, piece, event);
@@ -71,7 +76,7 @@ static inline void finish(struct tracker *tracker, struct device *device, struct
 	if (is_in_flush_sequence(issued)) {
 		issued->state = ISSUED_FLUSHING;
 		issued->follows_own_completion = false;
-		leave_device(device, issued);
+		leave_device(tracker, device, issued);
 		return;
 	}
 	complete_pieces(tracker, device, issued, event, true);
@@ -97,6 +102,7 @@ static struct issued *assume_issue(struct tracker *tracker, struct device *devic
 	else if (device->notes.has_issues && !event->error)
 		request->outcome = OUTCOME_UNMATCHED;
 	request->uncounted = MAX(request->uncounted, request->outcome);
+	device->notes.takes_requests |= class_has_sectors(request->class);
 	device->early[device->early_count++ % EARLY_COMPLETIONS] = (struct early_completion){
 		event->time, request_key(event), event->bytes, event->cpu, request->bios > 0,
 	};
@@ -126,6 +132,42 @@ static int complete_empty_flush(struct tracker *tracker, struct device *device,
 	return selected;
 }
 
+/* In a trace without Q events, the task at the D is the best owner that there is. */
+static void report_transfer_without_bio(const struct tracker *tracker, const struct device *device,
+					const struct request *request, uint32_t bytes)
+{
+	struct transfer transfer = { .time = tracker->now,
+				     .owner.task = &no_task,
+				     .bytes = bytes,
+				     .device = request->device,
+				     .class = request->class };
+
+	if (!device->notes.has_queues && request->issue != NO_TIME)
+		transfer.owner = request->owner;
+	if (request->is_selected)
+		tracker->sink.transfer(tracker->sink.context, &transfer);
+}
+
+/* Shares the request's next `bytes` out among its bios. */
+static inline void report_transfers(const struct tracker *tracker, const struct device *device,
+				    const struct issued *issued, uint32_t bytes)
+{
+	uint64_t end = issued->position + (bytes >> 9);
+
+	list_for_each(node, &issued->pieces) {
+		const struct piece *piece = piece_on_list(node);
+
+		if (unlikely(piece_sector(piece) >= end))
+			break;
+
+		uint32_t share = MIN(MIN(piece->sectors, end - piece_sector(piece)) << 9, bytes);
+		report_transfer(tracker, &piece->bio->io, share);
+		bytes -= share;
+	}
+	if (unlikely(bytes))
+		report_transfer_without_bio(tracker, device, &issued->request, bytes);
+}
+
 static inline bool advance(struct tracker *tracker, struct device *device, struct issued *issued,
 			   const struct event *event)
 {
@@ -146,7 +188,10 @@ static inline bool advance(struct tracker *tracker, struct device *device, struc
 		issued->bytes_left = MAX(left, event->bytes);
 	}
 
-	request->bytes_completed += MIN(event->bytes, issued->bytes_left);
+	uint32_t moved = MIN(event->bytes, issued->bytes_left);
+	request->bytes_completed += moved;
+	if (tracker->sink.transfer)
+		report_transfers(tracker, device, issued, moved);
 	if (likely(event->bytes >= issued->bytes_left) || request->flags & FLAG_PASSTHROUGH) {
 		finish(tracker, device, issued, event);
 	} else if (event->bytes) {

@@ -1,5 +1,7 @@
 #include "track/io.h"
 
+#include "format/model/names.h"
+
 const char *class_name(enum io_class class)
 {
 	static const char *const names[] = { "read", "write", "discard", "flush", "other" };
@@ -28,4 +30,17 @@ const char *owner_cgroup(struct owner owner)
 	const struct origin *origin = owner.origin;
 
 	return origin && !origin->dirtier && *origin->cgroup ? origin->cgroup : owner.task->cgroup;
+}
+
+void owner_keep_names(struct owner owner)
+{
+	names_keep_task(owner.task);
+	names_keep_origin(owner.origin);
+}
+
+void io_keep_names(const struct io *io)
+{
+	owner_keep_names(io->owner);
+	names_keep_task(io->submitter);
+	names_keep_task(io->initiator);
 }

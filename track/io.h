@@ -60,6 +60,7 @@ struct io {
 	uint8_t call_kind; /* the ext4 call that its top layer was queued in, or 0 */
 	bool has_request;  /* false on a bio-based device */
 	bool has_children;
+	bool has_unselected_parent;
 	bool is_selected;
 };
 
@@ -74,8 +75,28 @@ struct request {
 	uint16_t device, error;
 	uint8_t class, outcome;
 	uint8_t uncounted; /* an outcome that none of its bios shows, or OUTCOME_DONE */
+	bool has_children; /* a bio that stands in for a request was passed to a lower device */
 	bool is_selected;
 };
+
+/*
+ * Bytes that a device has finished moving. A large bio has one for each request that carries a part
+ * of it, and a merged request one for each of its bios, so bytes count when and for whom they
+ * moved.
+ */
+struct transfer {
+	uint64_t time;
+	struct owner
+		owner; /* no_task's if the bio was queued before the trace, or its Q was lost */
+	uint32_t bytes;
+	uint16_t device;
+	uint8_t class;
+	bool has_parent; /* so a device above has moved the same bytes */
+};
+
+/* Marks the names that they refer to; see names.h. */
+void owner_keep_names(struct owner owner);
+void io_keep_names(const struct io *io);
 
 const char *class_name(enum io_class class);
 const char *outcome_name(enum outcome outcome);
@@ -157,6 +178,24 @@ static inline uint64_t io_phase(const struct io *io, enum phase phase)
 	default:
 		return time_between(io->queue, io->complete);
 	}
+}
+
+/* Q2C, or D2C for a request that stands in for a bio. */
+static inline uint64_t io_latency(const struct io *io)
+{
+	return io->outcome == OUTCOME_DONE
+		       ? time_between(MIN(io->queue, io->first_issue), io->complete)
+		       : NO_TIME;
+}
+
+/* How long the device had a bio: the D2C of its slowest request, or its Q2C if there was none. */
+static inline uint64_t io_device_time(const struct io *io)
+{
+	if (io->outcome != OUTCOME_DONE)
+		return NO_TIME;
+	if (io->slowest_request != NO_TIME)
+		return io->slowest_request;
+	return io->has_request && io->bytes ? NO_TIME : io_phase(io, PHASE_Q2C);
 }
 
 static inline uint64_t request_latency(const struct request *request)

@@ -18,7 +18,7 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	io->root = parent ? parent->root : io->serial;
 	io->owner = parent ? parent->owner : owner_of_event(event);
 	io->submitter = event->task;
-	io->initiator = parent ? parent->initiator : event->task;
+	io->initiator = parent ? parent->initiator : initiator_of_event(event);
 	io->first_seen = io->queue = event->time;
 	io->complete = io->first_issue = io->slowest_request = NO_TIME;
 	io->sector = event->sector;
@@ -30,10 +30,12 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	io->device = event->device;
 	io->error = 0;
 	io->class = class;
+	io->outcome = OUTCOME_DONE;
 	io->call_kind = parent			     ? parent->call_kind
 			: event->kind == EVENT_QUEUE ? event->call_kind
 						     : 0;
 	io->has_request = io->has_children = false;
+	io->has_unselected_parent = parent && !parent->is_selected;
 	io->is_selected = is_selected(tracker, event, class, io->owner);
 	bio->is_suspect = false;
 	bio->by_id.key = 0;
@@ -102,6 +104,7 @@ static inline void bio_report(struct tracker *tracker, struct device *device, st
 			note_latency(device, io->complete - io->queue);
 	}
 	io->outcome = outcome;
+	report_in_flight(tracker, io, false);
 	if (likely(io->is_selected) && tracker->sink.io)
 		tracker->sink.io(tracker->sink.context, io);
 

@@ -4,11 +4,13 @@
 /* How far apart two CPUs' clocks may put a D and its C in the wrong order. */
 #define CLOCK_SKEW_LIMIT NS_PER_MS
 
-static inline void enter_device(struct device *device, struct issued *issued)
+static inline void enter_device(const struct tracker *tracker, struct device *device,
+				struct issued *issued)
 {
 	issued->counts_in_depth = true;
 	issued->request.depth = ++device->request_depth.all;
 	issued->request.class_depth = ++device->request_depth.by_class[issued->request.class];
+	report_request_in_flight(tracker, &issued->request, true);
 }
 
 /* The kernel issues one flush for all who wait, and the first of them is the reason. */
@@ -71,7 +73,7 @@ void request_give_up(struct tracker *tracker, struct device *device, struct issu
 	request->outcome = outcome;
 	request->uncounted = request->bios ? OUTCOME_DONE : outcome;
 	if (issued->follows_own_completion)
-		device->notes.anomalies++;
+		count_in_window(tracker, &device->notes.anomalies);
 	else if (issued->state == ISSUED_ON_DEVICE)
 		report_request(tracker, request);
 	while (!list_is_empty(&issued->pieces))
@@ -135,13 +137,13 @@ bool track_issue(struct tracker *tracker, struct device *device, const struct ev
 	struct issued *issued =
 		unlikely(earlier) ? find_requeued(tracker, device, event, earlier) : NULL;
 
-	device->notes.has_issues = true;
+	device->notes.has_issues = device->notes.takes_requests = true;
 	if (unlikely(issued))
 		reissue(tracker, device, issued, event);
 	else
 		issued = issued_create(tracker, device, event);
 	issued->request.issue = event->time;
-	enter_device(device, issued);
+	enter_device(tracker, device, issued);
 
 	bool selected = issued->request.is_selected;
 	const struct early_completion *early =
@@ -166,12 +168,13 @@ static inline unsigned fits_progress(const struct waiter *waiter, const struct e
 		    is_device_flush(event))
 		return 0;
 	if (unlikely(issued->state == ISSUED_FLUSHING))
-		return event->kind == EVENT_COMPLETE && !event->bytes ? 8 : 0;
+		return event->kind == EVENT_COMPLETE && !event->bytes ? DECISIVE_SIGN : 0;
 	if (issued->position != event->sector)
 		return 0;
 	/* A requeued request can be failed without another issue. */
-	return 1 + (issued->state == ISSUED_ON_DEVICE) + 2 * !issued->follows_own_completion +
-	       4 * (issued->bytes_left == event->bytes);
+	return FITS + weigh(STRONG_SIGN, issued->bytes_left == event->bytes) +
+	       weigh(FAIR_SIGN, !issued->follows_own_completion) +
+	       weigh(WEAK_SIGN, issued->state == ISSUED_ON_DEVICE);
 }
 
 struct issued *find_issued(struct tracker *tracker, struct device *device,
@@ -208,12 +211,13 @@ bool track_requeue(struct tracker *tracker, struct device *device, const struct 
 	issued->state = ISSUED_REQUEUED;
 	issued->follows_own_completion = false;
 	issued->request.requeues++;
-	leave_device(device, issued);
+	leave_device(tracker, device, issued);
 	for (bool first = true; !list_is_empty(&issued->pieces); first = false) {
 		struct piece *piece = piece_on_list(issued->pieces.next);
 
 		list_remove(&piece->waiter.by_age);
-		piece->bio->io.requeues += first;
+		if (first)
+			piece->bio->io.requeues++;
 		piece->state = PIECE_PLACED;
 		piece->follows = !first;
 		piece_wait(device, piece, piece_sector(piece));

@@ -8,17 +8,28 @@ static inline bool is_device_flush(const struct event *event)
 	return !event->bytes && (event->flags & (FLAG_FLUSH | FLAG_WRITE)) == FLAG_FLUSH;
 }
 
-static inline void leave_device(struct device *device, struct issued *issued)
+static inline void report_request_in_flight(const struct tracker *tracker,
+					    const struct request *request, bool enters)
 {
-	device->request_depth.all -= issued->counts_in_depth;
-	device->request_depth.by_class[issued->request.class] -= issued->counts_in_depth;
+	if (unlikely(tracker->sink.request_in_flight) && request->is_selected)
+		tracker->sink.request_in_flight(tracker->sink.context, request, enters);
+}
+
+static inline void leave_device(const struct tracker *tracker, struct device *device,
+				struct issued *issued)
+{
+	if (!issued->counts_in_depth)
+		return;
 	issued->counts_in_depth = false;
+	device->request_depth.all--;
+	device->request_depth.by_class[issued->request.class]--;
+	report_request_in_flight(tracker, &issued->request, false);
 }
 
 static inline void issued_destroy(struct tracker *tracker, struct device *device,
 				  struct issued *issued)
 {
-	leave_device(device, issued);
+	leave_device(tracker, device, issued);
 	table_remove(&device->requests, &issued->waiter.entry);
 	list_remove(&issued->waiter.by_age);
 	tracker->in_flight--;

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "format/model/contents.h"
 #include "format/model/limits.h"
 
 /* How long after --until the I/O that began before it is followed. */
@@ -9,16 +10,24 @@
 
 #define MEMORY_CHECK_EVENTS 16384
 
+enum device_verdict {
+	DEVICE_UNJUDGED,
+	DEVICE_WANTED,
+	DEVICE_UNWANTED,
+};
+
 bool scan_wants_device(struct scan *scan, unsigned device)
 {
 	if (device == NO_DEVICE || !scan->filter->devices.count)
 		return true;
 
-	uint8_t *wanted = vec_slot(&scan->device_wanted, device);
-	if (!*wanted)
-		*wanted = 1 + filter_wants_device(scan->filter,
-						  &reader_info(scan->reader)->devices.at[device]);
-	return *wanted - 1;
+	uint8_t *verdict = vec_slot(&scan->device_verdicts, device);
+	if (*verdict == DEVICE_UNJUDGED)
+		*verdict = filter_wants_device(scan->filter,
+					       &reader_info(scan->reader)->devices.at[device])
+				   ? DEVICE_WANTED
+				   : DEVICE_UNWANTED;
+	return *verdict == DEVICE_WANTED;
 }
 
 static bool select_io(void *context, unsigned device, enum io_class class, struct owner owner,
@@ -36,78 +45,6 @@ static bool select_io(void *context, unsigned device, enum io_class class, struc
 	       filter_wants_owner(filter, owner);
 }
 
-/*
- * What never ended counts if it may have been in flight then; what was given up, only if it began
- * then.
- */
-static bool reaches_span(const struct scan *scan, uint64_t start, uint64_t end,
-			 enum outcome outcome)
-{
-	return (end == NO_TIME && outcome == OUTCOME_UNMATCHED ? start : end) >= scan->since;
-}
-
-static void pass_io(void *context, const struct io *io)
-{
-	struct scan *scan = context;
-
-	if (reaches_span(scan, io->queue, io->complete, io->outcome)) {
-		scan->has_selected = true;
-		scan->sink.io(scan->sink.context, io);
-	}
-}
-
-static void pass_request(void *context, const struct request *request)
-{
-	const struct scan *scan = context;
-
-	if (reaches_span(scan, request->issue, request->complete, request->outcome))
-		scan->sink.request(scan->sink.context, request);
-}
-
-static void pass_step(void *context, const struct event *event, const struct io *io,
-		      const struct steps *before)
-{
-	const struct scan *scan = context;
-
-	if (event->time >= scan->since)
-		scan->sink.step(scan->sink.context, event, io, before);
-}
-
-static void create_tracker(struct scan *scan)
-{
-	const struct scan_sink *sink = &scan->sink;
-	const struct trace_info *info = reader_info(scan->reader);
-	const struct filter *filter = scan->filter;
-	struct tracker_options options = {
-		.losses_are_known = !trace_info_is_classic(info),
-		.select = filter_picks_ios(filter) || filter->until.form || scan->straddlers
-				  ? select_io
-				  : NULL,
-		.select_context = scan,
-	};
-	struct tracker_sink direct = { sink->io, sink->request, sink->step, sink->context };
-	struct tracker_sink spanned = {
-		.io = sink->io ? pass_io : NULL,
-		.request = sink->request ? pass_request : NULL,
-		.step = sink->step ? pass_step : NULL,
-		.context = scan,
-	};
-
-	if (sink->io || sink->request || sink->step || filter_picks_ios(filter))
-		scan->tracker =
-			tracker_create(info, &options, filter->since.form ? &spanned : &direct);
-}
-
-static int begin(struct scan *scan, uint64_t origin, struct error *err)
-{
-	const struct trace_info *info = reader_info(scan->reader);
-
-	scan->origin = origin;
-	scan->has_begun = true;
-	TRY(moment_resolve(scan->filter->since, info, origin, &scan->since, err));
-	return moment_resolve(scan->filter->until, info, origin, &scan->until, err);
-}
-
 static int check_devices(const struct scan *scan, struct error *err)
 {
 	vec_for_each(name, &scan->filter->devices)
@@ -115,20 +52,139 @@ static int check_devices(const struct scan *scan, struct error *err)
 	return 0;
 }
 
+static void keep_names(void *context)
+{
+	const struct scan *scan = context;
+
+	if (scan->tracker)
+		tracker_keep_names(scan->tracker);
+	vec_for_each(sink, &scan->sinks)
+		if (sink->keep_names)
+			sink->keep_names(sink->context);
+}
+
+int scan_open(struct scan *scan, const string_vec *traces, const struct filter *filter,
+	      const struct reader_options *options, struct error *err)
+{
+	struct trace_totals recorded;
+
+	scan->filter = filter;
+	TRY(reader_open(traces, options, &scan->reader, err));
+	if (filter->cgroups.count && !trace_holds(reader_info(scan->reader), HOLDS_CGROUPS))
+		return fail(err, EINVAL,
+			    "blktrace does not record cgroups by name, so --cgroup cannot select "
+			    "anything");
+	/* Without an end mark, a device may still turn up. */
+	return reader_recorded_totals(scan->reader, &recorded) ? check_devices(scan, err) : 0;
+}
+
+int scan_open_again(struct scan *scan, const string_vec *traces, const struct filter *filter,
+		    struct error *err)
+{
+	return scan_open(scan, traces, filter, &(struct reader_options){ 0 }, err);
+}
+
+void scan_close(struct scan *scan)
+{
+	reader_close(scan->reader);
+	tracker_destroy(scan->tracker);
+	vec_free(&scan->sinks);
+	vec_free(&scan->device_verdicts);
+	*scan = (struct scan){ 0 };
+}
+
+void scan_add_sink(struct scan *scan, struct scan_sink sink)
+{
+	*vec_add(&scan->sinks) = sink;
+}
+
+void scan_fail(struct scan *scan, int result)
+{
+	if (result < 0 && !scan->result) {
+		scan->result = result;
+		scan->stop = true;
+	}
+}
+
+int scan_failure(const struct scan *scan, struct error *err)
+{
+	if (scan->result)
+		*err = scan->err;
+	return scan->result;
+}
+
+static void create_tracker(struct scan *scan)
+{
+	const struct scan_sink *joined = &scan->joined;
+	const struct trace_info *info = reader_info(scan->reader);
+	const struct filter *filter = scan->filter;
+	struct tracker_options options = {
+		.losses_are_known = trace_holds(info, HOLDS_LOSSES),
+		.select = filter_picks_ios(filter) || filter->until.form || scan->straddlers
+				  ? select_io
+				  : NULL,
+		.select_context = scan,
+		.window = &scan->window,
+	};
+	struct tracker_sink sink = {
+		.io = joined->io,
+		.request = joined->request,
+		.transfer = joined->transfer,
+		.io_in_flight = joined->io_in_flight,
+		.request_in_flight = joined->request_in_flight,
+		.step = joined->step,
+		.context = joined->context,
+	};
+
+	if (sink.io || sink.request || sink.transfer || sink.io_in_flight ||
+	    sink.request_in_flight || sink.step || filter_picks_ios(filter))
+		scan->tracker = tracker_create(info, &options, &sink);
+}
+
+/* --since and --until count from the trace's time zero, which may be known only at its first event.
+ */
+static int begin(struct scan *scan, uint64_t origin, struct error *err)
+{
+	const struct trace_info *info = reader_info(scan->reader);
+
+	scan->origin = origin;
+	scan->has_begun = true;
+	TRY(moment_resolve(scan->filter->since, info, origin, &scan->since, err));
+	TRY(moment_resolve(scan->filter->until, info, origin, &scan->until, err));
+
+	uint64_t start = MAX(info->start_time ? info->start_time : origin, scan->since);
+	scan->window = (struct window){
+		.span = { MIN(start, scan->until), scan->until },
+		.first_moment = scan->since > origin ? add_saturating(scan->since, 1) : 0,
+	};
+	return 0;
+}
+
+static void close_window(struct scan *scan)
+{
+	const struct trace_totals *totals = reader_totals(scan->reader);
+	struct span *span = &scan->window.span;
+
+	if (!scan->has_begun)
+		scan->origin = span->start = reader_info(scan->reader)->start_time;
+	span->end = MIN(MAX(totals->stop_time, totals->last_time), scan->until);
+	span->end = MAX(span->end, span->start);
+}
+
 /* Plugs, notes, samples and commits are no I/O, and calls are only to a sink that takes them. */
 static bool is_of_io(const struct scan_sink *sink, const struct event *event)
 {
 	if (event_is_block(event))
-		return event->kind < EVENT_PLUG || event->kind > EVENT_UNPLUG_TIMER;
+		return !kind_of(event)->is_plugging;
 	return sink->event && (event_is_call(event) || event->kind == EVENT_FAST_CALLS);
 }
 
 static inline void feed(struct scan *scan, const struct event *event)
 {
-	const struct scan_sink *sink = &scan->sink;
+	const struct scan_sink *sink = &scan->joined;
 
-	if (unlikely(event->time >= scan->alarm) && sink->alarm && scan->has_begun)
-		sink->alarm(sink->context, event->time);
+	if (unlikely(event->time >= scan->alarm.time) && scan->alarm.ring && scan->has_begun)
+		scan->alarm.ring(scan->alarm.context, event->time);
 	if (sink->any_event)
 		sink->any_event(sink->context, event);
 
@@ -138,7 +194,7 @@ static inline void feed(struct scan *scan, const struct event *event)
 			is_of_io(sink, event) && (scan->tracker || event->time <= scan->until);
 	if (unlikely(event->time > scan->until))
 		scan->stop |= !scan->tracker || !tracker_selected_in_flight(scan->tracker) ||
-			      event->time - scan->until > FOLLOW_LIMIT;
+			      event->time - scan->until > scan->follow_limit;
 	if (sink->event && selected &&
 	    (scan->straddlers || (event->time >= scan->since && event->time <= scan->until)))
 		sink->event(sink->context, event);
@@ -153,12 +209,13 @@ static uint64_t peak_memory(void)
 }
 
 /* One check for every sink: each has tables that grow with what is distinct in a trace. */
-static int check_memory(const struct scan *scan, uint64_t peak_before, struct error *err)
+static int check_memory(struct scan *scan, struct error *err)
 {
 	uint64_t bytes = reader_totals(scan->reader)->bytes_read;
 	uint64_t allowance = 2 * memory_allowance(bytes);
 
-	if (peak_memory() - peak_before <= allowance)
+	scan->events_until_check = MEMORY_CHECK_EVENTS;
+	if (peak_memory() - scan->memory_before <= allowance)
 		return 0;
 	return fail(err, E2BIG,
 		    "%s has too many distinct devices, CPUs or names: they take over %s, which is "
@@ -167,93 +224,97 @@ static int check_memory(const struct scan *scan, uint64_t peak_before, struct er
 		    text_size(bytes).text);
 }
 
-static int feed_all(struct scan *scan, struct error *err)
+static int start(struct scan *scan, struct error *err)
 {
-	const struct event *events;
-	uint64_t peak_before = peak_memory(), fed = 0;
-	int count = 0;
-
-	while (!scan->stop && (count = reader_next(scan->reader, &events, err)) > 0)
-		for (const struct event *event = events; event < events + count && !scan->stop;
-		     event++) {
-			/* Another core has written them. */
-			__builtin_prefetch((const char *)event + 1024);
-			__builtin_prefetch((const char *)event + 1024 + 64);
-			if (unlikely(!scan->has_begun) && event_is_activity(event))
-				TRY(begin(scan, event->time, err));
-			if (unlikely(++fed % MEMORY_CHECK_EVENTS == 0))
-				TRY(check_memory(scan, peak_before, err));
-			if (scan->tracker)
-				tracker_look_ahead(scan->tracker, event, events + count);
-			feed(scan, event);
-		}
-	return MIN(count, 0);
-}
-
-int scan_prepare(struct scan *scan, struct error *err)
-{
+	bool may_follow_on = scan->follows_to_the_end && !reader_file(scan->reader, 0).is_stream;
 	struct trace_totals recorded;
 
-	if (scan->filter->cgroups.count && trace_info_is_classic(reader_info(scan->reader)))
-		return fail(err, EINVAL,
-			    "blktrace does not record cgroups by name, so --cgroup cannot select "
-			    "anything");
-	return reader_recorded_totals(scan->reader, &recorded) ? check_devices(scan, err) : 0;
-}
-
-int scan_run(struct scan *scan, struct error *err)
-{
-	struct trace_totals recorded;
-
-	TRY(scan_prepare(scan, err));
 	scan->until = UINT64_MAX;
-	scan->alarm = scan->sink.alarm ? 0 : UINT64_MAX;
+	scan->follow_limit = may_follow_on ? UINT64_MAX : FOLLOW_LIMIT;
+	scan->memory_before = peak_memory();
+	if (!scan->alarm.ring)
+		scan->alarm.time = UINT64_MAX;
 	if (reader_recorded_totals(scan->reader, &recorded)) {
-		TRY(begin(scan, recorded.first_time, err));
+		/* Without any event, time zero is the start of the recording. */
+		TRY(begin(scan,
+			  recorded.last_time ? recorded.first_time
+					     : reader_info(scan->reader)->start_time,
+			  err));
 		/* A cut of a classic trace needs the notes that name its threads. */
 		if (scan->since &&
 		    !(scan->straddlers && trace_info_is_classic(reader_info(scan->reader))))
 			TRY(reader_seek(scan->reader, scan->since, err));
 	}
+	scan->joined = sinks_join(scan);
 	create_tracker(scan);
-	TRY(feed_all(scan, err));
+	reader_on_sweep(scan->reader, keep_names, scan);
+	scan->has_started = true;
+	return 0;
+}
+
+static inline int feed_batch(struct scan *scan, const struct event *event, const struct event *end,
+			     struct error *err)
+{
+	for (; event < end && !scan->stop; event++) {
+		/* Another core has written them. */
+		__builtin_prefetch((const char *)event + 1024);
+		__builtin_prefetch((const char *)event + 1024 + 64);
+		if (unlikely(!scan->has_begun) && event_is_activity(event))
+			TRY(begin(scan, event->time, err));
+		if (scan->tracker)
+			tracker_look_ahead(scan->tracker, event, end);
+		feed(scan, event);
+	}
+	return 0;
+}
+
+int scan_pull(struct scan *scan, struct error *err)
+{
+	const struct event *events;
+
+	if (unlikely(!scan->has_started))
+		TRY(start(scan, err));
+
+	int count = scan->stop ? 0 : reader_next(scan->reader, &events, err);
+	TRY(count);
+	if (!count) {
+		close_window(scan);
+		return scan_failure(scan, err);
+	}
+	TRY(feed_batch(scan, events, events + count, err));
+	scan->events_until_check = sub_saturating(scan->events_until_check, count);
+	if (unlikely(!scan->events_until_check))
+		TRY(check_memory(scan, err));
+	return 1;
+}
+
+int scan_finish(struct scan *scan, struct error *err)
+{
 	if (scan->tracker)
 		tracker_finish(scan->tracker);
+	TRY(scan_failure(scan, err));
 	return check_devices(scan, err);
 }
 
-int scan_open_again(struct scan *scan, const string_vec *traces, const struct filter *filter,
-		    struct error *err)
+int scan_run(struct scan *scan, struct error *err)
 {
-	scan->filter = filter;
-	return reader_open(traces, &(struct reader_options){ 0 }, &scan->reader, err);
-}
+	int more;
 
-void scan_close(struct scan *scan)
-{
-	tracker_destroy(scan->tracker);
-	vec_free(&scan->device_wanted);
-	reader_close(scan->reader);
-	*scan = (struct scan){ 0 };
+	do
+		more = scan_pull(scan, err);
+	while (more > 0);
+	TRY(more);
+	return scan_finish(scan, err);
 }
 
 void scan_pass_time(struct scan *scan, uint64_t time)
 {
-	uint64_t start = reader_info(scan->reader)->start_time;
-	struct error reported_later;
-
-	if (!scan->sink.alarm || !start || time < start)
-		return;
-	if ((scan->has_begun || begin(scan, start, &reported_later) >= 0) && time >= scan->alarm)
-		scan->sink.alarm(scan->sink.context, time);
-}
-
-uint64_t scan_duration(const struct scan *scan)
-{
-	const struct trace_totals *totals = reader_totals(scan->reader);
 	uint64_t start_time = reader_info(scan->reader)->start_time;
-	uint64_t start = start_time ? start_time : scan->origin;
-	uint64_t end = MAX(totals->stop_time, totals->last_time);
 
-	return sub_saturating(MIN(end, scan->until), MAX(start, scan->since));
+	if (!scan->alarm.ring || !start_time || time < start_time)
+		return;
+	if (!scan->has_begun)
+		scan_fail(scan, begin(scan, start_time, &scan->err));
+	if (!scan->result && time >= scan->alarm.time)
+		scan->alarm.ring(scan->alarm.context, time);
 }

@@ -1,27 +1,16 @@
-/* One pass over a trace: the reader, the filters and the tracker, joined. */
+/*
+ * One pass over a trace: the reader, the filter and the tracker, joined.
+ *
+ * A program opens a scan, adds a sink for each result that it wants, and runs it. The scan pulls
+ * events from the reader and gives them to the tracker, which asks the filter about each new I/O
+ * and tells the sinks of the selected ones. With --since the reader skips ahead. After --until the
+ * scan goes on only while selected I/O is in flight. Every sink runs on the caller's thread.
+ */
 #pragma once
 
 #include "format/reading/reader.h"
 #include "track/filter.h"
-#include "track/tracker.h"
-
-/* Each function may be NULL. */
-struct scan_sink {
-	void (*io)(void *context, const struct io *io);
-	void (*request)(void *context, const struct request *request);
-	void (*step)(void *context, const struct event *event, const struct io *io,
-		     const struct steps *before);
-
-	/* Each event that belongs to something selected and lies in the span, after its steps. */
-	void (*event)(void *context, const struct event *event);
-
-	/* Each event that is read, before the tracker has it. */
-	void (*any_event)(void *context, const struct event *event);
-
-	/* The trace has got as far as scan.alarm, which it should set anew. */
-	void (*alarm)(void *context, uint64_t time);
-	void *context;
-};
+#include "track/sinks.h"
 
 struct io_start {
 	uint64_t device, time;
@@ -30,45 +19,78 @@ struct io_start {
 struct scan {
 	struct reader *reader;
 	const struct filter *filter;
-	struct scan_sink sink;
+	VEC(struct scan_sink) sinks;
 	/*
 	 * For a cut, or NULL: a dictionary of struct io_start, for each I/O that is in flight at
-	 * --since. The sink then gets every event of the selected I/Os, also those outside the
+	 * --since. The sinks then get every event of the selected I/Os, also those outside the
 	 * span.
 	 */
 	const struct dict *straddlers;
-	struct tracker *tracker; /* NULL when nothing needs one */
+	bool follows_to_the_end; /* of an I/O that outlasts --until by over a minute, except in a
+				    pipe */
+
+	/* Called before the first event that is not earlier than `time`, which it should set anew.
+	 */
+	struct alarm {
+		void (*ring)(void *context, uint64_t now);
+		void *context;
+		uint64_t time;
+	} alarm;
+	bool stop; /* a sink may set it to end the pass early */
 
 	/* Known from the first event on. */
 	uint64_t origin; /* the trace's time zero */
 	uint64_t since, until;
-	uint64_t alarm;
+	struct window window; /* the part of the recording within those; open-ended until the events
+				 end */
 	bool has_begun, has_selected;
 
-	bool stop;		    /* a sink may set it to end the pass early */
-	VEC(uint8_t) device_wanted; /* by index: 0 until known, then 1 + whether */
+	/* The scan's own. */
+	struct tracker *tracker; /* NULL when nothing needs one */
+	struct scan_sink joined;
+	bool has_started;
+	VEC(uint8_t) device_verdicts;
+	uint64_t follow_limit, memory_before, events_until_check;
+	int result;
+	struct error err;
 };
 
-/* Fill in the reader, the filter and the sink first. */
+/* Close it even if this fails. The filter must outlive it. */
+int scan_open(struct scan *scan, const string_vec *traces, const struct filter *filter,
+	      const struct reader_options *options, struct error *err);
+
+/* The same for a further pass, which does not repeat the reader's warnings. */
+int scan_open_again(struct scan *scan, const string_vec *traces, const struct filter *filter,
+		    struct error *err);
+void scan_close(struct scan *scan);
+
+/* Before the first event. Sinks are fed in this order. */
+void scan_add_sink(struct scan *scan, struct scan_sink sink);
+
+/* Feeds the next batch of events. Returns 1 while there may be more, and then 0. */
+int scan_pull(struct scan *scan, struct error *err);
+
+/* After the last pull: reports what is still in flight. */
+int scan_finish(struct scan *scan, struct error *err);
+
+/* Pulls everything, and finishes. */
 int scan_run(struct scan *scan, struct error *err);
 
-/* Refuses now what scan_run() would refuse at its start, for a caller that prints in between. */
-int scan_prepare(struct scan *scan, struct error *err);
+/* For a sink: if `result` is negative, the pass ends with it and with the message in scan->err. */
+void scan_fail(struct scan *scan, int result);
 
-/* Tells the sink's alarm that time has gone by without events. */
+/* That failure, or 0. The functions above return it too. */
+int scan_failure(const struct scan *scan, struct error *err);
+
+/* Tells the alarm that time has gone by without events. */
 void scan_pass_time(struct scan *scan, uint64_t time);
 
-/* The time that the pass covered: the recording, or its part within the span. */
-uint64_t scan_duration(const struct scan *scan);
+static inline uint64_t scan_duration(const struct scan *scan)
+{
+	return span_length(scan->window.span);
+}
 
 bool scan_wants_device(struct scan *scan, unsigned device);
 
 /* After a pass: says on stderr what the trace lacks, and whether the filters left nothing. */
 void scan_warn(const struct scan *scan);
-
-/* Sets up another pass over the same traces, which does not repeat the reader's warnings. */
-int scan_open_again(struct scan *scan, const string_vec *traces, const struct filter *filter,
-		    struct error *err);
-
-/* Closes its reader too. */
-void scan_close(struct scan *scan);

@@ -122,11 +122,25 @@ static inline bool is_selected(const struct tracker *tracker, const struct event
 	       options->select(options->select_context, event->device, class, owner, event->time);
 }
 
+/* The task that queued the I/O at the top layer, as far as this event tells. */
+static inline const struct task *initiator_of_event(const struct event *event)
+{
+	return event->origin && event->origin->initiator ? event->origin->initiator : event->task;
+}
+
 static inline struct owner owner_of_event(const struct event *event)
 {
 	const struct origin *origin = event->origin;
 
-	return (struct owner){ origin && origin->dirtier ? origin->dirtier : event->task, origin };
+	return (struct owner){ origin && origin->dirtier ? origin->dirtier
+							 : initiator_of_event(event),
+			       origin };
+}
+
+static inline void count_in_window(const struct tracker *tracker, uint64_t *count)
+{
+	if (!tracker->options.window || window_has(tracker->options.window, tracker->now))
+		++*count;
 }
 
 /* For an event that belongs to no known I/O. */
@@ -168,8 +182,24 @@ static inline bool same_operation(uint32_t flags, uint32_t other)
 
 /* choice.c: which of several I/Os an event belongs to. */
 
-/* How well a waiter fits an event; 0 for not at all. */
+/*
+ * How well a waiter fits an event; 0 for not at all. A fitness is FITS plus the weights of the
+ * signs that speak for it, and each weight is more than all the lesser ones together.
+ */
 typedef unsigned fitness(const struct waiter *waiter, const struct event *event);
+
+enum weight {
+	FITS = 1,
+	WEAK_SIGN = 1,
+	FAIR_SIGN = 2,
+	STRONG_SIGN = 4,
+	DECISIVE_SIGN = 8,
+};
+
+static inline unsigned weigh(enum weight weight, bool sign)
+{
+	return sign ? weight : 0;
+}
 
 struct choice {
 	struct waiter *waiter; /* NULL when nothing fits */
@@ -249,6 +279,21 @@ static inline void report_step(const struct tracker *tracker, const struct event
 	if (tracker->sink.step && bio->io.is_selected &&
 	    likely(!bio->is_suspect && bio->io.queue >= tracker->blind_until))
 		tracker->sink.step(tracker->sink.context, event, &piece->bio->io, &piece->steps);
+}
+
+static inline void report_in_flight(const struct tracker *tracker, const struct io *io, bool enters)
+{
+	if (unlikely(tracker->sink.io_in_flight) && io->is_selected && io->queue != NO_TIME)
+		tracker->sink.io_in_flight(tracker->sink.context, io, enters);
+}
+
+static inline void report_transfer(const struct tracker *tracker, const struct io *io,
+				   uint32_t bytes)
+{
+	if (tracker->sink.transfer && likely(io->is_selected && bytes))
+		tracker->sink.transfer(tracker->sink.context,
+				       &(struct transfer){ tracker->now, io->owner, bytes,
+							   io->device, io->class, io->parent });
 }
 
 struct bio *bio_create(struct tracker *tracker, struct device *device, const struct event *event,

@@ -13,8 +13,10 @@ static inline unsigned piece_fit(const struct waiter *waiter, const struct event
 	if (!sectors && piece->bio->io.class == CLASS_FLUSH && part->kind == EVENT_ISSUE &&
 	    !(part->flags & FLAG_FLUSH))
 		return 0;
-	return 1 + (piece->sectors == sectors) + 2 * (piece->follows == follows) +
-	       4 * (piece->state == PIECE_PLACED) + 8 * (piece->sectors <= sectors);
+	return FITS + weigh(DECISIVE_SIGN, piece->sectors <= sectors) +
+	       weigh(STRONG_SIGN, piece->state == PIECE_PLACED) +
+	       weigh(FAIR_SIGN, piece->follows == follows) +
+	       weigh(WEAK_SIGN, piece->sectors == sectors);
 }
 
 static inline unsigned fits_head(const struct waiter *waiter, const struct event *part)

@@ -113,20 +113,26 @@ void tracker_destroy(struct tracker *tracker)
 	free(tracker);
 }
 
+static bool can_mispair(unsigned lost_kind)
+{
+	return kind_numbered(lost_kind)->family == FAMILY_BLOCK &&
+	       !kind_numbered(lost_kind)->is_plugging;
+}
+
 /*
  * To pair the start of one I/O with the end of another, both an end and a start must be missing.
  * While only one kind of event is being lost, the next event shows the gap.
  */
 static void track_loss(struct tracker *tracker, const struct event *loss)
 {
-	uint64_t until = add_saturating(add_saturating(loss->time, loss->duration), 1);
+	uint64_t until = add_saturating(event_end_time(loss), 1);
 	unsigned kind = loss->lost_kind < EVENT_KIND_COUNT ? loss->lost_kind : 0;
 
-	if (kind > EVENT_OTHER_BLOCK || kind == EVENT_PLUG || kind == EVENT_UNPLUG)
+	if (kind && !can_mispair(kind))
 		return;
 	tracker->any_loss_until = MAX(tracker->any_loss_until, until);
 	tracker->kind_lost_until[kind] = MAX(tracker->kind_lost_until[kind], until);
-	for (unsigned other = 0; other <= EVENT_OTHER_BLOCK; other++)
+	for (unsigned other = 0; other < EVENT_KIND_COUNT; other++)
 		if (other != kind || !kind)
 			tracker->blind_until = MAX(tracker->blind_until,
 						   MIN(until, tracker->kind_lost_until[other]));
@@ -160,16 +166,22 @@ static inline bool dispatch(struct tracker *tracker, struct device *device,
 	}
 }
 
+static bool track_other(struct tracker *tracker, const struct event *event)
+{
+	if (event->kind == EVENT_LOSS)
+		track_loss(tracker, event);
+	if (event_is_of_filesystem(event))
+		return is_selected(tracker, event, class_of_span(event), owner_of_event(event));
+
+	/* Notes and losses hold for every selection. */
+	bool has_owner = event_is_activity(event) || kind_of(event)->family == FAMILY_UNKNOWN;
+	return !has_owner || is_selected_alone(tracker, event);
+}
+
 bool tracker_add(struct tracker *tracker, const struct event *event)
 {
-	if (unlikely(!event_is_block(event))) {
-		if (event->kind == EVENT_LOSS)
-			track_loss(tracker, event);
-		if (event->kind > EVENT_LOSS)
-			return is_selected(tracker, event, class_of_span(event),
-					   owner_of_event(event));
-		return !event_is_activity(event) || is_selected_alone(tracker, event);
-	}
+	if (unlikely(!event_is_block(event)))
+		return track_other(tracker, event);
 
 	struct device *device = *vec_slot(&tracker->devices, event->device);
 	if (unlikely(!device))
@@ -184,6 +196,33 @@ bool tracker_add(struct tracker *tracker, const struct event *event)
 			give_up_oldest(tracker, device, false);
 	}
 	return dispatch(tracker, device, event);
+}
+
+static void keep_names_of_pieces(const struct list *pieces)
+{
+	list_for_each(node, pieces)
+		io_keep_names(&piece_on_list(node)->bio->io);
+}
+
+void tracker_keep_names(const struct tracker *tracker)
+{
+	vec_for_each(device, &tracker->devices) {
+		if (!*device)
+			continue;
+		keep_names_of_pieces(&(*device)->pieces_by_age);
+		list_for_each(node, &(*device)->requests_by_age) {
+			const struct issued *issued =
+				container_of(node, struct issued, waiter.by_age);
+
+			owner_keep_names(issued->request.owner);
+			keep_names_of_pieces(&issued->pieces);
+		}
+	}
+}
+
+uint64_t tracker_now(const struct tracker *tracker)
+{
+	return tracker->now;
 }
 
 size_t tracker_selected_in_flight(const struct tracker *tracker)

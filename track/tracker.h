@@ -1,8 +1,17 @@
-/* The one tracker: follows events into finished bios and requests. docs/tracker.md explains how. */
+/*
+ * The one tracker: follows events into finished bios and requests. docs/tracker.md has an example.
+ *
+ * No event says which I/O it belongs to, so each device keeps what is in flight in hash tables, and
+ * an event looks there for the I/O that fits it best. bios.c follows a bio until a request takes
+ * it, tiling.c gives a request its bios, and requests.c and completions.c follow the request to its
+ * end. choice.c judges between several I/Os at one sector, and what a missing event means.
+ *
+ * The tracker parses no option and prints nothing. Programs reach it through a scan (scan.h).
+ */
 #pragma once
 
 #include "format/model/info.h"
-#include "track/io.h"
+#include "track/window.h"
 
 /* Past this many bios and requests in flight, the oldest is given up as unmatched. */
 #define LIMIT_IN_FLIGHT 262144
@@ -11,8 +20,18 @@ struct tracker;
 
 /* Each function may be NULL. Only what is selected is reported. */
 struct tracker_sink {
+	/* It has ended, or was given up. */
 	void (*io)(void *context, const struct io *io);
 	void (*request)(void *context, const struct request *request);
+
+	void (*transfer)(void *context, const struct transfer *transfer);
+
+	/*
+	 * It enters its device, or leaves it; the two always pair. A bio enters at its A, and once
+	 * more at its Q, which may tell a better owner. A request enters at each D.
+	 */
+	void (*io_in_flight)(void *context, const struct io *io, bool enters);
+	void (*request_in_flight)(void *context, const struct request *request, bool enters);
 
 	/*
 	 * A G, M, F, I or D has reached part of a bio, or an A has left it. `before` is without it.
@@ -33,13 +52,17 @@ struct tracker_options {
 	bool (*select)(void *context, unsigned device, enum io_class class, struct owner owner,
 		       uint64_t start);
 	void *select_context;
+
+	/* The notes count only the anomalies and ambiguities within it. May be NULL. */
+	const struct window *window;
 };
 
 /* What the events have shown of a device. */
 struct device_notes {
 	bool has_queues, has_issues, has_completions;
-	uint64_t anomalies; /* a C stamped before its D */
-	uint64_t ambiguous; /* paired by order of arrival, among I/Os to one sector */
+	bool takes_requests; /* it has a D, or the C of a request with data */
+	uint64_t anomalies;  /* a C stamped before its D */
+	uint64_t ambiguous;  /* paired by order of arrival, among I/Os to one sector */
 };
 
 struct tracker *tracker_create(const struct trace_info *info, const struct tracker_options *options,
@@ -56,6 +79,11 @@ void tracker_look_ahead(const struct tracker *tracker, const struct event *next,
 /* Reports whatever is still in flight. */
 void tracker_finish(struct tracker *tracker);
 
+/* Marks the names of all that is in flight; see names.h. */
+void tracker_keep_names(const struct tracker *tracker);
+
+/* The time of the latest block event. */
+uint64_t tracker_now(const struct tracker *tracker);
 size_t tracker_selected_in_flight(const struct tracker *tracker);
 /* When the oldest request in flight was issued, or NO_TIME. It looks at every one. */
 uint64_t tracker_oldest_issue(const struct tracker *tracker);

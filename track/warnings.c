@@ -50,6 +50,11 @@ void scan_warn(const struct scan *scan)
 	if (!reader_is_complete(reader) && !reader_totals(reader)->damaged)
 		program_warn("this trace was converted from an incomplete one, and lacks an "
 			     "unknown number of events");
+	if (reader_totals(reader)->unknown)
+		program_say("warning: %s events are of kinds that only a later blktape knows. "
+			    "Reports pass them by, and only a "
+			    "conversion to our own format without --redact keeps them",
+			    text_count(reader_totals(reader)->unknown).text);
 	if (scan->has_begun)
 		warn_of_empty_selection(scan);
 }

@@ -173,8 +173,6 @@ struct btt {
 	struct btt_options options;
 	struct analysis *analysis;
 	uint64_t origin; /* the first event that blkparse would list, or NO_TIME until then */
-	int result;	 /* of creating the data files */
-	struct error *err;
 
 	struct dict labels; /* by device number, from -M */
 	VEC(struct btt_device *) by_index, devices, shown_devices;

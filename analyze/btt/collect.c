@@ -312,7 +312,7 @@ static void on_event(void *context, const struct event *event)
 	uint64_t time = offset_of(btt, event->time);
 	if (unlikely(time < btt->options.start || time > btt->options.end))
 		return;
-	if (event->kind >= EVENT_PLUG && event->kind <= EVENT_UNPLUG_TIMER) {
+	if (kind_of(event)->is_plugging) {
 		if (*vec_slot(&btt->by_index, event->device))
 			add_plugging(&btt->by_index.at[event->device]->plugs, event, time);
 		return;
@@ -348,6 +348,17 @@ static void on_event(void *context, const struct event *event)
 	}
 	if (unlikely(btt->options.wants_series))
 		series_add_event(btt, device, event);
+}
+
+static void keep_names(void *context)
+{
+	struct btt *btt = context;
+
+	memset(btt->recent, 0, sizeof(btt->recent));
+	vec_for_each(io, &btt->completion.ios)
+		io_keep_names(io);
+	if (btt->completion.has_request)
+		owner_keep_names(btt->completion.request.owner);
 }
 
 static void add_stages(struct stage_totals *totals, const struct btt_device *device,
@@ -410,17 +421,17 @@ int btt_collect(struct btt *btt, struct error *err)
 {
 	struct scan *scan = &btt->analysis->scan;
 
-	btt->err = err;
 	btt->origin = btt->last_queue = NO_TIME;
 	btt->processes.value_size = sizeof(struct btt_process);
 	btt->process_stages.value_size = sizeof(struct stages);
-	scan->sink = (struct scan_sink){ .io = on_io,
-					 .request = on_request,
-					 .step = on_step,
-					 .event = on_event,
-					 .context = btt };
+	scan_add_sink(scan, (struct scan_sink){ .io = on_io,
+						.request = on_request,
+						.step = on_step,
+						.event = on_event,
+						.keep_names = keep_names,
+						.context = btt });
 	TRY(scan_run(scan, err));
-	TRY(btt->result);
+
 	sum_up(btt);
 	return choose_devices(btt, err);
 }

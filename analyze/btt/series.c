@@ -20,15 +20,15 @@ static double seconds_at(const struct btt *btt, uint64_t time)
 static FILE *file_of(struct btt *btt, struct btt_device *device, enum series series)
 {
 	const char *start = btt->options.series[series];
+	struct scan *scan = &btt->analysis->scan;
 
-	if (start && !device->files[series] && !btt->result) {
+	if (start && !device->files[series] && !scan->result) {
 		scoped_free char *label = text_file_name(device->label);
 		scoped_free char *path = alloc_printf("%s%s%s%s.dat", start, *start ? "_" : "",
 						      label, endings[series]);
 
-		btt->result = outfiles_create(&btt->analysis->files, path, &device->files[series],
-					      btt->err);
-		btt->analysis->scan.stop |= btt->result < 0;
+		scan_fail(scan, outfiles_create(&btt->analysis->files, path, &device->files[series],
+						&scan->err));
 	}
 	return device->files[series];
 }
@@ -198,7 +198,7 @@ int series_finish(struct btt *btt, struct error *err)
 		if (out)
 			btt_print_live(&device->live, ++live_base, out);
 	}
-	TRY(btt->result);
+	TRY(scan_failure(&btt->analysis->scan, err));
 	if (btt->options.series[SERIES_LIVE]) {
 		TRY(outfiles_create(&btt->analysis->files, "sys_live.dat", &out, err));
 		btt_print_live(&btt->live, 0, out);

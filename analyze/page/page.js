@@ -3,8 +3,10 @@
 
 /**
  * @typedef {{op: string, ios: number, queued_ns: number, served_ns: number}} Phase
- * @typedef {{name: string, label: ?string, sectors_per_row: number, bins: string, phases: Phase[]}} Device
- * @typedef {{name: ?string, cgroup: ?string, pid: number, ios: number, read: number, written: number, inferred: boolean}} Owner
+ * @typedef {{name: string, label: ?string, sectors_per_row: number, bins: string, phases: Phase[],
+ *            takes_requests: boolean, iops: ?number, bytes_per_second: ?number, depth_mean: ?number}} Device
+ * @typedef {{name: ?string, cgroup: ?string, pid: number, ios: number, read: number, written: number, inferred: boolean,
+ *            shortfall: number}} Owner
  * @typedef {{part: string, label: string, inferred: boolean, duration_ns: number}} Part
  * @typedef {{operation: string, comm: ?string, file: ?string, time_ns: number, latency_ns: number, parts: Part[],
  *            timeline: {start_ns: number, end_ns: number, part: number}[]}} Operation
@@ -17,7 +19,7 @@
  * @type {{host: ?string, kernel: ?string, wall_ns: ?number, events: number, lost: number, complete: boolean,
  *         uncharted_devices: number, start_ns: number, bin_ns: number, latency_rows: number, sector_rows: number,
  *         devices: Device[], processes: Owner[], files: Owner[], stacks: {stack: string, total_ns: number}[],
- *         operations: Operation[], observed: string[], inferred: string[]}}
+ *         heaviest_dropped: {processes: number, files: number}, operations: Operation[], observed: string[], inferred: string[]}}
  */
 const data = JSON.parse(byId("data").textContent ?? "");
 
@@ -241,15 +243,18 @@ function addBar(parent, label, whole, pieces) {
 
 /** @param {number} index */
 function showDevice(index) {
-	const {bins, phases} = data.devices[index];
+	const {bins, phases, takes_requests: takesRequests, iops, bytes_per_second: rate, depth_mean: depth} = data.devices[index];
+	const unit = takesRequests ? "requests" : "bios";
 	const longest = Math.max(...phases.map(phase => phase.queued_ns + phase.served_ns));
 	shown.device = index;
 	shown.bins = bins.split(" ").map(bin => bin.split(",").map(Number));
 	byId("phases").replaceChildren();
-	addKey(byId("phases"), "queued (Q to D)", "queued");
-	addKey(byId("phases"), "on the device (D to C)", "device");
+	byId("load").textContent = iops === null ? "" : [`${count(iops)} IOPS (${unit} with data)`, `${size(rate ?? 0)}/s`,
+		depth !== null && `mean depth ${depth.toFixed(2)}`].filter(Boolean).join(" · ");
+	if (takesRequests) addKey(byId("phases"), "a bio's wait in the queue (Q2D)", "queued");
+	addKey(byId("phases"), takesRequests ? "a request's time on the device (D2C)" : "a bio's time on the device and below it (Q2C)", "device");
 	for (const {op, ios, queued_ns: queued, served_ns: served} of phases)
-		addBar(byId("phases"), `${op}: ${duration(queued + served)}, ${ios.toLocaleString("en")} I/Os`, longest,
+		addBar(byId("phases"), `${op}: ${queued ? `${duration(queued)} queued, ` : ""}${duration(served)} on the device, ${ios.toLocaleString("en")} ${unit}`, longest,
 			[[0, queued, "queued", `queued: ${duration(queued)}`], [queued, queued + served, "device", `on the device: ${duration(served)}`]]);
 	zoom(shown.from, shown.to || shown.bins.length);
 }
@@ -262,11 +267,11 @@ function showCharts() {
 	addEventListener("resize", () => zoom(0, 0));
 	matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => zoom(0, 0));
 	plots.push(
-		new Plot({title: "Latency, Q to C (stronger colour: more I/Os)", format: duration, first: 5, rows: data.latency_rows,
+		new Plot({title: "Latency, Q to C (stronger colour: more bios)", format: duration, first: 5, rows: data.latency_rows,
 			edge: row => 1000 * 2 ** (row >> 1) * (row % 2 ? 1.5 : 1), colours: ["heat"], height: 190}),
-		new Plot({title: "I/Os a second", format: value => `${count(value)}/s`, first: 0, names: ["read", "write and other"], colours: directions, isRate: true, height: 100}),
+		new Plot({title: "IOPS", format: value => `${count(value)}/s`, first: 0, names: ["read", "write and discard"], colours: directions, isRate: true, height: 100}),
 		new Plot({title: "Throughput", format: value => `${size(value)}/s`, first: 2, names: directions, colours: directions, isRate: true, height: 100}),
-		new Plot({title: "In flight", format: value => `${count(value)} I/Os`, first: 4, colours: ["map"], height: 100}),
+		new Plot({title: "Depth", format: count, first: 4, colours: ["map"], height: 100}),
 		new Plot({title: "Place on the device", format: size, first: 5 + data.latency_rows, rows: data.sector_rows,
 			edge: row => 512 * row * data.devices[shown.device].sectors_per_row, colours: ["map"], height: 150}));
 	showDevice(0);
@@ -283,14 +288,18 @@ function showOperations() {
 			}));
 }
 
-/** @param {string} id @param {Owner[]} owners */
-function showOwners(id, owners) {
+/** @param {"processes" | "files"} id */
+function showOwners(id) {
+	const owners = data[id], dropped = data.heaviest_dropped[id], shortfall = Math.max(0, ...owners.map(owner => owner.shortfall));
+	if (dropped)
+		add(byId(id), "caption", `Approximate: there were too many ${id}, so light ones were dropped. None had more than ${size(dropped)}, and `
+			+ (shortfall ? `one that is shown may lack up to ${size(shortfall)}.` : "those that are shown are exact."), "quiet");
 	const rows = owners.map(({name, cgroup, pid, ios, read, written, inferred}) => [
 		id === "files" ? `${name}` : `${name ?? "?"} (${pid}) ${cgroup ?? ""}${inferred ? ", writeback inferred" : ""}`,
 		ios.toLocaleString("en"), size(read), size(written)]);
-	for (const cells of rows.length ? [["", "I/Os", "Read", "Written"], ...rows] : [["The trace names none."]]) {
+	for (const cells of rows.length ? [["", "Bios", "Read", "Written"], ...rows] : [["The trace names none."]]) {
 		const row = add(byId(id), "tr");
-		for (const cell of cells) add(row, row === byId(id).firstChild ? "th" : "td", cell);
+		for (const cell of cells) add(row, row === byId(id).querySelector("tr") ? "th" : "td", cell);
 	}
 }
 
@@ -350,7 +359,7 @@ function showHeader() {
 
 showHeader();
 showOperations();
-showOwners("processes", data.processes);
-showOwners("files", data.files);
+showOwners("processes");
+showOwners("files");
 if (data.stacks.length) showStacks();
 if (data.devices.length) showCharts();

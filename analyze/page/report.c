@@ -1,5 +1,6 @@
 /* One page that needs no network: the files of analyze/page/, around the trace's data. */
 #include "analyze/page/charts.h"
+#include "analyze/page/owners.h"
 #include "analyze/why/why.h"
 
 static const unsigned char page[] = {
@@ -20,22 +21,9 @@ struct html {
 	struct why why;
 	struct scan scan;
 	struct charts charts;
+	struct owners owners;
 	size_t uncharted;
 };
-
-static void on_io(void *context, const struct io *io)
-{
-	charts_add_io(&((struct html *)context)->charts, io);
-}
-
-static void on_request(void *context, const struct request *request)
-{
-	struct html *html = context;
-	struct io io;
-
-	if (unlikely(!request->bios) && request_as_io(&html->scan, request, &io))
-		on_io(html, &io);
-}
 
 static void choose_busiest_devices(struct html *html, const struct analysis *analysis)
 {
@@ -61,14 +49,10 @@ static void choose_busiest_devices(struct html *html, const struct analysis *ana
 
 static int gather_charts(struct html *html, const struct analysis *analysis, struct error *err)
 {
-	const struct scan *first = &analysis->scan;
-	uint64_t start = MAX(first->origin, first->since);
-	uint64_t end = MAX(start, MIN(reader_totals(first->reader)->last_time, first->until));
-
 	TRY(scan_open_again(&html->scan, &analysis->traces, &analysis->filter, err));
-	charts_begin(&html->charts, &html->scan, (struct span){ start, end });
+	charts_attach(&html->charts, &html->scan, analysis->scan.window);
 	choose_busiest_devices(html, analysis);
-	html->scan.sink = (struct scan_sink){ .io = on_io, .request = on_request, .context = html };
+	owners_attach(&html->owners, &html->scan);
 	return scan_run(&html->scan, err);
 }
 
@@ -84,7 +68,8 @@ static void show_data(const struct html *html, struct analysis *analysis)
 		    cell_number(reader_totals(analysis->scan.reader)->block_events));
 	view_number(view, "uncharted_devices", cell_number(html->uncharted));
 	report_trust(analysis);
-	charts_show(&html->charts, view);
+	charts_show(&html->charts, analysis, view);
+	owners_show(&html->owners, view);
 	why_show(&html->why, view);
 	view_end(view);
 }
@@ -165,6 +150,7 @@ static void free_state(void *state)
 
 	why_free(&html->why);
 	charts_free(&html->charts);
+	owners_free(&html->owners);
 	scan_close(&html->scan);
 }
 
@@ -182,7 +168,7 @@ const struct report html_report = {
 	.reads_twice = true,
 	.state_size = sizeof(struct html),
 	.init = init,
-	.recorder_options = report_wants_ext4,
+	.recorder_options = report_wants_files,
 	.run = run,
 	.free = free_state,
 };

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analyze/report.h"
-#include "common/distribution.h"
+#include "track/meter.h"
 
 /*
  * A difference must be this many standard errors, and this share, because samples are not
@@ -12,30 +12,28 @@
 #define LEAST_CHANGE 0.10
 #define LEAST_SAMPLES 20
 
-struct class_samples {
-	struct distribution sizes, latencies, device_times;
-};
-
-struct device_samples {
-	char *name;
-	struct class_samples of[CLASS_COUNT];
-};
-
-struct side {
-	const struct analysis *analysis;
-	VEC(struct device_samples) devices;
-	double seconds;
-};
-
-struct diff {
-	struct side sides[2];
-};
-
 /* A figure, and the range that chance allows it. */
 struct estimate {
 	bool is_known, is_firm;
 	double value, low, high;
 	uint64_t samples;
+};
+
+#define METRICS 9
+
+struct device_estimates {
+	char *name;
+	struct estimate of[CLASS_COUNT][METRICS];
+};
+
+struct side {
+	VEC(struct device_estimates) devices;
+	double seconds;
+};
+
+struct diff {
+	const struct analysis *analysis;
+	struct side sides[2];
 };
 
 static const struct column columns[] = {
@@ -66,7 +64,7 @@ static const struct metric {
 	const char *key, *heading;
 	enum basis basis;
 	unsigned per_thousand;
-} metrics[] = {
+} metrics[METRICS] = {
 	{ "iops", "IOPS", OF_COUNT, 0 },
 	{ "bytes_per_second", "bytes/s", OF_BYTES, 0 },
 	{ "size_p50_bytes", "median size", OF_SIZE, 500 },
@@ -77,30 +75,6 @@ static const struct metric {
 	{ "d2c_p50_ns", "D2C p50", OF_DEVICE_TIME, 500 },
 	{ "d2c_p99_ns", "D2C p99", OF_DEVICE_TIME, 990 },
 };
-
-static void on_io(void *context, const struct io *io)
-{
-	struct class_samples *samples =
-		&vec_slot(&((struct side *)context)->devices, io->device)->of[io->class];
-
-	if (io->complete != NO_TIME)
-		distribution_add(&samples->sizes, io->bytes);
-	if (io_phase(io, PHASE_Q2C) != NO_TIME)
-		distribution_add(&samples->latencies, io_phase(io, PHASE_Q2C));
-}
-
-static void on_request(void *context, const struct request *request)
-{
-	struct side *side = context;
-	struct io io;
-
-	if (request_as_io(&side->analysis->scan, request, &io))
-		on_io(side, &io);
-	if (request_latency(request) != NO_TIME)
-		distribution_add(
-			&vec_slot(&side->devices, request->device)->of[request->class].device_times,
-			request_latency(request));
-}
 
 /* The rank of a percentile among the samples is binomial. */
 static struct estimate estimate_percentile(const struct distribution *samples,
@@ -123,35 +97,52 @@ static struct estimate estimate_percentile(const struct distribution *samples,
 	};
 }
 
+/* Of bios; or of requests, in a trace that has no bios. */
+static struct estimate estimate_median_size(const struct class_figures *figures)
+{
+	const struct sizes *sizes =
+		figures->bios.completed ? &figures->bios.sizes : &figures->requests.sizes;
+	struct estimate median = estimate_percentile(&sizes->counts, 500);
+
+	if (median.is_known)
+		median.value = (double)sizes_at_rank(sizes, (median.samples + 1) / 2);
+	return median;
+}
+
 /* Arrivals are taken as Poisson. A sum of unequal amounts is as unsure as fewer equal ones. */
-static struct estimate estimate_rate(const struct distribution *samples, bool of_sum, double per)
+static struct estimate estimate_rate(bool is_known, double rate, const struct distribution *samples,
+				     bool of_sum)
 {
 	double amount = of_sum ? (double)samples->sum : (double)samples->count;
 	double variance = of_sum ? distribution_sum_of_squares(samples) : amount;
-	double margin = STANDARD_ERRORS * sqrt(variance) / M_SQRT2;
+	double margin = amount > 0 ? rate * STANDARD_ERRORS * sqrt(variance) / M_SQRT2 / amount : 0;
 
-	if (per <= 0)
+	if (!is_known)
 		return (struct estimate){ 0 };
-	return (struct estimate){
-		true,	       true, amount / per, (amount - margin) / per, (amount + margin) / per,
-		samples->count
-	};
+	return (struct estimate){ true, true, rate, rate - margin, rate + margin, samples->count };
 }
 
-static struct estimate estimate(const struct metric *metric, const struct class_samples *samples,
-				double seconds)
+static struct estimate estimate(const struct metric *metric, const struct class_figures *figures,
+				const struct load *load)
 {
-	const struct distribution *stays =
-		samples->latencies.count ? &samples->latencies : &samples->device_times;
+	const struct distribution *sizes = &load->layer->sizes.counts;
 
-	if (metric->basis <= OF_BYTES)
-		return estimate_rate(&samples->sizes, metric->basis == OF_BYTES, seconds);
-	if (metric->basis == OF_DEPTH)
-		return estimate_rate(stays, true, stays->count ? seconds * NS_PER_S : 0);
-	return estimate_percentile(metric->basis == OF_SIZE	 ? &samples->sizes
-				   : metric->basis == OF_LATENCY ? &samples->latencies
-								 : &samples->device_times,
-				   metric->per_thousand);
+	switch (metric->basis) {
+	case OF_COUNT:
+		return estimate_rate(load->iops.is_known, load->iops.real, sizes, false);
+	case OF_BYTES:
+		return estimate_rate(load->bytes_per_second.is_known,
+				     (double)load->bytes_per_second.number, sizes, true);
+	case OF_DEPTH:
+		return estimate_rate(load->depth_mean.is_known, load->depth_mean.real, load->stays,
+				     true);
+	case OF_SIZE:
+		return estimate_median_size(figures);
+	case OF_LATENCY:
+		return estimate_percentile(&figures->phases[PHASE_Q2C], metric->per_thousand);
+	default:
+		return estimate_percentile(&figures->phases[PHASE_D2C], metric->per_thousand);
+	}
 }
 
 static const char *judge(struct estimate a, struct estimate b)
@@ -177,13 +168,11 @@ static struct short_text readable(const struct metric *metric, struct estimate e
 	return out;
 }
 
-static void compare_class(const struct diff *diff, const char *name, enum io_class class,
-			  const struct class_samples *both[2], struct view *view)
+static void compare_class(const char *name, enum io_class class, const struct estimate *of_a,
+			  const struct estimate *of_b, struct view *view)
 {
-	for (const struct metric *metric = metrics; metric < metrics + ARRAY_SIZE(metrics);
-	     metric++) {
-		struct estimate a = estimate(metric, both[0], diff->sides[0].seconds),
-				b = estimate(metric, both[1], diff->sides[1].seconds);
+	for (const struct metric *metric = metrics; metric < metrics + METRICS; metric++) {
+		struct estimate a = of_a[metric - metrics], b = of_b[metric - metrics];
 		struct short_text a_text = readable(metric, a), b_text = readable(metric, b);
 
 		if ((a.samples || b.samples) && (a.value > 0 || b.value > 0))
@@ -199,24 +188,35 @@ static void compare_class(const struct diff *diff, const char *name, enum io_cla
 	}
 }
 
-/* Either may be NULL. */
-static void compare_devices(const struct diff *diff, const struct device_samples *a,
-			    const struct device_samples *b, struct view *view)
+/* A device that one trace lacks had no I/O there. */
+static struct device_estimates absent_device(void)
 {
-	static const struct class_samples none;
+	struct device_estimates absent = { 0 };
+
+	for (int class = 0; class < CLASS_COUNT; ++class)
+		for (int i = 0; i < METRICS; i++)
+			if (metrics[i].basis == OF_COUNT || metrics[i].basis == OF_BYTES)
+				absent.of[class][i] =
+					(struct estimate){ .is_known = true, .is_firm = true };
+	return absent;
+}
+
+/* Either may be NULL. */
+static void compare_devices(const struct device_estimates *a, const struct device_estimates *b,
+			    struct view *view)
+{
+	const struct device_estimates absent = absent_device();
 	scoped_free char *name = a && b && strcmp(a->name, b->name) != 0
 					 ? alloc_printf("%s:%s", a->name, b->name)
 					 : alloc_string(a ? a->name : b->name);
 
 	for (int class = 0; class < CLASS_COUNT; ++class)
-		compare_class(diff, name, class,
-			      (const struct class_samples *[]){ a ? &a->of[class] : &none,
-								b ? &b->of[class] : &none },
-			      view);
+		compare_class(name, class, (a ? a : &absent)->of[class],
+			      (b ? b : &absent)->of[class], view);
 }
 
-static const struct device_samples *find_partner(const struct side *own, const struct side *other,
-						 const struct device_samples *device)
+static const struct device_estimates *find_partner(const struct side *own, const struct side *other,
+						   const struct device_estimates *device)
 {
 	if (own->devices.count == 1 && other->devices.count == 1)
 		return other->devices.at;
@@ -226,28 +226,44 @@ static const struct device_samples *find_partner(const struct side *own, const s
 	return NULL;
 }
 
+static bool has_completed_any(const struct meter *meter, unsigned device)
+{
+	for (int class = 0; class < CLASS_COUNT; ++class) {
+		const struct class_figures *figures = meter_class(meter, device, class);
+
+		if (figures->bios.completed || figures->requests.completed)
+			return true;
+	}
+	return false;
+}
+
+static void estimate_device(const struct meter *meter, unsigned device,
+			    struct device_estimates *estimates)
+{
+	for (int class = 0; class < CLASS_COUNT; ++class) {
+		const struct class_figures *figures = meter_class(meter, device, class);
+		struct load load = meter_load(meter, device, figures);
+
+		for (int i = 0; i < METRICS; i++)
+			estimates->of[class][i] = estimate(&metrics[i], figures, &load);
+	}
+}
+
 static int read_side(struct side *side, struct analysis *analysis, char *trace, struct error *err)
 {
-	size_t kept = 0;
+	scoped(meter_free) struct meter meter = { .measures_sizes = true };
 
-	side->analysis = analysis;
 	TRY(report_open(analysis, &(string_vec){ .at = &trace, .count = 1 }, err));
-	analysis->scan.sink =
-		(struct scan_sink){ .io = on_io, .request = on_request, .context = side };
+	meter_attach(&meter, &analysis->scan);
 	TRY(scan_run(&analysis->scan, err));
 	side->seconds = (double)scan_duration(&analysis->scan) / NS_PER_S;
-	for (size_t i = 0; i < side->devices.count; i++) {
-		uint64_t ios = 0;
+	for (unsigned device = 0; device < meter.devices.count; device++)
+		if (has_completed_any(&meter, device)) {
+			struct device_estimates *estimates = vec_add(&side->devices);
 
-		for (int class = 0; class < CLASS_COUNT; ++class)
-			ios += side->devices.at[i].of[class].sizes.count +
-			       side->devices.at[i].of[class].device_times.count;
-		if (!ios)
-			continue;
-		side->devices.at[kept] = side->devices.at[i];
-		side->devices.at[kept++].name = alloc_string(report_device(analysis, i)->name);
-	}
-	side->devices.count = kept;
+			estimates->name = alloc_string(report_device(analysis, device)->name);
+			estimate_device(&meter, device, estimates);
+		}
 	return 0;
 }
 
@@ -262,13 +278,15 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	view_begin(view);
 	view_say(view, "A is %s, %.3f s. B is %s, %.3f s.", analysis->traces.at[0], a->seconds,
 		 analysis->traces.at[1], b->seconds);
+	view_say(view, "As in summary, IOPS, bytes, depth and D2C are of requests. Size and Q2C "
+		       "are of bios.");
 	view_blank_line(view);
 	view_table(view, "rows", columns, ARRAY_SIZE(columns));
 	vec_for_each(device, &a->devices)
-		compare_devices(diff, device, find_partner(a, b, device), view);
+		compare_devices(device, find_partner(a, b, device), view);
 	vec_for_each(device, &b->devices)
 		if (!find_partner(b, a, device))
-			compare_devices(diff, NULL, device, view);
+			compare_devices(NULL, device, view);
 	view_table_end(view);
 	report_end(analysis);
 	return 0;
@@ -277,14 +295,8 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 static void free_state(void *state)
 {
 	for (int side = 0; side < 2; side++) {
-		vec_for_each(device, &((struct diff *)state)->sides[side].devices) {
-			for (int class = 0; class < CLASS_COUNT; ++class) {
-				distribution_free(&device->of[class].sizes);
-				distribution_free(&device->of[class].latencies);
-				distribution_free(&device->of[class].device_times);
-			}
+		vec_for_each(device, &((struct diff *)state)->sides[side].devices)
 			free(device->name);
-		}
 		vec_free(&((struct diff *)state)->sides[side].devices);
 	}
 }
@@ -292,15 +304,14 @@ static void free_state(void *state)
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	(void)value;
-	if (key == ARGP_KEY_END &&
-	    ((struct diff *)state->input)->sides[0].analysis->traces.count != 2)
+	if (key == ARGP_KEY_END && ((struct diff *)state->input)->analysis->traces.count != 2)
 		argp_error(state, "name two traces, each by one name");
 	return ARGP_ERR_UNKNOWN;
 }
 
 static void init(void *state, struct analysis *analysis)
 {
-	((struct diff *)state)->sides[0].analysis = analysis;
+	((struct diff *)state)->analysis = analysis;
 }
 
 const struct report diff_report = {

@@ -30,8 +30,8 @@ struct hist {
 };
 
 static const struct column columns[] = {
-	{ "start_ns", .unit = UNIT_NUMBER },
-	{ "end_ns", .unit = UNIT_NUMBER },
+	{ "start_ns", .unit = UNIT_SIGNED },
+	{ "end_ns", .unit = UNIT_SIGNED },
 	{ .key = "device" },
 	{ .key = "flags" },
 	{ .key = "operation" },
@@ -54,6 +54,12 @@ static void on_request(void *context, const struct request *request)
 	uint64_t latency = request_latency(request);
 	struct chart_key key = { .device = hist->by_disk ? request->device + 1 : 0 };
 
+	if (unlikely(!window_counts_request(&hist->intervals.analysis->scan.window, request)))
+		return;
+	/* One chart must not have an I/O both above dm and below it. */
+	if (unlikely(request->has_children) && !hist->by_disk &&
+	    hist->intervals.analysis->filter.devices.count != 1)
+		return;
 	if (unlikely(latency == NO_TIME)) {
 		hist->untimed += request->outcome == OUTCOME_UNMATCHED;
 		return;
@@ -67,25 +73,14 @@ static void on_request(void *context, const struct request *request)
 	    1);
 }
 
-static void on_io(void *context, const struct io *io)
-{
-	struct hist *hist = context;
-	struct analysis *analysis = hist->intervals.analysis;
-	struct request request;
-
-	/* One chart must not have an I/O both above dm and below it. */
-	if (!io->has_request &&
-	    (!io->has_children || hist->by_disk || analysis->filter.devices.count == 1) &&
-	    io_as_request(&analysis->scan, io, &request))
-		on_request(hist, &request);
-}
-
 static void on_event(void *context, const struct event *event)
 {
 	struct hist *hist = context;
 	struct chart_key key = { .device = hist->by_disk ? event->device + 1 : 0,
 				 .call_kind = event->kind };
 
+	if (!window_has(&hist->intervals.analysis->scan.window, event->time))
+		return;
 	if (event->kind == EVENT_FAST_CALLS && call_name(event->call_kind) &&
 	    event->latency_bucket < 48) {
 		key.call_kind = event->call_kind;
@@ -95,11 +90,6 @@ static void on_event(void *context, const struct event *event)
 	} else if (event_is_call(event)) {
 		add(hist, key, event->duration, 1);
 	}
-}
-
-static void on_alarm(void *context, uint64_t time)
-{
-	intervals_pass(&((struct hist *)context)->intervals, time);
 }
 
 static struct short_text flags_name(struct chart_key key)
@@ -123,8 +113,8 @@ static void show_chart(const struct hist *hist, const struct chart *chart)
 	const char *call = call_name(chart->key.call_kind);
 	struct short_text flags = flags_name(chart->key);
 	struct cell cells[ARRAY_SIZE(columns)] = {
-		report_offset(analysis, hist->intervals.start),
-		report_offset(analysis, hist->intervals.end),
+		intervals_start(&hist->intervals),
+		intervals_end(&hist->intervals),
 		cell_text(device),
 		cell_text(flags.text),
 		cell_text(call),
@@ -179,21 +169,21 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	struct hist *hist = state;
 	const struct filter *filter = &analysis->filter;
 	struct view *view = &analysis->view;
+	struct scan_sink sink = { .request = on_request,
+				  .takes_ios_as_requests = true,
+				  .context = hist };
 
-	analysis->scan.sink = (struct scan_sink){
-		.io = on_io, .request = on_request, .alarm = on_alarm, .context = hist
-	};
 	if (hist->of_ext4) {
-		TRY(report_need_ext4(analysis, err));
-		analysis->scan.sink =
-			(struct scan_sink){ .event = on_event, .alarm = on_alarm, .context = hist };
-		if (analysis->info->ext4_threshold &&
+		TRY(report_need_calls(analysis, err));
+		sink = (struct scan_sink){ .event = on_event, .context = hist };
+		if (trace_call_minimum(analysis->info) &&
 		    (filter->pids.count || filter->comms.count || filter->cgroups.count))
 			program_say("warning: calls under %s were counted without their owner, and "
 				    "are left out; record with --ext4-min 0",
-				    text_duration(analysis->info->ext4_threshold).text);
+				    text_duration(trace_call_minimum(analysis->info)).text);
 	}
 
+	scan_add_sink(&analysis->scan, sink);
 	view_begin(view);
 	view_table(view, "buckets", columns, ARRAY_SIZE(columns));
 	TRY(intervals_run(&hist->intervals, err));

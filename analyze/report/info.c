@@ -30,9 +30,8 @@ static void show_origin(struct analysis *analysis)
 {
 	const struct trace_info *info = analysis->info;
 	struct view *view = &analysis->view;
-	bool is_classic = reader_is_classic(analysis->scan.reader);
 
-	show_text(view, "format", "Format", is_classic ? "blktrace" : "blktape");
+	show_text(view, "format", "Format", reader_format_name(analysis->scan.reader));
 	view_field(view, (struct column){ "version", "Version", .unit = UNIT_NUMBER },
 		   cell_if(info->version, info->version));
 	show_text(view, "source", NULL, info->source);
@@ -54,6 +53,30 @@ static void show_origin(struct analysis *analysis)
 		  info->stacks == STACKS_USER ? "kernel and user"
 		  : info->stacks	      ? "kernel"
 					      : NULL);
+}
+
+/* For JSON alone. */
+static void show_contents(struct view *view, const struct trace_info *info)
+{
+	view_group(view, "holds");
+	view_flag(view, "completions", trace_holds(info, HOLDS_COMPLETIONS));
+	view_flag(view, "losses", trace_holds(info, HOLDS_LOSSES));
+	view_flag(view, "cgroups", trace_holds(info, HOLDS_CGROUPS));
+	view_flag(view, "paths", trace_holds(info, HOLDS_PATHS));
+	view_list(view, "operations");
+	vec_for_each(operations, &info->operations) {
+		view_group(view, NULL);
+		view_string(view, "filesystem", operations->filesystem);
+		view_string(view, "method", operations->method);
+		view_number(view, "min_ns", cell_number(operations->minimum));
+		view_list(view, "kinds");
+		vec_for_each(kind, &operations->kinds)
+			view_string(view, NULL, call_name(*kind));
+		view_close(view);
+		view_close(view);
+	}
+	view_close(view);
+	view_close(view);
 }
 
 static void show_cpus(struct view *view, const u64_vec *cpus)
@@ -253,12 +276,13 @@ static int run(void *context, struct analysis *analysis, struct error *err)
 	}
 	view_begin(view);
 	show_origin(analysis);
+	show_contents(view, analysis->info);
 	show_totals(analysis, &totals, must_read);
 	show_loss_causes(view, &totals, must_read);
 	if (!must_read)
 		view_say(view,
 			 "Only the headers and end marks were read; --verify checks everything.");
-	if (trace_info_is_classic(analysis->info))
+	if (!trace_holds(analysis->info, HOLDS_LOSSES))
 		view_say(view, "blktrace does not store how many events it dropped.");
 	show_devices(analysis);
 	show_unavailable(view, analysis->info);

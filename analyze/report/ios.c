@@ -86,14 +86,6 @@ static void on_io(void *context, const struct io *io)
 		 });
 }
 
-static void on_request(void *context, const struct request *request)
-{
-	struct io io;
-
-	if (request_as_io(&((struct analysis *)context)->scan, request, &io))
-		on_io(context, &io);
-}
-
 static int run(void *state, struct analysis *analysis, struct error *err)
 {
 	scoped(traces_free) trace_vec traces = { 0 };
@@ -106,9 +98,9 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 			view_begin(&analysis->view);
 			view_table(&analysis->view, "ios", columns, ARRAY_SIZE(columns));
 		}
-		analysis->scan.sink = (struct scan_sink){ .io = on_io,
-							  .request = on_request,
-							  .context = analysis };
+		scan_add_sink(&analysis->scan, (struct scan_sink){ .io = on_io,
+								   .takes_requests_as_ios = true,
+								   .context = analysis });
 		TRY(scan_run(&analysis->scan, err));
 	}
 	view_table_end(&analysis->view);
@@ -122,6 +114,6 @@ const struct report ios_report = {
 	.examples = "  blktape-analyze ios --comm postgres sda | less -S\n"
 		    "  blktape-analyze ios --csv web1.blktape web2.blktape > ios.csv",
 	.opens_traces = true,
-	.recorder_options = report_wants_ext4,
+	.recorder_options = report_wants_files,
 	.run = run,
 };

@@ -35,7 +35,6 @@ static const struct column columns[] = {
 
 static void on_event(void *context, const struct event *event)
 {
-	static const char *const letters[] = { "R", "W", "O", "S" };
 	const struct slower *slower = context;
 	struct analysis *analysis = slower->analysis;
 	const struct origin *file = event->origin;
@@ -52,13 +51,13 @@ static void on_event(void *context, const struct event *event)
 			 cell_text(event->task->comm),
 			 cell_number(task_process(event->task)),
 			 cell_number(event->task->tid),
-			 cell_text(letters[event->kind - EVENT_FILE_READ]),
+			 cell_text(kind_of(event)->letter),
 			 cell_text(call_name(event->kind)),
 			 cell_number(is_direct),
 			 cell_number(is_direct),
 			 cell_if(!is_unfinished, call_result(event)),
 			 cell_number(event->bytes),
-			 cell_number(event->kind <= EVENT_FILE_WRITE ? event->offset : 0),
+			 cell_number(kind_of(event)->moves_data ? event->offset : 0),
 			 cell_number(event->duration),
 			 cell_text(event_path(event)),
 			 cell_text(is_unfinished ? "(submission only)" : " "),
@@ -73,14 +72,14 @@ static void on_event(void *context, const struct event *event)
 static int run(void *state, struct analysis *analysis, struct error *err)
 {
 	struct slower *slower = state;
-	uint64_t recorded = analysis->info->ext4_threshold;
+	uint64_t recorded = trace_call_minimum(analysis->info);
 
-	TRY(report_need_ext4(analysis, err));
-	if (slower->minimum < recorded && strcmp(analysis->info->ext4_probes, "tracepoints") != 0)
+	TRY(report_need_calls(analysis, err));
+	if (slower->minimum < recorded && trace_holds_calls(analysis->info, EVENT_FILE_READ))
 		program_say("warning: reads, writes and opens under %s were only counted; record "
 			    "with a lower --ext4-min to list them",
 			    text_duration(recorded).text);
-	analysis->scan.sink = (struct scan_sink){ .event = on_event, .context = slower };
+	scan_add_sink(&analysis->scan, (struct scan_sink){ .event = on_event, .context = slower });
 	return report_stream(analysis, "operations", columns, ARRAY_SIZE(columns), err);
 }
 

@@ -33,14 +33,6 @@ static void on_request(void *context, const struct request *request)
 		 });
 }
 
-static void on_io(void *context, const struct io *io)
-{
-	struct request request;
-
-	if (io_as_request(&((struct analysis *)context)->scan, io, &request))
-		on_request(context, &request);
-}
-
 static int run(void *state, struct analysis *analysis, struct error *err)
 {
 	struct column columns[] = {
@@ -59,8 +51,9 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 
 	if (!((struct snoop *)state)->shows_queue)
 		columns[QUEUE_COLUMN].heading = NULL;
-	analysis->scan.sink =
-		(struct scan_sink){ .io = on_io, .request = on_request, .context = analysis };
+	scan_add_sink(&analysis->scan, (struct scan_sink){ .request = on_request,
+							   .takes_ios_as_requests = true,
+							   .context = analysis });
 	return report_stream(analysis, "requests", columns, ARRAY_SIZE(columns), err);
 }
 
@@ -96,6 +89,6 @@ const struct report snoop_report = {
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.state_size = sizeof(struct snoop),
 	.init = init,
-	.recorder_options = report_wants_ext4,
+	.recorder_options = report_wants_files,
 	.run = run,
 };

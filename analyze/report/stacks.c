@@ -2,7 +2,9 @@
 #include <inttypes.h>
 
 #include "analyze/flames.h"
+#include "analyze/ranking.h"
 #include "analyze/report.h"
+#include "common/program.h"
 #include "common/values.h"
 #include "common/view/histogram.h"
 
@@ -11,13 +13,16 @@ enum {
 	OPTION_FOLDED,
 };
 
-struct stack_key {
-	const char *kernel, *user;
-	const char *comm; /* only for --folded */
+#define STACKS_BUDGET (48 * MIB)
+
+enum stack_name {
+	NAME_KERNEL,
+	NAME_USER,
+	NAME_COMM, /* only for --folded */
 };
 
 struct stack {
-	struct stack_key key;
+	struct ranked ranked;
 	struct histogram histogram;
 	uint64_t time;
 };
@@ -26,8 +31,8 @@ struct stacks_state {
 	const struct analysis *analysis;
 	enum phase phase;
 	bool is_folded;
-	struct dict stacks;
-	uint64_t untimed, stackless;
+	struct ranking stacks;
+	uint64_t untimed, stackless, dropped;
 };
 
 static void on_io(void *context, const struct io *io)
@@ -47,12 +52,28 @@ static void on_io(void *context, const struct io *io)
 		return;
 	}
 
-	struct stack_key key = { origin->kernel_stack, origin->user_stack,
-				 state->is_folded ? io->owner.task->comm : NULL };
-	struct stack *stack = dict_slot(&state->stacks, &key, sizeof(key));
-	stack->key = key;
+	struct ranking_key key = { .names = { origin->kernel_stack, origin->user_stack,
+					      state->is_folded ? io->owner.task->comm : NULL } };
+	struct stack *stack = ranking_row(&state->stacks, &key);
 	stack->time += latency;
 	histogram_add(&stack->histogram, latency / NS_PER_US, 1);
+}
+
+static void forget_names(void *context)
+{
+	ranking_forget_names(&((struct stacks_state *)context)->stacks);
+}
+
+static uint64_t weigh_stack(const struct ranked *ranked, void *context)
+{
+	(void)context;
+	return ((const struct stack *)ranked)->time;
+}
+
+static void drop_stack(struct ranked *ranked, void *context)
+{
+	((struct stacks_state *)context)->dropped +=
+		((const struct stack *)ranked)->histogram.total;
 }
 
 static void say_frames(struct view *view, const char *stack)
@@ -78,22 +99,20 @@ static void show_histograms(const struct stacks_state *state, struct view *view)
 	static const struct column columns[] = { { .key = "kernel_stack" },
 						 { .key = "user_stack" },
 						 HISTOGRAM_COLUMNS };
-	VEC(struct stack *) sorted = { 0 };
+	ranked_vec sorted = ranking_sorted(&state->stacks, by_count);
 
-	dict_for_each(entry, &state->stacks)
-		*vec_add(&sorted) = dict_value(entry);
-	vec_sort(&sorted, by_count);
 	view_table(view, "buckets", columns, ARRAY_SIZE(columns));
 	vec_for_each(at, &sorted) {
-		const struct stack *stack = *at;
-		struct cell cells[ARRAY_SIZE(columns)] = { cell_text(stack->key.kernel),
-							   cell_text(stack->key.user) };
+		const struct stack *stack = (const struct stack *)*at;
+		const char *const *names = stack->ranked.key.names;
+		struct cell cells[ARRAY_SIZE(columns)] = { cell_text(names[NAME_KERNEL]),
+							   cell_text(names[NAME_USER]) };
 
 		view_say(view, "@usecs[");
-		say_frames(view, stack->key.kernel);
-		if (*stack->key.user)
+		say_frames(view, names[NAME_KERNEL]);
+		if (*names[NAME_USER])
 			view_say(view, ",");
-		say_frames(view, stack->key.user);
+		say_frames(view, names[NAME_USER]);
 		view_say(view, "]:");
 		view_histogram(view, &stack->histogram, HISTOGRAM_BPFTRACE, NS_PER_US, cells);
 		view_blank_line(view);
@@ -108,10 +127,11 @@ static void show_folded(const struct stacks_state *state, struct view *view)
 						 { "total_ns", .unit = UNIT_NUMBER } };
 	scoped(dict_free) struct dict lines = { .value_size = sizeof(uint64_t) };
 
-	dict_for_each(entry, &state->stacks) {
+	dict_for_each(entry, &state->stacks.rows) {
 		const struct stack *stack = dict_value(entry);
+		const char *const *names = stack->ranked.key.names;
 		scoped_free char *line =
-			flames_fold(stack->key.comm, stack->key.kernel, stack->key.user);
+			flames_fold(names[NAME_COMM], names[NAME_KERNEL], names[NAME_USER]);
 
 		*(uint64_t *)dict_slot(&lines, line, strlen(line)) += stack->time;
 	}
@@ -135,7 +155,9 @@ static int run(void *context, struct analysis *analysis, struct error *err)
 	if (!analysis->info->stacks)
 		return fail(err, ENODATA,
 			    "this trace has no stacks; record with blktape-record --stacks");
-	analysis->scan.sink = (struct scan_sink){ .io = on_io, .context = state };
+	scan_add_sink(
+		&analysis->scan,
+		(struct scan_sink){ .io = on_io, .keep_names = forget_names, .context = state });
 	TRY(scan_run(&analysis->scan, err));
 
 	view_begin(view);
@@ -143,10 +165,16 @@ static int run(void *context, struct analysis *analysis, struct error *err)
 	view_number(view, "untimed", cell_number(state->untimed));
 	view_number(view, "without_stack", cell_number(state->stackless));
 	if (!state->is_folded &&
-	    (state->untimed || state->stackless || !state->stacks.entries.count))
+	    (state->untimed || state->stackless || !state->stacks.rows.entries.count))
 		view_say(view, "%zu stacks. Left out: %s unmatched I/Os, and %s without a stack.",
-			 state->stacks.entries.count, text_count(state->untimed).text,
+			 state->stacks.rows.entries.count, text_count(state->untimed).text,
 			 text_count(state->stackless).text);
+	view_flag(view, "approximate", ranking_is_approximate(&state->stacks));
+	if (ranking_is_approximate(&state->stacks))
+		program_say("warning: approximate: there were too many stacks, so rare ones with "
+			    "%s I/Os in all were dropped. None had more than %s",
+			    text_count(state->dropped).text,
+			    text_duration(state->stacks.heaviest_dropped).text);
 	report_end(analysis);
 	return 0;
 }
@@ -168,13 +196,19 @@ static error_t parse_option(int key, char *value, struct argp_state *argp)
 static void init(void *state, struct analysis *analysis)
 {
 	*(struct stacks_state *)state = (struct stacks_state){
-		.analysis = analysis, .phase = PHASE_Q2C, .stacks.value_size = sizeof(struct stack)
+		.analysis = analysis,
+		.phase = PHASE_Q2C,
+		.stacks = { .row_size = sizeof(struct stack),
+			    .budget = STACKS_BUDGET,
+			    .weigh = weigh_stack,
+			    .drop = drop_stack,
+			    .context = state },
 	};
 }
 
 static void free_state(void *state)
 {
-	dict_free(&((struct stacks_state *)state)->stacks);
+	ranking_clear(&((struct stacks_state *)state)->stacks);
 }
 
 static void recorder_options(const void *state, string_vec *options)

@@ -1,10 +1,13 @@
 /* biotop's ranking, of bios by their owner. */
 #include "analyze/intervals.h"
+#include "analyze/ranking.h"
 #include "common/distribution.h"
+#include "common/program.h"
 #include "common/values.h"
 #include "format/model/names.h"
 
 #define DEFAULT_ROWS 20
+#define ROWS_BUDGET (48 * MIB)
 
 enum {
 	OPTION_BY = 256,
@@ -45,18 +48,10 @@ enum top_column {
 	TOP_COLUMNS,
 };
 
-/* No padding: it is hashed as bytes. */
-struct row_key {
-	const char *name;
-	uint32_t pid;
-	uint16_t device, class;
-};
-
 struct row {
-	struct row_key key;
+	struct ranked ranked;
 	uint64_t ios, bytes, inferred;
 	struct distribution latencies;
-	uint64_t rank;
 };
 
 struct top {
@@ -66,8 +61,13 @@ struct top {
 	uint64_t row_limit;
 	bool is_wide, keeps_screen;
 	struct column columns[TOP_COLUMNS];
-	struct dict rows;
-	struct row *recent[64];
+	struct ranking rows;
+	uint64_t dropped_ios, dropped_bytes; /* in this interval */
+	uint64_t inferred;
+
+	/* Over all intervals. */
+	bool is_approximate;
+	uint64_t largest_shortfall, heaviest_dropped;
 };
 
 static bool groups_by_name(const struct top *top)
@@ -75,68 +75,98 @@ static bool groups_by_name(const struct top *top)
 	return top->grouping == BY_PROCESS || top->grouping == BY_COMM;
 }
 
-static struct row_key key_of(const struct top *top, const struct io *io)
+static inline struct row *row_of(struct top *top, struct owner owner, unsigned device,
+				 enum io_class class)
 {
-	struct row_key key = { .name = no_name, .device = io->device, .class = io->class };
+	struct ranking_key key = { .device = device, .class = class };
 
 	if (groups_by_name(top)) {
-		key.name = io->owner.task->comm;
-		key.pid = top->grouping == BY_PROCESS ? task_process(io->owner.task) : 0;
+		key.names[0] = owner.task->comm;
+		key.pid = top->grouping == BY_PROCESS ? task_process(owner.task) : 0;
 	} else if (top->grouping == BY_CGROUP) {
-		key.name = owner_cgroup(io->owner);
-	} else if (top->grouping == BY_FILE && io->owner.origin) {
-		key.name = io->owner.origin->path;
+		key.names[0] = owner_cgroup(owner);
+	} else if (top->grouping == BY_FILE) {
+		key.names[0] = owner_path(owner);
 	}
-	return key;
+	return ranking_row(&top->rows, &key);
 }
 
 static void on_io(void *context, const struct io *io)
 {
 	struct top *top = context;
 
-	if (unlikely(io->complete == NO_TIME && io->outcome == OUTCOME_CLIPPED))
+	if (unlikely((io->complete == NO_TIME && io->outcome == OUTCOME_CLIPPED) ||
+		     !window_counts_io(&top->intervals.analysis->scan.window, io)))
 		return;
 
-	struct row_key key = key_of(top, io);
-	struct row **recent = &top->recent[(key.pid * 5 + key.class + key.device * 11 +
-					    (uintptr_t)key.name / 64) %
-					   ARRAY_SIZE(top->recent)];
-	if (unlikely(!*recent || memcmp(&(*recent)->key, &key, sizeof(key)) != 0)) {
-		*recent = dict_slot(&top->rows, &key, sizeof(key));
-		(*recent)->key = key;
-	}
-
-	struct row *row = *recent;
+	struct row *row = row_of(top, io->owner, io->device, io->class);
 	row->ios++;
-	row->bytes += io->bytes;
-	row->inferred += owner_is_inferred(io->owner);
+	if (owner_is_inferred(io->owner)) {
+		row->inferred++;
+		top->inferred++;
+	}
 	if (likely(io_device_time(io) != NO_TIME))
 		distribution_add(&row->latencies, io_device_time(io));
 }
 
-static void on_request(void *context, const struct request *request)
+static void on_transfer(void *context, const struct transfer *transfer)
 {
 	struct top *top = context;
-	struct io io;
+	/* A passthrough command has no bio, and so no row. */
+	bool is_ownerless_command =
+		transfer->class == CLASS_OTHER && transfer->owner.task == &no_task;
 
-	if (unlikely(!request->bios) && request_as_io(&top->intervals.analysis->scan, request, &io))
-		on_io(top, &io);
+	if (likely(window_has(&top->intervals.analysis->scan.window, transfer->time) &&
+		   !is_ownerless_command))
+		row_of(top, transfer->owner, transfer->device, transfer->class)->bytes +=
+			transfer->bytes;
 }
 
-static void on_alarm(void *context, uint64_t time)
+static void forget_names(void *context)
 {
-	intervals_pass(&((struct top *)context)->intervals, time);
+	ranking_forget_names(&((struct top *)context)->rows);
+}
+
+static uint64_t weigh_row(const struct ranked *ranked, void *context)
+{
+	const struct row *row = (const struct row *)ranked;
+
+	switch (((const struct top *)context)->order) {
+	case ORDER_IO:
+		return row->ios;
+	case ORDER_TIME:
+		return (uint64_t)row->latencies.sum;
+	default:
+		return row->bytes;
+	}
+}
+
+static size_t memory_of_row(const struct ranked *ranked)
+{
+	return ((const struct row *)ranked)->latencies.memory;
+}
+
+static void drop_row(struct ranked *ranked, void *context)
+{
+	struct row *row = (struct row *)ranked;
+	struct top *top = context;
+
+	top->dropped_ios += row->ios;
+	top->dropped_bytes += row->bytes;
+	distribution_free(&row->latencies);
 }
 
 static int by_rank(const void *left, const void *right)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
 
-	if (a->rank != b->rank)
-		return COMPARE(b->rank, a->rank);
-	return a->ios != b->ios		  ? COMPARE(b->ios, a->ios)
-	       : a->key.pid != b->key.pid ? COMPARE(a->key.pid, b->key.pid)
-					  : strcmp(a->key.name, b->key.name);
+	if (a->ranked.weight != b->ranked.weight)
+		return COMPARE(b->ranked.weight, a->ranked.weight);
+	if (a->ios != b->ios)
+		return COMPARE(b->ios, a->ios);
+	if (a->ranked.key.pid != b->ranked.key.pid)
+		return COMPARE(a->ranked.key.pid, b->ranked.key.pid);
+	return strcmp(a->ranked.key.names[0], b->ranked.key.names[0]);
 }
 
 static const char *class_letter(enum io_class class)
@@ -149,17 +179,18 @@ static const char *class_letter(enum io_class class)
 static void show_row(const struct top *top, const struct row *row)
 {
 	struct analysis *analysis = top->intervals.analysis;
-	const struct device_info *device = report_device(analysis, row->key.device);
+	const struct ranking_key *key = &row->ranked.key;
+	const struct device_info *device = report_device(analysis, key->device);
 	const struct distribution *latencies = &row->latencies;
 
 	view_row(
 		&analysis->view,
 		(struct cell[TOP_COLUMNS]){
-			[TOP_START] = report_offset(analysis, top->intervals.start),
-			[TOP_END] = report_offset(analysis, top->intervals.end),
-			[TOP_PID] = cell_number(row->key.pid),
-			[TOP_COMM] = cell_text(row->key.name),
-			[TOP_DIRECTION] = cell_text(class_letter(row->key.class)),
+			[TOP_START] = intervals_start(&top->intervals),
+			[TOP_END] = intervals_end(&top->intervals),
+			[TOP_PID] = cell_number(key->pid),
+			[TOP_COMM] = cell_text(key->names[0]),
+			[TOP_DIRECTION] = cell_text(class_letter(key->class)),
 			[TOP_MAJOR] = cell_number(device_major(device->number)),
 			[TOP_MINOR] = cell_number(device_minor(device->number)),
 			[TOP_DISK] = cell_text(device->name),
@@ -167,21 +198,12 @@ static void show_row(const struct top *top, const struct row *row)
 			[TOP_BYTES] = cell_number(row->bytes),
 			[TOP_MEAN] = latencies->count ? cell_number(distribution_mean(latencies))
 						      : NO_CELL,
-			[TOP_RATE] =
-				cell_rate(row->bytes, top->intervals.end - top->intervals.start),
-			[TOP_WRITTEN] = cell_number(row->key.class == CLASS_WRITE ? row->bytes : 0),
+			[TOP_RATE] = cell_rate(row->bytes, span_length(top->intervals.window.span)),
+			[TOP_WRITTEN] = cell_number(key->class == CLASS_WRITE ? row->bytes : 0),
 			[TOP_P99] = cell_percentile(latencies, 990),
 			[TOP_INFERRED] = cell_number(row->inferred),
-			[TOP_NAME] = cell_text(row->key.name),
+			[TOP_NAME] = cell_text(key->names[0]),
 		});
-}
-
-static void forget_rows(struct top *top)
-{
-	dict_for_each(entry, &top->rows)
-		distribution_free(&((struct row *)dict_value(entry))->latencies);
-	dict_free(&top->rows);
-	memset(top->recent, 0, sizeof(top->recent));
 }
 
 static void show_heading(struct top *top)
@@ -202,43 +224,70 @@ static void show_heading(struct top *top)
 	view_table(&analysis->view, NULL, top->columns, TOP_COLUMNS);
 }
 
+static struct short_text weight_text(const struct top *top, uint64_t weight)
+{
+	struct short_text out = text_count(weight);
+
+	if (top->order == ORDER_IO)
+		strncat(out.text, " I/Os", sizeof(out.text) - strlen(out.text) - 1);
+	else
+		out = top->order == ORDER_TIME ? text_duration(weight) : text_size(weight);
+	return out;
+}
+
+static void say_how_approximate(struct top *top, uint64_t shortfall)
+{
+	struct view *view = &top->intervals.analysis->view;
+	scoped_free char *shown = shortfall ? alloc_printf("a row that is shown may lack up to %s",
+							   weight_text(top, shortfall).text)
+					    : alloc_string("the rows that are shown are exact");
+	scoped_free char *note =
+		alloc_printf("approximate: there were too many rows, so light ones with %s I/Os "
+			     "and %s in all were dropped. None had more than %s, and %s",
+			     text_count(top->dropped_ios).text, text_size(top->dropped_bytes).text,
+			     weight_text(top, top->rows.heaviest_dropped).text, shown);
+
+	view_say(view, "(%s)", note);
+	if (view_is_one_table(view))
+		program_warn(note);
+	top->is_approximate = true;
+	top->largest_shortfall = MAX(top->largest_shortfall, shortfall);
+	top->heaviest_dropped = MAX(top->heaviest_dropped, top->rows.heaviest_dropped);
+}
+
 static void show_interval(struct intervals *intervals)
 {
 	struct top *top = container_of(intervals, struct top, intervals);
 	struct view *view = &intervals->analysis->view;
-	VEC(struct row *) ranked = { 0 };
-	uint64_t inferred = 0;
+	ranked_vec ranked = ranking_sorted(&top->rows, by_rank);
+	uint64_t shortfall = 0;
 
-	dict_for_each(entry, &top->rows) {
-		struct row *row = *vec_add(&ranked) = dict_value(entry);
-
-		row->rank = top->order == ORDER_IO     ? row->ios
-			    : top->order == ORDER_TIME ? (uint64_t)row->latencies.sum
-						       : row->bytes;
-		inferred += row->inferred;
-	}
-	vec_sort(&ranked, by_rank);
 	if (view->format == VIEW_TEXT)
 		show_heading(top);
-	for (size_t i = 0; i < MIN(ranked.count, top->row_limit); i++)
-		show_row(top, ranked.at[i]);
+	for (size_t i = 0; i < MIN(ranked.count, top->row_limit); i++) {
+		show_row(top, (const struct row *)ranked.at[i]);
+		shortfall = MAX(shortfall, ranked.at[i]->shortfall);
+	}
 	if (ranked.count > top->row_limit)
 		view_say(view, "(%zu more; -r shows them)",
 			 (size_t)(ranked.count - top->row_limit));
-	if (inferred && (groups_by_name(top) || top->grouping == BY_CGROUP))
+	if (ranking_is_approximate(&top->rows))
+		say_how_approximate(top, shortfall);
+	if (top->inferred && (groups_by_name(top) || top->grouping == BY_CGROUP))
 		view_say(view,
 			 "(inferred: %s writes are writeback, charged to whoever last dirtied the "
 			 "file)",
-			 text_count(inferred).text);
+			 text_count(top->inferred).text);
 	vec_free(&ranked);
-	forget_rows(top);
+	ranking_clear(&top->rows);
+	top->inferred = top->dropped_ios = top->dropped_bytes = 0;
 }
 
 static void choose_columns(struct top *top)
 {
 	static const struct column columns[TOP_COLUMNS] = {
-		[TOP_START] = { "start_ns", NULL, 0, UNIT_NUMBER, 0 },
-		[TOP_END] = { "end_ns", NULL, 0, UNIT_NUMBER, 0 },
+		[TOP_START] = { "start_ns", NULL, 0, UNIT_SIGNED, 0 },
+		[TOP_END] = { "end_ns", NULL, 0, UNIT_SIGNED, 0 },
 		[TOP_PID] = { "pid", "PID", -7, UNIT_NUMBER, 0 },
 		[TOP_COMM] = { "comm", "COMM", -16, UNIT_TEXT, 0 },
 		[TOP_DIRECTION] = { "direction", "D", 1, UNIT_TEXT, 0 },
@@ -272,25 +321,32 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	struct top *top = state;
 	struct view *view = &analysis->view;
 
-	if (top->grouping == BY_CGROUP && trace_info_is_classic(analysis->info))
+	if (top->grouping == BY_CGROUP && !trace_holds(analysis->info, HOLDS_CGROUPS))
 		return fail(err, ENODATA,
 			    "blktrace does not record cgroups by name; blktape-record does");
-	if (top->grouping == BY_FILE && !analysis->info->ext4_probes)
+	if (top->grouping == BY_FILE && !trace_holds(analysis->info, HOLDS_PATHS))
 		return fail(err, ENODATA,
 			    "this trace names no files; blktape-record does, unless it is given "
 			    "--no-ext4");
 	if (!top->row_limit)
 		top->row_limit = view->format == VIEW_TEXT ? DEFAULT_ROWS : UINT64_MAX;
 	choose_columns(top);
-	analysis->scan.sink = (struct scan_sink){
-		.io = on_io, .request = on_request, .alarm = on_alarm, .context = top
-	};
+	scan_add_sink(&analysis->scan, (struct scan_sink){ .io = on_io,
+							   .transfer = on_transfer,
+							   .takes_requests_as_ios = true,
+							   .keep_names = forget_names,
+							   .context = top });
 
 	view_begin(view);
 	if (view->format != VIEW_TEXT)
 		view_table(view, "rows", top->columns, TOP_COLUMNS);
 	TRY(intervals_run(&top->intervals, err));
 	view_table_end(view);
+	view_flag(view, "approximate", top->is_approximate);
+	if (top->is_approximate) {
+		view_number(view, "largest_shortfall", cell_number(top->largest_shortfall));
+		view_number(view, "heaviest_dropped", cell_number(top->heaviest_dropped));
+	}
 	report_end(analysis);
 	return 0;
 }
@@ -332,13 +388,20 @@ static void init(void *state, struct analysis *analysis)
 {
 	struct top *top = state;
 
-	top->intervals = (struct intervals){ .analysis = analysis, .show = show_interval };
-	top->rows.value_size = sizeof(struct row);
+	top->intervals = (struct intervals){ .analysis = analysis,
+					     .show = show_interval,
+					     .has_rates = true };
+	top->rows = (struct ranking){ .row_size = sizeof(struct row),
+				      .budget = ROWS_BUDGET,
+				      .weigh = weigh_row,
+				      .memory_of = memory_of_row,
+				      .drop = drop_row,
+				      .context = top };
 }
 
 static void free_state(void *state)
 {
-	forget_rows(state);
+	ranking_clear(&((struct top *)state)->rows);
 }
 
 static const struct argp_option option_table[] = {
@@ -361,7 +424,7 @@ const struct report top_report = {
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.state_size = sizeof(struct top),
 	.init = init,
-	.recorder_options = report_wants_ext4,
+	.recorder_options = report_wants_files,
 	.run = run,
 	.free = free_state,
 };

@@ -29,9 +29,10 @@ int tasks_print(struct tasks_view *tasks, struct analysis *analysis, struct erro
 	struct view *view = &analysis->view;
 
 	tasks->metrics.interval = screen_interval(&tasks->screen);
-	analysis->scan.sink = (struct scan_sink){ .io = tasks_add_io,
-						  .any_event = print_frame,
-						  .context = tasks };
+	scan_add_sink(&analysis->scan, (struct scan_sink){ .io = tasks_add_io,
+							   .any_event = print_frame,
+							   .keep_names = tasks_keep_names,
+							   .context = tasks });
 	view_begin(view);
 	view_string(view, "backend", analysis->info->task_backend);
 	view_list(view, "samples");

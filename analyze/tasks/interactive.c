@@ -56,8 +56,10 @@ static int load_frame(struct tasks_view *tasks, struct error *err)
 			   .ns = trace_info_wall_time(info, MAX(from, info->start_time)) },
 		.devices = screen->analysis->filter.devices
 	};
-	tasks->window.sink =
-		(struct scan_sink){ .io = tasks_add_io, .any_event = seek_frame, .context = tasks };
+	scan_add_sink(&tasks->window, (struct scan_sink){ .io = tasks_add_io,
+							  .any_event = seek_frame,
+							  .keep_names = tasks_keep_names,
+							  .context = tasks });
 	TRY(scan_open_again(&tasks->window, &screen->analysis->traces, &tasks->window_span, err));
 	TRY(scan_run(&tasks->window, err));
 	if (!tasks->window.stop) {
@@ -106,9 +108,11 @@ int tasks_interact(struct tasks_view *tasks, struct analysis *analysis, struct e
 	struct task_settings at_start = *settings;
 	TRY(screen_open(&tasks->screen, err));
 	analysis->on_idle = take_keys_until_data;
-	analysis->scan.sink = (struct scan_sink){ .io = tasks_add_io,
-						  .any_event = draw_live_frame,
-						  .context = tasks };
+	analysis->idle_context = tasks;
+	scan_add_sink(&analysis->scan, (struct scan_sink){ .io = tasks_add_io,
+							   .any_event = draw_live_frame,
+							   .keep_names = tasks_keep_names,
+							   .context = tasks });
 
 	int result =
 		analysis->is_live ? scan_run(&analysis->scan, err) : browse(tasks, analysis, err);

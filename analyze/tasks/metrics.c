@@ -95,6 +95,15 @@ static void measure_cpus(const struct task_frame *before, struct task_frame *fra
 	}
 }
 
+static void sweep_own_names(struct task_metrics *metrics)
+{
+	vec_for_each(row, &metrics->frame.rows) {
+		names_keep_text(row->sample.user);
+		names_keep_text(row->sample.command_line);
+	}
+	names_sweep(&metrics->names);
+}
+
 bool metrics_add_event(struct task_metrics *metrics, const struct event *event)
 {
 	struct task_frame *next = &metrics->next;
@@ -125,7 +134,18 @@ bool metrics_add_event(struct task_metrics *metrics, const struct event *event)
 	metrics->frame = *next;
 	*next = spent;
 	next->rows.count = 0;
+	/* A process can change its command line any number of times. */
+	if (names_are_crowded(&metrics->names))
+		sweep_own_names(metrics);
 	return metrics->has_frame = true;
+}
+
+void metrics_keep_names(const struct task_metrics *metrics)
+{
+	vec_for_each(row, &metrics->frame.rows)
+		names_keep_task(row->sample.task);
+	vec_for_each(row, &metrics->next.rows)
+		names_keep_task(row->sample.task);
 }
 
 static void frame_free(struct task_frame *frame)

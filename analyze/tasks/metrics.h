@@ -35,4 +35,5 @@ struct task_metrics {
 /* True when `frame` has become a new one. */
 bool metrics_add_event(struct task_metrics *metrics, const struct event *event);
 void metrics_add_io(struct task_metrics *metrics, const struct io *io);
+void metrics_keep_names(const struct task_metrics *metrics);
 void metrics_free(struct task_metrics *metrics);

@@ -18,6 +18,11 @@ static inline void tasks_add_io(void *context, const struct io *io)
 	metrics_add_io(&((struct tasks_view *)context)->metrics, io);
 }
 
+static inline void tasks_keep_names(void *context)
+{
+	metrics_keep_names(&((struct tasks_view *)context)->metrics);
+}
+
 /* batch.c */
 int tasks_print(struct tasks_view *tasks, struct analysis *analysis, struct error *err);
 

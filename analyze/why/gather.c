@@ -1,5 +1,6 @@
 /* The second pass: collects what went on around each of the slowest operations. */
 #include "analyze/why/why.h"
+#include "format/model/names.h"
 
 /* Bios and waits that are kept for all suspects together, and neighbours of each. */
 #define KEPT_LIMIT 200000
@@ -75,9 +76,12 @@ void why_add_neighbour(struct suspect *suspect, const struct io *io)
 
 static bool may_keep(struct why *why, struct suspect *suspect)
 {
-	suspect->has_gaps |= why->kept == KEPT_LIMIT;
-	why->kept += why->kept < KEPT_LIMIT;
-	return why->kept < KEPT_LIMIT;
+	if (why->kept == KEPT_LIMIT) {
+		suspect->has_gaps = true;
+		return false;
+	}
+	why->kept++;
+	return true;
 }
 
 static bool may_be_own(const struct suspect *suspect, const struct io *io)
@@ -133,13 +137,8 @@ static void note_fillers(struct why *why, const struct request *flush)
 
 static void gather_request(void *context, const struct request *request)
 {
-	struct why *why = context;
-	struct io io;
-
 	if (unlikely(request->class == CLASS_FLUSH) && request_latency(request) != NO_TIME)
-		note_fillers(why, request);
-	if (unlikely(!request->bios) && request_as_io(&why->context, request, &io))
-		gather_io(why, &io);
+		note_fillers(context, request);
 }
 
 static void gather_wait(void *context, const struct event *event)
@@ -150,15 +149,40 @@ static void gather_wait(void *context, const struct event *event)
 	if (likely(!runs_on && event->kind != EVENT_COMMIT && event->kind != EVENT_COMMIT_PHASE))
 		return;
 	vec_for_each(suspect, &why->chosen->slowest) {
-		uint64_t end = runs_on ? add_saturating(event->time, event->duration) : event->time;
-
-		if (event_start(event) > suspect->span.end || end < suspect->span.start)
+		if (event_start(event) > suspect->span.end ||
+		    event_end_time(event) < suspect->span.start)
 			continue;
 		if (event->kind == EVENT_LOSS)
 			suspect->has_gaps = true;
 		else if ((!runs_on || event->task->tid == suspect->task->tid) &&
 			 may_keep(why, suspect))
 			*vec_add(&suspect->waits) = *event;
+	}
+}
+
+static void keep_names_of_neighbour(const struct neighbour *neighbour)
+{
+	names_keep_text(neighbour->key.comm);
+	names_keep_text(neighbour->key.cgroup);
+	names_keep_text(neighbour->key.path);
+}
+
+static void keep_names(void *context)
+{
+	const struct why *why = context;
+
+	vec_for_each(writers, &why->unflushed)
+		dict_for_each(entry, writers)
+			keep_names_of_neighbour(dict_value(entry));
+	vec_for_each(suspect, &why->chosen->slowest) {
+		vec_for_each(io, &suspect->nearby)
+			io_keep_names(io);
+		vec_for_each(wait, &suspect->waits)
+			names_keep_event(wait);
+		dict_for_each(entry, &suspect->neighbours)
+			keep_names_of_neighbour(dict_value(entry));
+		vec_for_each(filler, &suspect->fillers)
+			keep_names_of_neighbour(filler);
 	}
 }
 
@@ -173,9 +197,12 @@ static int gather_context(struct why *why, struct error *err)
 		MOMENT_OFFSET, .ns = add_saturating(sub_saturating(end, first->origin), AFTERMATH)
 	};
 	TRY(scan_open_again(&why->context, &why->analysis->traces, &why->span, err));
-	why->context.sink = (struct scan_sink){
-		.io = gather_io, .request = gather_request, .any_event = gather_wait, .context = why
-	};
+	scan_add_sink(&why->context, (struct scan_sink){ .io = gather_io,
+							 .request = gather_request,
+							 .any_event = gather_wait,
+							 .keep_names = keep_names,
+							 .takes_requests_as_ios = true,
+							 .context = why });
 	return scan_run(&why->context, err);
 }
 
@@ -257,7 +284,7 @@ void why_free(struct why *why)
 		free(finding->text);
 	vec_free(&why->findings);
 	dict_free(&why->journal_threads);
-	dict_free(&why->last_syncs);
+	dict_free(&why->held_syncs);
 	vec_for_each(writers, &why->unflushed)
 		dict_free(writers);
 	vec_free(&why->unflushed);

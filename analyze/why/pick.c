@@ -1,6 +1,11 @@
 /* The first pass: picks the slowest operations. */
 #include "analyze/why/why.h"
 
+#include "format/model/names.h"
+
+/* A write returns this soon after the fsync inside it. */
+#define LONGEST_HOLD NS_PER_S
+
 /* NULL unless it is among the slowest so far, which are kept slowest first. */
 static struct suspect *admit(const struct why *why, struct candidates *candidates, struct span span)
 {
@@ -20,25 +25,49 @@ static struct suspect *admit(const struct why *why, struct candidates *candidate
 	return &slowest->at[at];
 }
 
-/* A synchronous write is one operation, not two. Gives the fsync inside it, or zeroes. */
-static struct event absorb_sync(struct why *why, const struct event *call)
+/* `sync` is the call itself, the fsync inside it, or NULL. */
+static void admit_call(struct why *why, const struct event *call, const struct event *sync)
 {
-	struct event *last = dict_slot(&why->last_syncs, &call->task->tid, sizeof(uint32_t));
-	suspect_vec *slowest = &why->calls.slowest;
-	size_t kept = 0;
+	struct suspect *suspect =
+		admit(why, &why->calls, (struct span){ event_start(call), call->time });
 
-	if (call->kind == EVENT_FILE_SYNC)
-		return *last = *call;
-	if (call->kind != EVENT_FILE_WRITE || call->flags & FLAG_ASYNC ||
-	    event_start(last) < event_start(call))
-		return (struct event){ 0 };
-	vec_for_each(suspect, slowest)
-		if (suspect->call.time != last->time || suspect->task != last->task)
-			slowest->at[kept++] = *suspect;
-	slowest->count = kept;
-	return *last;
+	if (!suspect)
+		return;
+	suspect->call = *call;
+	if (sync)
+		suspect->sync = *sync;
+	suspect->task = call->task;
+	suspect->path = event_path(call);
+	suspect->device_number = report_device(why->analysis, call->device)->number;
 }
 
+static void admit_held_sync(struct why *why, struct event *held)
+{
+	if (held->kind)
+		admit_call(why, held, held);
+	*held = (struct event){ 0 };
+}
+
+static bool is_worth_holding(struct dict_entry *entry, void *context)
+{
+	struct why *why = context;
+	struct event *held = dict_value(entry);
+
+	if (held->time < why->hold_syncs_from)
+		admit_held_sync(why, held);
+	return held->kind;
+}
+
+static void admit_syncs_before(struct why *why, uint64_t time)
+{
+	why->hold_syncs_from = time;
+	dict_retain(&why->held_syncs, is_worth_holding, why);
+}
+
+/*
+ * A synchronous write has an fsync inside it, which ends first. The two are one operation, so an
+ * fsync is held until its thread's next call shows whether it stood alone.
+ */
 static void pick_call(void *context, const struct event *event)
 {
 	struct why *why = context;
@@ -46,16 +75,39 @@ static void pick_call(void *context, const struct event *event)
 	if (likely(!event_is_call(event)) || why->wants_ios || event->flags & FLAG_SUBMISSION_ONLY)
 		return;
 
-	struct event sync = absorb_sync(why, event);
-	struct suspect *suspect =
-		admit(why, &why->calls, (struct span){ event_start(event), event->time });
-	if (!suspect)
+	struct event *held = dict_slot(&why->held_syncs, &event->task->tid, sizeof(uint32_t));
+	if (held->kind && event->kind == EVENT_FILE_WRITE && !(event->flags & FLAG_ASYNC) &&
+	    event_start(held) >= event_start(event)) {
+		admit_call(why, event, held);
+		*held = (struct event){ 0 };
 		return;
-	suspect->call = *event;
-	suspect->sync = sync;
-	suspect->task = event->task;
-	suspect->path = event_path(event);
-	suspect->device_number = report_device(why->analysis, event->device)->number;
+	}
+	admit_held_sync(why, held);
+	if (event->kind == EVENT_FILE_SYNC)
+		*held = *event;
+	else
+		admit_call(why, event, NULL);
+	why->last_call_time = event->time;
+}
+
+static void keep_names_of_suspects(const suspect_vec *suspects)
+{
+	vec_for_each(suspect, suspects) {
+		names_keep_event(&suspect->call);
+		names_keep_event(&suspect->sync);
+		io_keep_names(&suspect->io);
+	}
+}
+
+static void keep_names(void *context)
+{
+	struct why *why = context;
+
+	admit_syncs_before(why, sub_saturating(why->last_call_time, LONGEST_HOLD));
+	dict_for_each(entry, &why->held_syncs)
+		names_keep_event(dict_value(entry));
+	keep_names_of_suspects(&why->calls.slowest);
+	keep_names_of_suspects(&why->ios.slowest);
 }
 
 static void pick_io(void *context, const struct io *io)
@@ -76,14 +128,6 @@ static void pick_io(void *context, const struct io *io)
 	suspect->device_number = report_device(why->analysis, io->device)->number;
 }
 
-static void pick_request(void *context, const struct request *request)
-{
-	struct io io;
-
-	if (request_as_io(&((struct why *)context)->analysis->scan, request, &io))
-		pick_io(context, &io);
-}
-
 static void survey(void *context, const struct event *event)
 {
 	struct why *why = context;
@@ -99,13 +143,15 @@ int why_pick(struct why *why, struct error *err)
 	struct analysis *analysis = why->analysis;
 
 	why->chosen = &why->ios;
-	why->last_syncs.value_size = sizeof(struct event);
-	analysis->scan.sink = (struct scan_sink){ .io = pick_io,
-						  .request = pick_request,
-						  .event = pick_call,
-						  .any_event = survey,
-						  .context = why };
+	why->held_syncs.value_size = sizeof(struct event);
+	scan_add_sink(&analysis->scan, (struct scan_sink){ .io = pick_io,
+							   .takes_requests_as_ios = true,
+							   .keep_names = keep_names,
+							   .event = pick_call,
+							   .any_event = survey,
+							   .context = why });
 	TRY(scan_run(&analysis->scan, err));
+	admit_syncs_before(why, NO_TIME);
 	if (why->calls.slowest.count)
 		why->chosen = &why->calls;
 	return 0;

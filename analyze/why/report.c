@@ -13,8 +13,8 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 {
 	struct why *why = state;
 
-	if (analysis->info->ext4_probes && !why->wants_ios)
-		TRY(report_need_ext4(analysis, err));
+	if (analysis->info->operations.count && !why->wants_ios)
+		TRY(report_need_calls(analysis, err));
 	TRY(why_investigate(why, analysis, err));
 	view_begin(&analysis->view);
 	report_trust(analysis);
@@ -63,7 +63,7 @@ const struct report why_report = {
 	.reads_twice = true,
 	.state_size = sizeof(struct why),
 	.init = init,
-	.recorder_options = report_wants_ext4,
+	.recorder_options = report_wants_files,
 	.run = run,
 	.free = free_state,
 };

@@ -104,7 +104,8 @@ struct why {
 		struct distribution latencies;
 	} calls, ios, *chosen;
 	struct dict journal_threads;
-	struct dict last_syncs; /* by thread */
+	struct dict held_syncs; /* by thread; see pick.c */
+	uint64_t hold_syncs_from, last_call_time;
 	VEC(struct dict)
 	unflushed; /* by device: neighbours that have written since its last flush */
 	u64_vec events_by_device;
@@ -113,18 +114,6 @@ struct why {
 	size_t kept;
 	VEC(struct finding) findings;
 };
-
-static inline uint64_t span_length(struct span span)
-{
-	return span.end - span.start;
-}
-
-/* Of length 0 if they do not meet. */
-static inline struct span span_within(uint64_t start, uint64_t end, struct span bounds)
-{
-	start = MIN(MAX(start, bounds.start), bounds.end);
-	return (struct span){ start, MAX(start, MIN(end, bounds.end)) };
-}
 
 static inline const char *why_device_name(const struct why *why, unsigned device)
 {

@@ -11,7 +11,7 @@ static void append_number(byte_vec *line, const struct column *column, struct ce
 		bytes_printf(line, "%.10g", cell.real);
 	} else if (column->unit == UNIT_BOOL) {
 		bytes_printf(line, "%s", cell.number ? "true" : "false");
-	} else if (column->unit == UNIT_SIGNED) {
+	} else if (column->unit == UNIT_SIGNED || column->unit == UNIT_SIGNED_SECONDS) {
 		bytes_printf(line, "%" PRId64, (int64_t)cell.number);
 	} else {
 		char digits[24 + DIGITS_SLACK];

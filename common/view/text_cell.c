@@ -36,6 +36,8 @@ static struct short_text number_text(const struct column *column, struct cell ce
 		return decimal((double)cell.number / NS_PER_MS, column->decimals);
 	case UNIT_SECONDS:
 		return decimal((double)cell.number / NS_PER_S, column->decimals);
+	case UNIT_SIGNED_SECONDS:
+		return decimal((double)(int64_t)cell.number / NS_PER_S, column->decimals);
 	case UNIT_CLOCK:
 		return text_time_of_day(cell.number);
 	case UNIT_DATE:

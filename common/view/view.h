@@ -25,6 +25,7 @@ enum unit {
 	UNIT_EXACT_DURATION,
 	UNIT_MS,
 	UNIT_SECONDS,
+	UNIT_SIGNED_SECONDS,
 	UNIT_CLOCK, /* nanoseconds since the epoch, as the local time of day */
 	UNIT_DATE,  /* the same, in full and in UTC */
 };

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "format/classic/record.h"
+#include "format/classic/thread_names.h"
 #include "format/reading/source.h"
 
 #define BLKPARSE_READ_AHEAD 512
@@ -16,13 +17,26 @@
 #define STREAM_MEMORY (40 * MIB)
 #define STREAM_QUIET_MS 700
 
+struct classic_file {
+	uint32_t device_number;
+	int device;		  /* the last record's, or -1 */
+	struct dict latest_times; /* by device and CPU */
+	uint64_t latest_time;
+	bool batch_has_notes;
+};
+
+static struct classic_file *classic_of(const struct source *source)
+{
+	return source->state;
+}
+
 static int find_device(struct source *source, uint32_t number, struct error *err)
 {
 	struct trace_info *info = &source->trace->info;
 	int device = trace_info_device(info, number, err);
 
 	TRY(source_fail(source, device, err));
-	if (source->classic.device < 0 && source->name.family != CONTENT_OTHER) {
+	if (classic_of(source)->device < 0 && source->name.family != CONTENT_OTHER) {
 		scoped_free char *base =
 			allocated(strndup(source->input.path, source->name.base_size));
 
@@ -33,8 +47,8 @@ static int find_device(struct source *source, uint32_t number, struct error *err
 		if (!is_taken && trace_info_will_change(info))
 			device_info_offer_name(&info->devices.at[device], basename(base));
 	}
-	source->classic.device = device;
-	source->classic.device_number = number;
+	classic_of(source)->device = device;
+	classic_of(source)->device_number = number;
 	return 0;
 }
 
@@ -58,14 +72,15 @@ static bool is_note(const struct event *event)
 static int add_record(struct source *source, const struct classic_record *record,
 		      const uint8_t *payload, struct batch *batch, struct error *err)
 {
-	if (unlikely(source->classic.device < 0 || record->device != source->classic.device_number))
+	if (unlikely(classic_of(source)->device < 0 ||
+		     record->device != classic_of(source)->device_number))
 		TRY(find_device(source, record->device, err));
 
 	struct event *event = vec_add(&batch->events);
 	classic_to_event(record, payload, &source->trace->names, batch, event);
-	event->device = source->classic.device;
-	event->id = record->pid; /* until classic_name_task() */
-	source->classic.batch_has_notes |= is_note(event);
+	event->device = classic_of(source)->device;
+	event->id = record->pid; /* until name_tasks() */
+	classic_of(source)->batch_has_notes |= is_note(event);
 	return 0;
 }
 
@@ -80,7 +95,7 @@ static void take_notes(struct source *source, struct batch *batch)
 			next_time = event->time;
 
 	if (may_be_dump && next_time == UINT64_MAX && batch->events.count == BATCH_EVENTS)
-		next_time = source->classic.latest_time;
+		next_time = classic_of(source)->latest_time;
 	for (size_t i = batch->events.count; i--;) {
 		struct event *event = &batch->events.at[i];
 
@@ -92,7 +107,7 @@ static void take_notes(struct source *source, struct batch *batch)
 		else if (event->kind == EVENT_CLOCK_NOTE)
 			take_clock(&source->trace->info, event);
 	}
-	source->classic.batch_has_notes = false;
+	classic_of(source)->batch_has_notes = false;
 }
 
 static bool starts_record(const uint8_t *data, size_t size)
@@ -106,7 +121,7 @@ static int skip_damage(struct source *source, struct merge *merge, struct error 
 {
 	struct input *input = &source->input;
 	uint64_t start = input->offset;
-	uint64_t from = source->classic.latest_time;
+	uint64_t from = classic_of(source)->latest_time;
 	uint64_t to = UINT64_MAX;
 
 	do {
@@ -177,7 +192,7 @@ static void note_streams(struct source *source, const struct batch *batch)
 				event[1].cpu != event->cpu || event[1].device != event->device;
 
 		if (run_ends) {
-			struct dict *latest_times = &source->classic.latest_times;
+			struct dict *latest_times = &classic_of(source)->latest_times;
 			uint16_t stream[] = { event->device, event->cpu };
 			size_t known = latest_times->entries.count;
 			struct dict_entry *entry = dict_add(latest_times, stream, sizeof(stream));
@@ -195,7 +210,7 @@ static void note_streams(struct source *source, const struct batch *batch)
 static uint64_t choose_floor(const struct source *source, const struct merge *merge,
 			     uint64_t batch_start)
 {
-	const struct dict *streams = &source->classic.latest_times;
+	const struct dict *streams = &classic_of(source)->latest_times;
 	bool is_one_cpu = source->name.family != CONTENT_OTHER && streams->entries.count == 1;
 
 	if (is_one_cpu || merge_memory(merge) > STREAM_MEMORY)
@@ -219,9 +234,9 @@ static int supply_batch(struct supplier *self, struct merge *merge, struct error
 	if (!input_ready(input, CLASSIC_V1_SIZE, 0)) {
 		if (!source_may_wait(source))
 			return 0;
-		if (self->floor <= source->classic.latest_time &&
+		if (self->floor <= classic_of(source)->latest_time &&
 		    !input_ready(input, CLASSIC_V1_SIZE, STREAM_QUIET_MS)) {
-			self->floor = add_saturating(source->classic.latest_time, 1);
+			self->floor = add_saturating(classic_of(source)->latest_time, 1);
 			return 1;
 		}
 	}
@@ -231,12 +246,12 @@ static int supply_batch(struct supplier *self, struct merge *merge, struct error
 	size_t count = batch->events.count;
 
 	if (count) {
-		if (source->classic.batch_has_notes)
+		if (classic_of(source)->batch_has_notes)
 			take_notes(source, batch);
 		note_streams(source, batch);
 		events_sort(batch->events.at, count);
-		source->classic.latest_time =
-			MAX(source->classic.latest_time, batch->events.at[count - 1].time);
+		classic_of(source)->latest_time =
+			MAX(classic_of(source)->latest_time, batch->events.at[count - 1].time);
 		self->floor =
 			MAX(self->floor, choose_floor(source, merge, batch->events.at[0].time));
 	}
@@ -248,7 +263,7 @@ static int supply_batch(struct supplier *self, struct merge *merge, struct error
 	if (!needed)
 		return skip_damage(source, merge, err);
 	if (input_available(input))
-		source_cut_short(source, merge, source->classic.latest_time,
+		source_cut_short(source, merge, classic_of(source)->latest_time,
 				 "ends inside a record");
 	return 0;
 }
@@ -278,13 +293,12 @@ static void find_idle_name(struct source *source)
 	}
 }
 
-int classic_open(struct source *source, struct error *err)
+static int open_file(struct source *source, struct error *err)
 {
 	struct input *input = &source->input;
 
-	source->supplier.supply = supply_batch;
-	source->classic.device = -1;
-	source->classic.latest_times.value_size = sizeof(uint64_t);
+	classic_of(source)->device = -1;
+	classic_of(source)->latest_times.value_size = sizeof(uint64_t);
 
 	TRY(input_want(input,
 		       S_ISREG(input->stat.st_mode) ? BLKPARSE_READ_AHEAD * 2 * CLASSIC_V1_SIZE
@@ -299,29 +313,67 @@ int classic_open(struct source *source, struct error *err)
 	return find_device(source, classic_parse(input_data(input), layout).device, err);
 }
 
-void classic_name_task(struct classic_tasks *tasks, struct names *names, struct event *event)
+static int open_set(struct trace *trace, struct error *err)
 {
-	/* Every CPU has its own idle task, and all of them are thread 0. */
-	uint32_t key[] = { event->id, event->id ? 0 : event->cpu };
-	const struct task **recent = &tasks->recent[key[0] % ARRAY_SIZE(tasks->recent)];
-	bool is_name = event->kind == EVENT_PROCESS_NOTE && event->payload;
+	const struct source *previous = NULL;
 
-	if (unlikely(is_name || !key[0] || !*recent || (*recent)->tid != key[0])) {
-		tasks->by_tid.value_size = sizeof(void *);
-		const struct task **known = dict_slot(&tasks->by_tid, key, sizeof(key));
+	trace->info.source = alloc_string("blktrace");
+	vec_for_each(at, &trace->sources) {
+		struct source *source = *at;
+		unsigned expected = previous && sources_share_set(previous, source)
+					    ? previous->name.stream + 1
+					    : 0;
 
-		if (is_name || !*known) {
-			struct task task = no_task;
-
-			task.tid = key[0];
-			if (is_name)
-				task.comm =
-					names_text(names, (const char *)event->payload->data,
-						   MIN(event->payload->size, CLASSIC_COMM_SIZE));
-			*known = names_task(names, &task);
-		}
-		*recent = *known;
+		if (source->name.family == CONTENT_CLASSIC && source->name.stream > expected)
+			trace_warn(trace,
+				   "%.*s.blktrace.%u%s is missing; that CPU may have been offline",
+				   (int)source->name.base_size, source->input.path, expected,
+				   source->name.stream > expected + 1
+					   ? " (with those up to the next file)"
+					   : "");
+		if (source->is_read)
+			TRY(open_file(source, err));
+		previous = source;
 	}
-	event->task = *recent;
-	event->id = 0;
+	return 0;
 }
+
+static void close_set(struct trace *trace)
+{
+	vec_for_each(source, &trace->sources)
+		dict_free(&classic_of(*source)->latest_times);
+	thread_names_free(trace->state);
+}
+
+static bool recognises(const uint8_t *data, size_t size)
+{
+	return size >= 4 && classic_layout(data).size;
+}
+
+/* Records name their tasks in notes, which count only once they are in time order. */
+static void name_tasks(struct trace *trace, struct event *events, int count)
+{
+	for (struct event *event = events; event < events + count; event++)
+		if (likely(!event->task)) {
+			event->task =
+				thread_names_task(trace->state, &trace->names, event->id, event);
+			event->id = 0;
+		}
+}
+
+static void keep_names(struct trace *trace)
+{
+	thread_names_forget_tasks(trace->state);
+}
+
+const struct source_format classic_format = {
+	.name = "blktrace",
+	.trace_state_size = sizeof(struct thread_names),
+	.source_state_size = sizeof(struct classic_file),
+	.recognises = recognises,
+	.open = open_set,
+	.supply = supply_batch,
+	.close = close_set,
+	.complete_events = name_tasks,
+	.keep_names = keep_names,
+};

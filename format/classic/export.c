@@ -5,6 +5,9 @@
 /* Stands in for the thread in the key that says a device has had its clock note. */
 #define CLOCK_KEY UINT64_MAX
 
+/* Past this many, threads are announced again, which does no harm. */
+#define THREADS_REMEMBERED 65536
+
 static void append_note(const struct exporter *exporter, const struct event *event, unsigned kind,
 			const void *data, size_t size, byte_vec *out)
 {
@@ -31,17 +34,20 @@ static bool is_first(struct exporter *exporter, unsigned device, uint64_t thread
 
 static const char *first_name(struct exporter *exporter, const struct task *task)
 {
-	exporter->names.value_size = sizeof(void *);
-	const char **name = dict_slot(&exporter->names, &task->tid, sizeof(task->tid));
+	exporter->names.value_size = CLASSIC_COMM_SIZE;
 
+	char *name = dict_slot(&exporter->names, &task->tid, sizeof(task->tid));
 	if (!*name)
-		*name = task->comm;
-	return *name;
+		strncpy(name, task->comm, CLASSIC_COMM_SIZE - 1);
+	return name;
 }
 
 static void announce(struct exporter *exporter, const struct event *event, byte_vec *out)
 {
 	uint64_t wall = trace_info_wall_time(exporter->info, event->time);
+
+	if (exporter->announced.entries.count >= THREADS_REMEMBERED)
+		exporter_free(exporter);
 
 	if (wall && is_first(exporter, event->device, CLOCK_KEY)) {
 		uint8_t clock[8];
@@ -50,22 +56,20 @@ static void announce(struct exporter *exporter, const struct event *event, byte_
 		store_le(clock + 4, wall % NS_PER_S, 4);
 		append_note(exporter, event, EVENT_CLOCK_NOTE, clock, sizeof(clock), out);
 	}
-	if (is_first(exporter, event->device, event->task->tid)) {
-		char comm[CLASSIC_COMM_SIZE] = { 0 };
-
-		strncpy(comm, first_name(exporter, event->task), sizeof(comm) - 1);
-		append_note(exporter, event, EVENT_PROCESS_NOTE, comm, sizeof(comm), out);
-	}
+	if (is_first(exporter, event->device, event->task->tid))
+		append_note(exporter, event, EVENT_PROCESS_NOTE, first_name(exporter, event->task),
+			    CLASSIC_COMM_SIZE, out);
 }
 
 void exporter_append(struct exporter *exporter, const struct event *event, uint64_t time_shift,
 		     byte_vec *out)
 {
+	uint32_t place[] = { event->device + 1, event->task->tid };
+
 	if (!event_is_classic(event))
 		return;
-	if (event->task != exporter->last_task || event->device != exporter->last_device) {
-		exporter->last_task = event->task;
-		exporter->last_device = event->device;
+	if (memcmp(place, exporter->last_place, sizeof(place)) != 0) {
+		memcpy(exporter->last_place, place, sizeof(place));
 		if (!trace_info_is_classic(exporter->info))
 			announce(exporter, event, out);
 	}

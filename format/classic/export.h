@@ -7,10 +7,9 @@
 /* Start from { .info = ... }. */
 struct exporter {
 	const struct trace_info *info;
-	struct dict announced; /* by device and thread */
-	struct dict names;     /* by thread: the first, because blkparse keeps only one */
-	const struct task *last_task;
-	uint16_t last_device;
+	struct dict announced;	/* by device and thread */
+	struct dict names;	/* by thread: the first, because blkparse keeps only one */
+	uint32_t last_place[2]; /* the device + 1, and the thread */
 };
 
 /*

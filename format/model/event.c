@@ -6,32 +6,9 @@
 
 #include "common/vec.h"
 
-bool event_kind_is_known(uint64_t kind)
-{
-	return (kind >= EVENT_QUEUE && kind <= EVENT_DRIVER_DATA) ||
-	       (kind >= EVENT_OTHER_BLOCK && kind <= EVENT_TRACEPOINT) || kind == EVENT_LOSS ||
-	       (kind >= EVENT_FILE_READ && kind <= EVENT_FAST_CALLS);
-}
-
-const char *event_letter(unsigned kind)
-{
-	static const char *const letters[] = {
-		[EVENT_QUEUE] = "Q",	   [EVENT_BACK_MERGE] = "M",	[EVENT_FRONT_MERGE] = "F",
-		[EVENT_GET_REQUEST] = "G", [EVENT_SLEEP] = "S",		[EVENT_REQUEUE] = "R",
-		[EVENT_ISSUE] = "D",	   [EVENT_COMPLETE] = "C",	[EVENT_PLUG] = "P",
-		[EVENT_UNPLUG] = "U",	   [EVENT_UNPLUG_TIMER] = "UT", [EVENT_INSERT] = "I",
-		[EVENT_SPLIT] = "X",	   [EVENT_BOUNCE] = "B",	[EVENT_REMAP] = "A",
-		[EVENT_MESSAGE] = "m",
-	};
-
-	return kind < ARRAY_SIZE(letters) ? letters[kind] : NULL;
-}
-
 const char *call_name(uint64_t kind)
 {
-	static const char *const names[] = { "read", "write", "open", "fsync" };
-
-	return kind - EVENT_FILE_READ < ARRAY_SIZE(names) ? names[kind - EVENT_FILE_READ] : NULL;
+	return kind_numbered(kind)->family == FAMILY_CALL ? kind_numbered(kind)->name : NULL;
 }
 
 const char *commit_phase_name(unsigned phase)
@@ -47,7 +24,12 @@ char *event_rwbs(uint32_t flags, uint32_t bytes, char text[static 8])
 
 	if (flags & FLAG_FLUSH)
 		*at++ = 'F';
-	*at++ = *(flags & FLAG_DISCARD ? "D" : flags & FLAG_WRITE ? "W" : bytes ? "R" : "N");
+	if (flags & FLAG_DISCARD)
+		*at++ = 'D';
+	else if (flags & FLAG_WRITE)
+		*at++ = 'W';
+	else
+		*at++ = bytes ? 'R' : 'N';
 	if (flags & FLAG_FUA)
 		*at++ = 'F';
 	if (flags & FLAG_AHEAD)

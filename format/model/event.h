@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base.h"
-#include "format/model/kinds.h"
+#include "format/model/kind_table.h"
 
 #define FLAGS_CLASSIC_V1 0xffffu
 #define FLAGS_CLASSIC_V2 0x7fffffu
@@ -20,7 +20,8 @@ struct task {
 struct origin {
 	uint64_t cgroup_id; /* the cgroup that the kernel charged */
 	const char *cgroup;
-	const struct task *dirtier; /* NULL unless this is writeback */
+	const struct task *dirtier;   /* NULL unless this is writeback */
+	const struct task *initiator; /* NULL unless a cut left out the layer that it queued at */
 	uint64_t inode;
 	const char *path;
 	const char *kernel_stack; /* one frame a line, innermost first */
@@ -86,44 +87,62 @@ struct event {
 	uint8_t kind;
 };
 
+static inline const struct kind *kind_of(const struct event *event)
+{
+	return &kind_table[event->kind];
+}
+
 static inline bool event_is_block(const struct event *event)
 {
-	return event->kind <= EVENT_OTHER_BLOCK;
+	return kind_of(event)->family == FAMILY_BLOCK;
 }
 
 /* The kinds that a blktrace file can hold. */
 static inline bool event_is_classic(const struct event *event)
 {
-	return event->kind <= EVENT_OTHER_NOTE;
+	return event_is_block(event) || kind_of(event)->family == FAMILY_NOTE;
 }
 
-/* An ext4 read, write, open or fsync. */
+/* An operation on a file, such as a read or an fsync. */
 static inline bool event_is_call(const struct event *event)
 {
-	return event->kind >= EVENT_FILE_READ && event->kind <= EVENT_FILE_SYNC;
+	return kind_of(event)->family == FAMILY_CALL;
 }
 
-/* The bytes that it moved, or a negative errno. */
-static inline int64_t call_result(const struct event *call)
+/* A call, a commit, a pause, or a count of calls. */
+static inline bool event_is_of_filesystem(const struct event *event)
 {
-	return call->error			? (int16_t)call->error
-	       : call->kind <= EVENT_FILE_WRITE ? (int64_t)call->transferred
-						: 0;
-}
-
-/* When what it describes began. */
-static inline uint64_t event_start(const struct event *event)
-{
-	bool ends_span = event->kind >= EVENT_FILE_READ && event->kind <= EVENT_COMMIT_PHASE;
-
-	return ends_span ? sub_saturating(event->time, event->duration) : event->time;
+	return event_is_call(event) || kind_of(event)->family == FAMILY_FILESYSTEM;
 }
 
 /* Something that the traced system did, as opposed to the trace's bookkeeping. */
 static inline bool event_is_activity(const struct event *event)
 {
-	return event->kind <= EVENT_MESSAGE ||
-	       (event->kind > EVENT_OTHER_NOTE && event->kind != EVENT_LOSS);
+	return kind_of(event)->is_activity;
+}
+
+/* The bytes that it moved, or a negative errno. */
+static inline int64_t call_result(const struct event *call)
+{
+	if (call->error)
+		return (int16_t)call->error;
+	return kind_of(call)->moves_data ? (int64_t)call->transferred : 0;
+}
+
+/* When what it describes began. */
+static inline uint64_t event_start(const struct event *event)
+{
+	bool is_stamped_at_end = kind_of(event)->stamp == STAMP_END;
+
+	return is_stamped_at_end ? sub_saturating(event->time, event->duration) : event->time;
+}
+
+/* When what it describes ended. */
+static inline uint64_t event_end_time(const struct event *event)
+{
+	bool is_stamped_at_start = kind_of(event)->stamp == STAMP_START;
+
+	return is_stamped_at_start ? add_saturating(event->time, event->duration) : event->time;
 }
 
 /* The file that it is about, or "". */
@@ -141,12 +160,6 @@ static inline uint32_t remap_to(const struct event *event)
 {
 	return (uint32_t)event->remap_devices;
 }
-
-/* Whether this release knows the kind. Readers skip the others. */
-bool event_kind_is_known(uint64_t kind);
-
-/* "Q", "UT" and so on; NULL for a kind without a letter. */
-const char *event_letter(unsigned kind);
 
 /* "read", "write", "open" or "fsync"; NULL for another kind. */
 const char *call_name(uint64_t kind);

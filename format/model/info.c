@@ -56,9 +56,19 @@ static const struct field_table device_fields =
 static const struct field probe_members[] = {
 	TEXT("name", unavailable_probe, name),
 	TEXT("why_", unavailable_probe, reason),
+	NUMBER("topc", unavailable_probe, topic),
 };
 static const struct field_table probe_fields =
 	FIELD_TABLE(probe_members, struct unavailable_probe, 1024);
+
+static const struct field operations_members[] = {
+	TEXT("fsys", recorded_operations, filesystem),
+	TEXT("meth", recorded_operations, method),
+	NUMBERS("knds", recorded_operations, kinds),
+	NUMBER("mini", recorded_operations, minimum),
+};
+static const struct field_table operations_fields =
+	FIELD_TABLE(operations_members, struct recorded_operations, 256);
 
 static const struct field tracepoint_members[] = {
 	TEXT("syst", tracepoint_info, system),
@@ -83,6 +93,8 @@ static const struct field trace_members[] = {
 	TEXT("idle", trace_info, idle_name),
 	NUMBER("mask", trace_info, action_mask),
 	NUMBER("filt", trace_info, is_filtered),
+	NUMBER("hold", trace_info, holds),
+	RECORDS("oper", trace_info, operations, &operations_fields),
 	TEXT("e4pr", trace_info, ext4_probes),
 	NUMBER("e4mn", trace_info, ext4_threshold),
 	NUMBER("stck", trace_info, stacks),

@@ -51,8 +51,33 @@ enum stacks {
 	STACKS_USER, /* as well */
 };
 
+/* What a trace holds, beyond the block events that every trace has. */
+enum holding {
+	HOLDS_DECLARATION = 1 << 0, /* without it, the other bits are derived; see contents.h */
+	HOLDS_COMPLETIONS = 1 << 1,
+	HOLDS_LOSSES = 1 << 2, /* every loss is an event, so without one nothing is missing */
+	HOLDS_CGROUPS = 1 << 3,
+	HOLDS_PATHS = 1 << 4,
+	HOLDS_ALL_KNOWN = 2 * HOLDS_PATHS - 1,
+};
+
+/* The operations that were recorded on one type of filesystem. */
+struct recorded_operations {
+	char *filesystem;
+	char *method; /* "fentry", "kprobes" or "tracepoints" */
+	u64_vec kinds;
+	uint64_t minimum; /* shorter ones were only counted, apart from syncs */
+};
+
+/* What a trace lacks because a probe was unavailable. */
+enum gap_topic {
+	GAP_OTHER,
+	GAP_OPERATIONS,
+};
+
 struct unavailable_probe {
 	char *name, *reason;
+	uint64_t topic; /* an enum gap_topic */
 };
 
 struct tracepoint_info {
@@ -74,9 +99,11 @@ struct trace_info {
 	char *idle_name;      /* what blkparse would call thread 0 in a classic trace */
 	uint64_t action_mask; /* 0 when every action was recorded */
 	uint64_t is_filtered; /* a conversion kept only the I/O of some owners or operations */
-	char *ext4_probes; /* "fentry", "kprobes" or "tracepoints"; NULL when ext4 was not recorded
-			    */
-	uint64_t ext4_threshold;	   /* shorter reads, writes and opens were only counted */
+	uint64_t holds;	      /* of enum holding */
+	VEC(struct recorded_operations) operations;
+	/* ext4's method and minimum once more, where the first release looks for them. */
+	char *ext4_probes;
+	uint64_t ext4_threshold;
 	uint64_t stacks;		   /* an enum stacks */
 	uint64_t start_time;		   /* monotonic; 0 when unknown */
 	uint64_t anchor_time, anchor_wall; /* one moment on both clocks; 0 when unknown */

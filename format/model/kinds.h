@@ -38,9 +38,10 @@ enum event_kind {
 	EVENT_FILE_SYNC = 51,
 	EVENT_COMMIT = 52, /* of a journal */
 	EVENT_COMMIT_PHASE = 53,
-	EVENT_THROTTLE = 54,   /* a pause for dirtying too many pages; `time` is its start */
-	EVENT_FAST_CALLS = 55, /* how many calls of one kind and latency were not recorded */
-	EVENT_KIND_COUNT = 64,
+	EVENT_THROTTLE = 54,	 /* a pause for dirtying too many pages; `time` is its start */
+	EVENT_FAST_CALLS = 55,	 /* how many calls of one kind and latency were not recorded */
+	EVENT_KIND_COUNT = 64,	 /* above every kind that this release knows */
+	EVENT_KIND_BEYOND = 255, /* stands for any higher number, which no release will use */
 };
 
 /* The low 23 bits are also blktrace's categories. */

@@ -9,25 +9,86 @@ const struct origin no_origin = {
 	.user_stack = no_name,
 };
 
+static const void *intern(struct dict *dict, const void *key, size_t size)
+{
+	dict->value_size = sizeof(bool);
+	return dict_add(dict, key, size)->key;
+}
+
 const char *names_text(struct names *names, const char *text, size_t size)
 {
 	size = strnlen(text, size);
-	return size ? dict_add(&names->texts, text, size)->key : no_name;
+	return size ? intern(&names->texts, text, size) : no_name;
 }
 
 const struct task *names_task(struct names *names, const struct task *task)
 {
-	return (const struct task *)dict_add(&names->tasks, task, sizeof(*task))->key;
+	return intern(&names->tasks, task, sizeof(*task));
 }
 
 const struct origin *names_origin(struct names *names, const struct origin *origin)
 {
-	return (const struct origin *)dict_add(&names->origins, origin, sizeof(*origin))->key;
+	return intern(&names->origins, origin, sizeof(*origin));
 }
 
-size_t names_memory(const struct names *names)
+/* Returns false if it was marked already. */
+static bool mark(const void *interned)
 {
-	return names->texts.memory + names->tasks.memory + names->origins.memory;
+	bool *is_marked = dict_value(container_of(interned, struct dict_entry, key));
+	bool was_marked = *is_marked;
+
+	*is_marked = true;
+	return !was_marked;
+}
+
+void names_keep_text(const char *text)
+{
+	if (text && text != no_name)
+		mark(text);
+}
+
+void names_keep_task(const struct task *task)
+{
+	if (!task || task == &no_task || !mark(task))
+		return;
+	names_keep_text(task->comm);
+	names_keep_text(task->cgroup);
+}
+
+void names_keep_origin(const struct origin *origin)
+{
+	if (!origin || !mark(origin))
+		return;
+	names_keep_text(origin->cgroup);
+	names_keep_task(origin->dirtier);
+	names_keep_task(origin->initiator);
+	names_keep_text(origin->path);
+	names_keep_text(origin->kernel_stack);
+	names_keep_text(origin->user_stack);
+}
+
+void names_keep_event(const struct event *event)
+{
+	names_keep_task(event->task);
+	names_keep_origin(event->origin);
+}
+
+static bool take_mark(struct dict_entry *entry, void *context)
+{
+	bool *is_marked = dict_value(entry);
+	bool was_marked = *is_marked;
+
+	(void)context;
+	*is_marked = false;
+	return was_marked;
+}
+
+void names_sweep(struct names *names)
+{
+	dict_retain(&names->texts, take_mark, NULL);
+	dict_retain(&names->tasks, take_mark, NULL);
+	dict_retain(&names->origins, take_mark, NULL);
+	names->memory_after_sweep = names_memory(names);
 }
 
 void names_free(struct names *names)

@@ -24,6 +24,7 @@ enum column_id {
 	COLUMN_ORIGIN_PATH,
 	COLUMN_ORIGIN_KERNEL_STACK,
 	COLUMN_ORIGIN_USER_STACK,
+	COLUMN_ORIGIN_INITIATOR,
 
 	COLUMN_SHAPE_KIND,
 	COLUMN_SHAPE_FLAGS,
@@ -52,10 +53,10 @@ enum column_id {
 static inline uint32_t column_tag(enum column_id column)
 {
 	static const char tags[COLUMN_EVENT_TIME][5] = {
-		"Xlen", "Xtxt", "Ktid", "Kpid", "Kcom", "Kcgi", "Kcgp", "Ocgi",
-		"Ocgp", "Odty", "Oino", "Opth", "Okst", "Oust", "Sknd", "Sflg",
-		"Sdev", "Slen", "Serr", "Sdet", "Stsk", "Sorg", "Spay", "Slan",
-		"Sgrp", "Smod", "Eshp", "Esec", "Estp", "Eids", "Eval", "Eseq",
+		"Xlen", "Xtxt", "Ktid", "Kpid", "Kcom", "Kcgi", "Kcgp", "Ocgi", "Ocgp",
+		"Odty", "Oino", "Opth", "Okst", "Oust", "oini", "Sknd", "Sflg", "Sdev",
+		"Slen", "Serr", "Sdet", "Stsk", "Sorg", "Spay", "Slan", "Sgrp", "Smod",
+		"Eshp", "Esec", "Estp", "Eids", "Eval", "Eseq",
 	};
 
 	if (column >= COLUMN_EVENT_TIME)

@@ -198,6 +198,13 @@ static const struct task *task_cell(struct decoder *decoder, enum column_id id, 
 	return decoder->tasks.at[cell_below(decoder, id, row, decoder->tasks.count)];
 }
 
+static const struct task *optional_task_cell(struct decoder *decoder, enum column_id id, size_t row)
+{
+	const struct task *task = task_cell(decoder, id, row);
+
+	return task == &no_task ? NULL : task;
+}
+
 static void read_tasks(struct decoder *decoder)
 {
 	decoder->tasks.count = 0;
@@ -220,11 +227,11 @@ static void read_origins(struct decoder *decoder)
 	decoder->origins.count = 0;
 	*vec_add(&decoder->origins) = NULL;
 	for (size_t row = 0; row < decoder->columns[COLUMN_ORIGIN_CGROUP_ID].count; row++) {
-		const struct task *dirtier = task_cell(decoder, COLUMN_ORIGIN_DIRTIER, row);
 		struct origin origin = {
 			.cgroup_id = cell(decoder, COLUMN_ORIGIN_CGROUP_ID, row),
 			.cgroup = name_cell(decoder, COLUMN_ORIGIN_CGROUP, row),
-			.dirtier = dirtier == &no_task ? NULL : dirtier,
+			.dirtier = optional_task_cell(decoder, COLUMN_ORIGIN_DIRTIER, row),
+			.initiator = optional_task_cell(decoder, COLUMN_ORIGIN_INITIATOR, row),
 			.inode = cell(decoder, COLUMN_ORIGIN_INODE, row),
 			.path = name_cell(decoder, COLUMN_ORIGIN_PATH, row),
 			.kernel_stack = name_cell(decoder, COLUMN_ORIGIN_KERNEL_STACK, row),
@@ -238,7 +245,7 @@ static void read_origins(struct decoder *decoder)
 static int read_shape(struct decoder *decoder, size_t row, uint16_t cpu, struct batch *batch,
 		      struct error *err)
 {
-	uint64_t kind = cell(decoder, COLUMN_SHAPE_KIND, row);
+	uint64_t kind = MIN(cell(decoder, COLUMN_SHAPE_KIND, row), EVENT_KIND_BEYOND);
 	uint64_t number = cell_below(decoder, COLUMN_SHAPE_DEVICE, row, UINT64_C(1) << 32 | 1);
 	int device = number ? trace_info_device(decoder->info, number - 1, err) : NO_DEVICE;
 	size_t origin = cell_below(decoder, COLUMN_SHAPE_ORIGIN, row, decoder->origins.count);
@@ -246,7 +253,7 @@ static int read_shape(struct decoder *decoder, size_t row, uint16_t cpu, struct 
 	TRY(device);
 	struct shape shape = {
 		.event = {
-			.kind = event_kind_is_known(kind) ? kind : 0,
+			.kind = kind,
 			.cpu = cpu,
 			.device = device,
 			.flags = cell(decoder, COLUMN_SHAPE_FLAGS, row),
@@ -262,13 +269,12 @@ static int read_shape(struct decoder *decoder, size_t row, uint16_t cpu, struct 
 		.modes = modes_unpack(cell_below(decoder, COLUMN_SHAPE_MODES, row, 1 << 10)),
 		.time_column = COLUMN_EVENT_TIME + cell_below(decoder, COLUMN_SHAPE_TIME_GROUP, row, TIME_GROUPS),
 	};
-	bool needs_place = shape.event.kind && event_is_classic(&shape.event);
-	bool needs_device = shape.event.kind > EVENT_LOSS;
+	enum kind_place place = kind_of(&shape.event)->place;
 
 	*shape.lane = (struct lane){ 0 };
 	*shape.last_sequence = 0;
-	decoder->malformed |= (needs_place && (!number || cpu == NO_CPU)) ||
-			      (needs_device && !number) ||
+	decoder->malformed |= !kind || (place != PLACE_ANY && !number) ||
+			      (place == PLACE_DEVICE_AND_CPU && cpu == NO_CPU) ||
 			      shape.modes.sector >= SECTOR_MODE_COUNT ||
 			      MAX(shape.modes.id, MAX(shape.modes.value, shape.modes.sequence)) >=
 				      NUMBER_MODE_COUNT;
@@ -407,7 +413,7 @@ static bool decode_events(struct decoder *decoder, const struct frame *frame, st
 		*event = shape->event;
 		event->time = time;
 		decode_event(&walk, shape, event);
-		event += shape->event.kind != 0;
+		event++;
 	}
 	batch->events.count = event - batch->events.at;
 	return !walk.malformed && time == frame->last_time &&

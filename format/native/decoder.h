@@ -13,7 +13,7 @@ struct decoder *decoder_create(struct trace_info *info, struct names *names);
 void decoder_destroy(struct decoder *decoder);
 
 /*
- * Fills an empty batch, leaving out events of unknown kinds. -EBADMSG for a malformed chunk,
+ * Fills an empty batch. -EBADMSG for a malformed chunk,
  * -ENOTSUP for one that needs a newer release, -E2BIG past a limit.
  */
 int decoder_run(struct decoder *decoder, const struct frame *frame, const uint8_t *body,

@@ -46,6 +46,8 @@ struct encoder {
 
 static void start_chunk(struct encoder *encoder)
 {
+	/* This column is written only where it is needed, so its gaps must read as zeroes. */
+	vec_free(&encoder->columns[COLUMN_ORIGIN_INITIATOR]);
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		encoder->columns[i].count = 0;
 	dict_free(&encoder->texts);
@@ -81,6 +83,16 @@ void encoder_destroy(struct encoder *encoder)
 		vec_free(&encoder->columns[i]);
 	vec_free(&encoder->seen);
 	free(encoder);
+}
+
+void encoder_keep_names(const struct encoder *encoder)
+{
+	dict_for_each(entry, &encoder->shapes) {
+		const struct shape *shape = dict_value(entry);
+
+		names_keep_task(shape->key.task);
+		names_keep_origin(shape->key.origin);
+	}
 }
 
 static inline void put(struct encoder *encoder, enum column_id column, uint64_t value)
@@ -139,6 +151,9 @@ static uint32_t refer_to_origin(struct encoder *encoder, const struct origin *or
 		put_text(encoder, COLUMN_ORIGIN_PATH, origin->path);
 		put_text(encoder, COLUMN_ORIGIN_KERNEL_STACK, origin->kernel_stack);
 		put_text(encoder, COLUMN_ORIGIN_USER_STACK, origin->user_stack);
+		if (origin->initiator)
+			*vec_slot(&encoder->columns[COLUMN_ORIGIN_INITIATOR], row) =
+				refer_to_task(encoder, origin->initiator);
 	}
 	return row + 1;
 }
@@ -171,7 +186,7 @@ static uint16_t add_shape_row(struct encoder *encoder, const struct shape_key *k
 static uint32_t choose_lane(struct encoder *encoder, const struct shape_key *key)
 {
 	bool starts_io = key->kind == EVENT_QUEUE || key->kind == EVENT_REMAP ||
-			 key->kind > EVENT_OTHER_BLOCK;
+			 kind_numbered(key->kind)->family != FAMILY_BLOCK;
 	uint64_t lane_key[] = { key->kind, key->device, starts_io ? (uintptr_t)key->task : 0 };
 	uint32_t lane = dict_add(&encoder->lane_numbers, lane_key, sizeof(lane_key))->index;
 

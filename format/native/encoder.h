@@ -28,6 +28,9 @@ void encoder_destroy(struct encoder *encoder);
  */
 bool encoder_add(struct encoder *encoder, const struct event *event);
 
+/* Marks the tasks and origins of the unfinished chunk; see names_sweep(). */
+void encoder_keep_names(const struct encoder *encoder);
+
 /* Appends the compressed body to `body`, and starts the next chunk. */
 int encoder_finish(struct encoder *encoder, struct compressor *compressor, byte_vec *body,
 		   struct error *err);

@@ -1,7 +1,6 @@
-/* Reads the frames of one blktape file, and steps over damage. */
-#include <inttypes.h>
+#include "format/native/native_source.h"
 
-#include "format/reading/source.h"
+#include <inttypes.h>
 
 enum frame_state {
 	FRAME_INTACT,
@@ -73,7 +72,8 @@ static int decode_chunk(struct supplier *self, struct merge *merge, struct error
 	struct waiting_chunk *chunk = container_of(self, struct waiting_chunk, supplier);
 	struct trace *trace = chunk->source->trace;
 	struct batch *batch = merge_new_batch(merge);
-	int result = decoder_run(trace->decoder, &chunk->frame, chunk->body, batch, err);
+	int result =
+		decoder_run(native_set_of(trace)->decoder, &chunk->frame, chunk->body, batch, err);
 
 	if (result < 0)
 		batch_clear(batch);
@@ -126,7 +126,7 @@ static int skip_damage(struct source *source, struct merge *merge, struct error 
 		}
 	} while (!frame_decode(input_data(input), &next));
 
-	source->native.count_is_void = true;
+	native_of(source)->count_is_void = true;
 	if (!start)
 		trace_damaged(source->trace, "%s has a damaged header", input->path);
 	if (!next.ceiling || next.ceiling < from) {
@@ -143,7 +143,7 @@ static int skip_damage(struct source *source, struct merge *merge, struct error 
 		      ": events from %.6f s to %.6f s may be missing",
 		      input->path, start, input->offset, seconds_in(source->trace, from),
 		      seconds_in(source->trace, next.ceiling));
-	trace_add_gap(merge, source->native.stream, from, next.ceiling, 0);
+	trace_add_gap(merge, native_of(source)->stream, from, next.ceiling, 0);
 	return 1;
 }
 
@@ -160,28 +160,29 @@ int native_take_totals(struct source *source, struct error *err)
 {
 	struct trace_info *info = &source->trace->info;
 
-	vec_for_each(cpu, &source->native.totals.cpus)
+	vec_for_each(cpu, &native_of(source)->totals.cpus)
 		trace_info_add_cpu(info, *cpu);
 	source->trace->totals.stop_time =
-		MAX(source->trace->totals.stop_time, source->native.totals.stop_time);
+		MAX(source->trace->totals.stop_time, native_of(source)->totals.stop_time);
 	return source_fail(source,
-			   trace_info_take_devices(info, &source->native.totals.devices, err), err);
+			   trace_info_take_devices(info, &native_of(source)->totals.devices, err),
+			   err);
 }
 
 static int finish(struct source *source, struct cursor body, struct error *err)
 {
 	struct input *input = &source->input;
-	const struct file_totals *totals = &source->native.totals;
+	const struct file_totals *totals = &native_of(source)->totals;
 
-	if (!source->native.has_totals) {
+	if (!native_of(source)->has_totals) {
 		trace_info_will_change(&source->trace->info);
-		TRY(source_fail(source, read_totals(body, &source->native.totals, err), err));
+		TRY(source_fail(source, read_totals(body, &native_of(source)->totals, err), err));
 		TRY(native_take_totals(source, err));
 	}
-	if (!source->native.count_is_void && source->native.chunks_seen != totals->chunks)
+	if (!native_of(source)->count_is_void && native_of(source)->chunks_seen != totals->chunks)
 		trace_damaged(source->trace,
 			      "%s has %" PRIu64 " chunks, but was written with %" PRIu64,
-			      input->path, source->native.chunks_seen, totals->chunks);
+			      input->path, native_of(source)->chunks_seen, totals->chunks);
 	TRY(input_want(input, 1, err));
 	if (input_available(input))
 		trace_damaged(source->trace,
@@ -199,7 +200,7 @@ static int add_devices(struct source *source, struct cursor body, struct error *
 	return trace_info_take_devices(&source->trace->info, &update.devices, err);
 }
 
-static int supply_frame(struct supplier *self, struct merge *merge, struct error *err)
+int native_supply(struct supplier *self, struct merge *merge, struct error *err)
 {
 	struct source *source = container_of(self, struct source, supplier);
 	struct frame frame;
@@ -217,7 +218,7 @@ static int supply_frame(struct supplier *self, struct merge *merge, struct error
 	}
 
 	struct cursor body = consume_frame(source, &frame);
-	source->native.chunks_seen += frame.type == FRAME_CHUNK;
+	native_of(source)->chunks_seen += frame.type == FRAME_CHUNK;
 	source->trace->totals.bytes_read += frame.body_size;
 	TRY(source_check_memory(source, merge, err));
 	self->floor = MAX(self->floor, frame.floor);
@@ -259,8 +260,9 @@ static int look_for_totals(struct source *source, struct error *err)
 		TRY(input_seek(input, size - mark_size, err));
 		if (peek_frame(source, &frame, err) == FRAME_INTACT && frame.type == FRAME_END &&
 		    frame.body_size == mark_size - FRAME_HEADER_SIZE)
-			source->native.has_totals = read_totals(consume_frame(source, &frame),
-								&source->native.totals, err) >= 0;
+			native_of(source)->has_totals =
+				read_totals(consume_frame(source, &frame),
+					    &native_of(source)->totals, err) >= 0;
 	}
 	return input_seek(input, resume, err);
 }
@@ -271,8 +273,8 @@ int native_open(struct source *source, struct trace_info *header, struct error *
 	int state = peek_frame(source, &frame, err);
 
 	TRY(state);
-	source->supplier.supply = supply_frame;
-	source->native.stream =
+
+	native_of(source)->stream =
 		source->name.family == CONTENT_NATIVE ? source->name.stream : STREAM_ALL;
 	if (state == FRAME_INTACT && frame.type == FRAME_HEAD) {
 		int result =
@@ -283,10 +285,10 @@ int native_open(struct source *source, struct trace_info *header, struct error *
 				      "format version %" PRIu64 " needs a newer blktape",
 				      header->version);
 		TRY(source_fail(source, result, err));
-		source->native.has_header = true;
-		source->native.stream = header->stream;
-		source->native.segment = header->segment;
-		source->native.start_time = header->start_time;
+		native_of(source)->has_header = true;
+		native_of(source)->stream = header->stream;
+		native_of(source)->segment = header->segment;
+		native_of(source)->start_time = header->start_time;
 	} else if (state == FRAME_INTACT) {
 		trace_damaged(source->trace, "%s has lost its beginning", source->input.path);
 	}
@@ -295,19 +297,19 @@ int native_open(struct source *source, struct trace_info *header, struct error *
 
 static size_t index_size(const struct source *source)
 {
-	return source->native.totals.index.count / INDEX_ENTRY_NUMBERS;
+	return native_of(source)->totals.index.count / INDEX_ENTRY_NUMBERS;
 }
 
 static struct index_entry index_at(const struct source *source, size_t at)
 {
-	const uint64_t *numbers = source->native.totals.index.at + at * INDEX_ENTRY_NUMBERS;
+	const uint64_t *numbers = native_of(source)->totals.index.at + at * INDEX_ENTRY_NUMBERS;
 
 	return (struct index_entry){ numbers[0], numbers[1], numbers[2] };
 }
 
 uint64_t native_reach(const struct source *source, uint64_t time)
 {
-	uint64_t unfinished = source->native.totals.unfinished_since;
+	uint64_t unfinished = native_of(source)->totals.unfinished_since;
 	uint64_t reach = unfinished ? MIN(unfinished, time) : time;
 
 	for (size_t at = 0; at < index_size(source); at++)
@@ -328,6 +330,6 @@ int native_seek(struct source *source, uint64_t time, struct error *err)
 	uint64_t offset = index_at(source, at).offset;
 	if (!at || offset >= (uint64_t)source->input.stat.st_size)
 		return 0;
-	source->native.count_is_void = true;
+	native_of(source)->count_is_void = true;
 	return input_seek(&source->input, offset, err);
 }

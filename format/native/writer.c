@@ -281,13 +281,18 @@ int writer_add(struct writer *writer, const struct event *event, struct error *e
 	chunk->event_count++;
 	chunk->last_time = event->time;
 	if (unlikely(event->kind == EVENT_LOSS))
-		stream->loss_end =
-			MAX(stream->loss_end, add_saturating(event->time, event->duration));
-	if (unlikely(event->kind > EVENT_LOSS))
+		stream->loss_end = MAX(stream->loss_end, event_end_time(event));
+	if (unlikely(kind_of(event)->stamp == STAMP_END))
 		stream->reach = MIN(stream->reach, event_start(event));
 	stream->totals.events++;
 	count_event(&stream->file->totals, event);
 	return encoder_add(stream->encoder, event) ? write_full_chunk(writer, stream, err) : 0;
+}
+
+void writer_keep_names(const struct writer *writer)
+{
+	vec_for_each(stream, &writer->streams)
+		encoder_keep_names((*stream)->encoder);
 }
 
 void writer_note_start(struct writer *writer, unsigned cpu, uint64_t start)

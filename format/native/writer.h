@@ -31,6 +31,9 @@ void writer_destroy(struct writer *writer);
  */
 int writer_add(struct writer *writer, const struct event *event, struct error *err);
 
+/* Marks the tasks and origins of the events that are not written yet; see names_sweep(). */
+void writer_keep_names(const struct writer *writer);
+
 /* For the index: the next event added for `cpu` ends an I/O that began at `start`. */
 void writer_note_start(struct writer *writer, unsigned cpu, uint64_t start);
 

@@ -39,7 +39,8 @@ static bool publish(struct ahead *ahead, bool until_idle)
 
 	block->totals = *ahead->source.totals;
 	pthread_mutex_lock(&ahead->lock);
-	ahead->filled += has_events && !ahead->is_stopping;
+	if (has_events && !ahead->is_stopping)
+		ahead->filled++;
 	pthread_cond_signal(&ahead->for_consumer);
 	while (!ahead->is_stopping &&
 	       (until_idle ? !ahead->consumer_waits || ahead->returned < ahead->filled

@@ -1,4 +1,11 @@
-/* Reads on a second thread, so that decoding and its consumer each have a core. */
+/*
+ * Reads on a second thread, so that decoding and its consumer each have a core.
+ *
+ * The thread fills a ring of blocks with events, and the consumer empties them in order. Both also
+ * see the trace's devices and names, and no lock guards those. The thread only adds names, which
+ * the consumer does not notice. For any other change it first calls ahead_catch_up(), after which
+ * the consumer is asleep in ahead_next() until the thread publishes another block.
+ */
 #pragma once
 
 #include "format/reading/reader.h"

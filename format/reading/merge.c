@@ -1,5 +1,7 @@
 #include "format/reading/merge.h"
 
+#include "format/model/names.h"
+
 #define SPARE_BATCHES 4
 
 /* Batch ranks have this bit, so that at equal times suppliers are called first. */
@@ -140,6 +142,14 @@ void merge_add_batch(struct merge *merge, struct batch *batch)
 size_t merge_memory(const struct merge *merge)
 {
 	return merge->memory;
+}
+
+void merge_keep_names(const struct merge *merge)
+{
+	vec_for_each(node, &merge->heap)
+		for (const struct event *event = node->item->next; event != node->item->end;
+		     event++)
+			names_keep_event(event);
 }
 
 static int call_supplier(struct merge *merge, struct error *err)

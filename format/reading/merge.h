@@ -30,5 +30,8 @@ void merge_add_batch(struct merge *merge, struct batch *batch);
 /* What is held for events that are not due yet. */
 size_t merge_memory(const struct merge *merge);
 
+/* Marks the names of the events that it has not given out yet. */
+void merge_keep_names(const struct merge *merge);
+
 /* Gives the next events, which last until the next call. Returns how many; 0 at the end. */
 int merge_next(struct merge *merge, struct event **events, struct error *err);

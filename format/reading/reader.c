@@ -10,7 +10,8 @@
 
 struct reader {
 	struct fileset files;
-	struct classic_tasks classic_tasks;
+	void (*keep_names)(void *context);
+	void *keeper;
 	uint64_t start; /* after a seek */
 	bool has_begun, ended;
 	struct trace_totals given; /* the consumer's copy, when a thread reads ahead */
@@ -36,33 +37,16 @@ void reader_close(struct reader *reader)
 		return;
 	ahead_stop(reader->files.trace.info.ahead);
 	fileset_free(&reader->files);
-	dict_free(&reader->classic_tasks.by_tid);
+
 	free(reader);
 }
 
 bool reader_recorded_totals(const struct reader *reader, struct trace_totals *sum)
 {
+	const struct trace *trace = &reader->files.trace;
+
 	*sum = (struct trace_totals){ .damaged = reader_totals(reader)->damaged };
-	if (reader_is_classic(reader))
-		return false;
-
-	vec_for_each(source, &reader->files.sources) {
-		const struct file_totals *totals = &(*source)->native.totals;
-
-		if ((*source)->content != CONTENT_NATIVE)
-			continue;
-		if (!(*source)->native.has_totals || !(*source)->native.has_header)
-			return false;
-		if (totals->last_time && (!sum->last_time || totals->first_time < sum->first_time))
-			sum->first_time = totals->first_time;
-		sum->last_time = MAX(sum->last_time, totals->last_time);
-		sum->stop_time = MAX(sum->stop_time, totals->stop_time);
-		sum->events = add_saturating(sum->events, totals->events);
-		sum->block_events = add_saturating(sum->block_events, totals->block_events);
-		sum->lost = add_saturating(sum->lost, totals->lost);
-		sum->gaps = add_saturating(sum->gaps, totals->gaps);
-	}
-	return true;
+	return trace->format->recorded_totals && trace->format->recorded_totals(trace, sum);
 }
 
 uint64_t reader_lost(const struct reader *reader)
@@ -82,28 +66,36 @@ bool reader_is_complete(const struct reader *reader)
 	       !(reader_recorded_totals(reader, &recorded) && recorded.gaps);
 }
 
-static uint64_t reach_of(const struct reader *reader, uint64_t time)
-{
-	uint64_t reach = time;
-
-	vec_for_each(source, &reader->files.sources)
-		if ((*source)->content == CONTENT_NATIVE)
-			reach = MIN(reach, native_reach(*source, time));
-	return reach;
-}
-
 int reader_seek(struct reader *reader, uint64_t time, struct error *err)
 {
+	struct trace *trace = &reader->files.trace;
 	struct trace_totals recorded;
 
-	if (!reader_recorded_totals(reader, &recorded))
+	if (!trace->format->seek || !reader_recorded_totals(reader, &recorded))
 		return 0;
-	/* A recorder leads from a C back to its request's G, and from there to the Q. */
-	reader->start = reach_of(reader, reach_of(reader, time));
-	vec_for_each(source, &reader->files.sources)
-		if ((*source)->content == CONTENT_NATIVE)
-			TRY(native_seek(*source, reader->start, err));
-	return 0;
+	reader->start = time;
+	return trace->format->seek(trace, &reader->start, err);
+}
+
+void reader_on_sweep(struct reader *reader, void (*keep_names)(void *context), void *context)
+{
+	reader->keep_names = keep_names;
+	reader->keeper = context;
+}
+
+static void sweep_names(struct reader *reader)
+{
+	struct trace *trace = &reader->files.trace;
+
+	/* The consumer must be between two batches, with all that it keeps at rest. */
+	if (!trace_info_will_change(&trace->info))
+		return;
+	merge_keep_names(trace->merge);
+	if (trace->format->keep_names)
+		trace->format->keep_names(trace);
+	if (reader->keep_names)
+		reader->keep_names(reader->keeper);
+	names_sweep(&trace->names);
 }
 
 static void count_loss(struct trace_totals *totals, const struct event *loss)
@@ -131,6 +123,8 @@ static inline void count_events(struct reader *reader, const struct event *event
 			totals->last_time = MAX(totals->last_time, event->time);
 		} else if (event->kind == EVENT_LOSS) {
 			count_loss(totals, event);
+		} else if (kind_of(event)->family == FAMILY_UNKNOWN) {
+			totals->unknown++;
 		}
 	}
 }
@@ -142,8 +136,7 @@ static int drop_before_start(const struct reader *reader, struct event *events, 
 
 	for (int i = 0; i < count; i++)
 		if (events[i].time >= reader->start ||
-		    (events[i].kind == EVENT_LOSS &&
-		     add_saturating(events[i].time, events[i].duration) >= reader->start))
+		    (events[i].kind == EVENT_LOSS && event_end_time(&events[i]) >= reader->start))
 			events[kept++] = events[i];
 	return kept;
 }
@@ -161,11 +154,14 @@ static void end_reading(struct reader *reader)
 static int next_run(void *context, const struct event **given, struct error *err)
 {
 	struct reader *reader = context;
+	struct trace *trace = &reader->files.trace;
 	struct event *events;
 	int count;
 
+	if (unlikely(names_are_crowded(&trace->names)))
+		sweep_names(reader);
 	do {
-		count = merge_next(reader->files.merge, &events, err);
+		count = merge_next(trace->merge, &events, err);
 		if (unlikely(count <= 0)) {
 			end_reading(reader);
 			return count;
@@ -174,11 +170,8 @@ static int next_run(void *context, const struct event **given, struct error *err
 			count = drop_before_start(reader, events, count);
 	} while (unlikely(!count));
 
-	if (!reader->files.trace.decoder)
-		for (struct event *event = events; event < events + count; event++)
-			if (likely(!event->task))
-				classic_name_task(&reader->classic_tasks,
-						  &reader->files.trace.names, event);
+	if (trace->format->complete_events)
+		trace->format->complete_events(trace, events, count);
 	count_events(reader, events, count);
 	*given = events;
 	return count;
@@ -232,19 +225,19 @@ const struct trace_totals *reader_totals(const struct reader *reader)
 	return reader->files.trace.info.ahead ? &reader->given : &reader->files.trace.totals;
 }
 
-bool reader_is_classic(const struct reader *reader)
+const char *reader_format_name(const struct reader *reader)
 {
-	return fileset_is_classic(&reader->files);
+	return reader->files.trace.format->name;
 }
 
 size_t reader_file_count(const struct reader *reader)
 {
-	return reader->files.sources.count;
+	return reader->files.trace.sources.count;
 }
 
 struct trace_file reader_file(const struct reader *reader, size_t index)
 {
-	const struct source *source = reader->files.sources.at[index];
+	const struct source *source = reader->files.trace.sources.at[index];
 
 	return (struct trace_file){
 		.path = source->input.path,

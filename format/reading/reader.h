@@ -1,4 +1,10 @@
-/* The one reader: any trace, ours or classic, as one stream of events in time order. */
+/*
+ * The one reader: any trace, in any format, as one stream of events in time order.
+ *
+ * locate.c finds the files, and sniff.c their format. Each file becomes a source (source.h) that
+ * supplies batches of events to the merge (merge.h). For a large trace in regular files, all of
+ * that runs on a second thread (ahead.h), and the consumer gets copies of the events.
+ */
 #pragma once
 
 #include "common/outfile.h"
@@ -25,7 +31,8 @@ struct trace_totals {
 	uint64_t lost;
 	uint64_t gaps; /* losses of an unknown count */
 	uint64_t lost_by_cause[LOSS_CAUSE_COUNT];
-	uint64_t late; /* given out after a later event: the trace broke its promise of order */
+	uint64_t unknown; /* events of kinds that only a later release knows */
+	uint64_t late;	  /* given out after a later event: the trace broke its promise of order */
 	uint64_t first_time, last_time; /* of activity; the first is the trace's time zero */
 	uint64_t stop_time;		/* of the recording; 0 when unknown */
 	bool damaged;			/* damaged, cut short or missing a file */
@@ -42,8 +49,17 @@ int reader_open(const string_vec *names, const struct reader_options *options,
 		struct reader **reader, struct error *err);
 void reader_close(struct reader *reader);
 
-/* Gives some events, which last until the next call. Returns how many; 0 at the end. */
+/*
+ * Gives some events, which last until the next call, as their names do. Returns how many; 0 at the
+ * end.
+ */
 int reader_next(struct reader *reader, const struct event **events, struct error *err);
+
+/*
+ * For a consumer that keeps names for longer. `keep_names` must mark them, as names.h explains. It
+ * is called only during reader_next(), though perhaps on the reader's own thread.
+ */
+void reader_on_sweep(struct reader *reader, void (*keep_names)(void *context), void *context);
 
 /* Reads and checks all the rest, for its totals alone. */
 int reader_skim(struct reader *reader, struct error *err);
@@ -71,7 +87,8 @@ bool reader_is_complete(const struct reader *reader);
  */
 int reader_seek(struct reader *reader, uint64_t time, struct error *err);
 
-bool reader_is_classic(const struct reader *reader);
+/* "blktape" or "blktrace". */
+const char *reader_format_name(const struct reader *reader);
 size_t reader_file_count(const struct reader *reader);
 struct trace_file reader_file(const struct reader *reader, size_t index);
 const stat_vec *reader_inputs(const struct reader *reader);

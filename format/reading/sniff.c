@@ -1,12 +1,21 @@
 #include "format/reading/sniff.h"
 
-#include "format/classic/record.h"
-#include "format/native/frame.h"
+#include "format/reading/source.h"
 
 #define LOOK_AHEAD 512
 #define BLKPARSE_TEXT                                                                              \
 	"[0-9]+,[0-9]+[ \t]+[0-9]+[ \t]+[0-9]+[ \t]+[0-9]+\\.[0-9]{9}[ \t]|"                       \
 	"Input file .* added|Reads Queued:"
+
+static const struct source_format *const formats[CONTENT_OTHER + 1] = {
+	[CONTENT_NATIVE] = &native_format,
+	[CONTENT_CLASSIC] = &classic_format,
+};
+
+const struct source_format *format_of_content(enum content content)
+{
+	return formats[content];
+}
 
 static const struct signature {
 	size_t offset;
@@ -55,12 +64,9 @@ int sniff(struct input *input, struct error *err)
 
 	if (!size)
 		return CONTENT_EMPTY;
-	/* Either word will do, so that a trace with a damaged first byte is still read. */
-	if (!memcmp(data, FRAME_SYNC, MIN(size, 4)) ||
-	    (size >= 8 && load_le(data + 4, 4) == FRAME_HEAD))
-		return CONTENT_NATIVE;
-	if (size >= 4 && classic_layout(data).size)
-		return CONTENT_CLASSIC;
+	for (int content = 0; content < CONTENT_OTHER; content++)
+		if (formats[content] && formats[content]->recognises(data, size))
+			return content;
 
 	TRY(input_want(input, LOOK_AHEAD, err));
 	error_set(err, "%s is %s", input->path,

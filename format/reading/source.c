@@ -94,3 +94,10 @@ bool source_may_wait(const struct source *source)
 
 	return !options->idle || options->idle(options->context, source->supplier.floor);
 }
+
+bool sources_share_set(const struct source *a, const struct source *b)
+{
+	return a->name.family != CONTENT_OTHER && a->name.family == b->name.family &&
+	       a->name.base_size == b->name.base_size &&
+	       !strncmp(a->input.path, b->input.path, a->name.base_size);
+}

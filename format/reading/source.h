@@ -1,8 +1,11 @@
-/* One file of a trace, as a supplier to the merge. Private to the reader. */
+/*
+ * One file of a trace, as a supplier to the merge, and the operations that a format of files must
+ * have. Private to the reader. A new format is one struct source_format, and a row in sniff.c.
+ */
 #pragma once
 
 #include "format/model/limits.h"
-#include "format/native/decoder.h"
+#include "format/model/names.h"
 #include "format/reading/locate.h"
 #include "format/reading/merge.h"
 #include "format/reading/reader.h"
@@ -10,9 +13,12 @@
 /* What the files of one trace share. */
 struct trace {
 	struct reader_options options;
+	const struct source_format *format;
+	void *state; /* the format's */
+	VEC(struct source *) sources;
+	struct merge *merge; /* which the sources supply */
 	struct trace_info info;
 	struct names names;
-	struct decoder *decoder;
 	struct trace_totals totals;
 	bool origin_is_known;
 	unsigned damage_reports;
@@ -23,25 +29,45 @@ struct source {
 	struct trace *trace;
 	struct input input;
 	struct member_name name;
-	enum content content;
-
-	struct {
-		bool has_header, has_totals;
-		unsigned stream;
-		uint64_t segment, start_time;
-		struct file_totals totals;
-		uint64_t chunks_seen;
-		bool count_is_void; /* chunks were passed over, so the totals cannot be checked */
-	} native;
-
-	struct {
-		uint32_t device_number;
-		int device;		  /* the last record's, or -1 */
-		struct dict latest_times; /* by device and CPU */
-		uint64_t latest_time;
-		bool batch_has_notes;
-	} classic;
+	bool is_read; /* false for a file that is empty, damaged, or of another recording */
+	void *state;  /* the format's */
 };
+
+struct source_format {
+	const char *name;
+	size_t trace_state_size, source_state_size; /* zeroes at first */
+
+	/* From a file's first bytes, of which there is at least one. */
+	bool (*recognises)(const uint8_t *data, size_t size);
+
+	/* Reads what the files say of themselves, and checks that they belong together. */
+	int (*open)(struct trace *trace, struct error *err);
+
+	/* Of a source; see struct supplier. */
+	int (*supply)(struct supplier *self, struct merge *merge, struct error *err);
+
+	/* Frees what the states point to. It is called even if open() has failed. */
+	void (*close)(struct trace *trace);
+
+	/* The rest may be NULL. */
+
+	/* Adds up the trace's totals without reading it. False if some file does not state them. */
+	bool (*recorded_totals)(const struct trace *trace, struct trace_totals *sum);
+
+	/* Skips what cannot matter at `*time`, and moves that back to where the files are whole. */
+	int (*seek)(struct trace *trace, uint64_t *time, struct error *err);
+
+	/* Fills in what can only be known once events are in time order. */
+	void (*complete_events)(struct trace *trace, struct event *events, int count);
+
+	/* Marks the names that its state refers to. */
+	void (*keep_names)(struct trace *trace);
+};
+
+extern const struct source_format native_format, classic_format;
+
+/* Whether their names make them members of one set. */
+bool sources_share_set(const struct source *a, const struct source *b);
 
 void trace_warn(struct trace *trace, const char *format, ...) printf_like(2);
 
@@ -62,21 +88,3 @@ int source_check_memory(const struct source *source, const struct merge *merge, 
 
 /* Puts the file's name before the message in `err`, and returns `result`. */
 int source_fail(const struct source *source, int result, struct error *err);
-
-/* Reads the header into `header`, and the end mark if the file can seek. */
-int native_open(struct source *source, struct trace_info *header, struct error *err);
-int native_take_totals(struct source *source, struct error *err);
-
-/* The earliest start of an I/O in this file that has not ended before `time`. */
-uint64_t native_reach(const struct source *source, uint64_t time);
-int native_seek(struct source *source, uint64_t time, struct error *err);
-
-int classic_open(struct source *source, struct error *err);
-
-/* Classic records name their tasks in notes, which count only once they are in time order. */
-struct classic_tasks {
-	struct dict by_tid;
-	const struct task *recent[256];
-};
-
-void classic_name_task(struct classic_tasks *tasks, struct names *names, struct event *event);

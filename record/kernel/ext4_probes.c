@@ -3,6 +3,7 @@
 #include <bpf/libbpf.h>
 
 #include "calls.skel.h"
+#include "format/model/contents.h"
 #include "format/model/kinds.h"
 #include "journal.skel.h"
 
@@ -166,7 +167,7 @@ int ext4_probes_attach(struct probes *probes, const struct options *options,
 	if (problems[0]) {
 		if (options->asked_for_ext4)
 			return fail(err, ENOTSUP, "cannot record ext4: %s", problems[0]);
-		probes_note_unavailable(info, "ext4", problems[0]);
+		probes_note_unavailable(info, GAP_OPERATIONS, "ext4", problems[0]);
 	} else {
 		const char *way = try_call_probes(probes, wanted, kernel, &call_problems);
 
@@ -174,15 +175,14 @@ int ext4_probes_attach(struct probes *probes, const struct options *options,
 			return fail(err, ENOTSUP, "%s; leave out --ext4-probes",
 				    (char *)call_problems.at);
 		if (!way)
-			probes_note_unavailable(info, "ext4 read, write and open",
+			probes_note_unavailable(info, GAP_OPERATIONS, "ext4 read, write and open",
 						wanted ? "--ext4-probes asks for fsync alone"
 						       : (char *)call_problems.at);
-		info->ext4_probes = alloc_string(way ? way : "tracepoints");
-		info->ext4_threshold = options->ext4_threshold;
+		contents_declare_ext4(info, way ? way : "tracepoints", options->ext4_threshold);
 	}
 	for (size_t i = problems[0] ? 2 : 1; i < ARRAY_SIZE(groups); i++)
 		if (problems[i])
-			probes_note_unavailable(info, groups[i].what, problems[i]);
+			probes_note_unavailable(info, GAP_OTHER, groups[i].what, problems[i]);
 	return 0;
 }
 

@@ -43,10 +43,11 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 								: 0;
 }
 
-void probes_note_unavailable(struct trace_info *info, const char *name, const char *reason)
+void probes_note_unavailable(struct trace_info *info, enum gap_topic topic, const char *name,
+			     const char *reason)
 {
 	*vec_add(&info->unavailable) =
-		(struct unavailable_probe){ alloc_string(name), alloc_string(reason) };
+		(struct unavailable_probe){ alloc_string(name), alloc_string(reason), topic };
 	program_say("not recording %s: %s", name, reason);
 }
 
@@ -81,10 +82,10 @@ static void leave_out_missing(struct probes *probes, const struct kernel *kernel
 			continue;
 		bpf_program__set_autoload(program_of(probes, probe), false);
 		if (arguments >= 0)
-			probes_note_unavailable(info, probe->name,
+			probes_note_unavailable(info, GAP_OTHER, probe->name,
 						"this kernel passes it other arguments");
 		else if (!probe->is_retired)
-			probes_note_unavailable(info, probe->name,
+			probes_note_unavailable(info, GAP_OTHER, probe->name,
 						"this kernel has no such tracepoint");
 	}
 }
@@ -189,7 +190,7 @@ int probes_attach(struct probes *probes, const struct options *options, const st
 	/* Anyone may sample tasks, so the disks that nobody named are not worth a refusal. */
 	if (loaded == -EPERM && options->task_period && !options_name_devices(options) &&
 	    !options->stacks)
-		probes_note_unavailable(info, "block events", "they need root");
+		probes_note_unavailable(info, GAP_OTHER, "block events", "they need root");
 	else
 		TRY(loaded);
 	if (loaded || options->no_block) {
@@ -207,7 +208,7 @@ int probes_attach(struct probes *probes, const struct options *options, const st
 				     : 0;
 
 		if (result < 0)
-			probes_note_unavailable(info, probe->name, strerror(-result));
+			probes_note_unavailable(info, GAP_OTHER, probe->name, strerror(-result));
 	}
 	if (!probes->attached.count)
 		return fail(err, ENOTSUP, "the kernel allows none of the block tracepoints");

@@ -41,7 +41,8 @@ uint64_t probes_new_skips(struct attached_program *program);
 
 /* For the files that add programs. */
 
-void probes_note_unavailable(struct trace_info *info, const char *name, const char *reason);
+void probes_note_unavailable(struct trace_info *info, enum gap_topic topic, const char *name,
+			     const char *reason);
 
 /* Makes an object that is not loaded yet use the block programs' rings and tables. */
 void probes_share_maps(const struct probes *probes, struct bpf_object *object);

@@ -55,6 +55,18 @@ def scaling():
         row(f"Memory, {work}", [run.mib for run in runs[name]], "MiB", at_most=limit)
 
 
+def names():
+    analyze = program("analyze")
+    works = {"`summary`": ([analyze], 48), "Listing": ([program("parse")], 48), "`top --by file`": ([analyze, "top", "--by", "file"], 128),
+             "`html`": ([analyze, "html", "-o", "-"], 128), "`--redact`": ([program("convert"), "--redact", "-o", "-"], 128)}
+    heading("Memory for distinct files and processes")
+    for work, (command, limit) in works.items():
+        runs = time_in_turn({files: [*command, traces.many_names(files)] for files in (300_000, 3_000_000)}, rounds=1)
+        few, many = ([run.mib for run in each] for each in runs.values())
+        row(f"{work}, 300,000", few, "MiB", at_most=limit)
+        row(f"{work}, 3 million", many, "MiB", "300,000", few, within=None if "redact" in work else 1.1)
+
+
 def converted_size(classic):
     call(program("convert"), "--force", "-o", "converted", classic)
     return info("converted")

@@ -61,3 +61,7 @@ def classic(trace):
 
 def synthetic(cpus, depth):
     return kept(f"cpus{cpus}-depth{depth}", lambda base: call(harness.BUILD / "tests/bench/synthesize", base, cpus, depth, EVENTS // 4))
+
+
+def many_names(files):
+    return kept(f"names{files}", lambda base: call(harness.BUILD / "tests/bench/synthesize", base, 2, 64, files, "names"))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import classic
 import harness
+import native
 import spec_reader
 
 VERSION_1 = harness.DATA / "format/version-1.blktape"
@@ -79,3 +80,35 @@ class Format(harness.Case):
                 pairs.append((issued.pop((event.device, event.id)), event))
         self.assertGreater(len({issue.id for issue, _ in pairs}), 1)
         self.assert_same_lines(*([(event.sector, event.bytes) for event in side] for side in zip(*pairs)))
+
+
+class Contents(harness.Case):
+    def holds(self, **header):
+        trace = native.Trace(**header)
+        trace.io(0, 1000, 8, file="/f")
+        return self.report("info", trace.write("t"))["holds"]
+
+    def test_those_of_the_first_release_are_derived(self):
+        self.assertEqual(self.holds(e4pr="tracepoints", e4mn=5), dict(
+            completions=True, losses=True, cgroups=True, paths=True, operations=[dict(filesystem="ext4", method="tracepoints", min_ns=5, kinds=["fsync"])]))
+        self.assertEqual([self.holds(e4pr=None, mask=classic.QUEUE)[key] for key in ("completions", "paths", "operations")], [False, False, []])
+
+    def test_a_declaration_is_believed(self):
+        self.assertEqual(self.holds(e4pr=None, hold=1 | 16, oper=[dict(fsys="xfs", meth="fentry", knds=(48, 51))]), dict(
+            completions=False, losses=False, cgroups=False, paths=True, operations=[dict(filesystem="xfs", method="fentry", min_ns=0, kinds=["read", "fsync"])]))
+
+    def test_files_are_ranked_where_ext4_was_not_loaded(self):
+        self.holds(e4pr=None, unav=[dict(name="ext4", why_="ext4 is not loaded")])
+        self.assertEqual([row["file"] for row in self.report("top", "--by", "file", "t")["rows"]], ["/f"])
+        self.assertIn("ext4 is not loaded", self.analyze("slower", "t", status=1).stderr)
+
+    def test_an_event_of_a_later_release_is_kept_and_mentioned(self):
+        trace = native.Trace()
+        trace.io(0, 1000, 8)
+        trace.add(200, 500, sector=3, value=4, detail=5, payload=b"future")
+        self.assertIn("only a later blktape knows", self.convert("-o", "copy", trace.write("t")).stderr)
+        self.assertEqual([(event.sector, event.value, event.detail, event.payload) for event in spec_reader.read("copy")[1] if event.kind == 200],
+                         [(3, 4, 5, b"future")])
+        self.assertIn("only a later blktape knows", self.analyze("copy").stderr)
+        self.assertIn("only a later blktape knows", self.convert("--redact", "-o", "clean", "t").stderr)
+        self.assertEqual(len(spec_reader.read("clean")[1]), 4)

@@ -1,6 +1,7 @@
 """Small files that ask for much, and outputs that fail."""
 import os
 import resource
+import signal
 import subprocess
 from pathlib import Path
 
@@ -71,4 +72,6 @@ class Outputs(harness.Case):
                 self.assertIn("No space left", self.call(harness.program(name), *words, DEMO, stdout=full, status=1).stderr)
             with subprocess.Popen(["true"], stdin=subprocess.PIPE) as head:
                 head.wait()
-                self.assertEqual(self.call(harness.program(name), *words, DEMO, stdout=head.stdin, status=None).stderr, "")
+                self.assertEqual(self.call(harness.program(name), *words, DEMO, stdout=head.stdin, status=-signal.SIGPIPE).stderr, "")
+                ignoring = self.call(harness.program(name), *words, DEMO, stdout=head.stdin, status=1, restore_signals=False)
+                self.assertEqual(ignoring.stderr, "")

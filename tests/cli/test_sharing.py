@@ -6,6 +6,7 @@ from pathlib import Path
 
 import classic
 import harness
+import native
 import spec_reader
 from classic import MS
 
@@ -32,6 +33,24 @@ class Cuts(harness.Case):
         span = ("--since", "2.5", "--until", "4", harness.ROOT / "samples/neighbour.blktape")
         self.convert("-o", "cut", *span)
         self.assert_same_lines(*([(io["wall_ns"], io["q2c_ns"]) for io in self.report("ios", *words)["ios"]] for words in (["cut"], span)))
+
+    def test_a_cut_of_the_lower_layer_keeps_its_owners(self):
+        self.unpack("noisy-neighbour")
+        selection = "--dev", "vda", "--comm", "jbd2/dm-0-8", "noisy-neighbour"
+        self.convert("-o", "cut", *selection)
+        self.assertEqual([(row["comm"], row["direction"], row["ios"]) for row in self.report("top", "cut")["rows"]],
+                         [(row["comm"], row["direction"], row["ios"]) for row in self.report("top", *selection)["rows"]])
+        self.assertIn(("jbd2/dm-0-8", 2831), [(row["comm"], row["ios"]) for row in self.report("top", "cut")["rows"]])
+        self.assertIn("473 bios will seem to belong", self.convert("--to", "blktrace", "-o", "classic", *selection).stderr)
+
+    def test_and_its_files_even_when_redacted(self):
+        trace = native.Trace()
+        trace.stacked_io(trace.device("dm-0", 253 << 20), 0, MS, 8, task=native.task("planted", 9), via=native.task("kworker", 5), file="/planted")
+        self.convert("--dev", "sda", "-o", "cut", trace.write("t"))
+        self.convert("--redact", "-o", "clean", "cut")
+        self.assertEqual([(io["comm"], io["submitter"], io["file"]) for io in self.report("ios", "cut")["ios"]], [("planted", "kworker", "/planted")])
+        self.assertEqual([io["pid"] for io in self.report("ios", "clean")["ios"]], [9])
+        self.assertNotIn(b"planted", decompressed("clean"))
 
 
 class Redaction(harness.Case):

@@ -117,5 +117,7 @@ class Staged(harness.Case):
         self.convert("-o", "ours.blktape", "t")
         for trace in ("t", "ours"):
             report = self.report("summary", "--since", "24", "--until", "24.0999", trace)
-            self.assertEqual((report["devices"][0]["d2c"]["count"], report["devices"][0]["d2c"]["max_ns"]), (101, 15_000 * MS))
+            device, = report["devices"]
+            self.assertEqual((device["d2c"]["count"], round(device["depth_mean"], 1), device["outlasting"], device["longest_outlasting_ns"]),
+                             (100, 1.5, 1, 15_000 * MS + 2000))
         self.assertLess(self.report("summary", "--since", "29", "ours")["events"], len(busy) / 4)

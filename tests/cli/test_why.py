@@ -3,6 +3,7 @@ import random
 
 import classic
 import harness
+import native
 from classic import FLUSH, MS, SDA, WRITE, event
 
 
@@ -73,6 +74,25 @@ class Why(harness.Case):
     def test_a_process_can_be_its_own_cause(self):
         classic.write("t", [record for at in range(4) for record in classic.io(at, 100 * MS, at << 20, 16384, flags=WRITE)])
         self.assertIn("its own I/O kept", self.report("why", "t")["inferred"][-1])
+
+    def test_a_synchronous_write_is_one_operation(self):
+        trace = native.Trace()
+        for at in range(5):
+            trace.call("write", 100 * at * MS, 50 * MS, file="/f")
+            trace.call("fsync", (100 * at + 47) * MS, 2 * MS, file="/f")
+        self.assertIn("The 5 slowest of 5 recorded ext4 operations took 50.0 ms to 50.0 ms; the median is 50.0 ms.", self.report("why", trace.write("t"))["observed"])
+        trace.call("fsync", 600 * MS, 10 * MS, file="/f")
+        self.assertEqual([each["operation"] for each in self.report("why", "-n", "6", trace.write("t"))["operations"]], ["write"] * 5 + ["fsync"])
+
+    def test_the_parts_of_an_fsync(self):
+        trace = native.Trace()
+        trace.call("fsync", 0, 100 * MS, file="/f", transaction=7)
+        trace.io(0, 20 * MS, 8, queued=0, flags=WRITE, file="/f", call="fsync")
+        trace.commit(20 * MS, 70 * MS, transaction=7)
+        trace.throttle(90 * MS, 4 * MS)
+        parts = self.report("why", trace.write("t"))["operations"][0]["parts"]
+        self.assertEqual({part["part"]: part["duration_ns"] for part in parts if part["duration_ns"]},
+                         dict(device=20 * MS, journal=70 * MS, throttle=4 * MS, unexplained=6 * MS))
 
     def test_a_filtered_trace_does_not_acquit_the_others(self):
         self.convert("--comm", "sqlite3", "-o", "part", harness.ROOT / "samples/neighbour.blktape")

@@ -30,7 +30,7 @@ static inline void fuzz_touch(const struct event *event, const struct trace_info
 
 	if (event->device != NO_DEVICE)
 		sum += strlen(info->devices.at[event->device].name);
-	else if (event_is_classic(event) || event->kind > EVENT_LOSS)
+	else if (kind_of(event)->place != PLACE_ANY)
 		abort();
 	if (event->origin)
 		sum += strlen(event->origin->path) + strlen(event->origin->kernel_stack);

@@ -9,6 +9,8 @@
 static const char *const commands[] = {
 	"summary",
 	"summary --json --since 0.001 --until 1 --comm a",
+	"summary 0.01",
+	"summary 0.3 --since 0.001 --until 2 --op write",
 	"info --verify",
 	"btt -A -X",
 	"btt --json -a -I /dev/null -p /dev/null",
@@ -32,9 +34,9 @@ static const struct task tasks[] = { { 1, 1, "a", 1, "/a" },
 				     { 3, 3, "", 0, "" },
 				     { 0, 0, "swapper", 0, "" } };
 static const struct origin origins[] = {
-	{ 0, "", NULL, 1, "/x", "f+1\ng+2", "" },
-	{ 2, "/b", &tasks[0], 2, "/y\n", "\n\n;+", "0+0x1\n" },
-	{ 0, "", NULL, 0, "", "", "" },
+	{ 0, "", NULL, &tasks[1], 1, "/x", "f+1\ng+2", "" },
+	{ 2, "/b", &tasks[0], NULL, 2, "/y\n", "\n\n;+", "0+0x1\n" },
+	{ 0, "", NULL, NULL, 0, "", "", "" },
 };
 
 /* Mostly small, sometimes anything. */
@@ -58,7 +60,7 @@ static struct event take_event(struct cursor *in, uint64_t time)
 	event.flags = cursor_le(in, 2) | cursor_le(in, 1) << 24;
 	event.sector = take_number(in, 0);
 	event.bytes = take_number(in, 9);
-	event.value = take_number(in, event.kind >= EVENT_LOSS ? 20 : 0);
+	event.value = take_number(in, kind_of(&event)->stamp == STAMP_MOMENT ? 0 : 20);
 	event.detail = take_number(in, event.kind == EVENT_REMAP ? 32 : 0);
 	event.id = take_number(in, 0);
 	event.error = event.id > 200 ? -EIO : 0;

@@ -1,6 +1,5 @@
 /* For each device and class: how much I/O there was, and how long each phase took. */
-#include "analyze/report.h"
-#include "analyze/totals.h"
+#include "analyze/summary/summary.h"
 
 #define COUNT_COLUMNS                                                                              \
 	{ "bios", "BIOS", 11, UNIT_COUNT, 0 }, { "requests", "REQUESTS", 11, UNIT_COUNT, 0 },      \
@@ -43,51 +42,35 @@ static const struct column csv_columns[] = {
 
 /* One device's result. */
 struct section {
+	const struct meter *meter;
+	unsigned index;
 	const struct device_info *info;
-	const struct device_totals *totals;
-	struct class_totals data;
+	const struct device_figures *totals;
+	struct class_figures data;
 	struct device_notes notes;
-	uint64_t duration, end;
 };
 
-static const struct class_totals no_totals;
-
-static const struct class_totals *class_of_section(const struct section *section, int class)
+static const struct class_figures *class_of_section(const struct section *section, int class)
 {
-	return section->totals->classes[class] ? section->totals->classes[class] : &no_totals;
+	return meter_class(section->meter, section->index, class);
 }
 
-static bool has_requests(const struct section *section)
-{
-	return section->notes.has_issues || section->data.requests.count;
-}
-
-/* What the device itself sees: requests if it takes them, else bios. */
-static void count_cells(const struct section *section, const struct class_totals *totals,
+static void count_cells(const struct section *section, const struct class_figures *totals,
 			struct cell *cells)
 {
-	bool by_request = has_requests(section);
-	const struct layer_totals *layer = by_request ? &totals->requests : &totals->bios;
-	const struct distribution *stays = &totals->phases[by_request ? PHASE_D2C : PHASE_Q2C];
-	double seconds = (double)section->duration / NS_PER_S;
-	bool ends = section->notes.has_completions;
+	struct load load = meter_load(section->meter, section->index, totals);
 
-	/* An I/O without an end would count towards the depth for ever. */
-	bool depth_is_sound = stays->count && !section->totals->outcomes[OUTCOME_UNMATCHED];
-
-	*cells++ = cell_number(totals->bios.count);
-	*cells++ = cell_if(by_request && ends, totals->requests.count);
-	*cells++ = cell_if(ends, layer->bytes);
-	*cells++ = ends ? cell_ratio((double)layer->completed, seconds) : NO_CELL;
-	*cells++ = ends ? cell_rate(layer->bytes, section->duration) : NO_CELL;
+	*cells++ = cell_number(totals->queued);
+	*cells++ = load.requests;
+	*cells++ = load.bytes;
+	*cells++ = load.iops;
+	*cells++ = load.bytes_per_second;
 	*cells++ = cell_number(totals->merges);
 	*cells++ = cell_number(totals->splits);
 	*cells++ = cell_number(totals->requeues);
-	*cells++ = cell_if(ends, layer->errors);
-	*cells++ = stays->count && stays->count >= layer->completed - layer->completed / 100
-			   ? cell_ratio((double)stays->sum, (double)section->duration)
-			   : NO_CELL;
-	*cells = cell_if(depth_is_sound, layer->max_depth);
+	*cells++ = load.errors;
+	*cells++ = load.depth_mean;
+	*cells = load.depth_max;
 }
 
 static void latency_cells(const struct distribution *latencies, struct cell *cells)
@@ -116,7 +99,7 @@ static void json_latency(struct view *view, const char *key, const struct distri
 }
 
 static void json_class(struct view *view, const struct section *section,
-		       const struct class_totals *totals)
+		       const struct class_figures *totals)
 {
 	struct cell cells[COUNT_CELLS];
 
@@ -128,15 +111,14 @@ static void json_class(struct view *view, const struct section *section,
 
 static uint64_t unfinished_age(const struct section *section)
 {
-	uint64_t oldest = section->totals->oldest_unfinished;
+	uint64_t longest = section->totals->longest_unfinished;
 
-	return oldest && section->notes.has_completions ? sub_saturating(section->end, oldest - 1)
-							: NO_TIME;
+	return longest ? longest - 1 : NO_TIME;
 }
 
 static void json_section(struct view *view, const struct section *section)
 {
-	const struct device_totals *totals = section->totals;
+	const struct device_figures *totals = section->totals;
 
 	view_group(view, NULL);
 	view_string(view, "name", section->info->name);
@@ -148,6 +130,9 @@ static void json_section(struct view *view, const struct section *section)
 	view_number(view, "anomalies", cell_number(section->notes.anomalies));
 	view_number(view, "ambiguous", cell_number(section->notes.ambiguous));
 	view_number(view, "oldest_unfinished_ns", cell_time(unfinished_age(section)));
+	view_number(view, "outlasting", cell_number(totals->outlasting));
+	view_number(view, "longest_outlasting_ns",
+		    cell_if(totals->outlasting, totals->longest_outlasting));
 	view_number(view, "flush_queued", cell_number(totals->flush_queued));
 	json_class(view, section, &section->data);
 	json_latency(view, "flush", &class_of_section(section, CLASS_FLUSH)->phases[PHASE_D2C]);
@@ -164,7 +149,7 @@ static void json_section(struct view *view, const struct section *section)
 static void csv_section(struct view *view, const struct section *section)
 {
 	for (int class = 0; class < CLASS_COUNT; ++class) {
-		const struct class_totals *totals = section->totals->classes[class];
+		const struct class_figures *totals = section->totals->classes[class];
 		struct cell cells[ARRAY_SIZE(csv_columns)] = { cell_text(section->info->name),
 							       cell_text(class_name(class)) };
 
@@ -181,7 +166,7 @@ static void csv_section(struct view *view, const struct section *section)
 }
 
 static void text_counts(struct view *view, const struct section *section, const char *name,
-			const struct class_totals *totals)
+			const struct class_figures *totals)
 {
 	struct cell cells[ARRAY_SIZE(count_columns)] = { cell_text(name) };
 
@@ -189,7 +174,7 @@ static void text_counts(struct view *view, const struct section *section, const 
 	view_row(view, cells);
 }
 
-static void text_latencies(struct view *view, const char *name, const struct class_totals *totals)
+static void text_latencies(struct view *view, const char *name, const struct class_figures *totals)
 {
 	for (int phase = 0; phase < PHASE_COUNT; phase++) {
 		const char *key = phase_name(phase);
@@ -207,20 +192,26 @@ static void text_latencies(struct view *view, const char *name, const struct cla
 
 static void text_notes(struct view *view, const struct section *section)
 {
-	const struct device_totals *totals = section->totals;
-	const struct class_totals *flushes = class_of_section(section, CLASS_FLUSH);
+	const struct device_figures *totals = section->totals;
+	const struct class_figures *flushes = class_of_section(section, CLASS_FLUSH);
 	const struct device_notes *notes = &section->notes;
 
-	if (has_requests(section) && (totals->flush_queued || flushes->requests.count))
+	if (section->notes.takes_requests && (totals->flush_queued || flushes->requests.completed))
 		view_say(view, "Flushes: %s bios asked for one, and %s were issued.",
 			 text_count(totals->flush_queued).text,
-			 text_count(flushes->requests.count).text);
+			 text_count(flushes->requests.completed).text);
 	view_say(view, "Unmatched: %s. Clipped by the trace's edges: %s.",
 		 text_count(totals->outcomes[OUTCOME_UNMATCHED]).text,
 		 text_count(totals->outcomes[OUTCOME_CLIPPED]).text);
 	if (unfinished_age(section) != NO_TIME)
 		view_say(view, "The oldest I/O still in flight at the end had waited %s.",
 			 text_duration(unfinished_age(section)).text);
+	if (totals->outlasting)
+		view_say(view,
+			 "Bios that outlast the span count only towards its depth: %s, of which "
+			 "the slowest took %s.",
+			 text_count(totals->outlasting).text,
+			 text_duration(totals->longest_outlasting).text);
 	if (notes->anomalies)
 		view_say(view, "Anomalies: %s completions are stamped before their issue.",
 			 text_count(notes->anomalies).text);
@@ -242,7 +233,7 @@ static void text_notes(struct view *view, const struct section *section)
 static void text_section(struct view *view, const struct section *section)
 {
 	const struct device_info *info = section->info;
-	struct class_totals *const *classes = section->totals->classes;
+	struct class_figures *const *classes = section->totals->classes;
 	bool has_several =
 		!!classes[CLASS_READ] + !!classes[CLASS_WRITE] + !!classes[CLASS_DISCARD] > 1;
 	bool has_latency = false;
@@ -250,10 +241,11 @@ static void text_section(struct view *view, const struct section *section)
 	view_blank_line(view);
 	view_say(view, "%s (%u,%u)%s%s: %s bios%s%s%s with data", info->name,
 		 device_major(info->number), device_minor(info->number), info->label ? " " : "",
-		 info->label ? info->label : "", text_count(section->data.bios.count).text,
-		 has_requests(section) ? " and " : "",
-		 has_requests(section) ? text_count(section->data.requests.count).text : "",
-		 has_requests(section) ? " requests" : "");
+		 info->label ? info->label : "", text_count(section->data.queued).text,
+		 section->notes.takes_requests ? " and " : "",
+		 section->notes.takes_requests ? text_count(section->data.requests.completed).text
+					       : "",
+		 section->notes.takes_requests ? " requests" : "");
 	view_blank_line(view);
 	view_table(view, NULL, count_columns, ARRAY_SIZE(count_columns));
 	for (int class = 0; class < CLASS_COUNT; ++class) {
@@ -275,44 +267,35 @@ static void text_section(struct view *view, const struct section *section)
 	text_notes(view, section);
 }
 
-static bool has_io(const struct device_totals *totals)
-{
-	for (int class = 0; class < CLASS_COUNT; ++class)
-		if (totals->classes[class])
-			return true;
-	return false;
-}
-
-static void show_devices(struct totals *totals, struct analysis *analysis)
+static void show_devices(const struct meter *meter, struct analysis *analysis)
 {
 	struct view *view = &analysis->view;
 	struct scan *scan = &analysis->scan;
-	const struct trace_totals *read = reader_totals(scan->reader);
+
 	scoped(bytes_free) byte_vec idle = { 0 };
 
 	for (size_t i = 0; i < analysis->info->devices.count; i++) {
 		struct section section = {
 			.info = &analysis->info->devices.at[i],
-			.totals = vec_slot(&totals->devices, i),
+			.meter = meter,
+			.index = i,
+			.totals = meter_device(meter, i),
 			.notes = tracker_device_notes(scan->tracker, i),
-			.duration = scan_duration(scan),
-			.end = scan->stop ? read->last_time : MAX(read->last_time, read->stop_time),
 		};
 
 		if (!scan_wants_device(scan, i))
 			continue;
-		/* A device without any event did complete nothing, and that is known. */
-		section.notes.has_completions |= !has_io(section.totals);
-		totals_of_data(section.totals, &section.data);
+		section.notes.has_completions = meter_sees_completions(meter, i);
+		meter_data(meter, i, &section.data);
 		if (view->format == VIEW_JSON)
 			json_section(view, &section);
 		else if (view_is_one_table(view))
 			csv_section(view, &section);
-		else if (has_io(section.totals))
+		else if (meter_has_io(meter, i))
 			text_section(view, &section);
 		else
 			bytes_printf(&idle, "%s%s", idle.count ? ", " : "", section.info->name);
-		class_totals_free(&section.data);
+		class_figures_free(&section.data);
 	}
 	if (idle.count) {
 		view_blank_line(view);
@@ -321,15 +304,13 @@ static void show_devices(struct totals *totals, struct analysis *analysis)
 	}
 }
 
-static int run(void *state, struct analysis *analysis, struct error *err)
+int summary_of_whole(struct meter *meter, struct analysis *analysis, struct error *err)
 {
 	struct view *view = &analysis->view;
 	struct scan *scan = &analysis->scan;
 	const struct trace_info *info = analysis->info;
 
-	scan->sink = (struct scan_sink){ .io = totals_add_io,
-					 .request = totals_add_request,
-					 .context = state };
+	meter_attach(meter, scan);
 	TRY(scan_run(scan, err));
 
 	uint64_t events = reader_totals(scan->reader)->block_events;
@@ -344,24 +325,8 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	if (view_is_one_table(view))
 		view_table(view, NULL, csv_columns, ARRAY_SIZE(csv_columns));
 	view_list(view, "devices");
-	show_devices(state, analysis);
+	show_devices(meter, analysis);
 	view_close(view);
 	view_end(view);
 	return 0;
 }
-
-static void free_state(void *state)
-{
-	totals_free(state);
-}
-
-const struct report summary_report = {
-	.name = "summary",
-	.purpose = "Counts, rates and the latency of each phase (the default)",
-	.examples = "  blktape-analyze sda\n"
-		    "  blktape-analyze summary --comm postgres --since 14:05:30 --until 14:06 sda\n"
-		    "  blktape-analyze summary --json sda | jq '.devices[].d2c.p99_ns'",
-	.state_size = sizeof(struct totals),
-	.run = run,
-	.free = free_state,
-};

@@ -1,9 +1,8 @@
-#include "analyze/stand_ins.h"
+#include "track/stand_ins.h"
 
-bool request_as_io(const struct scan *scan, const struct request *request, struct io *io)
+bool request_as_io(const struct tracker *tracker, const struct request *request, struct io *io)
 {
-	if (likely(request->bios) ||
-	    tracker_device_notes(scan->tracker, request->device).has_queues)
+	if (likely(request->bios) || tracker_device_notes(tracker, request->device).has_queues)
 		return false;
 	/* Before a device's first Q, a lone C is only the end of something earlier. */
 	if (request->issue == NO_TIME)
@@ -31,9 +30,9 @@ bool request_as_io(const struct scan *scan, const struct request *request, struc
 	return true;
 }
 
-bool io_as_request(const struct scan *scan, const struct io *io, struct request *request)
+bool io_as_request(const struct tracker *tracker, const struct io *io, struct request *request)
 {
-	if (likely(io->has_request) || tracker_device_notes(scan->tracker, io->device).has_issues)
+	if (likely(io->has_request) || tracker_device_notes(tracker, io->device).has_issues)
 		return false;
 	*request = (struct request){
 		.queue = io->queue,
@@ -44,6 +43,7 @@ bool io_as_request(const struct scan *scan, const struct io *io, struct request 
 		.bytes = io->bytes,
 		.flags = io->flags,
 		.bios = 1,
+		.has_children = io->has_children,
 		.device = io->device,
 		.error = io->error,
 		.class = io->class,
