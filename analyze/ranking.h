@@ -12,7 +12,7 @@
 
 #define RANKING_NAMES 3
 
-/* What is not used is zero. No padding: it is compared as bytes. */
+/* What is not used is zero. No padding: its numbers are stored as bytes. */
 struct ranking_key {
 	const char *names[RANKING_NAMES];
 	uint32_t pid;
@@ -49,6 +49,14 @@ struct ranking {
 
 struct ranked *ranking_look_up(struct ranking *ranking, const struct ranking_key *key);
 
+/* Member by member: memcmp() would stall on a key that has just been written. */
+static inline bool ranking_keys_are_equal(const struct ranking_key *a, const struct ranking_key *b)
+{
+	return a->names[0] == b->names[0] && a->names[1] == b->names[1] &&
+	       a->names[2] == b->names[2] && a->pid == b->pid && a->device == b->device &&
+	       a->class == b->class;
+}
+
 /* The row, which starts as zeroes and lasts until the next call. The key's names are interned. */
 static inline void *ranking_row(struct ranking *ranking, const struct ranking_key *key)
 {
@@ -56,7 +64,7 @@ static inline void *ranking_row(struct ranking *ranking, const struct ranking_ke
 			 ((uint64_t)key->device << 20) + ((uint64_t)key->class << 32);
 	struct recent_row *recent = &ranking->recent[mixed * 0x9e3779b97f4a7c15u >> 56];
 
-	if (unlikely(!recent->row || memcmp(&recent->key, key, sizeof(*key)) != 0)) {
+	if (unlikely(!recent->row || !ranking_keys_are_equal(&recent->key, key))) {
 		struct ranked *row = ranking_look_up(ranking, key);
 
 		*recent = (struct recent_row){ *key, row };

@@ -1,3 +1,9 @@
+/*
+ * The recorder's loop. It sleeps until a ring is a quarter full, a signal comes or a timer is due.
+ * Each round samples the tasks if it is time, drains every ring into the writer, and then rotates
+ * or saves. Twice a second it writes out the unfinished chunks. No round waits for the disk:
+ * output/spool.h does that.
+ */
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>

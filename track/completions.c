@@ -148,22 +148,37 @@ static void report_transfer_without_bio(const struct tracker *tracker, const str
 		tracker->sink.transfer(tracker->sink.context, &transfer);
 }
 
-/* Shares the request's next `bytes` out among its bios. */
+static inline bool move_as_one(const struct io *a, const struct io *b)
+{
+	return a->owner.task == b->owner.task && a->owner.origin == b->owner.origin &&
+	       a->is_selected == b->is_selected && !a->parent == !b->parent;
+}
+
+/* Shares the request's next `bytes` out among its bios. Neighbours with one owner go together. */
 static inline void report_transfers(const struct tracker *tracker, const struct device *device,
 				    const struct issued *issued, uint32_t bytes)
 {
 	uint64_t end = issued->position + (bytes >> 9);
+	const struct io *run = NULL;
+	uint32_t run_bytes = 0;
 
 	list_for_each(node, &issued->pieces) {
 		const struct piece *piece = piece_on_list(node);
 
 		if (unlikely(piece_sector(piece) >= end))
 			break;
+		if (run && unlikely(!move_as_one(run, &piece->bio->io))) {
+			report_transfer(tracker, run, run_bytes);
+			run_bytes = 0;
+		}
 
 		uint32_t share = MIN(MIN(piece->sectors, end - piece_sector(piece)) << 9, bytes);
-		report_transfer(tracker, &piece->bio->io, share);
+		run = &piece->bio->io;
+		run_bytes += share;
 		bytes -= share;
 	}
+	if (likely(run))
+		report_transfer(tracker, run, run_bytes);
 	if (unlikely(bytes))
 		report_transfer_without_bio(tracker, device, &issued->request, bytes);
 }

@@ -81,7 +81,7 @@ struct request {
 
 /*
  * Bytes that a device has finished moving. A large bio has one for each request that carries a part
- * of it, and a merged request one for each of its bios, so bytes count when and for whom they
+ * of it, and a merged request one for each of its owners, so bytes count when and for whom they
  * moved.
  */
 struct transfer {

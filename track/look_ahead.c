@@ -20,10 +20,15 @@ static inline struct entry **bucket_of(const struct tracker *tracker, const stru
 	return device ? table_bucket(&device->requests, request_key(event)) : NULL;
 }
 
+bool tracker_outgrows_cache(const struct tracker *tracker)
+{
+	return tracker->in_flight >= CACHED_IN_FLIGHT;
+}
+
 void tracker_look_ahead(const struct tracker *tracker, const struct event *next,
 			const struct event *end)
 {
-	if (likely(tracker->in_flight < CACHED_IN_FLIGHT) || end - next <= 3 * STEP)
+	if (end - next <= 3 * STEP)
 		return;
 
 	/* Each step needs the pointer that the one before has fetched. */

@@ -255,13 +255,15 @@ static int start(struct scan *scan, struct error *err)
 static inline int feed_batch(struct scan *scan, const struct event *event, const struct event *end,
 			     struct error *err)
 {
+	bool looks_ahead = scan->tracker && tracker_outgrows_cache(scan->tracker);
+
 	for (; event < end && !scan->stop; event++) {
 		/* Another core has written them. */
 		__builtin_prefetch((const char *)event + 1024);
 		__builtin_prefetch((const char *)event + 1024 + 64);
 		if (unlikely(!scan->has_begun) && event_is_activity(event))
 			TRY(begin(scan, event->time, err));
-		if (scan->tracker)
+		if (unlikely(looks_ahead))
 			tracker_look_ahead(scan->tracker, event, end);
 		feed(scan, event);
 	}

@@ -72,6 +72,9 @@ void tracker_destroy(struct tracker *tracker);
 /* Takes events in time order. Returns whether the event belongs to something selected. */
 bool tracker_add(struct tracker *tracker, const struct event *event);
 
+/* Whether so much is in flight that tracker_look_ahead() pays. */
+bool tracker_outgrows_cache(const struct tracker *tracker);
+
 /* A hint, for speed alone: `next` and those up to `end` will be added soon. */
 void tracker_look_ahead(const struct tracker *tracker, const struct event *next,
 			const struct event *end);

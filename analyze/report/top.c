@@ -100,13 +100,15 @@ static void on_io(void *context, const struct io *io)
 		return;
 
 	struct row *row = row_of(top, io->owner, io->device, io->class);
+	uint64_t latency = io_device_time(io);
+
 	row->ios++;
 	if (owner_is_inferred(io->owner)) {
 		row->inferred++;
 		top->inferred++;
 	}
-	if (likely(io_device_time(io) != NO_TIME))
-		distribution_add(&row->latencies, io_device_time(io));
+	if (likely(latency != NO_TIME))
+		distribution_add(&row->latencies, latency);
 }
 
 static void on_transfer(void *context, const struct transfer *transfer)

@@ -107,26 +107,49 @@ static void count_loss(struct trace_totals *totals, const struct event *loss)
 	totals->lost_by_cause[cause] = add_saturating(totals->lost_by_cause[cause], loss->lost);
 }
 
-static inline void count_events(struct reader *reader, const struct event *events, int count)
+static void count_other(struct trace_totals *totals, const struct event *event)
 {
-	struct trace_totals *totals = &reader->files.trace.totals;
+	if (event->kind == EVENT_LOSS)
+		count_loss(totals, event);
+	else if (kind_of(event)->family == FAMILY_UNKNOWN)
+		totals->unknown++;
+}
 
-	totals->events += count;
+static void count_each(struct trace *trace, const struct event *events, int count)
+{
+	struct trace_totals *totals = &trace->totals;
+
 	for (const struct event *event = events; event < events + count; event++) {
-		totals->block_events += event_is_block(event);
-		if (likely(event_is_activity(event))) {
-			if (unlikely(!reader->files.trace.origin_is_known)) {
-				totals->first_time = event->time;
-				reader->files.trace.origin_is_known = true;
-			}
-			totals->late += event->time < totals->last_time;
-			totals->last_time = MAX(totals->last_time, event->time);
-		} else if (event->kind == EVENT_LOSS) {
-			count_loss(totals, event);
-		} else if (kind_of(event)->family == FAMILY_UNKNOWN) {
-			totals->unknown++;
+		if (!event_is_activity(event)) {
+			count_other(totals, event);
+			continue;
 		}
+		if (!trace->origin_is_known) {
+			totals->first_time = event->time;
+			trace->origin_is_known = true;
+		}
+		if (event->time < totals->last_time)
+			totals->late++;
+		totals->last_time = MAX(totals->last_time, event->time);
 	}
+}
+
+/* A run is in time order, so one of block events alone is counted by its two ends. */
+static inline void count_events(struct trace *trace, const struct event *events, int count)
+{
+	struct trace_totals *totals = &trace->totals;
+	int block_events = 0;
+
+	for (int i = 0; i < count; i++)
+		if (event_is_block(&events[i]))
+			block_events++;
+	totals->events += count;
+	totals->block_events += block_events;
+	if (likely(block_events == count && trace->origin_is_known &&
+		   events->time >= totals->last_time))
+		totals->last_time = events[count - 1].time;
+	else
+		count_each(trace, events, count);
 }
 
 /* After a seek the files resume at different moments, and only what all of them cover is whole. */
@@ -172,7 +195,7 @@ static int next_run(void *context, const struct event **given, struct error *err
 
 	if (trace->format->complete_events)
 		trace->format->complete_events(trace, events, count);
-	count_events(reader, events, count);
+	count_events(trace, events, count);
 	*given = events;
 	return count;
 }
