@@ -15,6 +15,7 @@ struct native_job {
 	/* What the tracker has said about the event in hand. */
 	uint64_t io_start;	 /* of the earliest I/O that it ends */
 	const struct io *orphan; /* the bio that it begins, if that has its parent left out */
+	const struct task *flush_owner; /* of the flush that it issues */
 };
 
 static int open_file(void *context, unsigned stream, FILE **file, const char **name,
@@ -87,6 +88,15 @@ static void on_io_in_flight(void *context, const struct io *io, bool enters)
 		job->orphan = io;
 }
 
+/* The write that asked for a flush may be left out, and the kernel's thread would get the blame. */
+static void on_request_in_flight(void *context, const struct request *request, bool enters)
+{
+	struct native_job *job = context;
+
+	if (enters && request->class == CLASS_FLUSH && !request->bios)
+		job->flush_owner = request->owner.task;
+}
+
 /* Without its parent, a bio would belong to whichever thread passed it down. */
 static struct event with_owner(struct native_job *job, const struct event *event,
 			       const struct io *io)
@@ -123,6 +133,15 @@ static int write_event(struct native_job *job, const struct event *event, struct
 		owned = with_owner(job, event, job->orphan);
 		event = &owned;
 		job->orphan = NULL;
+	}
+	if (unlikely(job->flush_owner)) {
+		struct origin origin = event->origin ? *event->origin : no_origin;
+
+		origin.initiator = job->flush_owner;
+		owned = *event;
+		owned.origin = names_origin(&job->inherited, &origin);
+		event = &owned;
+		job->flush_owner = NULL;
 	}
 
 	if (job->conversion->redact) {
@@ -170,6 +189,9 @@ static int run(struct conversion *conversion, struct error *err)
 	scan_add_sink(scan, (struct scan_sink){ .io = on_io,
 						.request = on_request,
 						.io_in_flight = on_io_in_flight,
+						.request_in_flight = scan->filter->classes
+									     ? on_request_in_flight
+									     : NULL,
 						.keep_names = keep_names,
 						.event = on_event,
 						.context = &job });

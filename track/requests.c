@@ -56,7 +56,7 @@ struct issued *issued_create(struct tracker *tracker, struct device *device,
 
 	request_collect(tracker, device, issued, event);
 	if (unlikely(!issued->request.bios)) {
-		if (is_device_flush(event))
+		if (is_device_flush(event) && initiator_of_event(event) == event->task)
 			name_flush_owner(device, &issued->request);
 		issued->request.is_selected =
 			is_selected(tracker, event, issued->request.class, issued->request.owner);

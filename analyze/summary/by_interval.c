@@ -94,9 +94,13 @@ static void show_interval(struct intervals *intervals)
 	show_rows(intervals->analysis, &summary->meter);
 	meter_merge(&summary->total, &summary->meter);
 	meter_restart(&summary->meter);
-	/* As in the summary of the whole, the idle time before the first event counts. */
-	summary->total_window.span.start =
-		MIN(intervals->analysis->scan.window.span.start, intervals->window.span.end);
+	/* Without a count, the idle time before the first event counts, as in the summary of the
+	 * whole. */
+	if (!intervals->shown)
+		summary->total_window.span.start =
+			intervals->limit ? intervals->window.span.start
+					 : MIN(intervals->analysis->scan.window.span.start,
+					       intervals->window.span.end);
 	summary->total_window.span.end = intervals->window.span.end;
 }
 
@@ -117,7 +121,10 @@ int summary_by_interval(struct summary *summary, struct analysis *analysis, stru
 	view_table_end(view);
 	if (!view_is_one_table(view)) {
 		view_blank_line(view);
-		view_say(view, "The whole time:");
+		view_say(view,
+			 summary->total_window.span.start < analysis->scan.origin
+				 ? "The whole time, with the idle time before the first event:"
+				 : "The whole time:");
 		view_table(view, "totals", columns, ARRAY_SIZE(columns));
 		show_rows(analysis, &summary->total);
 		view_table_end(view);

@@ -176,8 +176,12 @@ static uint64_t find_release(const struct split *split, bool *is_inferred)
 			*is_inferred = false;
 			return commit->time;
 		}
-		if (sub_saturating(suspect->span.end, commit->time) <= slack &&
-		    suspect->call.kind != EVENT_FILE_READ)
+		/* The transaction is read as the fsync returns, when a writer may have moved it on.
+		 */
+		bool is_one_behind = commit->kind == EVENT_COMMIT && suspect->sync.kind &&
+				     commit->transaction + 1 == suspect->sync.transaction;
+		if (is_one_behind || (sub_saturating(suspect->span.end, commit->time) <= slack &&
+				      suspect->call.kind != EVENT_FILE_READ))
 			release = commit->time;
 	}
 	return release;

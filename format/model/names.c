@@ -43,7 +43,7 @@ static bool mark(const void *interned)
 
 void names_keep_text(const char *text)
 {
-	if (text && text != no_name)
+	if (text && *text)
 		mark(text);
 }
 

@@ -21,6 +21,14 @@ def decompressed(path):
 
 
 class Cuts(harness.Case):
+    def test_a_cut_of_the_flushes_keeps_their_owners(self):
+        self.unpack("noisy-neighbour")
+        self.convert("--op", "flush", "-o", "cut", "noisy-neighbour")
+        owners = [[row["comm"] for row in self.report("snoop", "--dev", "vda", *words)["requests"]]
+                  for words in (["cut"], ["--op", "flush", "noisy-neighbour"])]
+        self.assertEqual(*owners)
+        self.assertIn("jbd2/dm-0-8", owners[0])
+
     def test_whole_ios_are_kept(self):
         classic.write("t", [classic.name(b"job"), *classic.io(0, MS, 8), *classic.io(2 * MS, 50 * MS, 16), *classic.io(5 * MS, MS, 24),
                             *classic.io(20 * MS, MS, 32), *classic.io(29 * MS, 40 * MS, 40), *classic.io(35 * MS, MS, 48)])

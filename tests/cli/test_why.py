@@ -8,6 +8,12 @@ from classic import FLUSH, MS, SDA, WRITE, event
 
 
 class Why(harness.Case):
+    def test_an_fsync_whose_transaction_has_moved_on(self):
+        trace = native.Trace()
+        trace.call("fsync", 0, 15 * MS, file="/db", transaction=12)
+        trace.commit(MS, 7 * MS, transaction=11)
+        self.assertRegex(self.analyze("why", trace.write("t")).stdout, r"7.00 ms +47%  waiting for a journal commit \(inferred\)")
+
     def test_the_parts_of_a_queued_io(self):
         victim = [event(step, at * MS, 8, 8, pid=1) for step, at in zip("QGDC", (10, 10, 80, 100))]
         classic.write("t", [classic.name(b"victim", pid=1), classic.name(b"hog", pid=2), classic.name(b"elsewhere", pid=3), *victim,
