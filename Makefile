@@ -8,7 +8,7 @@ CFLAGS ?= -O3 -g -flto=auto
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 INCLUDES = -I. -isystem $(BUILD)/bpf -isystem $(BUILD)/embedded
 C_OPTIONS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(INCLUDES) $(WARNINGS)
-LIBRARIES = -lzstd -lxxhash -lm -pthread
+LIBRARIES = -lzstd -lz -lxxhash -lm -pthread
 
 TARGET = $(subst -pc-,-,$(subst -unknown-,-,$(shell $(CC) -dumpmachine)))
 BPF_ARCH = $(if $(findstring x86_64,$(TARGET)),x86,$(if $(findstring aarch64,$(TARGET)),arm64,unknown))
@@ -24,6 +24,7 @@ SKELETONS = $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c)
 OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
 RECORDER = $(BUILD)/bin/blktape-record
 REPLAYER = $(BUILD)/bin/blktape-replay
+LINKS = $(addprefix $(BUILD)/lib/blktape/,blkparse btt blktrace)
 
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 WORKLOADS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/*.c tests/bench/*.c))
@@ -39,7 +40,7 @@ FUZZING = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-
 .DELETE_ON_ERROR:
 .SECONDARY: $(SKELETONS:.skel.h=.bpf.o)
 
-all: offline library $(RECORDER)
+all: offline library $(RECORDER) $(LINKS)
 library: $(SHARED_LIBRARY)
 offline: $(OFFLINE) $(REPLAYER)
 unit-tests: $(UNIT_TESTS) $(WORKLOADS)
@@ -99,6 +100,13 @@ $(WORKLOADS:=.o): override CFLAGS += -fno-omit-frame-pointer
 $(OFFLINE) $(REPLAYER) $(RECORDER) $(UNIT_TESTS) $(FUZZERS) $(WORKLOADS):
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBRARIES)
+
+# For scripts that run blktrace's programs by name.
+$(BUILD)/lib/blktape/blktrace: PROGRAM = record
+$(BUILD)/lib/blktape/blkparse: PROGRAM = parse
+$(BUILD)/lib/blktape/btt: PROGRAM = analyze
+$(LINKS):
+	@mkdir -p $(@D) && ln -sf ../../bin/blktape-$(PROGRAM) $@
 
 # A change of STATIC links the recorder again.
 $(BUILD)/linked-%:

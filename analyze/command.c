@@ -5,6 +5,7 @@
 #include "common/program.h"
 #include "common/view/options.h"
 #include "format/reading/locate.h"
+#include "track/device_traces.h"
 #include "track/filter_options.h"
 
 enum {
@@ -79,15 +80,17 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 	static const struct argp no_options = { 0 };
 	static const struct argp shared_options = { .options = shared_option_table,
 						    .parser = parse_shared_option };
-	int named_at = catalog_find(argc, argv);
-	const struct report *report = invocation->report =
-		named_at ? report_named(argv[named_at]) : reports[0];
+	bool is_btt = program_is_called("btt");
+	int named_at = is_btt ? 0 : catalog_find(argc, argv);
+	const struct report *report = invocation->report = is_btt     ? &btt_report
+							   : named_at ? report_named(argv[named_at])
+								      : reports[0];
 	scoped_free char *program =
 		alloc_printf("%s %s", program_invocation_short_name, report->name);
-	scoped_free char *usage = alloc_printf("%sTRACE...", !named_at		 ? "[REPORT] "
+	scoped_free char *usage = alloc_printf("%sTRACE...", !named_at && !is_btt ? "[REPORT] "
 							     : report->arguments ? report->arguments
 										 : "");
-	scoped_free char *doc = describe(report, named_at);
+	scoped_free char *doc = describe(report, named_at || is_btt);
 	const struct argp_child children[] = {
 		{ report->options ? report->options : &no_options, 0, NULL, 1 },
 		{ &filter_options, 0, FILTERS_HEADING, 8 },
@@ -104,7 +107,7 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 		memmove(argv + named_at, argv + named_at + 1, (argc-- - named_at) * sizeof(char *));
 		argv[0] = program;
 	}
-	invocation->was_named = named_at;
+	invocation->was_named = named_at || is_btt;
 	invocation->state = alloc_zeroed(1, report->state_size);
 	if (report->init)
 		report->init(invocation->state, &invocation->analysis);
@@ -116,6 +119,7 @@ static int analyze(struct invocation *invocation, bool *damaged, struct error *e
 	struct analysis *analysis = &invocation->analysis;
 
 	analysis->view.out = stdout;
+	device_traces_resolve(&analysis->traces, &analysis->filter);
 	if (!invocation->was_named && !analysis->is_live)
 		TRY(catalog_check_word(analysis->traces.at[0], err));
 	if (analysis->is_live && invocation->report->recorder_options)

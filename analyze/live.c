@@ -1,11 +1,12 @@
 #include "analyze/live.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
+
+#include "common/system.h"
 
 #define RECORDER "blktape-record"
 
@@ -25,22 +26,13 @@ void live_outlast_interrupt(void)
 		NULL);
 }
 
-/* To free: the one beside this program, or else its bare name for PATH. */
-static char *find_recorder(void)
-{
-	scoped_free char *own = realpath("/proc/self/exe", NULL);
-	scoped_free char *beside = alloc_printf("%s/" RECORDER, own ? dirname(own) : "");
-
-	return alloc_string(access(beside, X_OK) ? RECORDER : beside);
-}
-
 int live_start(struct live *live, const string_vec *devices, string_vec *traces, struct error *err)
 {
 	scoped(strings_free) string_vec words = { 0 };
 	posix_spawn_file_actions_t actions;
 	int ends[2];
 
-	*vec_add(&words) = find_recorder();
+	*vec_add(&words) = system_find_sibling(RECORDER);
 	*vec_add(&words) = alloc_string("--quiet");
 	*vec_add(&words) = alloc_string("--output=-");
 	vec_for_each(option, &live->options)

@@ -49,22 +49,24 @@ static void show_trust_fields(struct analysis *analysis)
 	view_number(view, "lost", cell_number(lost + analysis->lost_earlier));
 	view_flag(view, "complete",
 		  reader_is_complete(analysis->scan.reader) && !analysis->incomplete_earlier);
+	view_field(view, (struct column){ "agrees_with_kernel", .unit = UNIT_BOOL },
+		   scan_agrees_with_kernel(&analysis->scan));
 }
 
 void report_trust(struct analysis *analysis)
 {
-	uint64_t lost = reader_lost(analysis->scan.reader);
+	scoped(strings_free) string_vec doubts = { 0 };
 
 	show_trust_fields(analysis);
 	if (!reader_is_complete(analysis->scan.reader))
 		view_say(&analysis->view,
 			 "Part of this trace is missing. I/O that the missing events could have "
 			 "touched is unmatched, and has no latency.");
-	if (lost)
-		view_say(&analysis->view,
-			 "This trace has lost %s events. I/O that they could have touched has no "
-			 "latency.",
-			 text_count(lost).text);
+	scan_list_doubts(&analysis->scan, &doubts);
+	vec_for_each(doubt, &doubts)
+		view_say(&analysis->view, "%s", *doubt);
+	analysis->scan.has_told_doubts =
+		analysis->view.format == VIEW_TEXT && analysis->view.out == stdout;
 }
 
 void report_end(struct analysis *analysis)

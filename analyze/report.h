@@ -56,7 +56,8 @@ extern const struct report summary_report, info_report, btt_report, top_report, 
 int report_open(struct analysis *analysis, const string_vec *files, struct error *err);
 
 /*
- * The fields `lost` and `complete`, which every report has, and in text a line if there is a loss.
+ * The fields `lost`, `complete` and `agrees_with_kernel`, which every report has, and in text a
+ * line for each doubt.
  */
 void report_trust(struct analysis *analysis);
 
@@ -98,6 +99,25 @@ static inline const struct device_info *report_device(const struct analysis *ana
 						      unsigned index)
 {
 	return &analysis->info->devices.at[index];
+}
+
+/* In text, a volume goes by its own name. Scripts get the kernel's. */
+static inline const char *report_device_name(const struct analysis *analysis, unsigned index)
+{
+	const struct device_info *device = report_device(analysis, index);
+
+	return analysis->view.format == VIEW_TEXT ? device_title(device) : device->name;
+}
+
+static inline struct cell report_partition(const struct analysis *analysis, unsigned device,
+					   enum io_class class, uint64_t sector)
+{
+	const struct partition_info *partition =
+		class_has_sectors(class)
+			? device_partition_at(report_device(analysis, device), sector)
+			: NULL;
+
+	return partition ? cell_text(partition->name) : NO_CELL;
 }
 
 /* For recorder_options: the recorder's defaults. */

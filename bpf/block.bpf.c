@@ -34,6 +34,7 @@ static __always_inline void follow_start(struct block_record *record, __u32 kind
 struct fact {
 	__u32 kind, subject, opf, bytes;
 	__s32 status;
+	__u32 incarnation;
 	__u64 sector, value, detail;
 };
 
@@ -56,7 +57,7 @@ static __always_inline void commit_fact(struct block_record *record, __u32 size,
 	record->subject = fact.subject;
 	record->status = fact.status;
 	follow_start(record, fact.kind);
-	ring_commit(&record->header, fact.kind, size);
+	ring_commit(&record->header, fact.incarnation << 8 | fact.kind, size);
 }
 
 static __always_inline int emit(__u32 device, struct fact fact)
@@ -81,6 +82,7 @@ static __always_inline struct fact bio_fact(__u32 kind, const struct bio *bio)
 		.opf = bio->bi_opf,
 		.bytes = bio->bi_iter.bi_size,
 		.sector = bio->bi_iter.bi_sector,
+		.incarnation = incarnation_of(disk_sequence(bio->bi_bdev->bd_disk)),
 	};
 }
 
@@ -111,6 +113,7 @@ static __always_inline int emit_request(const struct request *request, struct fa
 {
 	__u32 device = target_of(disk_number(request->q->disk), fact.sector);
 
+	fact.incarnation = incarnation_of(disk_sequence(request->q->disk));
 	return device ? emit(device, fact) : 0;
 }
 
@@ -124,6 +127,7 @@ static __always_inline int emit_queue(const struct request_queue *queue, struct 
 {
 	__u32 device = target_of(disk_number(queue->disk), fact.sector);
 
+	fact.incarnation = incarnation_of(disk_sequence(queue->disk));
 	return device ? emit(device, fact) : 0;
 }
 
@@ -187,7 +191,13 @@ int BPF_PROG(block_bio_complete, struct request_queue *queue, struct bio *bio)
 
 	fact.status = bio->bi_status;
 	fact.value = (__u64)bio;
-	return emit_queue(queue, fact);
+	fact.incarnation = incarnation_of(disk_sequence(queue->disk));
+
+	/* bcache ends a bio on its backing partition, with sectors that count from there. */
+	__u64 partition_start = bio->bi_bdev->bd_start_sect;
+	__u32 device = target_of(disk_number(queue->disk),
+				 partition_start ? partition_start : fact.sector);
+	return device ? emit(device, fact) : 0;
 }
 
 SEC("tp_btf/block_split")
@@ -211,6 +221,10 @@ int BPF_PROG(block_bio_remap, struct bio *bio, __u32 from_device, __u64 from_sec
 	 * A bio that dm sends to a partition still counts its sectors from the partition's start.
 	 */
 	__u64 partition_start = bio->bi_bdev->bd_start_sect;
+	if (partition_start && from_device == bio->bi_bdev->bd_dev)
+		follow_partition(disk, from_device, partition_start,
+				 fact.sector + (fact.bytes >> 9));
+
 	__u32 device = target_of(disk, partition_start ? partition_start : fact.sector);
 
 	fact.status = bio->bi_status;

@@ -81,6 +81,25 @@ __noinline int copy_path(__u64 position, __u64 leaf)
 	return false;
 }
 
+static __always_inline __u64 mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15u;
+	return hash ^ hash >> 32;
+}
+
+/* It changes when the file or any folder above it is renamed or moved. */
+__noinline int hash_path(__u64 leaf)
+{
+	struct dentry *dentry = (struct dentry *)leaf;
+	__u64 hash = 0;
+
+	for (int depth = 0; depth < PATH_DEPTH && dentry; depth++) {
+		hash = mix(hash + (__u64)dentry, BPF_CORE_READ(dentry, d_name.hash_len));
+		dentry = parent_of(dentry);
+	}
+	return (int)hash;
+}
+
 /* NOLINTEND(performance-no-int-to-ptr) */
 
 static __always_inline bool emit_path(struct ring_control *ring, struct dentry *dentry, __u64 key)
@@ -98,15 +117,10 @@ static __always_inline bool emit_path(struct ring_control *ring, struct dentry *
 	record->key = key;
 	record->filesystem = BPF_CORE_READ(dentry, d_inode, i_sb, s_dev);
 	record->size = size;
+	record->pid = bpf_get_current_pid_tgid() >> 32;
 	record->is_whole = copy_path(position, (__u64)dentry);
 	ring_commit(&record->header, RECORD_PATH, record_size);
 	return true;
-}
-
-static __always_inline __u64 mix(__u64 hash, __u64 value)
-{
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15u;
-	return hash ^ hash >> 32;
 }
 
 /* `dentry` may be NULL. */
@@ -118,8 +132,8 @@ static __always_inline struct file_stamp stamp_file(struct inode *inode, struct 
 	if (!ring || !dentry || BPF_CORE_READ(dentry, d_inode) != inode)
 		return stamp;
 
-	/* A rename changes the key. So does each new second, for the sake of renamed folders. */
-	__u64 key = mix(mix((__u64)dentry, stamp.inode), BPF_CORE_READ(dentry, d_name.hash_len));
+	/* Each new second changes the key too, for the sake of mounts that move. */
+	__u64 key = mix(mix((__u64)dentry, stamp.inode), hash_path((__u64)dentry));
 	key = mix(key, bpf_ktime_get_ns() >> 30) | 1;
 
 	__u64 *slot = &ring->named_files[(key >> 1) % FILE_SLOTS];

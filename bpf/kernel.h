@@ -84,6 +84,7 @@ struct task_struct {
 
 struct gendisk {
 	int major, first_minor;
+	__u64 diskseq;
 	struct request_queue *queue;
 };
 
@@ -263,4 +264,9 @@ struct bdi_writeback {
 static __always_inline __u32 disk_number(const struct gendisk *disk)
 {
 	return (__u32)disk->major << 20 | disk->first_minor;
+}
+
+static __always_inline __u64 disk_sequence(const struct gendisk *disk)
+{
+	return bpf_core_field_exists(disk->diskseq) ? disk->diskseq : 0;
 }

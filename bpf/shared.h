@@ -6,11 +6,10 @@
 #define MAX_TARGETS 256
 #define COMM_SIZE 16
 
-/* A disk, or the sectors of one of its partitions. */
+/* A disk, or one of its partitions. */
 struct recorded_range {
 	__u32 disk;
 	__u32 device;
-	__u64 first_sector, end_sector;
 };
 
 /* Fixed before the programs are loaded, so the kernel drops the code that is not needed. */
@@ -52,19 +51,31 @@ struct switches {
 	__u64 enabled;
 	__u64 lost_without_ring; /* on a CPU that was added after the start */
 	__u64 unfinished_calls;	 /* whose end was never seen */
+	/* Where each recorded partition is now. The programs follow it when it is resized. */
+	struct sector_range {
+		__u64 first, end;
+	} partitions[MAX_TARGETS];
 };
 
 struct record_header {
 	union {
 		struct {
-			__u16 size; /* a multiple of 8 */
-			__u16 kind; /* enum event_kind */
+			__u16 size;	  /* a multiple of 8 */
+			__u8 kind;	  /* enum event_kind */
+			__u8 incarnation; /* see incarnation_of(); 0 when it is not known */
 		};
 		__u32 word;
 	};
 	__u32 device;
 	__u64 time;
 };
+
+/* Tells a disk from the last one with its number. The kernel counts `sequence` up for each new one.
+ */
+static inline __u8 incarnation_of(__u64 sequence)
+{
+	return sequence ? (__u32)sequence % 255 + 1 : 0;
+}
 
 struct task_stamp {
 	__u32 tid, pid;
@@ -101,7 +112,7 @@ struct file_stamp {
 	__u64 key, inode;
 };
 
-#define RECORD_PATH 0x100 /* a record's kind that is no event */
+#define RECORD_PATH 0xff /* a record's kind that is no event */
 #define PATH_NAMES_SIZE 4096
 #define PATH_DEPTH 128
 
@@ -109,6 +120,7 @@ struct path_record {
 	struct record_header header;
 	__u64 key;
 	__u32 filesystem;
+	__u32 pid; /* that uses the file, perhaps in a mount namespace of its own */
 	__u16 size;
 	__u16 is_whole;
 	char names[]; /* from the file up to the filesystem's root, each with a NUL */
@@ -134,7 +146,8 @@ struct span_record {
 	struct file_stamp file;
 	__u64 duration, position, detail;
 	__u32 bytes, flags;
-	__s64 error;
+	__s32 error;
+	__u32 filesystem; /* of a call */
 };
 
 #define COUNTED_CALLS 3 /* read, write and open */

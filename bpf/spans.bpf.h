@@ -32,6 +32,8 @@ static __always_inline struct span_record *span_claim_call(const struct call *ca
 
 	if (record) {
 		record->file = file;
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		record->filesystem = BPF_CORE_READ((struct file *)call->file, f_inode, i_sb, s_dev);
 		record->position = call->offset;
 		record->bytes = call->bytes;
 		record->flags = call->flags;

@@ -3,21 +3,31 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
+#include <sys/sendfile.h>
 
 /* The one set that a signal must tidy away. */
 static struct outfiles *volatile unfinished;
 
-static void remove_temporaries(const struct outfiles *set)
+static void undo(const struct outfiles *set)
 {
 	vec_for_each(file, &set->files)
 		if (file->temporary)
 			unlink(file->temporary);
+		else if (file->was_empty)
+			(void)!truncate(file->path, 0);
+}
+
+/* An existing file keeps its mode, unless what it gets is private. */
+static void restrict_mode(const struct outfiles *set, int fd)
+{
+	if (set->mode)
+		fchmod(fd, set->mode);
 }
 
 static void die_tidily(int signal_number)
 {
 	if (unfinished)
-		remove_temporaries(unfinished);
+		undo(unfinished);
 	raise(signal_number);
 }
 
@@ -95,13 +105,18 @@ int outfiles_create(struct outfiles *set, const char *path, FILE **stream, struc
 	struct outfile file = { .path = target ? target : alloc_string(path) };
 
 	vec_for_each(other, &set->files)
-		if (other->temporary && !strcmp(other->path, file.path)) {
+		if ((other->temporary || other->was_empty) && !strcmp(other->path, file.path)) {
 			free(file.path);
 			return fail(err, EEXIST, "%s is named for two outputs", path);
 		}
 
 	unfinished = NULL; /* the array may move */
-	file.stream = exists && !target ? fopen(path, "we") : open_temporary(set, &file);
+	file.was_empty =
+		exists && S_ISREG(existing.st_mode) && !existing.st_size && !access(path, W_OK);
+	file.stream = exists && (!target || file.was_empty) ? fopen(path, "we")
+							    : open_temporary(set, &file);
+	if (file.stream && file.was_empty)
+		restrict_mode(set, fileno(file.stream));
 	int result = file.stream ? 0 : fail_errno(err, "cannot create %s", path);
 
 	*vec_add(&set->files) = file;
@@ -120,6 +135,50 @@ int outfiles_supersede(struct outfiles *set, const char *path, struct error *err
 	return 0;
 }
 
+/* Room is reserved first, so that a full disk leaves the old content alone. */
+static int copy_over(const char *source_path, int target)
+{
+	scoped_fd int source = open(source_path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	if (source < 0 || fstat(source, &status))
+		return -1;
+	if (status.st_size && fallocate(target, FALLOC_FL_KEEP_SIZE, 0, status.st_size) &&
+	    errno != EOPNOTSUPP)
+		return -1;
+	for (off_t done = 0; done < status.st_size;)
+		if (sendfile(target, source, &done, status.st_size - done) <= 0)
+			return -1;
+	return ftruncate(target, status.st_size);
+}
+
+/* An existing file keeps its inode, because the caller may have it open. */
+static int give_name(const struct outfiles *set, struct outfile *file, struct error *err)
+{
+	scoped_fd int existing = open(file->path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	char *temporary = file->temporary;
+
+	if (existing >= 0)
+		restrict_mode(set, existing);
+	if (existing >= 0 ? copy_over(temporary, existing) : rename(temporary, file->path))
+		return fail_errno(err, "cannot create %s", file->path);
+	file->temporary = NULL;
+	if (existing >= 0)
+		unlink(temporary);
+	free(temporary);
+	return 0;
+}
+
+static bool is_written(const struct outfiles *set, const char *path)
+{
+	scoped_free char *real = realpath(path, NULL);
+
+	vec_for_each(file, &set->files)
+		if (real && !strcmp(file->path, real))
+			return true;
+	return false;
+}
+
 int outfiles_commit(struct outfiles *set, struct error *err)
 {
 	vec_for_each(file, &set->files) {
@@ -131,25 +190,24 @@ int outfiles_commit(struct outfiles *set, struct error *err)
 			return fail_errno(err, "cannot write %s", file->path);
 	}
 	vec_for_each(path, &set->superseded)
-		unlink(*path);
+		if (!is_written(set, *path))
+			unlink(*path);
 	vec_for_each(file, &set->files) {
-		char *temporary = file->temporary;
-
-		if (temporary && rename(temporary, file->path))
-			return fail_errno(err, "cannot create %s", file->path);
-		file->temporary = NULL;
-		free(temporary);
+		if (file->temporary)
+			TRY(give_name(set, file, err));
+		file->was_empty = false;
 	}
 	return 0;
 }
 
 void outfiles_free(struct outfiles *set)
 {
-	remove_temporaries(set);
-	unfinished = NULL;
-	vec_for_each(file, &set->files) {
+	vec_for_each(file, &set->files)
 		if (file->stream)
 			fclose(file->stream);
+	undo(set);
+	unfinished = NULL;
+	vec_for_each(file, &set->files) {
 		free(file->path);
 		free(file->temporary);
 	}

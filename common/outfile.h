@@ -13,7 +13,9 @@
 struct outfile {
 	FILE *stream;
 	char *path;
-	char *temporary; /* NULL for a pipe, a terminal or a device, which are written in place */
+	char *temporary; /* NULL for a pipe, a device or an empty file, which are written in place
+			  */
+	bool was_empty;
 };
 
 typedef VEC(struct stat) stat_vec;

@@ -41,6 +41,11 @@ void program_start(void)
 	}
 }
 
+bool program_is_called(const char *name)
+{
+	return !strcmp(program_invocation_short_name, name);
+}
+
 void program_say(const char *format, ...)
 {
 	char message[2048];

@@ -14,6 +14,9 @@ enum exit_status {
 
 void program_start(void);
 
+/* Whether it was started by that name, as through one of the links for blktrace's scripts. */
+bool program_is_called(const char *name);
+
 /* -h for --help, in the programs where blktrace has given it no other meaning. */
 extern const struct argp short_help_options;
 

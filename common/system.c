@@ -1,6 +1,7 @@
 #include "common/system.h"
 
 #include <ctype.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -26,6 +27,21 @@ char *system_read_line(const char *format, ...)
 		return line;
 	free(line);
 	return NULL;
+}
+
+uint64_t system_read_number(const char *folder, const char *name)
+{
+	scoped_free char *line = system_read_line("%s/%s", folder, name);
+
+	return line ? strtoull(line, NULL, 10) : 0;
+}
+
+char *system_find_sibling(const char *name)
+{
+	scoped_free char *own = realpath("/proc/self/exe", NULL);
+	scoped_free char *beside = alloc_printf("%s/%s", own ? dirname(own) : "", name);
+
+	return alloc_string(access(beside, X_OK) ? name : beside);
 }
 
 uint64_t system_random(void)

@@ -8,6 +8,12 @@
 /* The file's first line, to free; NULL when it cannot be read or is empty. */
 char *system_read_line(const char *format, ...) printf_like(1);
 
+/* The number in `folder`/`name`, or 0. */
+uint64_t system_read_number(const char *folder, const char *name);
+
+/* To free: the program of that name beside this one, or else its bare name for PATH. */
+char *system_find_sibling(const char *name);
+
 uint64_t system_random(void);
 
 static inline uint64_t clock_now(clockid_t clock)

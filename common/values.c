@@ -53,15 +53,47 @@ static bool parse_scaled(const char *text, uint64_t factor, const struct unit *u
 	return true;
 }
 
-bool parse_duration(const char *text, uint64_t unit_ns, uint64_t *ns)
+static bool parse_one_duration(const char *text, uint64_t unit_ns, uint64_t *ns)
 {
 	static const struct unit units[] = {
-		{ "ns", 1 },	   { "us", NS_PER_US },	   { "ms", NS_PER_MS },
-		{ "s", NS_PER_S }, { "m", 60 * NS_PER_S }, { "h", 3600 * NS_PER_S },
+		{ "ns", 1 },
+		{ "us", NS_PER_US },
+		{ "ms", NS_PER_MS },
+		{ "s", NS_PER_S },
+		{ "sec", NS_PER_S },
+		{ "m", 60 * NS_PER_S },
+		{ "min", 60 * NS_PER_S },
+		{ "h", 3600 * NS_PER_S },
+		{ "hr", 3600 * NS_PER_S },
+		{ "d", 86400 * NS_PER_S },
 		{ NULL, 0 },
 	};
 
 	return parse_scaled(text, unit_ns, units, ns);
+}
+
+bool parse_duration(const char *text, uint64_t unit_ns, uint64_t *ns)
+{
+	uint64_t sum = 0;
+
+	if (parse_one_duration(text, unit_ns, ns))
+		return true;
+	/* In "1h30m" each part needs its unit, since "1h30" could mean minutes or seconds. */
+	do {
+		size_t digits = strspn(text, " 0123456789.");
+		size_t size = digits + strcspn(text + digits, "0123456789.");
+		scoped_free char *part = allocated(strndup(text, size));
+		uint64_t amount;
+
+		if (size == digits || !parse_one_duration(part, unit_ns, &amount))
+			return false;
+		sum += amount;
+		text += size;
+	} while (*text && sum < INT64_MAX);
+	if (sum >= INT64_MAX)
+		return false;
+	*ns = sum;
+	return true;
 }
 
 bool parse_size(const char *text, uint64_t unit, uint64_t *bytes)

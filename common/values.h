@@ -8,7 +8,8 @@
 
 bool parse_number(const char *text, int base, uint64_t max, uint64_t *number);
 
-/* A decimal count of `unit_ns`, or of the unit that follows it: ns, us, ms, s, m or h. */
+/* A decimal count of `unit_ns`, or of the unit that follows it: ns, us, ms, s, m, h or d. Also
+ * "1h30m". */
 bool parse_duration(const char *text, uint64_t unit_ns, uint64_t *ns);
 
 /* A decimal count of `unit` bytes, or of the unit that follows it: K, M, G or T (binary). */

@@ -28,6 +28,13 @@ static int run_in_stages(const struct output_form *form, struct conversion *firs
 	return form->run(last, err);
 }
 
+static bool flush_output(void *context, uint64_t horizon)
+{
+	(void)context, (void)horizon;
+	fflush(stdout);
+	return true;
+}
+
 static int convert(struct options *options, bool *damaged, struct error *err)
 {
 	const struct filter *filter = &options->filter;
@@ -39,7 +46,8 @@ static int convert(struct options *options, bool *damaged, struct error *err)
 		.split = options->split,
 		.redact = options->redact,
 		.scan.straddlers = is_cut ? &straddlers : NULL,
-		.files = { .replace = options->force, .mode = 0600 },
+		.files = { .replace = options->force,
+			   .mode = program_is_called("blktrace") ? 0 : 0600 },
 	};
 
 	if (filter->since.form) {
@@ -47,7 +55,7 @@ static int convert(struct options *options, bool *damaged, struct error *err)
 		TRY(straddlers_find(&options->traces, filter->since, &straddlers, err));
 	}
 	TRY(scan_open(&conversion.scan, &options->traces, filter,
-		      &(struct reader_options){ .warn = program_warn }, err));
+		      &(struct reader_options){ .warn = program_warn, .idle = flush_output }, err));
 
 	const struct reader *reader = conversion.scan.reader;
 

@@ -4,13 +4,14 @@
 
 #include "common/system.h"
 #include "common/values.h"
+#include "format/model/counters.h"
 
 #define KNOWN_FLAGS (2 * FLAG_DATA_SYNC - 1)
 #define PSEUDONYM_SIZE 16
 
 #define KERNEL_DEVICE                                                                              \
 	"^((sd|vd|xvd|hd)[a-z]{1,3}[0-9]{0,3}|(nvme[0-9]{1,4}(c[0-9]{1,4})?n|mmcblk|loop|md|nbd|"  \
-	"rbd|nullb|zram|sr|dm-)[0-9]{1,5}(p[0-9]{1,3})?|[0-9]{1,4},[0-9]{1,7})$"
+	"rbd|bcache|nullb|zram|sr|dm-)[0-9]{1,5}(p[0-9]{1,3})?|[0-9]{1,4},[0-9]{1,7})$"
 #define KERNEL_SETTING                                                                             \
 	"^(none|mq-deadline|bfq|kyber|write back|write "                                           \
 	"through|x86_64|aarch64|bpf|blktrace|ext4|fentry|kprobes|tracepoints|procfs-h?top)$"
@@ -159,6 +160,11 @@ static const struct payload *redact_payload(struct redactor *redactor, const str
 	case REDACT_SYSTEM_SAMPLE:
 		system_sample_unpack(event, &redactor->system);
 		return system_sample_pack(&redactor->system, &redactor->scratch).payload;
+	case REDACT_COUNTERS: {
+		struct counters counters = counters_unpack(event);
+
+		return counters_pack(&counters, &redactor->scratch);
+	}
 	default:
 		return NULL;
 	}
@@ -196,6 +202,7 @@ void redact_new_devices(struct redactor *redactor, const device_vec *devices, de
 
 		*copy = (struct device_info){
 			.number = device->number,
+			.generation = device->generation,
 			.name = device_name(redactor, device->name),
 			.label = pseudonym_copy(redactor, "dm", device->label),
 			.sectors = device->sectors,
@@ -255,8 +262,14 @@ void redact_info(struct redactor *redactor, const struct trace_info *info, struc
 	};
 	vec_for_each(cpu, &info->cpus)
 		*vec_add(&clean->cpus) = *cpu;
+	trace_info_take_steps(clean, &info->clock_steps);
 	vec_for_each(probe, &info->unavailable)
-		if (text_matches(probe->name, KERNEL_PROBE))
+		if (probe->topic == GAP_TASK_IO)
+			*vec_add(&clean->unavailable) =
+				(struct unavailable_probe){ alloc_string("the I/O rates of tasks"),
+							    alloc_string("the reason was redacted"),
+							    GAP_TASK_IO };
+		else if (text_matches(probe->name, KERNEL_PROBE))
 			*vec_add(&clean->unavailable) =
 				(struct unavailable_probe){ alloc_string(probe->name),
 							    alloc_string("the reason was redacted"),

@@ -119,6 +119,11 @@ static int run(struct conversion *conversion, struct error *err)
 
 	if (!job.sets.count && !job.set_per_device)
 		TRY(open_files(&job, 0, 0, &empty, err));
+	/* As from blktrace, an idle device gets an empty file, and no earlier one stays in its
+	 * place. */
+	for (size_t device = 0; job.set_per_device && device < info->devices.count; device++)
+		if (scan_wants_device(&conversion->scan, device))
+			TRY(open_files(&job, device, 0, &empty, err));
 	if (job.left_out)
 		program_say("left out %s events that blktrace's format cannot hold",
 			    text_count(job.left_out).text);

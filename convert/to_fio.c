@@ -10,19 +10,32 @@ struct fio_job {
 	string_vec paths; /* by device; NULL until it is opened */
 	uint64_t last_us;
 	uint64_t inexpressible, fua;
+	bool changes_data;
 
 	/* A bio that was remapped from a device in the log would be replayed twice. */
 	struct dict stacked; /* by device and thread: whether its next Q is such a bio */
 	uint64_t duplicates;
 };
 
+/* What the log names: the device, or the partition that was selected. */
+static struct partition_info place_of(const struct fio_job *job, unsigned index)
+{
+	const struct device_info *device =
+		&reader_info(job->conversion->scan.reader)->devices.at[index];
+	const struct partition_info *partition = scan_only_partition(&job->conversion->scan, index);
+
+	if (partition && partition->name)
+		return *partition;
+	return (struct partition_info){ .name = device->name,
+					.start_sector = device->start_sector };
+}
+
 static const char *path_of(struct fio_job *job, unsigned device, uint64_t us)
 {
 	char **path = vec_slot(&job->paths, device);
 
 	if (!*path) {
-		scoped_free char *name = text_file_name(
-			reader_info(job->conversion->scan.reader)->devices.at[device].name);
+		scoped_free char *name = text_file_name(place_of(job, device).name);
 
 		*path = alloc_printf("/dev/%s", name);
 		fprintf(job->file, "%" PRIu64 " %s add\n%" PRIu64 " %s open\n", us, *path, us,
@@ -61,7 +74,9 @@ static void on_event(void *context, const struct event *event)
 		job->duplicates++;
 		return;
 	}
-	if (class == CLASS_OTHER) {
+	if (class == CLASS_OTHER ||
+	    event->flags & (FLAG_WRITE_ZEROES | FLAG_ZONE_APPEND | FLAG_SECURE_ERASE) ||
+	    (class != CLASS_DISCARD && event->bytes > LIMIT_TRANSFER)) {
 		job->inexpressible++;
 		return;
 	}
@@ -70,12 +85,14 @@ static void on_event(void *context, const struct event *event)
 		MAX(job->last_us,
 		    sub_saturating(event->time, job->conversion->scan.origin) / NS_PER_US);
 	const char *path = path_of(job, event->device, us);
+	uint64_t start_sector = place_of(job, event->device).start_sector;
 
 	if (event->flags & FLAG_FLUSH)
 		fprintf(job->file, "%" PRIu64 " %s sync 0 0\n", us, path);
 	if (class_has_sectors(class))
 		fprintf(job->file, "%" PRIu64 " %s %s %" PRIu64 " %u\n", us, path, verbs[class],
-			event->sector << 9, event->bytes);
+			sub_saturating(event->sector, start_sector) << 9, event->bytes);
+	job->changes_data |= class == CLASS_WRITE || class == CLASS_DISCARD;
 	job->fua += class == CLASS_WRITE && event->flags & FLAG_FUA;
 }
 
@@ -115,6 +132,13 @@ static int run(struct conversion *conversion, struct error *err)
 		if (*path)
 			fprintf(job.file, "%" PRIu64 " %s close\n", job.last_us, *path);
 
+	if (job.changes_data)
+		vec_for_each(path, &job.paths)
+			if (*path)
+				program_say(
+					"warning: fio will write to %s, which the log names, and "
+					"destroy what it holds; give fio --replay_redirect=FILE",
+					*path);
 	if (job.duplicates)
 		program_say(
 			"left out %s bios that repeat those of a device above; --dev picks a layer",

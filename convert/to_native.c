@@ -36,7 +36,7 @@ static int start_writing(struct native_job *job, struct error *err)
 					.context = job,
 					.split = job->conversion->split };
 
-	const struct scan *scan = &job->conversion->scan;
+	struct scan *scan = &job->conversion->scan;
 
 	if (job->conversion->redact)
 		redact_info(&job->redactor, reader_info(scan->reader), &job->header);
@@ -44,7 +44,7 @@ static int start_writing(struct native_job *job, struct error *err)
 		trace_info_copy(reader_info(scan->reader), &job->header);
 	trace_info_new_id(&job->header);
 	job->header.start_time = MAX(job->header.start_time, scan->since);
-	job->header.is_filtered |= filter_picks_within_devices(scan->filter);
+	job->header.is_filtered |= scan_picks_within_devices(scan);
 	job->first_devices = job->header.devices;
 	return writer_create(&job->header, &output, &job->writer, err);
 }
@@ -74,6 +74,7 @@ static void follow_devices(struct native_job *job)
 {
 	const struct trace_info *info = reader_info(job->conversion->scan.reader);
 
+	trace_info_take_steps(&job->header, &info->clock_steps);
 	if (job->conversion->redact)
 		redact_new_devices(&job->redactor, &info->devices, &job->header.devices);
 	else

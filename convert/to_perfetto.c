@@ -85,7 +85,8 @@ static void write_slice(struct perfetto_job *job, const struct slice *slice)
 static void write_on_device(struct perfetto_job *job, unsigned device, struct slice slice)
 {
 	slice.track = FIRST_DEVICE_TRACK + device;
-	name_track(job, slice.track, reader_info(job->scan->reader)->devices.at[device].name);
+	name_track(job, slice.track,
+		   device_title(&reader_info(job->scan->reader)->devices.at[device]));
 	write_slice(job, &slice);
 }
 

@@ -2,7 +2,8 @@
  * libblktape reads a blktape or blktrace trace as one stream of events in time order.
  * Build with `pkg-config --cflags --libs blktape`.
  *
- * A trace belongs to one thread at a time. Running out of memory ends the process.
+ * A trace belongs to one thread at a time. A child of fork() cannot go on where its parent has
+ * begun to read, and gets an error. Running out of memory ends the process.
  */
 #ifndef BLKTAPE_H
 #define BLKTAPE_H

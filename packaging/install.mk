@@ -7,6 +7,7 @@ VERSION = $(shell sed -n 's/.*BLKTAPE_VERSION "\(.*\)"/\1/p' common/base.h)
 ROOT = $(DESTDIR)$(PREFIX)
 COMPLETIONS = $(ROOT)/share/bash-completion/completions
 DOCUMENTS = $(ROOT)/share/doc/blktape
+LINK_FOLDER = $(ROOT)/lib/blktape
 UNIT = $(ROOT)/lib/systemd/system/blktape-flight.service
 PROGRAMS = $(notdir $(OFFLINE) $(REPLAYER) $(RECORDER))
 FILL_IN = sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|'
@@ -24,6 +25,9 @@ install: install-offline install-recorder
 
 install-offline: offline $(SHARED_LIBRARY)
 	$(call install_programs,$(OFFLINE) $(REPLAYER))
+	install -d '$(LINK_FOLDER)'
+	ln -sf ../../bin/blktape-parse '$(LINK_FOLDER)/blkparse'
+	ln -sf ../../bin/blktape-analyze '$(LINK_FOLDER)/btt'
 	install -D -m 644 -t '$(ROOT)/share/man/man5' man/blktape.5
 	install -D -m 644 -t '$(DOCUMENTS)' README.md
 	install -D -m 644 -t '$(DOCUMENTS)/docs' docs/*
@@ -37,13 +41,15 @@ install-offline: offline $(SHARED_LIBRARY)
 
 install-recorder: $(RECORDER)
 	$(call install_programs,$(RECORDER))
+	install -d '$(LINK_FOLDER)'
+	ln -sf ../../bin/blktape-record '$(LINK_FOLDER)/blktrace'
 	$(FILL_IN) packaging/blktape-flight.service.in | install -D -m 644 /dev/stdin '$(UNIT)'
 
 uninstall:
 	for name in $(PROGRAMS); do rm -f '$(ROOT)'/bin/$$name '$(ROOT)'/share/man/man1/$$name.1 '$(COMPLETIONS)'/$$name; done
 	rm -f '$(ROOT)/share/man/man5/blktape.5' '$(ROOT)/include/blktape.h' '$(UNIT)'
 	rm -f $(foreach name,libblktape.so $(notdir $(SHARED_LIBRARY)) pkgconfig/blktape.pc,'$(DESTDIR)$(LIBDIR)/$(name)')
-	rm -rf '$(DOCUMENTS)'
+	rm -rf '$(DOCUMENTS)' '$(LINK_FOLDER)'
 	$(REFRESH_LIBRARIES)
 
 # From a copy, because dpkg-buildpackage writes beside its source.

@@ -14,7 +14,8 @@ static void print_loss(const struct event *loss, byte_vec *out)
 	};
 
 	if (loss->lost)
-		bytes_printf(out, "%" PRIu64 " events lost", loss->lost);
+		bytes_printf(out, "%" PRIu64 " event%s lost", loss->lost,
+			     loss->lost == 1 ? "" : "s");
 	else
 		bytes_printf(out, "events lost");
 	if (loss->lost_cpu != NO_CPU)
@@ -32,6 +33,19 @@ static void print_message(const struct event *event, byte_vec *out)
 	scoped_free char *text = event_message(event);
 
 	bytes_append(out, text, strlen(text));
+}
+
+static void print_change(const struct event *event, byte_vec *out)
+{
+	static const char *const changes[CHANGE_END] = { "changed",	 "resized", "replaced",
+							 "renamed",	 "mounted", "unmounted",
+							 "clock stepped" };
+
+	bytes_printf(out, "     0  c   N %s%s",
+		     changes[event->change < CHANGE_END ? event->change : 0],
+		     event->payload ? ": " : "");
+	if (event->payload)
+		print_message(event, out);
 }
 
 static void print_call(const struct event *event, byte_vec *out)
@@ -110,6 +124,8 @@ void line_print_extra(struct line_cache *cache, const struct line *line, byte_ve
 	} else if (event->kind == EVENT_LOSS) {
 		bytes_printf(out, "     0  l   N ");
 		print_loss(event, out);
+	} else if (event->kind == EVENT_CHANGE) {
+		print_change(event, out);
 	} else if (event->kind == EVENT_TRACEPOINT) {
 		print_tracepoint(cache, line, out);
 	} else if (event->kind == EVENT_SYSTEM_SAMPLE) {

@@ -2,6 +2,7 @@
 
 #include "common/program.h"
 #include "parse/listing.h"
+#include "track/device_traces.h"
 
 int main(int argc, char **argv)
 {
@@ -11,6 +12,7 @@ int main(int argc, char **argv)
 
 	program_start();
 	options_parse(argc, argv, &options);
+	device_traces_resolve(&options.traces, &options.filter);
 
 	/* As blkparse: the summary groups thousands if this locale is installed. */
 	setlocale(LC_NUMERIC, "en_US");

@@ -1,6 +1,7 @@
 #include "record/drain.h"
 
 #include "common/system.h"
+#include "record/kernel/clock.h"
 #include "record/kernel/disk_counters.h"
 #include "record/kernel/fast_calls.h"
 
@@ -129,7 +130,7 @@ static int write_loss(struct drain *drain, struct event loss, struct error *err)
 		return 0;
 	loss.kind = EVENT_LOSS;
 	loss.time = MAX(loss.time, drain->last_round);
-	loss.duration = sub_saturating(clock_now(CLOCK_MONOTONIC), loss.time);
+	loss.duration = sub_saturating(kernel_now(), loss.time);
 	loss.task = &no_task;
 	loss.device = NO_DEVICE;
 	loss.cpu = NO_CPU;
@@ -198,7 +199,7 @@ static int drain_perf_tracepoints(struct drain *drain, struct error *err)
 
 int drain_run(struct drain *drain, struct error *err)
 {
-	uint64_t round = clock_now(CLOCK_MONOTONIC) - CLOCK_MARGIN;
+	uint64_t round = kernel_now() - CLOCK_MARGIN;
 	uint64_t watermark = round;
 
 	drain->translator->round_start = drain->last_round;
@@ -227,7 +228,7 @@ static int write_fast_calls(struct drain *drain, struct error *err)
 
 	drain->fast_calls_written = drain->last_round;
 	return map ? fast_calls_write(&drain->fast_calls, map, drain->last_round,
-				      drain->translator->info, drain->writer, err)
+				      &drain->translator->roster, drain->writer, err)
 		   : 0;
 }
 
@@ -261,9 +262,9 @@ void drain_note_unfinished(struct drain *drain)
 
 uint64_t drain_stop(struct drain *drain)
 {
-	disk_counters_end(&drain->counters, drain->translator->info);
+	disk_counters_end(&drain->counters, &drain->translator->roster);
 	probes_switch(drain->probes, false);
-	return clock_now(CLOCK_MONOTONIC);
+	return kernel_now();
 }
 
 int drain_finish(struct drain *drain, struct error *err)

@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 
 #include "common/system.h"
+#include "record/kernel/clock.h"
 #include "record/progress.h"
 #include "record/recording.h"
 
@@ -20,25 +21,35 @@
 /* --keep and --flight drop this fraction of their size at a time. */
 #define SEGMENTS 16
 
-/* Returns false when the recording should stop. */
-static bool wait_until(struct recording *recording, uint64_t deadline)
+/* Returns 0 when the recording should stop. */
+static int wait_until(struct recording *recording, uint64_t deadline, struct error *err)
 {
-	struct pollfd watched[] = {
-		{ .fd = recording->signals, .events = POLLIN },
-		{ .fd = rings_doorbell_fd(&recording->probes.rings), .events = POLLIN },
-		{ .fd = recording->translator.paths.mounts.changes, .events = POLLPRI },
+	enum {
+		SIGNALS,
+		DOORBELL,
+		MOUNTS,
+		CLOCK
 	};
-	uint64_t left = sub_saturating(deadline, clock_now(CLOCK_MONOTONIC));
-	struct timespec timeout = timespec_of(left);
+	struct mounts *mounts = &recording->translator.paths.mounts;
+	struct pollfd watched[] = {
+		[SIGNALS] = { .fd = recording->signals, .events = POLLIN },
+		[DOORBELL] = { .fd = rings_doorbell_fd(&recording->probes.rings),
+			       .events = POLLIN },
+		[MOUNTS] = { .fd = mounts->changes, .events = POLLPRI },
+		[CLOCK] = { .fd = recording->watch.clock_steps, .events = POLLIN },
+	};
+	struct timespec timeout = timespec_of(sub_saturating(deadline, kernel_now()));
 	struct signalfd_siginfo received;
 
 	ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL);
-	if (watched[2].revents)
-		mounts_refresh(&recording->translator.paths.mounts);
-	if (watched[1].revents)
+	if (watched[CLOCK].revents)
+		TRY(watch_clock(&recording->watch, err));
+	if (watched[MOUNTS].revents)
+		TRY(watch_mounts(&recording->watch, mounts, err));
+	if (watched[DOORBELL].revents)
 		rings_silence_doorbell(&recording->probes.rings);
-	if (!watched[0].revents || read(recording->signals, &received, sizeof(received)) <= 0)
-		return true;
+	if (!watched[SIGNALS].revents || read(recording->signals, &received, sizeof(received)) <= 0)
+		return 1;
 	if (received.ssi_signo == SIGUSR1 && recording->flight)
 		flight_request(recording->flight);
 	return received.ssi_signo == SIGUSR1 ||
@@ -57,12 +68,17 @@ static int tend_segments(struct recording *recording, uint64_t now, struct error
 	*slowest = 0;
 	if (recording->flight)
 		TRY(must_save = flight_is_due(recording->flight, now, err));
-	if (must_save)
+	if (must_save) {
+		TRY(watch_devices(&recording->watch, true, err));
+		TRY(drain_run(recording->drain, err));
+		now = kernel_now();
 		drain_note_unfinished(recording->drain);
+	}
 	if (must_save || (size && writer_bytes(recording->writer) - recording->segment_began >=
 					  size / SEGMENTS)) {
 		TRY(drain_rotate(recording->drain, err));
 		recording->segment_began = writer_bytes(recording->writer);
+		TRY(watch_devices(&recording->watch, true, err));
 	}
 	return must_save ? flight_save(recording->flight, now, false, err) : 0;
 }
@@ -75,13 +91,17 @@ int recording_run(struct recording *recording, struct error *err)
 	uint64_t next_flush = began + FLUSH_PERIOD;
 	uint64_t next_drain = began + BUSY_DRAIN_PERIOD;
 
-	while (wait_until(recording,
-			  MIN(MIN(end, recording->sampler.due), MIN(next_drain, next_flush)))) {
-		uint64_t now = clock_now(CLOCK_MONOTONIC);
+	int goes_on;
+
+	while ((goes_on = wait_until(
+			recording,
+			MIN(MIN(end, recording->sampler.due), MIN(next_drain, next_flush)), err)) >
+	       0) {
+		uint64_t now = kernel_now();
 		uint64_t events_before = drain_totals(recording->drain).events;
 
 		if (now >= end)
-			break;
+			return 0;
 		uint64_t sample_due = recording->sampler.due;
 		TRY(sampler_run(&recording->sampler, recording->writer, err));
 		TRY(drain_run(recording->drain, err));
@@ -97,6 +117,7 @@ int recording_run(struct recording *recording, struct error *err)
 		if (recording->sampler.due != sample_due && !recording->destination.base)
 			next_flush = MIN(next_flush, now + NS_PER_MS);
 		if (now >= next_flush) {
+			TRY(watch_devices(&recording->watch, false, err));
 			TRY(drain_flush(recording->drain, err));
 			if (recording->destination.base && !recording->options.command &&
 			    !recording->options.is_quiet)
@@ -104,5 +125,5 @@ int recording_run(struct recording *recording, struct error *err)
 			next_flush = now + FLUSH_PERIOD;
 		}
 	}
-	return 0;
+	return goes_on;
 }

@@ -6,8 +6,10 @@
 #include "common/program.h"
 #include "common/text.h"
 #include "format/model/contents.h"
+#include "record/kernel/clock.h"
 #include "record/names/devices.h"
 #include "record/names/host.h"
+#include "record/output/converter.h"
 #include "record/progress.h"
 #include "record/recording.h"
 
@@ -17,6 +19,7 @@
 static void recording_free(struct recording *recording)
 {
 	drain_destroy(recording->drain);
+	watch_free(&recording->watch);
 	writer_destroy(recording->writer);
 	translator_free(&recording->translator);
 	sampler_free(&recording->sampler);
@@ -96,7 +99,7 @@ static void warn_of_own_disk(const struct recording *recording)
 /* Everything that can be refused comes before the first change on disk. */
 static int prepare(struct recording *recording, struct error *err)
 {
-	const struct options *options = &recording->options;
+	struct options *options = &recording->options;
 	struct trace_info *info = &recording->info;
 
 	TRY(host_describe(info, err));
@@ -124,6 +127,8 @@ static int start(struct recording *recording, struct error *err)
 	struct trace_info *info = &recording->info;
 
 	TRY(destination_prepare(&recording->destination, err));
+	if (options->acts_as_blktrace)
+		TRY(converter_start(&recording->converter, options, err));
 	TRY(output_start(&recording->output, &recording->destination, options->keep, err));
 	warn_of_own_disk(recording);
 	if (options->flight)
@@ -131,13 +136,17 @@ static int start(struct recording *recording, struct error *err)
 
 	struct writer_output files = options->flight ? flight_for_writer(recording->flight)
 						     : output_for_writer(&recording->output);
-	info->start_time = clock_now(CLOCK_MONOTONIC);
+	info->start_time = kernel_now();
 	probes_switch(&recording->probes, true);
 	TRY(writer_create(info, &files, &recording->writer, err));
 	TRY(writer_flush(recording->writer, err));
 	TRY(output_wait(&recording->output, err));
 	recording->drain =
 		drain_create(&recording->probes, &recording->translator, recording->writer);
+	watch_init(&recording->watch, &recording->translator.roster, recording->writer,
+		   recording->probes.rings.count);
+	TRY(watch_clock(&recording->watch, err));
+	TRY(watch_devices(&recording->watch, true, err));
 
 	if (!options->is_quiet)
 		progress_live(options, recording->probes.rings.count, info,
@@ -155,11 +164,16 @@ static int start(struct recording *recording, struct error *err)
 
 static int finish(struct recording *recording, struct error *err)
 {
+	/* The drain comes first, since it may meet a new device. */
+	TRY(drain_run(recording->drain, err));
+	TRY(watch_devices(&recording->watch, true, err));
+
 	uint64_t stop_time = drain_stop(recording->drain);
 
 	TRY(drain_finish(recording->drain, err));
 	TRY(writer_finish(recording->writer, stop_time, err));
 	TRY(output_finish(&recording->output, err));
+	TRY(converter_finish(recording->converter, err));
 	if (recording->flight)
 		TRY(flight_save(recording->flight, stop_time, true, err));
 	if (!recording->options.is_quiet)
@@ -178,7 +192,8 @@ static int record(struct recording *recording, struct error *err)
 		return result;
 	}
 	result = recording_run(recording, err);
-	progress_clear();
+	if (!recording->options.is_quiet)
+		progress_clear();
 	if (result >= 0)
 		result = finish(recording, err);
 	command_stop(&recording->command);

@@ -2,6 +2,7 @@
 
 #include <argp.h>
 
+#include "common/program.h"
 #include "common/values.h"
 #include "format/classic/mask_options.h"
 #include "format/model/info.h"
@@ -78,6 +79,7 @@ static const struct argp_option option_table[] = {
 	{ NULL, 0, NULL, 0, "Each CPU's ring holds SIZE times COUNT (default: 8 MiB):", 4 },
 	{ "buffer-size", 'b', "SIZE", 0, "In KiB, or with a unit", 0 },
 	{ "num-sub-buffers", 'n', "COUNT", 0, "A multiplier, as in blktrace", 0 },
+	{ "relay", 'r', "PATH", OPTION_HIDDEN, NULL, 0 },
 	{ "listen", 'l', NULL, OPTION_HIDDEN, NULL, 0 },
 	{ "host", 'h', "HOST", OPTION_HIDDEN | OPTION_ARG_OPTIONAL, NULL, 0 },
 	{ "port", 'p', "PORT", OPTION_HIDDEN | OPTION_ARG_OPTIONAL, NULL, 0 },
@@ -91,6 +93,8 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 
 	if (options->command && !*options->command)
 		argp_error(state, "a command must follow --");
+	if (options->acts_as_blktrace && (options->keep || options->flight || options->command))
+		argp_error(state, "--keep, --flight and a command need blktape-record");
 	if (options->folder && options->name && !strcmp(options->name, "-"))
 		argp_error(state, "-D has no meaning with -o -");
 	if (options->has_task_options && !options->task_period)
@@ -252,6 +256,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		if (!parse_number(value, 10, 65536, &parse->buffer_count) || !parse->buffer_count)
 			argp_error(state, "-n takes a count from 1 to 65536");
 		break;
+	case 'r': /* where blktrace finds debugfs */
+		break;
 	case 'l':
 	case 'h':
 	case 'p':
@@ -304,6 +310,7 @@ void options_parse(int argc, char **argv, struct options *options)
 		own++;
 	options->command = own < argc ? argv + own + 1 : NULL;
 	options->ext4_threshold = NS_PER_MS;
+	options->no_ext4 = options->acts_as_blktrace = program_is_called("blktrace");
 	options->typed = join(own - 1, argv + 1);
 	argp_parse(&parser, own, argv, 0, NULL, &(struct parse_state){ .options = options });
 }

@@ -17,6 +17,7 @@ struct wanted_tracepoint {
 struct options {
 	string_vec devices;
 	string_vec device_lists; /* files that name more */
+	bool names_one_device;	 /* known once they have been found */
 	const char *name, *folder;
 	uint64_t duration; /* 0 for no limit */
 	uint32_t action_mask;
@@ -34,6 +35,7 @@ struct options {
 	uint64_t keep, flight; /* sizes; 0 when not given */
 	uint64_t trigger;
 	bool force;
+	bool acts_as_blktrace; /* it was started through a link of that name */
 	char **command;
 	char *typed; /* for the trace's header; without the command, which may hold secrets */
 };

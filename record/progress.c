@@ -21,7 +21,9 @@ void progress_live(const struct options *options, bool has_block_events,
 				       : "no disk",
 		    named && info->devices.count > NAMES_SHOWN ? " and more" : "",
 		    options->flight ? "memory; SIGUSR1 saves " : "",
-		    destination->base ? destination->base : "standard output",
+		    destination->base		? destination->base
+		    : options->acts_as_blktrace ? "blktrace's format"
+						: "standard output",
 		    !destination->base				  ? ""
 		    : options->keep				  ? ".blktape.seg*"
 		    : destination->is_one_file || options->flight ? ".blktape"
@@ -68,8 +70,8 @@ void progress_final(const struct drain *drain, const struct writer *writer, size
 		text_count(totals.lost_by_cause[LOSS_SKIPPED]).text);
 
 	if (totals.lost_by_cause[LOSS_UNSEEN])
-		program_say("warning: %s completions are lost: the kernel counted them, but did "
-			    "not show them to BPF",
+		program_say("warning: completions are lost, %s in all: the kernel counted them, "
+			    "but did not show them to BPF",
 			    text_count(totals.lost_by_cause[LOSS_UNSEEN]).text);
 	if (totals.lost_by_cause[LOSS_OVERFLOW])
 		program_warn("events were lost; give the rings more room with -b, or write to a "

@@ -6,6 +6,7 @@
 #include "record/output/files.h"
 #include "record/output/flight.h"
 #include "record/tasks/sampler.h"
+#include "record/watch.h"
 
 struct recording {
 	struct options options;
@@ -19,7 +20,9 @@ struct recording {
 	struct sampler sampler;
 	struct writer *writer;
 	struct drain *drain;
+	struct watch watch;
 	struct command command;
+	pid_t converter; /* 0 for none */
 	int signals;
 	uint64_t segment_began; /* as a count of bytes written */
 };

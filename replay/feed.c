@@ -173,9 +173,17 @@ static void *read_trace(void *context)
 	return NULL;
 }
 
-struct feed *feed_start(const struct plan *plan)
+static void feed_free(struct feed *feed)
 {
-	struct feed *feed = alloc_one(struct feed);
+	scan_close(&feed->scan);
+	table_free(&feed->open_jobs);
+	vec_free(&feed->routes);
+	free(feed);
+}
+
+int feed_start(const struct plan *plan, struct feed **started, struct error *err)
+{
+	struct feed *feed = *started = alloc_one(struct feed);
 
 	feed->plan = plan;
 	vec_for_each(route, &plan->routes)
@@ -184,14 +192,18 @@ struct feed *feed_start(const struct plan *plan)
 	list_init(&feed->by_age);
 	pthread_mutex_init(&feed->lock, NULL);
 	pthread_cond_init(&feed->changed, NULL);
-	if (pthread_create(&feed->thread, NULL, read_trace, feed))
-		abort();
+	int refusal = pthread_create(&feed->thread, NULL, read_trace, feed);
+	if (refusal) {
+		feed_free(feed);
+		return fail(err, refusal, "cannot start a thread to read the trace: %s",
+			    strerror(refusal));
+	}
 
 	pthread_mutex_lock(&feed->lock);
 	while (!feed->has_ended && feed->filled < BLOCKS)
 		pthread_cond_wait(&feed->changed, &feed->lock);
 	pthread_mutex_unlock(&feed->lock);
-	return feed;
+	return 0;
 }
 
 bool feed_next(struct feed *feed, struct step *step)
@@ -226,9 +238,6 @@ int feed_finish(struct feed *feed, struct error *err)
 
 	int result = feed->result;
 	*err = feed->err;
-	scan_close(&feed->scan);
-	table_free(&feed->open_jobs);
-	vec_free(&feed->routes);
-	free(feed);
+	feed_free(feed);
 	return result;
 }

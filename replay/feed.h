@@ -16,7 +16,7 @@ struct step {
 struct feed;
 
 /* Returns once it is well ahead. */
-struct feed *feed_start(const struct plan *plan);
+int feed_start(const struct plan *plan, struct feed **started, struct error *err);
 
 /* False at the end. */
 bool feed_next(struct feed *feed, struct step *step);

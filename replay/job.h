@@ -5,9 +5,6 @@
 #include "track/io.h"
 #include "track/table.h"
 
-/* A larger "write" in a classic trace was write-zeroes, which blktrace does not mark. */
-#define TRANSFER_LIMIT (256 * MIB)
-
 enum operation {
 	OP_READ,
 	OP_WRITE,
@@ -48,7 +45,7 @@ static inline enum operation operation_of(const struct event *event)
 		return class == CLASS_FLUSH ? OP_FLUSH : OP_DISCARD;
 	if (event->flags & FLAG_WRITE_ZEROES)
 		return OP_ZEROES;
-	return event->bytes > TRANSFER_LIMIT ? OP_INEXPRESSIBLE
+	return event->bytes > LIMIT_TRANSFER ? OP_INEXPRESSIBLE
 	       : class == CLASS_WRITE	     ? OP_WRITE
 					     : OP_READ;
 }

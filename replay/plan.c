@@ -8,6 +8,14 @@ static uint64_t offset_of(const struct event *event, uint64_t start_sector)
 	return MIN(sub_saturating(event->sector, start_sector), UINT64_MAX >> 11) << 9;
 }
 
+static uint64_t start_sector_of(struct plan *plan, unsigned device)
+{
+	const struct partition_info *partition = scan_only_partition(&plan->scan, device);
+
+	return partition ? partition->start_sector
+			 : reader_info(plan->scan.reader)->devices.at[device].start_sector;
+}
+
 static void survey_event(void *context, const struct event *event)
 {
 	struct plan *plan = context;
@@ -18,8 +26,7 @@ static void survey_event(void *context, const struct event *event)
 	struct workload *workload =
 		&vec_slot(&plan->devices, event->device)->layers[event->kind == EVENT_ISSUE];
 	enum operation operation = operation_of(event);
-	uint64_t offset = offset_of(
-		event, reader_info(plan->scan.reader)->devices.at[event->device].start_sector);
+	uint64_t offset = offset_of(event, start_sector_of(plan, event->device));
 	if (!workload->ios++)
 		workload->first_time = event->time;
 	workload->last_time = event->time;
@@ -60,7 +67,7 @@ static int add_route(struct plan *plan, size_t device, const char *path, struct 
 						  : "--at q, or a lower device with --dev");
 
 	struct route *route = vec_add(&plan->routes);
-	*route = (struct route){ device, info->name, info->start_sector, layer,
+	*route = (struct route){ device, info->name, start_sector_of(plan, device), layer,
 				 .workload = &layers[layer] };
 	return target_open(&route->target, path, plan->options, reader_inputs(plan->scan.reader),
 			   err);

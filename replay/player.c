@@ -212,7 +212,9 @@ int play(const struct plan *plan, struct replay_result *result, struct error *er
 	sigaction(SIGINT, &once, NULL);
 	sigaction(SIGTERM, &once, NULL);
 
-	struct feed *feed = feed_start(plan);
+	struct feed *feed;
+	TRY(feed_start(plan, &feed, err));
+
 	int played = play_steps(&player, feed);
 	int read = feed_finish(feed, played < 0 ? &feed_error : err);
 	result->was_interrupted = is_interrupted;

@@ -2,57 +2,12 @@
 
 #include <blkid/blkid.h>
 #include <fcntl.h>
-#include <glob.h>
-#include <libmount/libmount.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
 #include "common/system.h"
-
-static bool is_same(const struct stat *a, const struct stat *b)
-{
-	return S_ISBLK(a->st_mode) && S_ISBLK(b->st_mode)
-		       ? a->st_rdev == b->st_rdev
-		       : a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-static bool is_at(const struct replay_target *target, const char *path)
-{
-	struct stat other;
-
-	return path && !stat(path, &other) && is_same(&target->stat, &other);
-}
-
-/*
- * Neither a swap file nor what lies behind a loop device is claimed, so O_EXCL does not see them.
- */
-static int refuse_if_used(const struct replay_target *target, struct error *err)
-{
-	struct libmnt_table *swaps = allocated(mnt_new_table());
-	struct libmnt_iter *position = allocated(mnt_new_iter(MNT_ITER_FORWARD));
-	glob_t loops = { 0 };
-	int result = 0;
-
-	mnt_table_parse_swaps(swaps, NULL);
-	for (struct libmnt_fs *swap; !mnt_table_next_fs(swaps, position, &swap);)
-		if (is_at(target, mnt_fs_get_source(swap)))
-			result = fail(err, EBUSY, "%s is in use as swap", target->path);
-	mnt_free_iter(position);
-	mnt_unref_table(swaps);
-
-	glob("/sys/block/loop*/loop/backing_file", 0, NULL, &loops);
-	for (size_t i = 0; i < loops.gl_pathc; i++) {
-		scoped_free char *backing = system_read_line("%s", loops.gl_pathv[i]);
-		const char *name = loops.gl_pathv[i] + strlen("/sys/block/");
-
-		if (is_at(target, backing))
-			result = fail(err, EBUSY, "%s is held by /dev/%.*s; detach that first",
-				      target->path, (int)strcspn(name, "/"), name);
-	}
-	globfree(&loops);
-	return result;
-}
+#include "replay/guard.h"
 
 static int refuse_if_formatted(const struct replay_target *target, struct error *err)
 {
@@ -125,10 +80,10 @@ int target_open(struct replay_target *target, const char *path, const struct opt
 	if (!target->is_device && !S_ISREG(target->stat.st_mode))
 		return fail(err, EINVAL, "%s is neither a block device nor a file", path);
 	vec_for_each(input, inputs)
-		if (is_same(input, &target->stat))
+		if (input->st_dev == target->stat.st_dev && input->st_ino == target->stat.st_ino)
 			return fail(err, EINVAL, "%s is the trace; name another target", path);
 	if (options->write)
-		TRY(refuse_if_used(target, err));
+		TRY(guard_check(path, &target->stat, inputs, err));
 
 	/* O_EXCL also keeps anyone from mounting it meanwhile. */
 	int mode = (options->write && !options->dry_run ? O_RDWR : O_RDONLY) |

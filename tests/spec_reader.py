@@ -14,8 +14,8 @@ DECOMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_
     ("ZSTD_decompress", ctypes.CDLL("libzstd.so.1")))
 U32, U64 = 2**32 - 1, 2**64 - 1
 SPLIT, REMAP = 13, 15
-KINDS = {*range(1, 18), *range(31, 39), 40, *range(48, 56)}
-ACTIVITY = KINDS - {33, 34, 35, 40}
+KINDS = {*range(1, 18), *range(31, 42), *range(48, 56)}
+ACTIVITY = KINDS - {33, 34, 35, 39, 40, 41}
 
 Frame = namedtuple("Frame", "sync type size stream first_time last_time floor ceiling count body_checksum header_checksum")
 Task = namedtuple("Task", "tid pid comm cgroup_id cgroup")

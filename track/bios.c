@@ -111,25 +111,41 @@ static struct piece *find_containing(struct device *device, uint64_t sector,
 	return NULL;
 }
 
-static struct piece *find_parent(struct tracker *tracker, const struct event *event)
+struct piece *find_waiting(const struct device *device, uint64_t sector, fitness *fit,
+			   const struct event *event)
 {
-	int index = trace_info_find_device(tracker->info, remap_from(event));
-	struct device *upper =
-		index >= 0 && index != event->device && (size_t)index < tracker->devices.count
-			? tracker->devices.at[index]
-			: NULL;
+	return find_newest(device, sector, fit, event);
+}
 
-	if (!upper)
-		return NULL;
+struct piece *find_source(struct tracker *tracker, struct device *upper, uint64_t sector,
+			  const struct event *event)
+{
+	struct piece *piece = find_newest(upper, sector, fits_parent, event);
 
-	struct piece *piece = find_newest(upper, event->from_sector, fits_parent, event);
 	if (!piece)
-		return find_containing(upper, event->from_sector, event, false);
+		return find_containing(upper, sector, event, false);
 
 	/* Cut where the driver did, so that the next A and the last C find their piece at once. */
 	if (event->bytes >> 9 && piece->sectors > event->bytes >> 9)
 		piece_split(tracker, upper, piece, event->bytes >> 9);
 	return piece;
+}
+
+/* A device's own flush has no bio, and one without a write cache drops an empty flush unseen. */
+static bool leads_to_no_bio(const struct tracker *tracker, const struct event *remap)
+{
+	const char *cache = tracker->info->devices.at[remap->device].write_cache;
+
+	if (likely(remap->bytes) || !(remap->flags & FLAG_FLUSH))
+		return false;
+	return !(remap->flags & FLAG_WRITE) || (cache && !strcmp(cache, "write through"));
+}
+
+static void select_again(struct tracker *tracker, struct io *io, const struct event *event)
+{
+	tracker->selected_in_flight -= io->is_selected;
+	io->is_selected = is_selected(tracker, event, io->class, io->owner);
+	tracker->selected_in_flight += io->is_selected;
 }
 
 bool track_remap(struct tracker *tracker, struct device *device, const struct event *event)
@@ -138,20 +154,39 @@ bool track_remap(struct tracker *tracker, struct device *device, const struct ev
 	struct piece *same = device->remapped_pieces
 				     ? find_newest(device, event->from_sector, fits_remapped, event)
 				     : NULL;
-	struct piece *parent = find_parent(tracker, event);
+	struct device *upper = layers_find_upper(tracker, event);
+	struct piece *parent = upper ? layers_find_parent(tracker, upper, device, event) : NULL;
 
 	if (same && !parent) {
+		struct io *io = &same->bio->io;
+
 		piece_stop_waiting(device, same);
-		same->bio->io.sector = event->sector;
+		io->sector = event->sector;
 		piece_wait(device, same, event->sector);
-		return same->bio->io.is_selected;
+		/* Only now does its sector show the partition. */
+		report_in_flight(tracker, io, false);
+		select_again(tracker, io, event);
+		report_in_flight(tracker, io, true);
+		return io->is_selected;
 	}
+	if (unlikely(!upper && tracker->caches.count))
+		parent = layers_find_cached(tracker, device, event->from_sector, event);
 	if (parent) {
 		report_step(tracker, event, parent);
 		parent->bio->io.has_children = true;
 	}
+	if (leads_to_no_bio(tracker, event))
+		return is_selected(tracker, event, CLASS_FLUSH,
+				   parent ? parent->bio->io.owner : owner_of_event(event));
 
-	struct bio *bio = bio_create(tracker, device, event, parent ? &parent->bio->io : NULL);
+	struct bio *bio = bio_create(tracker, device, event, parent ? parent->bio : NULL);
+
+	/* A multipath map also remaps a request that the path then refuses. */
+	bio->may_vanish = !event->bytes || (parent && parent->state == PIECE_ISSUED);
+	if (!upper && !parent && layers_is_from_another(tracker, event)) {
+		bio->comes_from_outside = true;
+		device->notes.unrecorded_upper = remap_from(event);
+	}
 	report_in_flight(tracker, &bio->io, true);
 	return bio->io.is_selected;
 }
@@ -170,20 +205,23 @@ static struct bio *queue_remapped(struct tracker *tracker, struct device *device
 	if (!io->parent)
 		io->call_kind = event->call_kind;
 	if (!io->parent && event->origin) {
-		tracker->selected_in_flight -= io->is_selected;
 		io->owner = owner_of_event(event);
 		io->initiator = initiator_of_event(event);
-		io->is_selected = is_selected(tracker, event, io->class, io->owner);
-		tracker->selected_in_flight += io->is_selected;
+		select_again(tracker, io, event);
 	}
+	if (unlikely(piece->bio->comes_from_outside))
+		layers_note_outsider(device, io);
 	return piece->bio;
 }
 
-static struct bio *find_by_id(const struct device *device, uint32_t id)
+static struct bio *queue_fresh(struct tracker *tracker, struct device *device,
+			       const struct event *event)
 {
-	struct entry *entry = id ? table_find(&device->bios_by_id, id) : NULL;
+	struct piece *parent = unlikely(tracker->caches.count)
+				       ? layers_find_cached(tracker, device, event->sector, event)
+				       : NULL;
 
-	return entry ? container_of(entry, struct bio, by_id) : NULL;
+	return bio_create(tracker, device, event, parent ? parent->bio : NULL);
 }
 
 bool track_queue(struct tracker *tracker, struct device *device, const struct event *event)
@@ -198,7 +236,7 @@ bool track_queue(struct tracker *tracker, struct device *device, const struct ev
 					 ? find_newest(device, event->sector, fits_remapped, event)
 					 : NULL;
 	struct bio *bio = remapped ? queue_remapped(tracker, device, remapped, event)
-				   : bio_create(tracker, device, event, NULL);
+				   : queue_fresh(tracker, device, event);
 
 	if (event->id)
 		table_add(&device->bios_by_id, &bio->by_id, event->id);
@@ -327,8 +365,24 @@ static bool report_lone_completion(struct tracker *tracker, struct device *devic
 	bio->io.queue = NO_TIME;
 	bio->io.complete = event->time;
 	bio->io.error = event->error;
+	count_moved(tracker, device, bio->io.class, bio->io.flags, bio->io.bytes);
 	report_transfer(tracker, &bio->io, bio->io.bytes);
 	bio_end(tracker, device, bio, outcome_without_start(tracker, device));
+	return selected;
+}
+
+bool bio_complete(struct tracker *tracker, struct device *device, struct bio *bio,
+		  const struct event *event)
+{
+	struct io *io = &bio->io;
+	bool selected = io->is_selected;
+
+	if (event->error)
+		io->error = event->error;
+	io->complete = event->time;
+	count_moved(tracker, device, io->class, io->flags, io->bytes);
+	report_transfer(tracker, io, io->bytes);
+	bio_end(tracker, device, bio, OUTCOME_DONE);
 	return selected;
 }
 
@@ -360,13 +414,9 @@ bool track_bio_completion(struct tracker *tracker, struct device *device, const 
 			return report_lone_completion(tracker, device, event);
 	}
 
-	bool selected = bio->io.is_selected;
+	if (is_whole)
+		return bio_complete(tracker, device, bio, event);
 	if (event->error)
 		bio->io.error = event->error;
-	if (is_whole) {
-		bio->io.complete = event->time;
-		report_transfer(tracker, &bio->io, bio->io.bytes);
-		bio_end(tracker, device, bio, OUTCOME_DONE);
-	}
-	return selected;
+	return bio->io.is_selected;
 }

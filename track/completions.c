@@ -71,7 +71,7 @@ static inline void finish(struct tracker *tracker, struct device *device, struct
 			note_latency(device, event->time - request->issue);
 		}
 	}
-	report_request(tracker, request);
+	report_request(tracker, issued);
 
 	if (is_in_flush_sequence(issued)) {
 		issued->state = ISSUED_FLUSHING;
@@ -205,6 +205,7 @@ static inline bool advance(struct tracker *tracker, struct device *device, struc
 
 	uint32_t moved = MIN(event->bytes, issued->bytes_left);
 	request->bytes_completed += moved;
+	count_moved(tracker, device, request->class, request->flags, moved);
 	if (tracker->sink.transfer)
 		report_transfers(tracker, device, issued, moved);
 	if (likely(event->bytes >= issued->bytes_left) || request->flags & FLAG_PASSTHROUGH) {
@@ -218,10 +219,25 @@ static inline bool advance(struct tracker *tracker, struct device *device, struc
 	return selected;
 }
 
+/* A request-based dm map completes a request's bytes, and then the request once more. */
+static bool repeats_completion(const struct device *device, const struct event *event)
+{
+	const uint32_t own_operations = FLAG_FLUSH | FLAG_PASSTHROUGH | FLAG_ZONE_RESET |
+					FLAG_ZONE_RESET_ALL | FLAG_ZONE_FINISH | FLAG_ZONE_OPEN |
+					FLAG_ZONE_CLOSE;
+
+	return !event->bytes && !(event->flags & own_operations) && device->notes.has_issues;
+}
+
 bool track_completion(struct tracker *tracker, struct device *device, const struct event *event)
 {
+	bool is_of_bio = !(event->flags & (FLAG_FS | FLAG_PASSTHROUGH));
+	int taken = is_of_bio ? layers_take_completion(tracker, device, event) : -1;
+
+	if (unlikely(taken >= 0))
+		return taken;
 	device->notes.has_completions = true;
-	if (!device->notes.has_issues && !(event->flags & (FLAG_FS | FLAG_PASSTHROUGH)))
+	if (is_of_bio && !device->notes.has_issues)
 		return track_bio_completion(tracker, device, event);
 
 	struct issued *issued = find_issued(tracker, device, event);
@@ -241,6 +257,8 @@ bool track_completion(struct tracker *tracker, struct device *device, const stru
 		if (!issued && !table_find(&device->pieces, event->sector))
 			return is_selected_alone(tracker, event);
 	}
+	if (unlikely(!issued) && repeats_completion(device, event))
+		return is_selected_alone(tracker, event);
 	return advance(tracker, device,
 		       likely(issued) ? issued : assume_issue(tracker, device, event), event);
 }

@@ -45,9 +45,36 @@ int device_named(const device_vec *devices, const char *name, struct error *err)
 		if (device_is_called(device, name))
 			return (int)(device - devices->at);
 		bytes_printf(&known, "%s%s", known.count ? ", " : "", device->name);
+		if (device->label)
+			bytes_printf(&known, " (%s)", device->label);
 	}
 	return fail(err, ENODEV, "the trace has no device %s; it has: %s", name,
 		    known.count ? (char *)known.at : "none");
+}
+
+static bool partition_is_called(const struct partition_info *partition, const char *name)
+{
+	return device_is_called(
+		&(struct device_info){ .number = partition->number,
+				       .name = partition->name ? partition->name : "" },
+		name);
+}
+
+int check_device_name(const device_vec *devices, const char *name, struct error *err)
+{
+	vec_for_each(device, devices)
+		vec_for_each(partition, &device->partitions)
+			if (partition_is_called(partition, name))
+				return 0;
+	return device_named(devices, name, err);
+}
+
+bool filter_wants_partition(const struct filter *filter, const struct partition_info *partition)
+{
+	vec_for_each(name, &filter->devices)
+		if (partition_is_called(partition, *name))
+			return true;
+	return false;
 }
 
 bool filter_wants_device(const struct filter *filter, const struct device_info *device)

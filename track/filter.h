@@ -28,5 +28,11 @@ bool filter_wants_owner(const struct filter *filter, struct owner owner);
 /* The device's name with or without /dev/, its device-mapper name, or MAJOR,MINOR. */
 bool device_is_called(const struct device_info *device, const char *name);
 
+/* Whether the filter names the partition. */
+bool filter_wants_partition(const struct filter *filter, const struct partition_info *partition);
+
+/* Whether a device or one of their partitions is so called. The error lists them. */
+int check_device_name(const device_vec *devices, const char *name, struct error *err);
+
 /* The index of the device that is so called. The error lists the trace's devices. */
 int device_named(const device_vec *devices, const char *name, struct error *err);

@@ -5,6 +5,9 @@
 
 #define NO_TIME UINT64_MAX
 
+/* A larger "write" in a classic trace was write-zeroes, which blktrace does not mark. */
+#define LIMIT_TRANSFER (256 * MIB)
+
 enum io_class {
 	CLASS_READ,
 	CLASS_WRITE,

@@ -113,6 +113,21 @@ static inline void add_phase(struct class_figures *figures, const struct io *io,
 		distribution_add(&figures->phases[phase], duration);
 }
 
+static void add_to_partition(const struct meter *meter, struct device_figures *device,
+			     const struct io *io)
+{
+	const struct device_info *disk = &meter->info->devices.at[io->device];
+	const struct partition_info *partition = device_partition_at(disk, io->sector);
+
+	if (!partition || !class_has_sectors(io->class) || io->complete == NO_TIME)
+		return;
+
+	struct partition_figures *figures =
+		vec_slot(&device->partitions, partition - disk->partitions.at);
+	figures->bios++;
+	figures->bytes[io->class] += io->bytes;
+}
+
 static void add_io(void *context, const struct io *io)
 {
 	struct meter *meter = context;
@@ -135,6 +150,8 @@ static void add_io(void *context, const struct io *io)
 	}
 
 	device->outcomes[io->outcome]++;
+	if (meter->measures_partitions)
+		add_to_partition(meter, device, io);
 	if (likely(io->queue != NO_TIME)) {
 		figures->queued++;
 		if (unlikely(io->flags & FLAG_FLUSH))
@@ -244,6 +261,7 @@ static void follow_request(void *context, const struct request *request, bool en
 void meter_attach(struct meter *meter, struct scan *scan)
 {
 	meter->scan = scan;
+	meter->info = reader_info(scan->reader);
 	if (!meter->window)
 		meter->window = &scan->window;
 	scan->follows_to_the_end = true;
@@ -267,6 +285,8 @@ void class_figures_free(struct class_figures *figures)
 
 void meter_free(struct meter *meter)
 {
+	vec_for_each(device, &meter->devices)
+		vec_free(&device->partitions);
 	vec_for_each(device, &meter->devices)
 		for (int class = 0; class < CLASS_COUNT; ++class) {
 			if (device->classes[class])

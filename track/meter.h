@@ -40,11 +40,18 @@ struct class_figures {
 	struct distribution phases[PHASE_COUNT];
 };
 
+/* Of the bios that begin in one partition. */
+struct partition_figures {
+	uint64_t bios, bytes[CLASS_DISCARD + 1];
+};
+
 struct device_figures {
 	struct class_figures *classes[CLASS_COUNT]; /* NULL until it has an I/O */
 	struct depth bio_depth, request_depth;	    /* of all classes; without the time */
 	uint64_t outcomes[OUTCOME_COUNT];
 	uint64_t flush_queued;
+	VEC(struct partition_figures)
+	partitions;		     /* as the device lists them; only if the meter measures them */
 	uint64_t longest_unfinished; /* how long it had waited when the trace ended, + 1; 0 for none
 				      */
 	uint64_t outlasting,
@@ -53,8 +60,9 @@ struct device_figures {
 
 struct meter {
 	const struct scan *scan;
+	const struct trace_info *info;
 	const struct window *window;
-	bool measures_sizes;
+	bool measures_sizes, measures_partitions;
 	bool is_running;      /* its windows follow one another within one pass */
 	bool has_stale_depth; /* an earlier window has counted the stay of an I/O that proved
 				 unmatched */

@@ -94,7 +94,6 @@ int moment_resolve(struct moment moment, const struct trace_info *info, uint64_t
 
 	uint64_t wall =
 		moment.form == MOMENT_WALL ? moment.ns : place_time_of_day(moment, origin_wall);
-	*time = wall >= origin_wall ? add_saturating(origin, wall - origin_wall)
-				    : sub_saturating(origin, origin_wall - wall);
+	*time = trace_info_time_at(info, wall);
 	return 0;
 }

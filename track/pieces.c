@@ -6,8 +6,9 @@ static const struct steps no_steps = {
 };
 
 struct bio *bio_create(struct tracker *tracker, struct device *device, const struct event *event,
-		       const struct io *parent)
+		       struct bio *upper)
 {
+	const struct io *parent = upper ? &upper->io : NULL;
 	struct bio *bio = pool_take(&tracker->bios, sizeof(*bio));
 	struct piece *piece = &bio->first_piece;
 	struct io *io = &bio->io;
@@ -37,7 +38,15 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	io->has_request = io->has_children = false;
 	io->has_unselected_parent = parent && !parent->is_selected;
 	io->is_selected = is_selected(tracker, event, class, io->owner);
-	bio->is_suspect = false;
+	bio->is_suspect = bio->may_vanish = bio->comes_from_outside = false;
+	bio->bytes_below = 0;
+	bio->upper = upper;
+	list_init(&bio->lowers);
+	if (upper) {
+		upper->io.has_children = true;
+		list_append(&upper->lowers, &bio->of_upper);
+	}
+	audit_note_size(&device->audit, class, event->flags, event->bytes);
 	bio->by_id.key = 0;
 	list_init(&bio->flush_waiting);
 	if (unlikely(event->flags & (FLAG_FLUSH | FLAG_FUA)))
@@ -95,6 +104,7 @@ static inline void bio_report(struct tracker *tracker, struct device *device, st
 			      enum outcome outcome)
 {
 	struct io *io = &bio->io;
+	bool is_real = outcome == OUTCOME_DONE || !bio_has_vanished(bio);
 
 	if (likely(outcome == OUTCOME_DONE)) {
 		if (unlikely(bio->is_suspect || io->queue < tracker->blind_until ||
@@ -105,7 +115,7 @@ static inline void bio_report(struct tracker *tracker, struct device *device, st
 	}
 	io->outcome = outcome;
 	report_in_flight(tracker, io, false);
-	if (likely(io->is_selected) && tracker->sink.io)
+	if (likely(io->is_selected && is_real) && tracker->sink.io)
 		tracker->sink.io(tracker->sink.context, io);
 
 	if (unlikely(bio->by_id.key))
@@ -114,6 +124,8 @@ static inline void bio_report(struct tracker *tracker, struct device *device, st
 	device->bio_depth.all--;
 	device->bio_depth.by_class[io->class]--;
 	tracker->selected_in_flight -= io->is_selected;
+	if (bio->upper || !list_is_empty(&bio->lowers))
+		layers_end_bio(tracker, bio);
 	pool_give(&tracker->bios, bio);
 }
 

@@ -10,12 +10,20 @@ static inline void enter_device(const struct tracker *tracker, struct device *de
 	issued->counts_in_depth = true;
 	issued->request.depth = ++device->request_depth.all;
 	issued->request.class_depth = ++device->request_depth.by_class[issued->request.class];
-	report_request_in_flight(tracker, &issued->request, true);
+	if (unlikely(issued->head.device)) {
+		struct depths *depths = &issued->head.device->request_depth;
+
+		issued->head.depth = ++depths->all;
+		issued->head.class_depth = ++depths->by_class[issued->request.class];
+	}
+	report_request_in_flight(tracker, issued, true);
 }
 
 /* The kernel issues one flush for all who wait, and the first of them is the reason. */
 static void name_flush_owner(const struct device *device, struct request *request)
 {
+	if (list_is_empty(&device->flush_waiting) && device->passer)
+		device = device->passer;
 	if (list_is_empty(&device->flush_waiting))
 		return;
 
@@ -24,6 +32,23 @@ static void name_flush_owner(const struct device *device, struct request *reques
 	request->owner = first->io.owner;
 	request->is_selected = false;
 	request->queue = first->io.queue;
+}
+
+/* A path's request is also that of the multipath head whose bios it carries. */
+static void find_head(const struct tracker *tracker, const struct device *path,
+		      struct issued *issued, const struct event *event)
+{
+	const struct request *request = &issued->request;
+	const struct bio *upper =
+		request->bios ? piece_on_list(issued->pieces.next)->bio->upper : NULL;
+	struct device *head = upper ? tracker->devices.at[upper->io.device] : path->passer;
+	struct event on_head = *event;
+
+	if (head->role != ROLE_HEAD || (!upper && request->class != CLASS_FLUSH))
+		return;
+	on_head.device = head->index;
+	issued->head.device = head;
+	issued->head.is_selected = is_selected(tracker, &on_head, request->class, request->owner);
 }
 
 struct issued *issued_create(struct tracker *tracker, struct device *device,
@@ -48,6 +73,8 @@ struct issued *issued_create(struct tracker *tracker, struct device *device,
 	issued->bytes_left = event->bytes;
 	issued->state = ISSUED_ON_DEVICE;
 	issued->has_id = event->id;
+	issued->head.device = NULL;
+	issued->head.is_selected = false;
 	issued->is_suspect = issued->counts_in_depth = issued->follows_own_completion = false;
 	list_init(&issued->pieces);
 	table_add(&device->requests, &issued->waiter.entry, request_key(event));
@@ -61,6 +88,8 @@ struct issued *issued_create(struct tracker *tracker, struct device *device,
 		issued->request.is_selected =
 			is_selected(tracker, event, issued->request.class, issued->request.owner);
 	}
+	if (unlikely(device->passer))
+		find_head(tracker, device, issued, event);
 	tracker->selected_in_flight += issued->request.is_selected;
 	return issued;
 }
@@ -75,7 +104,7 @@ void request_give_up(struct tracker *tracker, struct device *device, struct issu
 	if (issued->follows_own_completion)
 		count_in_window(tracker, &device->notes.anomalies);
 	else if (issued->state == ISSUED_ON_DEVICE)
-		report_request(tracker, request);
+		report_request(tracker, issued);
 	while (!list_is_empty(&issued->pieces))
 		bio_end(tracker, device, piece_on_list(issued->pieces.next)->bio, outcome);
 	issued_destroy(tracker, device, issued);

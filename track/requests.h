@@ -8,11 +8,32 @@ static inline bool is_device_flush(const struct event *event)
 	return !event->bytes && (event->flags & (FLAG_FLUSH | FLAG_WRITE)) == FLAG_FLUSH;
 }
 
-static inline void report_request_in_flight(const struct tracker *tracker,
-					    const struct request *request, bool enters)
+static inline struct request request_on_head(const struct issued *issued)
 {
-	if (unlikely(tracker->sink.request_in_flight) && request->is_selected)
-		tracker->sink.request_in_flight(tracker->sink.context, request, enters);
+	struct request request = issued->request;
+
+	request.device = issued->head.device->index;
+	request.depth = issued->head.depth;
+	request.class_depth = issued->head.class_depth;
+	request.is_selected = issued->head.is_selected;
+	request.has_children = true;
+	return request;
+}
+
+static inline void report_request_in_flight(const struct tracker *tracker,
+					    const struct issued *issued, bool enters)
+{
+	const struct tracker_sink *sink = &tracker->sink;
+
+	if (likely(!sink->request_in_flight))
+		return;
+	if (issued->request.is_selected)
+		sink->request_in_flight(sink->context, &issued->request, enters);
+	if (issued->head.is_selected) {
+		struct request same = request_on_head(issued);
+
+		sink->request_in_flight(sink->context, &same, enters);
+	}
 }
 
 static inline void leave_device(const struct tracker *tracker, struct device *device,
@@ -23,7 +44,11 @@ static inline void leave_device(const struct tracker *tracker, struct device *de
 	issued->counts_in_depth = false;
 	device->request_depth.all--;
 	device->request_depth.by_class[issued->request.class]--;
-	report_request_in_flight(tracker, &issued->request, false);
+	if (unlikely(issued->head.device)) {
+		issued->head.device->request_depth.all--;
+		issued->head.device->request_depth.by_class[issued->request.class]--;
+	}
+	report_request_in_flight(tracker, issued, false);
 }
 
 static inline void issued_destroy(struct tracker *tracker, struct device *device,
@@ -37,10 +62,17 @@ static inline void issued_destroy(struct tracker *tracker, struct device *device
 	pool_give(&tracker->requests, issued);
 }
 
-static inline void report_request(const struct tracker *tracker, const struct request *request)
+static inline void report_request(const struct tracker *tracker, const struct issued *issued)
 {
-	if (likely(request->is_selected) && tracker->sink.request)
-		tracker->sink.request(tracker->sink.context, request);
+	const struct tracker_sink *sink = &tracker->sink;
+
+	if (likely(issued->request.is_selected) && sink->request)
+		sink->request(sink->context, &issued->request);
+	if (unlikely(issued->head.is_selected) && sink->request) {
+		struct request same = request_on_head(issued);
+
+		sink->request(sink->context, &same);
+	}
 }
 
 /* requests.c */

@@ -8,12 +8,19 @@
  */
 #pragma once
 
+#include "common/view/view.h"
 #include "format/reading/reader.h"
 #include "track/filter.h"
 #include "track/sinks.h"
 
 struct io_start {
 	uint64_t device, time;
+};
+
+/* How much of a device the filter wants. */
+struct device_choice {
+	bool is_made, is_whole;
+	VEC(struct partition_info) partitions; /* without their names */
 };
 
 struct scan {
@@ -49,7 +56,8 @@ struct scan {
 	struct tracker *tracker; /* NULL when nothing needs one */
 	struct scan_sink joined;
 	bool has_started;
-	VEC(uint8_t) device_verdicts;
+	VEC(struct device_choice) device_choices;
+	bool has_told_doubts;
 	uint64_t follow_limit, memory_before, events_until_check;
 	int result;
 	struct error err;
@@ -90,7 +98,20 @@ static inline uint64_t scan_duration(const struct scan *scan)
 	return span_length(scan->window.span);
 }
 
+/* All of it, or some partitions. */
 bool scan_wants_device(struct scan *scan, unsigned device);
 
-/* After a pass: says on stderr what the trace lacks, and whether the filters left nothing. */
-void scan_warn(const struct scan *scan);
+/* The one partition that the filter wants of a disk, or NULL. */
+const struct partition_info *scan_only_partition(struct scan *scan, unsigned device);
+
+/* Whether the filter leaves out some of a wanted device's I/O. */
+bool scan_picks_within_devices(struct scan *scan);
+
+/* After a pass: a sentence for each reason to doubt its figures, such as lost events. */
+void scan_list_doubts(struct scan *scan, string_vec *doubts);
+
+/* Whether the wanted devices moved the bytes that the kernel counted. Unknown without counters. */
+struct cell scan_agrees_with_kernel(struct scan *scan);
+
+/* After a pass: says on stderr the doubts that are not yet told, and what else is amiss. */
+void scan_warn(struct scan *scan);

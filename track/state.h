@@ -38,7 +38,12 @@ struct bio {
 	struct piece first_piece;
 	struct entry by_id; /* on a bio-based device of a native trace; else its key is 0 */
 	struct list flush_waiting;
+	struct bio *upper; /* its parent, while both are in flight */
+	struct list lowers, of_upper;
+	uint32_t bytes_below; /* on a multipath head: how many its paths have completed */
 	bool is_suspect;
+	bool may_vanish;	 /* its A need not be followed by anything */
+	bool comes_from_outside; /* from a device that was not recorded */
 };
 
 enum issued_state {
@@ -57,6 +62,12 @@ struct issued {
 	bool has_id, is_suspect;
 	bool counts_in_depth;
 	bool follows_own_completion; /* perhaps: a C for it came just before */
+	/* On a multipath path: the head, whose request it is too. */
+	struct {
+		struct device *device;
+		uint32_t depth, class_depth;
+		bool is_selected;
+	} head;
 };
 
 struct depths {
@@ -65,7 +76,19 @@ struct depths {
 
 #define EARLY_COMPLETIONS 4
 
+/* The drivers whose events need rules of their own; see layers.c. */
+enum role {
+	ROLE_PLAIN,
+	ROLE_NVME, /* perhaps a multipath head */
+	ROLE_HEAD,
+	ROLE_BCACHE,
+};
+
 struct device {
+	uint16_t index;
+	uint8_t role;
+	bool has_begun;	       /* it has had a block event */
+	struct device *passer; /* the head or multipath map that it is a path of, or NULL */
 	struct table pieces, requests, bios_by_id;
 	struct list pieces_by_age, requests_by_age;
 	struct list flush_waiting; /* bios that ask for a flush or for FUA */
@@ -73,6 +96,7 @@ struct device {
 	struct depths bio_depth, request_depth;
 	uint64_t worst_latency, latencies;
 	struct device_notes notes;
+	struct audit audit;
 
 	/* The latest completions that had no issue. */
 	struct early_completion {
@@ -92,6 +116,8 @@ struct tracker {
 	struct tracker_sink sink;
 	const struct trace_info *info;
 	VEC(struct device *) devices;
+	struct dict by_number; /* the latest device to have each */
+	VEC(struct device *) caches, nvme_partitions;
 	pool bios, pieces, requests;
 	size_t in_flight, selected_in_flight;
 	uint64_t serial;
@@ -119,7 +145,7 @@ static inline bool is_selected(const struct tracker *tracker, const struct event
 	const struct tracker_options *options = &tracker->options;
 
 	return likely(!options->select) ||
-	       options->select(options->select_context, event->device, class, owner, event->time);
+	       options->select(options->select_context, event, class, owner);
 }
 
 /* The task that queued the I/O at the top layer, as far as this event tells. */
@@ -141,6 +167,14 @@ static inline void count_in_window(const struct tracker *tracker, uint64_t *coun
 {
 	if (!tracker->options.window || window_has(tracker->options.window, tracker->now))
 		++*count;
+}
+
+/* Whether selected or not. */
+static inline void count_moved(const struct tracker *tracker, struct device *device,
+			       enum io_class class, uint32_t flags, uint32_t bytes)
+{
+	if (!tracker->options.window || likely(window_has(tracker->options.window, tracker->now)))
+		audit_add_bytes(&device->audit, tracker->now, class, flags, bytes);
 }
 
 /* For an event that belongs to no known I/O. */
@@ -250,6 +284,53 @@ bool track_insert(struct tracker *tracker, struct device *device, const struct e
 bool track_bio_completion(struct tracker *tracker, struct device *device,
 			  const struct event *event);
 
+/* Ends a bio of a bio-based device at its C. */
+bool bio_complete(struct tracker *tracker, struct device *device, struct bio *bio,
+		  const struct event *event);
+
+/* The newest piece that waits at the sector and fits best, or NULL. */
+struct piece *find_waiting(const struct device *device, uint64_t sector, fitness *fit,
+			   const struct event *event);
+
+/* The waiting piece from which the event's sectors come, if they begin at `sector` there. */
+struct piece *find_source(struct tracker *tracker, struct device *upper, uint64_t sector,
+			  const struct event *event);
+
+static inline struct bio *find_by_id(const struct device *device, uint32_t id)
+{
+	struct entry *entry = id ? table_find(&device->bios_by_id, id) : NULL;
+
+	return entry ? container_of(entry, struct bio, by_id) : NULL;
+}
+
+/* layers.c: which bio above an I/O comes from, and the drivers that do not report it plainly. */
+
+void layers_add_device(struct tracker *tracker, struct device *device);
+
+/* The recorded device that an A comes from, or NULL. */
+struct device *layers_find_upper(const struct tracker *tracker, const struct event *remap);
+
+/* The piece on that device, or NULL. */
+struct piece *layers_find_parent(struct tracker *tracker, struct device *upper,
+				 struct device *device, const struct event *remap);
+
+/* For a bio that no A links to a parent. */
+struct piece *layers_find_cached(struct tracker *tracker, const struct device *device,
+				 uint64_t sector, const struct event *event);
+
+/* Whether an A comes from a device other than a partition of the disk. */
+bool layers_is_from_another(const struct tracker *tracker, const struct event *remap);
+
+/* At the Q of a bio that comes from outside. */
+void layers_note_outsider(struct device *device, const struct io *io);
+
+/* For the C of a bio. Returns -1 if the usual rules hold, and else whether it is selected. */
+int layers_take_completion(struct tracker *tracker, struct device *device,
+			   const struct event *event);
+
+/* For a bio that has ended and has a parent or children. */
+void layers_end_bio(struct tracker *tracker, struct bio *bio);
+
 /* pieces.c: the life of pieces and their bios. */
 
 /* How far a search through a device's waiting pieces goes, from the newest. */
@@ -297,7 +378,7 @@ static inline void report_transfer(const struct tracker *tracker, const struct i
 }
 
 struct bio *bio_create(struct tracker *tracker, struct device *device, const struct event *event,
-		       const struct io *parent);
+		       struct bio *upper);
 
 /* Cuts a piece after `sectors`. The rest waits, or stays in the same request. */
 void piece_split(struct tracker *tracker, struct device *device, struct piece *piece,
@@ -309,6 +390,11 @@ void piece_complete(struct tracker *tracker, struct device *device, struct piece
 
 /* Ends a bio with all its pieces, wherever they are. */
 void bio_end(struct tracker *tracker, struct device *device, struct bio *bio, enum outcome outcome);
+
+static inline bool bio_has_vanished(const struct bio *bio)
+{
+	return unlikely(bio->may_vanish) && bio->first_piece.state == PIECE_REMAPPED;
+}
 
 /* Gives up a stale twin, passes the doubt on, and returns the chosen piece or NULL. */
 struct piece *piece_from_choice(struct tracker *tracker, struct device *device,

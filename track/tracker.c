@@ -12,6 +12,7 @@ struct tracker *tracker_create(const struct trace_info *info, const struct track
 	tracker->options = *options;
 	tracker->sink = *sink;
 	tracker->start = NO_TIME;
+	tracker->by_number.value_size = sizeof(void *);
 	return tracker;
 }
 
@@ -25,8 +26,23 @@ static struct device *device_create(struct tracker *tracker, const struct event 
 	list_init(&device->pieces_by_age);
 	list_init(&device->requests_by_age);
 	list_init(&device->flush_waiting);
-	tracker->start = MIN(tracker->start, first->time);
+	device->index = first->device;
+	layers_add_device(tracker, device);
 	return tracker->devices.at[first->device] = device;
+}
+
+/* At its first block event. */
+static struct device *device_begin(struct tracker *tracker, struct device *device,
+				   const struct event *first)
+{
+	uint32_t number = tracker->info->devices.at[first->device].number;
+
+	if (!device)
+		device = device_create(tracker, first);
+	device->has_begun = true;
+	tracker->start = MIN(tracker->start, first->time);
+	*(struct device **)dict_slot(&tracker->by_number, &number, sizeof(number)) = device;
+	return device;
 }
 
 static struct waiter *oldest_on(struct list *by_age)
@@ -107,6 +123,9 @@ void tracker_destroy(struct tracker *tracker)
 		free(*device);
 	}
 	vec_free(&tracker->devices);
+	dict_free(&tracker->by_number);
+	vec_free(&tracker->caches);
+	vec_free(&tracker->nvme_partitions);
 	pool_free(&tracker->bios);
 	pool_free(&tracker->pieces);
 	pool_free(&tracker->requests);
@@ -166,15 +185,34 @@ static inline bool dispatch(struct tracker *tracker, struct device *device,
 	}
 }
 
+static void track_counters(struct tracker *tracker, const struct event *event)
+{
+	const struct window *window = tracker->options.window;
+
+	/* The kernel has counted what such a trace leaves out. */
+	if (tracker->info->is_filtered || tracker->info->action_mask)
+		return;
+	if (event->device == NO_DEVICE || (window && !window_has(window, event->time)))
+		return;
+
+	struct device *device = *vec_slot(&tracker->devices, event->device);
+	if (!device)
+		device = device_create(tracker, event);
+	audit_add_reading(&device->audit, event, device->bio_depth.all);
+}
+
 static bool track_other(struct tracker *tracker, const struct event *event)
 {
 	if (event->kind == EVENT_LOSS)
 		track_loss(tracker, event);
+	if (event->kind == EVENT_COUNTERS)
+		track_counters(tracker, event);
 	if (event_is_of_filesystem(event))
 		return is_selected(tracker, event, class_of_span(event), owner_of_event(event));
 
 	/* Notes and losses hold for every selection. */
-	bool has_owner = event_is_activity(event) || kind_of(event)->family == FAMILY_UNKNOWN;
+	bool has_owner = event_is_activity(event) || event->kind == EVENT_COUNTERS ||
+			 kind_of(event)->family == FAMILY_UNKNOWN;
 	return !has_owner || is_selected_alone(tracker, event);
 }
 
@@ -184,8 +222,8 @@ bool tracker_add(struct tracker *tracker, const struct event *event)
 		return track_other(tracker, event);
 
 	struct device *device = *vec_slot(&tracker->devices, event->device);
-	if (unlikely(!device))
-		device = device_create(tracker, event);
+	if (unlikely(!device || !device->has_begun))
+		device = device_begin(tracker, device, event);
 	tracker->now = event->time;
 
 	if (unlikely(tracker->in_flight >= LIMIT_WITHOUT_COMPLETIONS)) {
@@ -242,9 +280,30 @@ uint64_t tracker_oldest_issue(const struct tracker *tracker)
 	return oldest;
 }
 
-struct device_notes tracker_device_notes(const struct tracker *tracker, unsigned device)
+static const struct device *device_at(const struct tracker *tracker, unsigned index)
 {
-	if (device < tracker->devices.count && tracker->devices.at[device])
-		return tracker->devices.at[device]->notes;
-	return (struct device_notes){ 0 };
+	return index < tracker->devices.count ? tracker->devices.at[index] : NULL;
+}
+
+struct device_notes tracker_device_notes(const struct tracker *tracker, unsigned index)
+{
+	const struct device *device = device_at(tracker, index);
+	const struct device_info *info = &tracker->info->devices.at[index];
+
+	if (!device || !device->has_begun)
+		return (struct device_notes){ .takes_requests = info->scheduler };
+
+	struct device_notes notes = device->notes;
+	notes.lacks_paths = device->role == ROLE_NVME && info->sectors && !info->scheduler &&
+			    notes.has_queues && !notes.has_issues && !tracker->info->action_mask;
+	return notes;
+}
+
+struct audit_result tracker_audit(const struct tracker *tracker, unsigned index)
+{
+	const struct device *device = device_at(tracker, index);
+	const struct window *window = tracker->options.window;
+
+	return device && window ? audit_judge(&device->audit, window->span.start, window->span.end)
+				: (struct audit_result){ 0 };
 }

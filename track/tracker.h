@@ -4,13 +4,15 @@
  * No event says which I/O it belongs to, so each device keeps what is in flight in hash tables, and
  * an event looks there for the I/O that fits it best. bios.c follows a bio until a request takes
  * it, tiling.c gives a request its bios, and requests.c and completions.c follow the request to its
- * end. choice.c judges between several I/Os at one sector, and what a missing event means.
+ * end. layers.c links the devices of a stack. choice.c judges between several I/Os at one sector,
+ * and what a missing event means.
  *
  * The tracker parses no option and prints nothing. Programs reach it through a scan (scan.h).
  */
 #pragma once
 
 #include "format/model/info.h"
+#include "track/audit.h"
 #include "track/window.h"
 
 /* Past this many bios and requests in flight, the oldest is given up as unmatched. */
@@ -48,9 +50,9 @@ struct tracker_options {
 	 */
 	bool losses_are_known;
 
-	/* NULL selects everything. `start` is when the I/O was first seen. */
-	bool (*select)(void *context, unsigned device, enum io_class class, struct owner owner,
-		       uint64_t start);
+	/* NULL selects everything. The event is the first that was seen of the I/O. */
+	bool (*select)(void *context, const struct event *event, enum io_class class,
+		       struct owner owner);
 	void *select_context;
 
 	/* The notes count only the anomalies and ambiguities within it. May be NULL. */
@@ -63,6 +65,9 @@ struct device_notes {
 	bool takes_requests; /* it has a D, or the C of a request with data */
 	uint64_t anomalies;  /* a C stamped before its D */
 	uint64_t ambiguous;  /* paired by order of arrival, among I/Os to one sector */
+	bool lacks_paths;    /* an NVMe multipath head that passed nothing to a recorded path */
+	uint32_t unrecorded_upper; /* a device that the trace lacks, and from which came... */
+	uint64_t ownerless;	   /* ...so many bios, each passed down by a kernel thread */
 };
 
 struct tracker *tracker_create(const struct trace_info *info, const struct tracker_options *options,
@@ -91,3 +96,6 @@ size_t tracker_selected_in_flight(const struct tracker *tracker);
 /* When the oldest request in flight was issued, or NO_TIME. It looks at every one. */
 uint64_t tracker_oldest_issue(const struct tracker *tracker);
 struct device_notes tracker_device_notes(const struct tracker *tracker, unsigned device);
+
+/* Of the window. It is whole after tracker_finish(). */
+struct audit_result tracker_audit(const struct tracker *tracker, unsigned device);

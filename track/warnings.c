@@ -1,4 +1,6 @@
 /* What every tool tells its user after a pass. */
+#include <math.h>
+
 #include "common/program.h"
 #include "common/text.h"
 #include "track/scan.h"
@@ -37,15 +39,86 @@ static void warn_of_empty_selection(const struct scan *scan)
 				    : "");
 }
 
-void scan_warn(const struct scan *scan)
+static struct audit_result audit_of(struct scan *scan, unsigned device)
+{
+	return scan->tracker && scan_wants_device(scan, device)
+		       ? tracker_audit(scan->tracker, device)
+		       : (struct audit_result){ 0 };
+}
+
+struct cell scan_agrees_with_kernel(struct scan *scan)
+{
+	bool is_checked = false, differs = false;
+
+	for (size_t i = 0; i < reader_info(scan->reader)->devices.count; i++) {
+		struct audit_result audit = audit_of(scan, i);
+
+		is_checked |= audit.is_checked;
+		differs |= audit.differs;
+	}
+	return cell_if(is_checked, !differs);
+}
+
+static void add_loss(const struct reader *reader, string_vec *doubts)
+{
+	uint64_t lost = reader_lost(reader);
+	struct trace_totals whole;
+
+	if (!lost)
+		return;
+	if (!reader_recorded_totals(reader, &whole))
+		whole = *reader_totals(reader);
+
+	double share = 100 * (double)lost / ((double)lost + (double)whole.events);
+	*vec_add(doubts) = alloc_printf("This trace has lost %s event%s, %.*f%% of all. I/O that "
+					"the loss could have touched has no latency.",
+					text_count(lost).text, lost == 1 ? "" : "s",
+					share < 1 ? 1 - (int)floor(log10(share)) : 1, share);
+}
+
+static void add_device_doubts(struct scan *scan, unsigned index, string_vec *doubts)
+{
+	const struct device_info *device = &reader_info(scan->reader)->devices.at[index];
+	struct device_notes notes = tracker_device_notes(scan->tracker, index);
+	struct audit_result audit = audit_of(scan, index);
+
+	if (audit.differs)
+		*vec_add(doubts) = alloc_printf(
+			"The figures for %s differ from the kernel's: it counted %s bytes of %ss, "
+			"and the trace has %s. Do not rely on them.",
+			device_title(device), text_count(audit.kernel[audit.worst]).text,
+			class_name(audit.worst), text_count(audit.traced[audit.worst]).text);
+	if (notes.lacks_paths)
+		*vec_add(doubts) =
+			alloc_printf("%s is a multipath head, and the trace lacks its paths, which "
+				     "show when merged bios end. Its figures are too low.",
+				     device->name);
+	if (notes.ownerless)
+		*vec_add(doubts) = alloc_printf(
+			"%s of the bios on %s came through device %u:%u, which was not recorded, "
+			"and seem to belong to the kernel's threads. To see their owners, record "
+			"that device too.",
+			text_count(notes.ownerless).text, device_title(device),
+			device_major(notes.unrecorded_upper), device_minor(notes.unrecorded_upper));
+}
+
+void scan_list_doubts(struct scan *scan, string_vec *doubts)
+{
+	add_loss(scan->reader, doubts);
+	for (size_t i = 0; scan->tracker && i < reader_info(scan->reader)->devices.count; i++)
+		if (scan_wants_device(scan, i))
+			add_device_doubts(scan, i, doubts);
+}
+
+void scan_warn(struct scan *scan)
 {
 	const struct reader *reader = scan->reader;
-	uint64_t lost = reader_lost(reader);
+	scoped(strings_free) string_vec doubts = { 0 };
 
-	if (lost)
-		program_say("warning: this trace has lost %s events; I/O that they touched has no "
-			    "latency",
-			    text_count(lost).text);
+	if (!scan->has_told_doubts)
+		scan_list_doubts(scan, &doubts);
+	vec_for_each(doubt, &doubts)
+		program_warn(*doubt);
 	/* The reader has named any damage itself. */
 	if (!reader_is_complete(reader) && !reader_totals(reader)->damaged)
 		program_warn("this trace was converted from an incomplete one, and lacks an "

@@ -16,7 +16,7 @@
  */
 
 /**
- * @type {{host: ?string, kernel: ?string, wall_ns: ?number, events: number, lost: number, complete: boolean,
+ * @type {{host: ?string, kernel: ?string, wall_ns: ?number, events: number, doubts: string[], complete: boolean,
  *         uncharted_devices: number, start_ns: number, bin_ns: number, latency_rows: number, sector_rows: number,
  *         devices: Device[], processes: Owner[], files: Owner[], stacks: {stack: string, total_ns: number}[],
  *         heaviest_dropped: {processes: number, files: number}, operations: Operation[], observed: string[], inferred: string[]}}
@@ -261,7 +261,7 @@ function showDevice(index) {
 
 function showCharts() {
 	const select = /** @type {HTMLSelectElement} */ (byId("device")), directions = ["read", "write"];
-	for (const {name, label} of data.devices) add(select, "option", label ? `${name} (${label})` : name);
+	for (const {name, label} of data.devices) add(select, "option", label ? `${label} (${name})` : name);
 	select.addEventListener("change", () => showDevice(select.selectedIndex));
 	byId("reset").addEventListener("click", () => zoom(0, shown.bins.length));
 	addEventListener("resize", () => zoom(0, 0));
@@ -346,7 +346,7 @@ function showStacks() {
 
 function showHeader() {
 	const warnings = [
-		data.lost && `The trace has lost ${data.lost.toLocaleString("en")} events.`,
+		...data.doubts,
 		!data.complete && "Part of the trace is missing.",
 		data.uncharted_devices && `${data.uncharted_devices} quieter devices have no chart; --dev picks them.`].filter(Boolean);
 	document.title = byId("title").textContent = `Storage on ${data.host ?? "an unnamed host"}`;

@@ -56,6 +56,17 @@ static int gather_charts(struct html *html, const struct analysis *analysis, str
 	return scan_run(&html->scan, err);
 }
 
+static void show_doubts(struct analysis *analysis)
+{
+	scoped(strings_free) string_vec doubts = { 0 };
+
+	scan_list_doubts(&analysis->scan, &doubts);
+	view_list(&analysis->view, "doubts");
+	vec_for_each(doubt, &doubts)
+		view_string(&analysis->view, NULL, *doubt);
+	view_close(&analysis->view);
+}
+
 static void show_data(const struct html *html, struct analysis *analysis)
 {
 	struct view *view = &analysis->view;
@@ -68,6 +79,7 @@ static void show_data(const struct html *html, struct analysis *analysis)
 		    cell_number(reader_totals(analysis->scan.reader)->block_events));
 	view_number(view, "uncharted_devices", cell_number(html->uncharted));
 	report_trust(analysis);
+	show_doubts(analysis);
 	charts_show(&html->charts, analysis, view);
 	owners_show(&html->owners, view);
 	why_show(&html->why, view);

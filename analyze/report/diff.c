@@ -22,7 +22,9 @@ struct estimate {
 #define METRICS 9
 
 struct device_estimates {
-	char *name;
+	char *kernel_name;
+	const char *name; /* one of these two */
+	char *title;	  /* a volume keeps it over a reboot, unlike the kernel's name */
 	struct estimate of[CLASS_COUNT][METRICS];
 };
 
@@ -221,7 +223,12 @@ static const struct device_estimates *find_partner(const struct side *own, const
 	if (own->devices.count == 1 && other->devices.count == 1)
 		return other->devices.at;
 	vec_for_each(partner, &other->devices)
-		if (!strcmp(partner->name, device->name))
+		if (!strcmp(partner->title, device->title))
+			return partner;
+	/* A classic trace knows only the kernel's names. */
+	vec_for_each(partner, &other->devices)
+		if (!strcmp(partner->kernel_name, device->title) ||
+		    !strcmp(partner->title, device->kernel_name))
 			return partner;
 	return NULL;
 }
@@ -261,7 +268,13 @@ static int read_side(struct side *side, struct analysis *analysis, char *trace, 
 		if (has_completed_any(&meter, device)) {
 			struct device_estimates *estimates = vec_add(&side->devices);
 
-			estimates->name = alloc_string(report_device(analysis, device)->name);
+			estimates->kernel_name =
+				alloc_string(report_device(analysis, device)->name);
+			estimates->title =
+				alloc_string(device_title(report_device(analysis, device)));
+			estimates->name = analysis->view.format == VIEW_TEXT
+						  ? estimates->title
+						  : estimates->kernel_name;
 			estimate_device(&meter, device, estimates);
 		}
 	return 0;
@@ -295,8 +308,10 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 static void free_state(void *state)
 {
 	for (int side = 0; side < 2; side++) {
-		vec_for_each(device, &((struct diff *)state)->sides[side].devices)
-			free(device->name);
+		vec_for_each(device, &((struct diff *)state)->sides[side].devices) {
+			free(device->kernel_name);
+			free(device->title);
+		}
 		vec_free(&((struct diff *)state)->sides[side].devices);
 	}
 }

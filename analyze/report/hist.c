@@ -109,7 +109,7 @@ static void show_chart(const struct hist *hist, const struct chart *chart)
 	struct analysis *analysis = hist->intervals.analysis;
 	struct view *view = &analysis->view;
 	const char *device =
-		chart->key.device ? report_device(analysis, chart->key.device - 1)->name : NULL;
+		chart->key.device ? report_device_name(analysis, chart->key.device - 1) : NULL;
 	const char *call = call_name(chart->key.call_kind);
 	struct short_text flags = flags_name(chart->key);
 	struct cell cells[ARRAY_SIZE(columns)] = {

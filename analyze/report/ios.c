@@ -37,6 +37,7 @@ static const struct column columns[] = {
 	{ "call", "CALL", -5, UNIT_TEXT, 0 },
 	{ "inode", NULL, 0, UNIT_NUMBER, 0 },
 	{ "file", "FILE", 0, UNIT_TEXT, 0 },
+	{ "partition", NULL, 0, UNIT_TEXT, 0 },
 };
 
 static void on_io(void *context, const struct io *io)
@@ -46,6 +47,7 @@ static void on_io(void *context, const struct io *io)
 	uint64_t inode = io->owner.origin ? io->owner.origin->inode : 0;
 	uint64_t first_seen = io->queue != NO_TIME ? io->queue : io->first_seen;
 	char rwbs[8];
+	bool is_passthrough = io->flags & FLAG_PASSTHROUGH;
 
 	view_row(&analysis->view,
 		 (struct cell[]){
@@ -56,10 +58,10 @@ static void on_io(void *context, const struct io *io)
 			 report_offset(analysis, first_seen),
 			 cell_if(io->serial, io->serial),
 			 cell_if(io->parent, io->parent),
-			 cell_text(report_device(analysis, io->device)->name),
+			 cell_text(report_device_name(analysis, io->device)),
 			 cell_text(class_name(io->class)),
-			 cell_text(event_rwbs(io->flags, io->bytes, rwbs)),
-			 cell_number(io->sector),
+			 cell_text(is_passthrough ? "P" : event_rwbs(io->flags, io->bytes, rwbs)),
+			 cell_if(!is_passthrough, io->sector),
 			 cell_number(io->bytes),
 			 cell_time(io_phase(io, PHASE_Q2G)),
 			 cell_time(io_phase(io, PHASE_G2I)),
@@ -83,6 +85,7 @@ static void on_io(void *context, const struct io *io)
 			 cell_text(call_name(io->call_kind)),
 			 cell_if(inode, inode),
 			 cell_text(owner_path(io->owner)),
+			 report_partition(analysis, io->device, io->class, io->sector),
 		 });
 }
 

@@ -64,7 +64,7 @@ static void on_event(void *context, const struct event *event)
 			 cell_number(is_unfinished),
 			 cell_number(is_unfinished || event->flags & FLAG_ASYNC),
 			 cell_if(file, file ? file->inode : 0),
-			 cell_text(report_device(analysis, event->device)->name),
+			 cell_text(report_device_name(analysis, event->device)),
 			 cell_text(event->task->cgroup),
 		 });
 }

@@ -12,6 +12,7 @@ static void on_request(void *context, const struct request *request)
 {
 	struct analysis *analysis = context;
 	char rwbs[8];
+	bool is_passthrough = request->flags & FLAG_PASSTHROUGH;
 
 	if (request->complete == NO_TIME)
 		return;
@@ -20,9 +21,11 @@ static void on_request(void *context, const struct request *request)
 			 report_offset(analysis, request->complete),
 			 cell_text(request->owner.task->comm),
 			 cell_number(task_process(request->owner.task)),
-			 cell_text(report_device(analysis, request->device)->name),
-			 cell_text(event_rwbs(request->flags, request->bytes, rwbs)),
-			 cell_number(request->sector),
+			 cell_text(report_device_name(analysis, request->device)),
+			 cell_text(is_passthrough
+					   ? "P"
+					   : event_rwbs(request->flags, request->bytes, rwbs)),
+			 cell_if(!is_passthrough, request->sector),
 			 cell_number(request->bytes),
 			 cell_time(request->outcome == OUTCOME_DONE
 					   ? time_between(request->queue, request->issue)
@@ -30,6 +33,9 @@ static void on_request(void *context, const struct request *request)
 			 cell_time(request_latency(request)),
 			 cell_number((int16_t)request->error),
 			 cell_number(owner_is_inferred(request->owner)),
+			 cell_number(is_passthrough),
+			 report_partition(analysis, request->device, request->class,
+					  request->sector),
 		 });
 }
 
@@ -47,6 +53,8 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 		{ "latency_ns", "LAT(ms)", 7, UNIT_MS, 3 },
 		{ "error", NULL, 0, UNIT_SIGNED, 0 },
 		{ "inferred", NULL, 0, UNIT_BOOL, 0 },
+		{ "passthrough", NULL, 0, UNIT_BOOL, 0 },
+		{ "partition", NULL, 0, UNIT_TEXT, 0 },
 	};
 
 	if (!((struct snoop *)state)->shows_queue)

@@ -195,7 +195,7 @@ static void show_row(const struct top *top, const struct row *row)
 			[TOP_DIRECTION] = cell_text(class_letter(key->class)),
 			[TOP_MAJOR] = cell_number(device_major(device->number)),
 			[TOP_MINOR] = cell_number(device_minor(device->number)),
-			[TOP_DISK] = cell_text(device->name),
+			[TOP_DISK] = cell_text(report_device_name(analysis, key->device)),
 			[TOP_IOS] = cell_number(row->ios),
 			[TOP_BYTES] = cell_number(row->bytes),
 			[TOP_MEAN] = latencies->count ? cell_number(distribution_mean(latencies))

@@ -52,7 +52,7 @@ static void show_row(struct analysis *analysis, const struct meter *meter, unsig
 			 report_signed_offset(analysis, span.start),
 			 report_offset(analysis, span.end),
 			 report_wall_time(analysis, span.end),
-			 cell_text(report_device(analysis, device)->name),
+			 cell_text(report_device_name(analysis, device)),
 			 cell_number(data.queued),
 			 load.requests,
 			 load.bytes,

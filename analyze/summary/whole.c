@@ -48,7 +48,48 @@ struct section {
 	const struct device_figures *totals;
 	struct class_figures data;
 	struct device_notes notes;
+	struct audit_result audit; /* none under a filter, since the kernel counts all I/O */
 };
+
+static void show_partitions(struct view *view, const struct section *section)
+{
+	static const struct column columns[] = {
+		{ "name", "PARTITION", -12, UNIT_TEXT, 0 },
+		{ "bios", "BIOS", 11, UNIT_COUNT, 0 },
+		{ "bytes", NULL, 0, UNIT_SIZE, 0 },
+		{ "read_bytes", "READ", 9, UNIT_SIZE, 0 },
+		{ "write_bytes", "WRITTEN", 9, UNIT_SIZE, 0 },
+		{ "discard_bytes", "DISCARDED", 9, UNIT_SIZE, 0 },
+	};
+	size_t count = MIN(section->totals->partitions.count, section->info->partitions.count);
+
+	view_table(view, "partitions", columns, ARRAY_SIZE(columns));
+	for (size_t i = 0; i < count; i++) {
+		const struct partition_figures *figures = &section->totals->partitions.at[i];
+		const uint64_t *bytes = figures->bytes;
+
+		if (figures->bios)
+			view_row(view, (struct cell[]){
+					       cell_text(section->info->partitions.at[i].name),
+					       cell_number(figures->bios),
+					       cell_number(bytes[CLASS_READ] + bytes[CLASS_WRITE] +
+							   bytes[CLASS_DISCARD]),
+					       cell_number(bytes[CLASS_READ]),
+					       cell_number(bytes[CLASS_WRITE]),
+					       cell_number(bytes[CLASS_DISCARD]) });
+	}
+	view_table_end(view);
+}
+
+/* Of the classes from `first` to `last`. */
+static struct cell kernel_bytes(const struct section *section, int first, int last)
+{
+	uint64_t sum = 0;
+
+	for (int class = first; class <= last && class < AUDITED_CLASSES; ++class)
+		sum += section->audit.kernel[class];
+	return cell_if(section->audit.is_whole && first < AUDITED_CLASSES, sum);
+}
 
 static const struct class_figures *class_of_section(const struct section *section, int class)
 {
@@ -135,11 +176,14 @@ static void json_section(struct view *view, const struct section *section)
 		    cell_if(totals->outlasting, totals->longest_outlasting));
 	view_number(view, "flush_queued", cell_number(totals->flush_queued));
 	json_class(view, section, &section->data);
+	view_number(view, "kernel_bytes", kernel_bytes(section, CLASS_READ, CLASS_DISCARD));
+	show_partitions(view, section);
 	json_latency(view, "flush", &class_of_section(section, CLASS_FLUSH)->phases[PHASE_D2C]);
 	view_group(view, "classes");
 	for (int class = 0; class < CLASS_COUNT; ++class) {
 		view_group(view, class_name(class));
 		json_class(view, section, class_of_section(section, class));
+		view_number(view, "kernel_bytes", kernel_bytes(section, class, class));
 		view_close(view);
 	}
 	view_close(view);
@@ -200,6 +244,10 @@ static void text_notes(struct view *view, const struct section *section)
 		view_say(view, "Flushes: %s bios asked for one, and %s were issued.",
 			 text_count(totals->flush_queued).text,
 			 text_count(flushes->requests.completed).text);
+	if (section->audit.is_whole)
+		view_say(view, "The kernel counted %s%s.",
+			 text_size(kernel_bytes(section, CLASS_READ, CLASS_DISCARD).number).text,
+			 section->audit.differs ? ", which differs" : ", which agrees");
 	view_say(view, "Unmatched: %s. Clipped by the trace's edges: %s.",
 		 text_count(totals->outcomes[OUTCOME_UNMATCHED]).text,
 		 text_count(totals->outcomes[OUTCOME_CLIPPED]).text);
@@ -239,9 +287,9 @@ static void text_section(struct view *view, const struct section *section)
 	bool has_latency = false;
 
 	view_blank_line(view);
-	view_say(view, "%s (%u,%u)%s%s: %s bios%s%s%s with data", info->name,
-		 device_major(info->number), device_minor(info->number), info->label ? " " : "",
-		 info->label ? info->label : "", text_count(section->data.queued).text,
+	view_say(view, "%s (%s%s%u,%u): %s bios%s%s%s with data", device_title(info),
+		 info->label ? info->name : "", info->label ? ", " : "", device_major(info->number),
+		 device_minor(info->number), text_count(section->data.queued).text,
 		 section->notes.takes_requests ? " and " : "",
 		 section->notes.takes_requests ? text_count(section->data.requests.completed).text
 					       : "",
@@ -258,6 +306,10 @@ static void text_section(struct view *view, const struct section *section)
 		}
 	}
 	view_blank_line(view);
+	if (section->totals->partitions.count) {
+		show_partitions(view, section);
+		view_blank_line(view);
+	}
 	if (has_latency) {
 		view_table(view, NULL, latency_columns, ARRAY_SIZE(latency_columns));
 		for (int class = 0; class < CLASS_COUNT; ++class)
@@ -271,7 +323,7 @@ static void show_devices(const struct meter *meter, struct analysis *analysis)
 {
 	struct view *view = &analysis->view;
 	struct scan *scan = &analysis->scan;
-
+	bool is_filtered = scan_picks_within_devices(scan);
 	scoped(bytes_free) byte_vec idle = { 0 };
 
 	for (size_t i = 0; i < analysis->info->devices.count; i++) {
@@ -286,6 +338,8 @@ static void show_devices(const struct meter *meter, struct analysis *analysis)
 		if (!scan_wants_device(scan, i))
 			continue;
 		section.notes.has_completions = meter_sees_completions(meter, i);
+		if (!is_filtered)
+			section.audit = tracker_audit(scan->tracker, i);
 		meter_data(meter, i, &section.data);
 		if (view->format == VIEW_JSON)
 			json_section(view, &section);
@@ -294,7 +348,8 @@ static void show_devices(const struct meter *meter, struct analysis *analysis)
 		else if (meter_has_io(meter, i))
 			text_section(view, &section);
 		else
-			bytes_printf(&idle, "%s%s", idle.count ? ", " : "", section.info->name);
+			bytes_printf(&idle, "%s%s", idle.count ? ", " : "",
+				     device_title(section.info));
 		class_figures_free(&section.data);
 	}
 	if (idle.count) {
@@ -310,6 +365,7 @@ int summary_of_whole(struct meter *meter, struct analysis *analysis, struct erro
 	struct scan *scan = &analysis->scan;
 	const struct trace_info *info = analysis->info;
 
+	meter->measures_partitions = true;
 	meter_attach(meter, scan);
 	TRY(scan_run(scan, err));
 

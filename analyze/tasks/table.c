@@ -117,9 +117,12 @@ void table_open(struct task_table *table, struct view *view)
 
 static struct cell rate_of(const struct task_table *table, uint64_t bytes)
 {
-	bool has_block_events = table->analysis->info->devices.count;
+	const struct trace_info *info = table->analysis->info;
 
-	return has_block_events ? cell_rate(bytes, table->frame->elapsed) : NO_CELL;
+	vec_for_each(gap, &info->unavailable)
+		if (gap->topic == GAP_TASK_IO)
+			return NO_CELL;
+	return info->devices.count ? cell_rate(bytes, table->frame->elapsed) : NO_CELL;
 }
 
 static void show_row(const struct task_table *table, const struct shown_row *shown,

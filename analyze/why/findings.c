@@ -17,7 +17,7 @@ char *part_label(const struct why *why, const struct part *part)
 	};
 
 	return alloc_printf("%s%s", labels[part->kind],
-			    part->device == NO_DEVICE ? "" : why_device_name(why, part->device));
+			    part->device == NO_DEVICE ? "" : why_device_title(why, part->device));
 }
 
 static void add_finding(struct why *why, bool is_inferred, char *text)
@@ -153,7 +153,7 @@ static void describe_rival(struct why *why, const struct rival *rival, uint64_t 
 	add_finding(why, false,
 		    alloc_printf("For %u%% of that time%s, %s was also busy with %s.",
 				 percent(rival->busy, total), among,
-				 why_device_name(why, key->device), work));
+				 why_device_title(why, key->device), work));
 	if (rival->busiest->is_inferred)
 		add_finding(why, true,
 			    alloc_printf("That writeback is of what %s had written.", name));
@@ -178,7 +178,7 @@ static const struct neighbour *describe_cache_filler(struct why *why, uint64_t t
 	scoped_free char *name = name_rival(&largest->key, false);
 	add_finding(why, largest->is_inferred,
 		    alloc_printf("Before a long cache flush of %s, %s had written %s%s%s.",
-				 why_device_name(why, largest->key.device), name,
+				 why_device_title(why, largest->key.device), name,
 				 text_size(largest->bytes).text, *largest->key.path ? " to " : "",
 				 largest->key.path));
 	return percent(affected, total) >= 2 * COMPETING ? largest : NULL;
@@ -194,7 +194,7 @@ static char *accuse(const struct neighbour_key *key, const char *how)
 static char *name_cause_within(const struct why *why, struct part largest,
 			       const struct blame *blame, uint64_t total)
 {
-	const char *device = why_device_name(why, largest.device);
+	const char *device = why_device_title(why, largest.device);
 	const char *others = percent(blame->rival.busy, total) >= WORTH_MENTION
 				     ? "the other I/O was too little to explain that"
 				     : "no other process was busy there";

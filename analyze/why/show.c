@@ -53,7 +53,7 @@ static void say_neighbour(const struct why *why, const struct suspect *suspect,
 	const struct neighbour_key *key = &neighbour->key;
 
 	view_say(view, "   Meanwhile on %s, %.0f%% of the time: %s, %s (pid %u%s%s)%s%s%s",
-		 why_device_name(why, key->device), percent_of(suspect, neighbour->busy.covered),
+		 why_device_title(why, key->device), percent_of(suspect, neighbour->busy.covered),
 		 text_size(neighbour->bytes).text, key->comm, key->pid, *key->cgroup ? ", " : "",
 		 key->cgroup, *key->path ? ", " : "", key->path,
 		 neighbour->is_self	  ? " (the same process)"
@@ -86,7 +86,7 @@ static void say_suspect(const struct why *why, const struct suspect *suspect, st
 		say_neighbour(why, suspect, suspect->ranked.at[i], view);
 	if (filler->bytes)
 		view_say(view, "   Written to %s since the flush before: %s, %s (pid %u)%s%s",
-			 why_device_name(why, filler->key.device), text_size(filler->bytes).text,
+			 why_device_title(why, filler->key.device), text_size(filler->bytes).text,
 			 filler->key.comm, filler->key.pid, *filler->key.path ? ", " : "",
 			 filler->key.path);
 	if (suspect->has_gaps)

@@ -115,6 +115,14 @@ struct why {
 	VEC(struct finding) findings;
 };
 
+/* For sentences. */
+static inline const char *why_device_title(const struct why *why, unsigned device)
+{
+	return device == NO_DEVICE
+		       ? NULL
+		       : device_title(&reader_info(why->context.reader)->devices.at[device]);
+}
+
 static inline const char *why_device_name(const struct why *why, unsigned device)
 {
 	return device == NO_DEVICE ? NULL

@@ -265,6 +265,9 @@ static int supply_batch(struct supplier *self, struct merge *merge, struct error
 	if (input_available(input))
 		source_cut_short(source, merge, classic_of(source)->latest_time,
 				 "ends inside a record");
+	else if (input_fault(input))
+		source_cut_short(source, merge, classic_of(source)->latest_time,
+				 input_fault(input));
 	return 0;
 }
 

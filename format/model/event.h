@@ -61,6 +61,7 @@ struct event {
 		uint64_t filesystem;	/* file sync, commit: its device number */
 		uint64_t tracepoint;	/* an index into trace_info.tracepoints */
 		uint64_t lost;		/* loss: how many events; 0 when unknown */
+		uint64_t change;	/* an enum change; its payload tells more, as text */
 	};
 	const struct task *task;       /* never NULL */
 	const struct origin *origin;   /* or NULL */
@@ -72,6 +73,7 @@ struct event {
 	union {
 		uint32_t id;	   /* the request, or the bio of a bio-based device; 0 for none */
 		uint32_t lost_cpu; /* loss: whose events, or NO_CPU for any */
+		uint32_t call_filesystem; /* file read, write, open: its device number, or 0 */
 	};
 	uint32_t sequence;
 	union {
@@ -149,6 +151,15 @@ static inline uint64_t event_end_time(const struct event *event)
 static inline const char *event_path(const struct event *event)
 {
 	return event->origin ? event->origin->path : "";
+}
+
+/* The device number of the filesystem that it is about, or 0 when the trace does not say. */
+static inline uint32_t event_filesystem(const struct event *event)
+{
+	if (event->kind == EVENT_FILE_SYNC || event->kind == EVENT_COMMIT ||
+	    event->kind == EVENT_COMMIT_PHASE)
+		return event->filesystem;
+	return event_is_call(event) ? event->call_filesystem : 0;
 }
 
 static inline uint32_t remap_from(const struct event *event)

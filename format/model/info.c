@@ -30,10 +30,11 @@ static const struct field partition_members[] = {
 	NUMBER("size", partition_info, sectors),
 };
 static const struct field_table partition_fields =
-	FIELD_TABLE(partition_members, struct partition_info, 256);
+	FIELD_TABLE(partition_members, struct partition_info, LIMIT_PARTITIONS);
 
 static const struct field device_members[] = {
 	NUMBER("numb", device_info, number),
+	NUMBER("gene", device_info, generation),
 	TEXT("name", device_info, name),
 	TEXT("labl", device_info, label),
 	TEXT("modl", device_info, model),
@@ -101,6 +102,7 @@ static const struct field trace_members[] = {
 	NUMBER("strt", trace_info, start_time),
 	NUMBER("mono", trace_info, anchor_time),
 	NUMBER("wall", trace_info, anchor_wall),
+	NUMBERS("step", trace_info, clock_steps),
 	NUMBERS("cpus", trace_info, cpus),
 	RECORDS("devi", trace_info, devices, &device_fields),
 	TEXT("tbck", trace_info, task_backend),
@@ -125,6 +127,7 @@ static const struct field totals_members[] = {
 	NUMBERS("cpus", file_totals, cpus),
 	RECORDS("devi", file_totals, devices, &device_fields),
 	NUMBERS("indx", file_totals, index),
+	NUMBERS("step", file_totals, clock_steps),
 };
 const struct field_table file_totals_fields = FIELD_TABLE(totals_members, struct file_totals, 1);
 
@@ -138,16 +141,16 @@ bool trace_info_will_change(const struct trace_info *info)
 	return !info->ahead || ahead_catch_up(info->ahead);
 }
 
-int trace_info_find_device(const struct trace_info *info, uint32_t number)
+int trace_info_find_device(const struct trace_info *info, uint64_t key)
 {
-	const struct dict_entry *entry = dict_find(&info->device_index, &number, sizeof(number));
+	const struct dict_entry *entry = dict_find(&info->device_index, &key, sizeof(key));
 
 	return entry ? (int)entry->index : -1;
 }
 
-int trace_info_device(struct trace_info *info, uint32_t number, struct error *err)
+int trace_info_device(struct trace_info *info, uint64_t key, struct error *err)
 {
-	int index = trace_info_find_device(info, number);
+	int index = trace_info_find_device(info, key);
 
 	if (index >= 0)
 		return index;
@@ -155,9 +158,10 @@ int trace_info_device(struct trace_info *info, uint32_t number, struct error *er
 		return fail(err, E2BIG, "more than %d devices, which is the limit", LIMIT_DEVICES);
 
 	trace_info_will_change(info);
-	*vec_add(&info->devices) =
-		(struct device_info){ .number = number, .name = number_as_name(number) };
-	return (int)dict_add(&info->device_index, &number, sizeof(number))->index;
+	*vec_add(&info->devices) = (struct device_info){ .number = (uint32_t)key,
+							 .generation = key >> 32,
+							 .name = number_as_name(key) };
+	return (int)dict_add(&info->device_index, &key, sizeof(key))->index;
 }
 
 int trace_info_take_devices(struct trace_info *info, device_vec *devices, struct error *err)
@@ -165,7 +169,8 @@ int trace_info_take_devices(struct trace_info *info, device_vec *devices, struct
 	trace_info_will_change(info);
 	vec_for_each(described, devices) {
 		described->number = (uint32_t)described->number;
-		int index = trace_info_device(info, described->number, err);
+		described->generation %= LIMIT_DEVICES;
+		int index = trace_info_device(info, device_key(described), err);
 
 		TRY(index);
 		if (!described->name || !*described->name)
@@ -220,9 +225,68 @@ bool trace_info_is_classic(const struct trace_info *info)
 	return info->source && !strcmp(info->source, "blktrace");
 }
 
+void trace_info_take_steps(struct trace_info *info, const u64_vec *steps)
+{
+	size_t count = MIN(steps->count / 2, LIMIT_CLOCK_STEPS) * 2;
+
+	if (count <= info->clock_steps.count)
+		return;
+	trace_info_will_change(info);
+	info->clock_steps.count = 0;
+	for (size_t i = 0; i < count; i++)
+		*vec_add(&info->clock_steps) = steps->at[i];
+}
+
+const struct partition_info *device_partition_at(const struct device_info *device, uint64_t sector)
+{
+	vec_for_each(partition, &device->partitions)
+		if (sector >= partition->start_sector &&
+		    sector - partition->start_sector < partition->sectors)
+			return partition;
+	return NULL;
+}
+
+struct anchor {
+	uint64_t time, wall;
+};
+
+/* The first is the header's, and each step adds one. */
+static struct anchor anchor_at(const struct trace_info *info, size_t index)
+{
+	if (!index)
+		return (struct anchor){ info->anchor_time, info->anchor_wall };
+	return (struct anchor){ info->clock_steps.at[2 * index - 2],
+				info->clock_steps.at[2 * index - 1] };
+}
+
 uint64_t trace_info_wall_time(const struct trace_info *info, uint64_t time)
 {
-	return info->anchor_wall ? info->anchor_wall + (time - info->anchor_time) : 0;
+	size_t steps_before = 0;
+
+	for (size_t end = info->clock_steps.count / 2; steps_before < end;) {
+		size_t middle = (steps_before + end) / 2;
+
+		if (anchor_at(info, middle + 1).time <= time)
+			steps_before = middle + 1;
+		else
+			end = middle;
+	}
+
+	struct anchor anchor = anchor_at(info, steps_before);
+	return info->anchor_wall ? anchor.wall + (time - anchor.time) : 0;
+}
+
+uint64_t trace_info_time_at(const struct trace_info *info, uint64_t wall)
+{
+	for (size_t index = 0;; index++) {
+		struct anchor anchor = anchor_at(info, index);
+		uint64_t time = add_saturating(anchor.time, sub_saturating(wall, anchor.wall));
+
+		if (!index)
+			time = sub_saturating(time, sub_saturating(anchor.wall, wall));
+		if (index == info->clock_steps.count / 2 || time < anchor_at(info, index + 1).time)
+			return time;
+	}
 }
 
 void trace_info_copy(const struct trace_info *info, struct trace_info *copy)
@@ -240,6 +304,11 @@ void trace_info_free(struct trace_info *info)
 {
 	dict_free(&info->device_index);
 	fields_free(&trace_info_fields, info);
+}
+
+void device_info_free(struct device_info *device)
+{
+	fields_free(&device_fields, device);
 }
 
 void file_totals_free(struct file_totals *totals)

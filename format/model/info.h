@@ -32,8 +32,9 @@ struct partition_info {
 /* Texts are NULL and numbers 0 where the trace does not say. */
 struct device_info {
 	uint64_t number;
-	char *name;  /* never NULL in a reader: "MAJOR,MINOR" when there is no better */
-	char *label; /* a device-mapper name */
+	uint64_t generation; /* how many devices had the number before it, in this recording */
+	char *name;	     /* never NULL in a reader: "MAJOR,MINOR" when there is no better */
+	char *label;	     /* a device-mapper name */
 	char *model;
 	uint64_t sectors;
 	uint64_t disk;	       /* for a partition, its disk's number */
@@ -44,6 +45,18 @@ struct device_info {
 	char *write_cache;
 	uint64_t block_size, max_request_kb, queue_requests, read_ahead_kb, rotational;
 };
+
+/* What tells a device from every other in its trace. */
+static inline uint64_t device_key(const struct device_info *device)
+{
+	return device->generation << 32 | device->number;
+}
+
+/* What people call it. */
+static inline const char *device_title(const struct device_info *device)
+{
+	return device->label && *device->label ? device->label : device->name;
+}
 
 enum stacks {
 	STACKS_NONE,
@@ -73,6 +86,7 @@ struct recorded_operations {
 enum gap_topic {
 	GAP_OTHER,
 	GAP_OPERATIONS,
+	GAP_TASK_IO, /* the samples number their tasks otherwise than the block events do */
 };
 
 struct unavailable_probe {
@@ -107,6 +121,7 @@ struct trace_info {
 	uint64_t stacks;		   /* an enum stacks */
 	uint64_t start_time;		   /* monotonic; 0 when unknown */
 	uint64_t anchor_time, anchor_wall; /* one moment on both clocks; 0 when unknown */
+	u64_vec clock_steps; /* such a pair for each step of the time of day, in order */
 	u64_vec cpus;
 	device_vec devices;
 	VEC(struct unavailable_probe) unavailable;
@@ -117,7 +132,7 @@ struct trace_info {
 	uint64_t long_size, is_big_endian; /* of their records */
 
 	/* Not stored. */
-	struct dict device_index; /* by number */
+	struct dict device_index; /* by device_key() */
 	struct ahead *ahead; /* the thread that makes changes, if it is not the one that looks */
 };
 
@@ -140,6 +155,7 @@ struct file_totals {
 	u64_vec cpus;
 	device_vec devices;
 	u64_vec index;
+	u64_vec clock_steps;
 };
 
 extern const struct field_table trace_info_fields, file_totals_fields;
@@ -149,14 +165,20 @@ extern const struct field_table trace_info_fields, file_totals_fields;
  */
 bool trace_info_will_change(const struct trace_info *info);
 
-/* Gives the device's index, adding it if it is new; -E2BIG past LIMIT_DEVICES. */
-int trace_info_device(struct trace_info *info, uint32_t number, struct error *err);
+/* Gives the index for a device_key(), adding it if it is new; -E2BIG past LIMIT_DEVICES. */
+int trace_info_device(struct trace_info *info, uint64_t key, struct error *err);
 
-/* The index, or -1. */
-int trace_info_find_device(const struct trace_info *info, uint32_t number);
+/* The index, or -1. A plain number stands for its first device. */
+int trace_info_find_device(const struct trace_info *info, uint64_t key);
 
 /* Moves the descriptions into `info`, where they replace those of the same devices. */
 int trace_info_take_devices(struct trace_info *info, device_vec *devices, struct error *err);
+
+/* Copies them if they are more than it has. */
+void trace_info_take_steps(struct trace_info *info, const u64_vec *steps);
+
+/* The partition of the device that holds the sector, or NULL. */
+const struct partition_info *device_partition_at(const struct device_info *device, uint64_t sector);
 
 /* Names a device that has only its number for a name. */
 void device_info_offer_name(struct device_info *device, const char *name);
@@ -170,7 +192,11 @@ bool trace_info_is_classic(const struct trace_info *info);
 /* Nanoseconds since the epoch, or 0 when the trace has no wall clock. */
 uint64_t trace_info_wall_time(const struct trace_info *info, uint64_t time);
 
+/* The first moment at which the time of day was at least `wall`. */
+uint64_t trace_info_time_at(const struct trace_info *info, uint64_t wall);
+
 /* To free as any other. */
 void trace_info_copy(const struct trace_info *info, struct trace_info *copy);
 void trace_info_free(struct trace_info *info);
+void device_info_free(struct device_info *device);
 void file_totals_free(struct file_totals *totals);

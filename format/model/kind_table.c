@@ -38,6 +38,9 @@ const struct kind kind_table[UINT8_MAX + 1] = {
 				.is_unlisted = true },
 	[EVENT_SYSTEM_SAMPLE] = { "system sample", SAMPLE, .redaction = REDACT_SYSTEM_SAMPLE },
 	[EVENT_TRACEPOINT] = { "tracepoint", .family = FAMILY_TRACEPOINT, .is_activity = true },
+	[EVENT_COUNTERS] = { "counters", .family = FAMILY_BOOKKEEPING, .stamp = STAMP_START,
+			     .redaction = REDACT_COUNTERS, .is_unlisted = true },
+	[EVENT_CHANGE] = { "change", .family = FAMILY_BOOKKEEPING, HARMLESS },
 	[EVENT_LOSS] = { "loss", .family = FAMILY_BOOKKEEPING, .stamp = STAMP_START, HARMLESS },
 
 	[EVENT_FILE_READ] = { "read", "R", CALL, HARMLESS, .moves_data = true },

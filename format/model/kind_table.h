@@ -38,6 +38,7 @@ enum kind_redaction {
 	REDACT_CLOCK_NOTE,
 	REDACT_TASK_SAMPLE,
 	REDACT_SYSTEM_SAMPLE,
+	REDACT_COUNTERS,
 };
 
 struct kind {

@@ -30,7 +30,9 @@ enum event_kind {
 	EVENT_TASK_SAMPLE = 36,
 	EVENT_SYSTEM_SAMPLE = 37, /* ends a sample of the tasks */
 	EVENT_TRACEPOINT = 38,
+	EVENT_COUNTERS = 39, /* the kernel's own, of one device */
 	EVENT_LOSS = 40,
+	EVENT_CHANGE = 41, /* of the recorded system */
 
 	EVENT_FILE_READ = 48,
 	EVENT_FILE_WRITE = 49,
@@ -83,6 +85,16 @@ enum commit_phase {
 	COMMIT_FLUSHING = 2, /* writing the data that must precede it */
 	COMMIT_LOGGING = 3,  /* writing the journal */
 	COMMIT_PHASE_END,
+};
+
+enum change {
+	CHANGE_RESIZE = 1,	/* of a device, or of its partitions */
+	CHANGE_REPLACEMENT = 2, /* another device has taken a number */
+	CHANGE_RENAME = 3,	/* of a volume */
+	CHANGE_MOUNT = 4,
+	CHANGE_UNMOUNT = 5,
+	CHANGE_CLOCK = 6, /* the time of day was stepped */
+	CHANGE_END,
 };
 
 enum loss_cause {

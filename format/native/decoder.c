@@ -246,7 +246,8 @@ static int read_shape(struct decoder *decoder, size_t row, uint16_t cpu, struct 
 		      struct error *err)
 {
 	uint64_t kind = MIN(cell(decoder, COLUMN_SHAPE_KIND, row), EVENT_KIND_BEYOND);
-	uint64_t number = cell_below(decoder, COLUMN_SHAPE_DEVICE, row, UINT64_C(1) << 32 | 1);
+	uint64_t number =
+		cell_below(decoder, COLUMN_SHAPE_DEVICE, row, (uint64_t)LIMIT_DEVICES << 32 | 1);
 	int device = number ? trace_info_device(decoder->info, number - 1, err) : NO_DEVICE;
 	size_t origin = cell_below(decoder, COLUMN_SHAPE_ORIGIN, row, decoder->origins.count);
 

@@ -169,7 +169,7 @@ static uint16_t add_shape_row(struct encoder *encoder, const struct shape_key *k
 	put(encoder, COLUMN_SHAPE_KIND, key->kind);
 	put(encoder, COLUMN_SHAPE_FLAGS, key->flags);
 	put(encoder, COLUMN_SHAPE_DEVICE,
-	    key->device == NO_DEVICE ? 0 : encoder->devices->at[key->device].number + 1);
+	    key->device == NO_DEVICE ? 0 : device_key(&encoder->devices->at[key->device]) + 1);
 	put(encoder, COLUMN_SHAPE_BYTES, key->bytes);
 	put(encoder, COLUMN_SHAPE_ERROR, key->error);
 	put(encoder, COLUMN_SHAPE_DETAIL, key->detail);

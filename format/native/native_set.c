@@ -28,8 +28,10 @@ static int open_native(struct trace *trace, struct source *source, struct error 
 		native_set_of(trace)->first_header = source;
 		return source_fail(source, adopt_header(trace, &header, err), err);
 	}
-	if (id && header.id && !strcmp(id, header.id))
+	if (id && header.id && !strcmp(id, header.id)) {
+		trace_info_take_steps(&trace->info, &header.clock_steps);
 		return 0;
+	}
 	if (!sources_share_set(first, source))
 		return fail(err, EINVAL, "%s and %s are different recordings; name one",
 			    first->input.path, source->input.path);
@@ -60,14 +62,49 @@ static void report_missing(struct trace *trace, unsigned stream)
 	else
 		trace_damaged(trace, "%s is one file of a set; its .blktape.%s file is missing",
 			      leader->input.path, suffix);
-	/* The host's file holds the losses, so without it no latency can be trusted either. */
-	trace_add_gap(trace->merge, stream, 0, UINT64_MAX, 0);
+	if (stream != NO_CPU) {
+		trace_add_gap(trace->merge, stream, 0, UINT64_MAX, 0);
+		return;
+	}
+	/* It holds no block event, so the I/O is timed as in a classic trace, which also hides its
+	 * losses. */
+	trace_warn(trace, "without that file, it is unknown whether events were lost");
+	trace_add_gap_of_losses(trace);
 }
 
 static int by_segment(const void *left, const void *right)
 {
 	return COMPARE(native_of(*(struct source *const *)left)->segment,
 		       native_of(*(struct source *const *)right)->segment);
+}
+
+/* So that damage to a segment spoils only its own stretch. One without a header has only its name.
+ */
+static void bound_segment(struct source *source, struct source *const *segments, size_t count)
+{
+	uint64_t number =
+		native_of(source)->has_header ? native_of(source)->segment : source->name.segment;
+	size_t earlier = 0;
+
+	if (!number)
+		return;
+	for (size_t end = count; earlier < end;) {
+		size_t middle = (earlier + end) / 2;
+
+		if (native_of(segments[middle])->segment <= number)
+			earlier = middle + 1;
+		else
+			end = middle;
+	}
+	if (earlier) {
+		const struct native_file *last = native_of(segments[earlier - 1]);
+
+		source->covers_from = last->segment == number
+					      ? last->start_time
+					      : MAX(last->start_time, last->totals.stop_time);
+	}
+	if (earlier < count)
+		source->covers_until = native_of(segments[earlier])->start_time;
 }
 
 /* Old segments are removed from the front, so only one from the middle can be missing. */
@@ -79,6 +116,9 @@ static void check_segments(struct trace *trace)
 		if ((*source)->is_read && native_of(*source)->segment)
 			*vec_add(&segments) = *source;
 	vec_sort(&segments, by_segment);
+	vec_for_each(source, &trace->sources)
+		if ((*source)->is_read)
+			bound_segment(*source, segments.at, segments.count);
 	if (segments.count)
 		trace->info.start_time = native_of(segments.at[0])->start_time;
 	for (size_t i = 1; i < segments.count; i++) {

@@ -114,7 +114,7 @@ static int skip_damage(struct source *source, struct merge *merge, struct error 
 {
 	struct input *input = &source->input;
 	uint64_t start = input->offset;
-	uint64_t from = source->supplier.floor;
+	uint64_t from = MAX(source->supplier.floor, source->covers_from);
 	struct frame next;
 
 	do {
@@ -162,6 +162,7 @@ int native_take_totals(struct source *source, struct error *err)
 
 	vec_for_each(cpu, &native_of(source)->totals.cpus)
 		trace_info_add_cpu(info, *cpu);
+	trace_info_take_steps(info, &native_of(source)->totals.clock_steps);
 	source->trace->totals.stop_time =
 		MAX(source->trace->totals.stop_time, native_of(source)->totals.stop_time);
 	return source_fail(source,
@@ -197,6 +198,7 @@ static int add_devices(struct source *source, struct cursor body, struct error *
 	scoped(file_totals_free) struct file_totals update = { 0 };
 
 	TRY(fields_read(&file_totals_fields, body, &update, err));
+	trace_info_take_steps(&source->trace->info, &update.clock_steps);
 	return trace_info_take_devices(&source->trace->info, &update.devices, err);
 }
 

@@ -36,7 +36,7 @@ struct writer {
 	struct compressor compressor;
 	byte_vec body;
 	uint64_t watermark;
-	size_t devices_written;
+	size_t devices_written, steps_written;
 	uint64_t segment, start_time; /* of the files that are open */
 	uint64_t bytes;
 };
@@ -181,13 +181,14 @@ static void index_chunk(struct file *file, struct index_entry entry)
 	*vec_add(&file->index) = entry;
 }
 
-/* Devices that appear while writing are described before the first chunk that uses them. */
+/* New devices and steps of the clock are described before the first chunk that needs them. */
 static int write_new_devices(struct writer *writer, struct error *err)
 {
 	const device_vec *devices = &writer->info->devices;
 	struct file *file = writer->files.at[0];
 
-	if (writer->devices_written == devices->count)
+	if (writer->devices_written == devices->count &&
+	    writer->steps_written == writer->info->clock_steps.count)
 		return 0;
 
 	struct file_totals update = { .devices = {
@@ -195,6 +196,8 @@ static int write_new_devices(struct writer *writer, struct error *err)
 					      .count = devices->count - writer->devices_written,
 				      } };
 	writer->devices_written = devices->count;
+	update.clock_steps = writer->info->clock_steps;
+	writer->steps_written = update.clock_steps.count;
 	fields_write(&file_totals_fields, &update, &writer->body);
 	return write_frame(writer, file, (struct frame){ .type = FRAME_DEVICES }, err);
 }
@@ -354,6 +357,7 @@ static int write_end_mark(struct writer *writer, struct file *file, uint64_t sto
 	}
 	if (file == writer->files.at[0]) {
 		totals.devices = writer->info->devices;
+		totals.clock_steps = writer->info->clock_steps;
 		vec_for_each(stream, &writer->streams)
 			if ((*stream)->cpu != NO_CPU)
 				*vec_add(&totals.cpus) = (*stream)->cpu;

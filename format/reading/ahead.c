@@ -16,6 +16,7 @@ struct block {
 struct ahead {
 	struct ahead_source source;
 	pthread_t thread;
+	pid_t process; /* a child of it has no such thread */
 	struct block blocks[BLOCKS];
 
 	pthread_mutex_t lock;
@@ -108,6 +109,7 @@ void ahead_start(const struct ahead_source *source, struct ahead **started)
 	struct ahead *ahead = *started = alloc_one(struct ahead);
 
 	ahead->source = *source;
+	ahead->process = getpid();
 	pthread_mutex_init(&ahead->lock, NULL);
 	pthread_cond_init(&ahead->for_thread, NULL);
 	pthread_cond_init(&ahead->for_consumer, NULL);
@@ -115,6 +117,11 @@ void ahead_start(const struct ahead_source *source, struct ahead **started)
 		free(ahead);
 		*started = NULL;
 	}
+}
+
+bool ahead_is_orphaned(const struct ahead *ahead)
+{
+	return ahead->process != getpid();
 }
 
 void ahead_stop(struct ahead *ahead)
@@ -134,6 +141,9 @@ void ahead_stop(struct ahead *ahead)
 int ahead_next(struct ahead *ahead, const struct event **events, struct trace_totals *totals,
 	       struct error *err)
 {
+	if (ahead_is_orphaned(ahead))
+		return fail(err, ECHILD,
+			    "reading began before fork(); open the trace again in the child");
 	pthread_mutex_lock(&ahead->lock);
 	ahead->returned = ahead->given;
 	ahead->consumer_waits = true;

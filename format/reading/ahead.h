@@ -32,3 +32,6 @@ int ahead_next(struct ahead *ahead, const struct event **events, struct trace_to
  * every event so far and is waiting for more. False if it wants no more.
  */
 bool ahead_catch_up(struct ahead *ahead);
+
+/* True after fork(), which leaves the thread behind, perhaps in the middle of a change. */
+bool ahead_is_orphaned(const struct ahead *ahead);

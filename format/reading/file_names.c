@@ -6,26 +6,46 @@
 #include "format/model/event.h"
 #include "format/model/info.h"
 
-struct member_name member_name_parse(const char *path)
+static struct member_name parse_plain(const char *path)
 {
 	struct member_name name = { .family = CONTENT_OTHER };
 	const char *dot = strrchr(path, '.');
-	uint64_t cpu = NO_CPU;
+	uint64_t cpu = NO_CPU, segment;
 
-	if (dot && !strncasecmp(dot, ".seg", 4) && parse_number(dot + 4, 10, UINT64_MAX, &cpu) &&
+	if (dot && !strncasecmp(dot, ".seg", 4) &&
+	    parse_number(dot + 4, 10, UINT64_MAX, &segment) &&
 	    text_ends_with(path, dot - path, ".blktape"))
 		return (struct member_name){ CONTENT_NATIVE, dot - path - strlen(".blktape"),
-					     STREAM_ALL };
-	cpu = NO_CPU;
+					     STREAM_ALL, .segment = segment };
 	if (!dot || (strcasecmp(dot, ".host") != 0 && !parse_number(dot + 1, 10, NO_CPU - 2, &cpu)))
 		return name;
 
 	size_t size = dot - path;
 	if (text_ends_with(path, size, ".blktape"))
-		return (struct member_name){ CONTENT_NATIVE, size - strlen(".blktape"), cpu };
+		return (struct member_name){ CONTENT_NATIVE, size - strlen(".blktape"),
+					     .stream = cpu };
 	if (text_ends_with(path, size, ".blktrace") && cpu != NO_CPU)
-		return (struct member_name){ CONTENT_CLASSIC, size - strlen(".blktrace"), cpu };
+		return (struct member_name){ CONTENT_CLASSIC, size - strlen(".blktrace"),
+					     .stream = cpu };
 	return name;
+}
+
+struct member_name member_name_parse(const char *path)
+{
+	static const char *const packers[] = { ".gz", ".xz", ".zst", ".bz2" };
+	size_t size = strlen(path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(packers); i++) {
+		if (!text_ends_with(path, size, packers[i]))
+			continue;
+
+		scoped_free char *plain = allocated(strndup(path, size - strlen(packers[i])));
+		struct member_name name = parse_plain(plain);
+
+		name.packer = name.family == CONTENT_OTHER ? NULL : packers[i];
+		return name;
+	}
+	return parse_plain(path);
 }
 
 char *member_path(const char *base, unsigned stream)

@@ -8,6 +8,8 @@ struct member_name {
 	enum content family; /* CONTENT_OTHER for any other name */
 	size_t base_size;
 	unsigned stream;
+	uint64_t segment;   /* 0 for none */
+	const char *packer; /* such as ".gz", which follows the rest of the name; or NULL */
 };
 
 struct member_name member_name_parse(const char *path);

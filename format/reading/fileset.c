@@ -28,6 +28,7 @@ static int add_file(struct fileset *set, const char *path, struct error *err)
 	struct source *source = *vec_add(&set->trace.sources) = alloc_one(struct source);
 	source->trace = &set->trace;
 	source->name = member_name_parse(path);
+	source->covers_until = UINT64_MAX;
 
 	TRY(input_open(&source->input, path, err));
 
@@ -38,6 +39,8 @@ static int add_file(struct fileset *set, const char *path, struct error *err)
 	}
 	dict_add(&set->opened, key, sizeof(key));
 	*vec_add(&set->inputs) = source->input.stat;
+	if (source->name.packer && !strcasecmp(source->name.packer, ".gz"))
+		input_unzip(&source->input);
 	return 0;
 }
 

@@ -1,7 +1,9 @@
 #include "format/reading/input.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <zlib.h>
 
 /* A look at a header reads little; a pass over the file reads much at a time. */
 #define FIRST_READ (4 * KIB)
@@ -25,9 +27,37 @@ int input_open(struct input *input, const char *path, struct error *err)
 	return 0;
 }
 
+void input_unzip(struct input *input)
+{
+	input->zipped = allocated(gzdopen(input->fd, "r"));
+	/* Like a pipe, it cannot seek, and its size says nothing. */
+	input->stat.st_mode = S_IFIFO;
+}
+
+/* A damaged or cut stream ends early, and input_fault() says so. */
+static ssize_t read_some(struct input *input, void *place, size_t size)
+{
+	if (!input->zipped)
+		return read(input->fd, place, size);
+
+	int got = gzread(input->zipped, place, MIN(size, INT_MAX));
+	return MAX(got, 0);
+}
+
+const char *input_fault(const struct input *input)
+{
+	int code = Z_OK;
+
+	if (input->zipped)
+		gzerror(input->zipped, &code);
+	return code == Z_OK ? NULL : "cannot be unpacked to its end";
+}
+
 void input_close(struct input *input)
 {
-	if (input->path && input->fd >= 0)
+	if (input->path && input->zipped)
+		gzclose(input->zipped);
+	else if (input->path && input->fd >= 0)
 		close(input->fd);
 	free(input->path);
 	vec_free(&input->buffer);
@@ -48,8 +78,8 @@ int input_want(struct input *input, size_t size, struct error *err)
 	vec_reserve(buffer, input->offset ? MAX(2 * size, LATER_READ) : size);
 
 	while (buffer->count < size && !input->at_end) {
-		ssize_t got = read(input->fd, buffer->at + buffer->count,
-				   buffer->capacity - buffer->count);
+		ssize_t got = read_some(input, buffer->at + buffer->count,
+					buffer->capacity - buffer->count);
 
 		if (got < 0 && errno != EINTR)
 			return fail_errno(err, "cannot read %s", input->path);

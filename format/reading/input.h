@@ -9,6 +9,7 @@
 struct input {
 	char *path; /* for messages */
 	int fd;
+	struct gzFile_s *zipped; /* or NULL */
 	struct stat stat;
 	uint64_t offset; /* of input_data() */
 	bool is_stdin, at_end;
@@ -19,6 +20,12 @@ struct input {
 /* "-" is standard input. Close it even if this fails. */
 int input_open(struct input *input, const char *path, struct error *err);
 void input_close(struct input *input);
+
+/* Before the first read: the file is gzip's. */
+void input_unzip(struct input *input);
+
+/* At its end: what was wrong with such a file, or NULL. */
+const char *input_fault(const struct input *input);
 
 /* Makes `size` bytes available, or all that remain. */
 int input_want(struct input *input, size_t size, struct error *err);

@@ -56,12 +56,27 @@ bool locate_is_native(const char *path)
 	return content_of(path) == CONTENT_NATIVE;
 }
 
+bool locate_is_trace(const char *path)
+{
+	return format_of_content(content_of(path));
+}
+
 bool locate_is_recording(const char *path)
 {
 	enum content content = content_of(path);
 
 	return content == CONTENT_NATIVE ||
 	       (content == CONTENT_CLASSIC && member_name_parse(path).family == CONTENT_CLASSIC);
+}
+
+/* As `gzip -k` leaves one. Reading both would count every event twice. */
+static bool is_packed_copy(const char *path)
+{
+	const char *packer = member_name_parse(path).packer;
+	scoped_free char *plain =
+		packer ? allocated(strndup(path, strlen(path) - strlen(packer))) : NULL;
+
+	return plain && is_regular(plain);
 }
 
 /* `family` CONTENT_OTHER takes both. */
@@ -77,7 +92,7 @@ static void find_members(const char *base, enum content family, struct candidate
 
 		if (name.family == CONTENT_OTHER || name.base_size != strlen(base) ||
 		    strncmp(*path, base, name.base_size) != 0 ||
-		    (family != CONTENT_OTHER && family != name.family))
+		    (family != CONTENT_OTHER && family != name.family) || is_packed_copy(*path))
 			continue;
 		*vec_add(name.family == CONTENT_NATIVE ? &found->native : &found->classic_members) =
 			alloc_string(*path);
@@ -115,7 +130,7 @@ static int find_in_folder(const char *folder, struct candidates *found, struct e
 		return fail_errno(err, "cannot read the folder %s", folder);
 	vec_for_each(path, &paths) {
 		/* Such as an output that was never finished. */
-		if ((*path)[strlen(prefix)] == '.')
+		if ((*path)[strlen(prefix)] == '.' || is_packed_copy(*path))
 			continue;
 
 		enum content named = member_name_parse(*path).family;
@@ -170,6 +185,12 @@ int locate_trace(const char *name, warn_function *warn, string_vec *paths, struc
 		   (S_ISREG(status.st_mode) && content != CONTENT_NATIVE &&
 		    content != CONTENT_CLASSIC)) {
 		find_by_base_name(name, &found);
+	}
+	/* Scripts for blktrace ask for NAME.blktrace.0, whatever recorded it. */
+	if (!exists && member.family == CONTENT_CLASSIC) {
+		scoped_free char *base = allocated(strndup(name, member.base_size));
+
+		find_by_base_name(base, &found);
 	}
 	if (take_best(name, &found, warn, paths))
 		return 0;

@@ -14,6 +14,9 @@ int locate_trace(const char *name, warn_function *warn, string_vec *paths, struc
 
 /* What cannot be made again: one of our traces; that, or one of blktrace's per-CPU files. */
 bool locate_is_native(const char *path);
+
+/* In any format, under any name. */
+bool locate_is_trace(const char *path);
 bool locate_is_recording(const char *path);
 
 /* Adds every file that a new trace called `base` would be confused with. */

@@ -33,9 +33,11 @@ int reader_open(const string_vec *names, const struct reader_options *options,
 
 void reader_close(struct reader *reader)
 {
-	if (!reader)
+	struct ahead *ahead = reader ? reader->files.trace.info.ahead : NULL;
+
+	if (!reader || (ahead && ahead_is_orphaned(ahead)))
 		return;
-	ahead_stop(reader->files.trace.info.ahead);
+	ahead_stop(ahead);
 	fileset_free(&reader->files);
 
 	free(reader);
@@ -266,7 +268,8 @@ struct trace_file reader_file(const struct reader *reader, size_t index)
 		.path = source->input.path,
 		.size = S_ISREG(source->input.stat.st_mode) ? (uint64_t)source->input.stat.st_size
 							    : source->input.offset,
-		.is_stream = source->input.is_stdin || !S_ISREG(source->input.stat.st_mode),
+		.is_stream = source->input.is_stdin ||
+			     (!S_ISREG(source->input.stat.st_mode) && !source->input.zipped),
 	};
 }
 

@@ -2,6 +2,8 @@
 
 #include <stdarg.h>
 
+#include "format/model/contents.h"
+
 /* A file of rubbish must not bury the terminal. */
 #define DAMAGE_REPORT_LIMIT 20
 
@@ -39,22 +41,45 @@ void trace_damaged(struct trace *trace, const char *format, ...)
 	va_end(args);
 }
 
-void trace_add_gap(struct merge *merge, unsigned cpu, uint64_t from, uint64_t to, uint64_t count)
+static struct event gap_between(uint64_t from, uint64_t to)
 {
-	struct batch *batch = merge_new_batch(merge);
-
-	*vec_add(&batch->events) = (struct event){
+	return (struct event){
 		.kind = EVENT_LOSS,
 		.time = from,
 		.duration = sub_saturating(to, from),
-		.lost = count,
-		.lost_cpu = cpu < LIMIT_CPUS ? cpu : NO_CPU,
+		.lost_cpu = NO_CPU,
 		.lost_cause = LOSS_DAMAGE,
 		.task = &no_task,
 		.device = NO_DEVICE,
 		.cpu = NO_CPU,
 	};
+}
+
+static void add_alone(struct merge *merge, struct event event)
+{
+	struct batch *batch = merge_new_batch(merge);
+
+	*vec_add(&batch->events) = event;
 	merge_add_batch(merge, batch);
+}
+
+void trace_add_gap(struct merge *merge, unsigned cpu, uint64_t from, uint64_t to, uint64_t count)
+{
+	struct event gap = gap_between(from, to);
+
+	gap.lost = count;
+	gap.lost_cpu = cpu < LIMIT_CPUS ? cpu : NO_CPU;
+	add_alone(merge, gap);
+}
+
+void trace_add_gap_of_losses(struct trace *trace)
+{
+	struct event gap = gap_between(0, UINT64_MAX);
+
+	gap.lost_kind = EVENT_LOSS;
+	add_alone(trace->merge, gap);
+	contents_derive(&trace->info);
+	trace->info.holds &= ~(uint64_t)HOLDS_LOSSES;
 }
 
 void source_cut_short(struct source *source, struct merge *merge, uint64_t time, const char *how)
@@ -62,7 +87,7 @@ void source_cut_short(struct source *source, struct merge *merge, uint64_t time,
 	trace_damaged(source->trace, "%s %s; it was read up to byte %llu", source->input.path, how,
 		      (unsigned long long)source->input.offset);
 	trace_add_gap(merge, source->name.family == CONTENT_OTHER ? NO_CPU : source->name.stream,
-		      time, UINT64_MAX, 0);
+		      MAX(time, source->covers_from), source->covers_until, 0);
 }
 
 int source_fail(const struct source *source, int result, struct error *err)

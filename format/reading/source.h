@@ -30,7 +30,8 @@ struct source {
 	struct input input;
 	struct member_name name;
 	bool is_read; /* false for a file that is empty, damaged, or of another recording */
-	void *state;  /* the format's */
+	uint64_t covers_from, covers_until; /* the stretch of the recording that it holds */
+	void *state;			    /* the format's */
 };
 
 struct source_format {
@@ -76,6 +77,9 @@ void trace_damaged(struct trace *trace, const char *format, ...) printf_like(2);
 
 /* Tells consumers that events are missing: `count` of them, or an unknown number if it is 0. */
 void trace_add_gap(struct merge *merge, unsigned cpu, uint64_t from, uint64_t to, uint64_t count);
+
+/* Says that the records of losses are missing, and no others. */
+void trace_add_gap_of_losses(struct trace *trace);
 
 /* Says that a file cannot be read beyond a moment. */
 void source_cut_short(struct source *source, struct merge *merge, uint64_t time, const char *how);

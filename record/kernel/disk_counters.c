@@ -2,7 +2,8 @@
 
 #include "common/system.h"
 #include "common/values.h"
-#include "record/names/devices.h"
+#include "record/kernel/clock.h"
+#include "record/names/sysfs.h"
 
 /* The kernel counts a completion just after its tracepoint. */
 #define SETTLE_US 1000
@@ -10,9 +11,10 @@
 /* Reads, writes, discards and flushes. Each of them has at least one C. */
 static uint64_t read_completions(const struct device_info *device)
 {
-	static const size_t columns[] = { 0, 4, 11, 15 };
-	scoped_free char *folder = device_folder(device->number);
-	scoped_free char *line = system_read_line("%s/stat", folder);
+	static const size_t columns[] = { KERNEL_READS, KERNEL_WRITES, KERNEL_DISCARDS,
+					  KERNEL_FLUSHES };
+	scoped_free char *folder = sysfs_folder(device->number);
+	scoped_free char *line = folder ? system_read_line("%s/stat", folder) : NULL;
 	scoped(strings_free) string_vec fields = { 0 };
 	uint64_t sum = 0;
 
@@ -25,15 +27,15 @@ static uint64_t read_completions(const struct device_info *device)
 /* Bio-based drivers count in their own ways. */
 static bool takes_requests(const struct device_info *device)
 {
-	scoped_free char *folder = device_folder(device->number);
-	scoped_free char *queues = alloc_printf("%s/mq", folder);
+	scoped_free char *folder = sysfs_folder(device->number);
+	scoped_free char *queues = folder ? alloc_printf("%s/mq", folder) : NULL;
 
-	return !access(queues, F_OK);
+	return queues && !access(queues, F_OK);
 }
 
 void disk_counters_begin(struct disk_counters *counters, const struct trace_info *info)
 {
-	counters->start_time = clock_now(CLOCK_MONOTONIC);
+	counters->start_time = kernel_now();
 	usleep(SETTLE_US);
 	for (size_t i = 0; i < info->devices.count && !info->action_mask; i++)
 		*vec_slot(&counters->devices, i) = (struct counted_disk){
@@ -42,10 +44,12 @@ void disk_counters_begin(struct disk_counters *counters, const struct trace_info
 		};
 }
 
-void disk_counters_end(struct disk_counters *counters, const struct trace_info *info)
+void disk_counters_end(struct disk_counters *counters, const struct roster *roster)
 {
+	const struct trace_info *info = roster->info;
+
 	for (size_t i = 0; i < counters->devices.count; i++)
-		if (counters->devices.at[i].is_counted)
+		if (counters->devices.at[i].is_counted && roster_is_present(roster, i))
 			counters->devices.at[i].counted_after =
 				read_completions(&info->devices.at[i]);
 }

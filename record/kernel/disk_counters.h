@@ -6,6 +6,7 @@
 
 #include "format/model/event.h"
 #include "format/model/info.h"
+#include "record/names/roster.h"
 
 struct counted_disk {
 	uint64_t counted_before, counted_after; /* completions, by the kernel */
@@ -22,7 +23,7 @@ struct disk_counters {
 
 /* Call these after the probes were switched on, and before they are switched off. */
 void disk_counters_begin(struct disk_counters *counters, const struct trace_info *info);
-void disk_counters_end(struct disk_counters *counters, const struct trace_info *info);
+void disk_counters_end(struct disk_counters *counters, const struct roster *roster);
 
 /* For each G and C. The value of a C is when its request began. */
 static inline void disk_counters_count(struct disk_counters *counters, const struct event *event)

@@ -5,7 +5,6 @@
 
 #include "bpf/shared.h"
 #include "format/model/names.h"
-#include "record/names/devices.h"
 
 static int write_growth(const struct call_counts *by_cpu, size_t cpus, struct call_counts *stored,
 			struct event event, struct writer *writer, struct error *err)
@@ -26,7 +25,7 @@ static int write_growth(const struct call_counts *by_cpu, size_t cpus, struct ca
 	return 0;
 }
 
-int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct trace_info *info,
+int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct roster *roster,
 		     struct writer *writer, struct error *err)
 {
 	size_t cpus = MAX(libbpf_num_possible_cpus(), 1);
@@ -38,7 +37,7 @@ int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct
 	calls->stored.value_size = sizeof(struct call_counts);
 	for (uint32_t number, *last = NULL; !bpf_map_get_next_key(map_fd, last, &number);
 	     last = &number) {
-		int device = devices_add(info, number, err);
+		int device = roster_find(roster, number, 0, err);
 
 		TRY(device);
 		event.device = device;

@@ -3,6 +3,7 @@
 
 #include "format/model/info.h"
 #include "format/native/writer.h"
+#include "record/names/roster.h"
 
 /* Start from zeroes. */
 struct fast_calls {
@@ -10,5 +11,5 @@ struct fast_calls {
 };
 
 /* Writes an event for each count that has grown. */
-int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct trace_info *info,
+int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct roster *roster,
 		     struct writer *writer, struct error *err);

@@ -14,7 +14,7 @@
 struct sample {
 	struct perf_event_header header;
 	uint32_t pid, tid;
-	uint64_t time;
+	uint64_t time, period;
 	uint32_t size;
 	uint16_t id; /* the first field of every tracepoint's record */
 };
@@ -32,7 +32,10 @@ static int open_on_cpu(struct perf_tracepoints *perf, const struct tracepoint_in
 		.type = PERF_TYPE_TRACEPOINT,
 		.config = tracefs_id(tracepoint),
 		.sample_period = 1,
-		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
+		/* Without the period, a tracepoint that counts nanoseconds gives a sample for each.
+		 */
+		.sample_type =
+			PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW,
 		.disabled = true,
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,

@@ -60,9 +60,6 @@ static void set_targets(struct settings *settings, const struct trace_info *info
 		*target++ = (struct recorded_range){
 			.disk = device->disk ? device->disk : device->number,
 			.device = device->number,
-			.first_sector = device->start_sector,
-			.end_sector =
-				device->disk ? device->start_sector + device->sectors : UINT64_MAX,
 		};
 }
 
@@ -145,8 +142,16 @@ static int load(struct probes *probes, const struct options *options, const stru
 	int result = block_bpf__load(block);
 	if (result)
 		return explain_refusal(-result, err);
-	return rings_map(rings, bpf_map__fd(block->maps.rings), bpf_map__fd(block->maps.switches),
-			 bpf_map__fd(block->maps.doorbell), err);
+	TRY(rings_map(rings, bpf_map__fd(block->maps.rings), bpf_map__fd(block->maps.switches),
+		      bpf_map__fd(block->maps.doorbell), err));
+	for (size_t i = 0; i < probes->settings.target_count; i++) {
+		const struct device_info *device = &info->devices.at[i];
+
+		rings->switches->partitions[i] =
+			(struct sector_range){ device->start_sector,
+					       device->start_sector + device->sectors };
+	}
+	return 0;
 }
 
 void probes_share_maps(const struct probes *probes, struct bpf_object *object)

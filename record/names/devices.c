@@ -1,7 +1,6 @@
 #include "record/names/devices.h"
 
 #include <ctype.h>
-#include <glob.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -10,111 +9,15 @@
 #include "common/system.h"
 #include "common/values.h"
 #include "record/command.h"
+#include "record/names/sysfs.h"
 
-char *device_folder(uint32_t number)
-{
-	return alloc_printf("/sys/dev/block/%u:%u", device_major(number), device_minor(number));
-}
-
-static uint64_t read_number(const char *folder, const char *name)
-{
-	scoped_free char *line = system_read_line("%s/%s", folder, name);
-
-	return line ? strtoull(line, NULL, 10) : 0;
-}
-
-static uint32_t read_device_number(const char *folder)
-{
-	scoped_free char *line = system_read_line("%s/dev", folder);
-	uint64_t major, minor;
-
-	return line && parse_device_number(line, &major, &minor) ? device_number(major, minor) : 0;
-}
-
-static void list_paths(const char *folder, const char *pattern, string_vec *paths)
-{
-	scoped_free char *full = alloc_printf("%s/%s", folder, pattern);
-	glob_t found;
-
-	if (glob(full, 0, NULL, &found))
-		return;
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		*vec_add(paths) = alloc_string(found.gl_pathv[i]);
-	globfree(&found);
-}
-
-/* From "none [mq-deadline] bfq". */
-static char *read_scheduler(const char *disk)
-{
-	scoped_free char *line = system_read_line("%s/queue/scheduler", disk);
-	const char *chosen = line ? strchr(line, '[') : NULL;
-
-	return chosen ? allocated(strndup(chosen + 1, strcspn(chosen + 1, "]"))) : NULL;
-}
-
-static void describe_queue(struct device_info *device, const char *disk)
-{
-	device->model = system_read_line("%s/device/model", disk);
-	device->scheduler = read_scheduler(disk);
-	device->write_cache = system_read_line("%s/queue/write_cache", disk);
-	device->block_size = read_number(disk, "queue/logical_block_size");
-	device->max_request_kb = read_number(disk, "queue/max_sectors_kb");
-	device->queue_requests = read_number(disk, "queue/nr_requests");
-	device->read_ahead_kb = read_number(disk, "queue/read_ahead_kb");
-	device->rotational = read_number(disk, "queue/rotational");
-}
-
-static void describe_stacking(struct device_info *device, const char *folder)
-{
-	scoped(strings_free) string_vec lower = { 0 };
-	scoped(strings_free) string_vec partitions = { 0 };
-
-	list_paths(folder, "slaves/*", &lower);
-	vec_for_each(path, &lower)
-		*vec_add(&device->lower) = read_device_number(*path);
-
-	list_paths(folder, "*/partition", &partitions);
-	vec_for_each(path, &partitions) {
-		*strrchr(*path, '/') = '\0';
-		*vec_add(&device->partitions) = (struct partition_info){
-			.name = alloc_string(basename(*path)),
-			.number = read_device_number(*path),
-			.start_sector = read_number(*path, "start"),
-			.sectors = read_number(*path, "size"),
-		};
-	}
-}
-
-/* A device that has gone again keeps its number for a name. */
-static void describe(struct device_info *device)
-{
-	scoped_free char *link = device_folder(device->number);
-	scoped_free char *folder = realpath(link, NULL);
-
-	if (!folder)
-		return;
-
-	bool is_partition = read_number(folder, "partition");
-	scoped_free char *disk = alloc_printf("%s%s", folder, is_partition ? "/.." : "");
-
-	device_info_offer_name(device, basename(folder));
-	device->label = system_read_line("%s/dm/name", folder);
-	device->sectors = read_number(folder, "size");
-	if (is_partition) {
-		device->disk = read_device_number(disk);
-		device->start_sector = read_number(folder, "start");
-	}
-	describe_queue(device, disk);
-	describe_stacking(device, folder);
-}
-
-int devices_add(struct trace_info *info, uint32_t number, struct error *err)
+static int devices_add(struct trace_info *info, uint32_t number, struct error *err)
 {
 	size_t known = info->devices.count;
 	int index = trace_info_device(info, number, err);
 
 	if (info->devices.count > known)
-		describe(&info->devices.at[index]);
+		sysfs_describe(&info->devices.at[index]);
 	return index;
 }
 
@@ -153,6 +56,19 @@ static const char *advice_for(const char *word)
 	return "lsblk lists the devices";
 }
 
+static uint32_t find_hidden(const char *name)
+{
+	disk_line_vec lines = { 0 };
+	uint32_t number = 0;
+
+	diskstats_read(&lines);
+	vec_for_each(line, &lines)
+		if (!strcmp(line->name, name))
+			number = line->number;
+	vec_free(&lines);
+	return number;
+}
+
 static int find_device(const char *name, uint32_t *number, struct error *err)
 {
 	static const char *const folders[] = { "", "/dev/", "/dev/mapper/" };
@@ -181,7 +97,9 @@ static int find_device(const char *name, uint32_t *number, struct error *err)
 
 	for (char *letter = folder; *letter; letter++)
 		*letter = (char)tolower((unsigned char)*letter);
-	*number = read_device_number(folder);
+	*number = sysfs_number(folder);
+	if (!*number)
+		*number = find_hidden(basename(folder));
 	if (*number)
 		return 0;
 	return fail(err, ENODEV, "%s: %s; %s", name,
@@ -194,8 +112,8 @@ static int add_named(struct trace_info *info, const char *name, struct error *er
 
 	TRY(find_device(name, &number, err));
 
-	scoped_free char *folder = device_folder(number);
-	if (read_device_number(folder) != number)
+	scoped_free char *folder = sysfs_folder(number);
+	if (!folder)
 		return fail(err, ENODEV,
 			    "%s: the kernel has no such block device; lsblk lists the devices",
 			    name);
@@ -204,24 +122,62 @@ static int add_named(struct trace_info *info, const char *name, struct error *er
 
 static int read_list(const char *path, string_vec *names, struct error *err)
 {
+	scoped(strings_free) string_vec lines = { 0 };
 	size_t before = names->count;
 
-	TRY(read_lines(path, "device list", names, err));
+	TRY(read_lines(path, "device list", &lines, err));
+	vec_for_each(line, &lines) {
+		*strchrnul(*line, '#') = '\0';
+		parse_list(*line, "", names);
+	}
 	return names->count > before ? 0 : fail(err, EINVAL, "%s lists no device", path);
+}
+
+static bool covers(const struct trace_info *info, const struct device_info *device)
+{
+	vec_for_each(partition, &device->partitions)
+		if (trace_info_find_device(info, partition->number) >= 0)
+			return true;
+	return trace_info_find_device(info, device->number) >= 0 ||
+	       (device->disk && trace_info_find_device(info, device->disk) >= 0);
+}
+
+/* A multipath head and a bcache show when their bios end only on the devices below them. */
+static int add_witnesses(struct trace_info *info, struct error *err)
+{
+	u64_vec below = { 0 };
+	int result = 0;
+
+	vec_for_each(device, &info->devices) {
+		sysfs_add_paths(device, &below);
+		if (text_matches(device->name, "^bcache[0-9]+$"))
+			vec_for_each(lower, &device->lower)
+				*vec_add(&below) = *lower;
+	}
+	vec_for_each(number, &below) {
+		struct device_info witness = { .number = *number, .name = alloc_string("") };
+
+		sysfs_describe(&witness);
+		if (result >= 0 && !covers(info, &witness))
+			result = devices_add(info, *number, err);
+		device_info_free(&witness);
+	}
+	vec_free(&below);
+	return result;
 }
 
 static int add_every_disk(struct trace_info *info, struct error *err)
 {
 	scoped(strings_free) string_vec disks = { 0 };
 
-	list_paths("/sys/block", "*", &disks);
+	sysfs_list("/sys/block", "*", &disks);
 	vec_for_each(disk, &disks)
-		if (read_number(*disk, "size") && read_device_number(*disk))
-			TRY(devices_add(info, read_device_number(*disk), err));
-	return 0;
+		if (system_read_number(*disk, "size") && sysfs_number(*disk))
+			TRY(devices_add(info, sysfs_number(*disk), err));
+	return add_witnesses(info, err);
 }
 
-int devices_choose(const struct options *options, struct trace_info *info, struct error *err)
+int devices_choose(struct options *options, struct trace_info *info, struct error *err)
 {
 	scoped(strings_free) string_vec listed = { 0 };
 
@@ -235,6 +191,8 @@ int devices_choose(const struct options *options, struct trace_info *info, struc
 	vec_for_each(name, &listed)
 		TRY(add_named(info, *name, err));
 
+	options->names_one_device = info->devices.count == 1;
+	TRY(add_witnesses(info, err));
 	if (info->devices.count > MAX_TARGETS)
 		return fail(err, E2BIG, "more than %d devices; name none to record every disk",
 			    MAX_TARGETS);

@@ -6,6 +6,7 @@
 
 #include "common/values.h"
 #include "format/model/limits.h"
+#include "record/kernel/clock.h"
 
 int host_cpus(const char *list, u64_vec *cpus, struct error *err)
 {
@@ -38,7 +39,7 @@ int host_describe(struct trace_info *info, struct error *err)
 	info->kernel = alloc_string(names.release);
 	info->machine = alloc_string(names.machine);
 	info->boot_id = system_read_line("/proc/sys/kernel/random/boot_id");
-	info->anchor_time = clock_now(CLOCK_MONOTONIC);
+	info->anchor_time = kernel_now();
 	info->anchor_wall = clock_now(CLOCK_REALTIME);
 	return host_cpus("online", &info->cpus, err);
 }

@@ -8,11 +8,8 @@
 
 #define MOUNT_TABLE "/proc/self/mountinfo"
 
-/* Of a filesystem's mounts, the one that shows the most. */
-struct mount_place {
-	char *root, *target; /* without a closing slash */
-	bool is_current;
-};
+/* Another namespace does not tell us of its changes. */
+#define ELSEWHERE_LIFE NS_PER_S
 
 /* The kernel writes a blank or a backslash as three octal digits. */
 static char *folder_name(const char *escaped)
@@ -31,8 +28,15 @@ static char *folder_name(const char *escaped)
 	return name;
 }
 
+static void place_free(struct mount_place *place)
+{
+	free(place->root);
+	free(place->target);
+	*place = (struct mount_place){ 0 };
+}
+
 /* libmount would do this, but has no static library for `make STATIC=1`. */
-static void add_mount(struct mounts *mounts, char *line)
+static void add_mount(struct dict *places, char *line)
 {
 	enum {
 		DEVICE = 2,
@@ -49,57 +53,136 @@ static void add_mount(struct mounts *mounts, char *line)
 		return;
 
 	uint32_t number = device_number(major, minor);
-	struct mount_place *place = dict_slot(&mounts->by_filesystem, &number, sizeof(number));
+	struct mount_place *place = dict_slot(places, &number, sizeof(number));
 	char *root = folder_name(fields[ROOT]);
 
-	if (place->is_current && strlen(place->root) <= strlen(root)) {
+	if (place->root && strlen(place->root) <= strlen(root)) {
 		free(root);
 		return;
 	}
-	free(place->root);
-	free(place->target);
-	*place = (struct mount_place){ root, folder_name(fields[TARGET]), true };
+	place_free(place);
+	*place = (struct mount_place){ root, folder_name(fields[TARGET]) };
 }
 
-void mounts_refresh(struct mounts *mounts)
+static void read_table(const char *path, struct dict *places)
 {
-	scoped_input FILE *table = fopen(MOUNT_TABLE, "re");
+	scoped_input FILE *table = fopen(path, "re");
 	scoped_free char *line = NULL;
 
+	places->value_size = sizeof(struct mount_place);
 	if (!table)
 		return;
-	dict_for_each(entry, &mounts->by_filesystem)
-		((struct mount_place *)dict_value(entry))->is_current = false;
 	for (size_t size = 0; getline(&line, &size, table) > 0;)
-		add_mount(mounts, line);
+		add_mount(places, line);
+}
+
+static void places_free(struct dict *places)
+{
+	dict_for_each(entry, places)
+		place_free(dict_value(entry));
+	dict_free(places);
+}
+
+/* Moves it out of the table. */
+static struct mount_place take_place(struct dict *places, uint32_t number)
+{
+	struct mount_place *found = dict_get(places, &number, sizeof(number));
+	struct mount_place place = { 0 };
+
+	if (found) {
+		place = *found;
+		*found = (struct mount_place){ 0 };
+	}
+	return place;
+}
+
+static bool is_same_place(struct mount_place a, struct mount_place b)
+{
+	if (!a.target || !b.target)
+		return !a.target && !b.target;
+	return !strcmp(a.root, b.root) && !strcmp(a.target, b.target);
+}
+
+static struct mounted *mounted_of(struct mounts *mounts, uint32_t number)
+{
+	struct mounted *mounted = dict_slot(&mounts->by_filesystem, &number, sizeof(number));
+
+	mounted->number = number;
+	return mounted;
+}
+
+void mounts_refresh(struct mounts *mounts, uint64_t now)
+{
+	scoped(places_free) struct dict places = { 0 };
+
+	read_table(MOUNT_TABLE, &places);
+	dict_for_each(entry, &places)
+		mounted_of(mounts, *(const uint32_t *)entry->key);
+	dict_for_each(entry, &mounts->by_filesystem) {
+		struct mounted *mounted = dict_value(entry);
+		scoped(place_free) struct mount_place place = take_place(&places, mounted->number);
+
+		if (is_same_place(place, mounted->now))
+			continue;
+
+		struct mount_place oldest = mounted->before;
+		mounted->before = mounted->now;
+		mounted->now = place;
+		mounted->changed = now;
+		place = oldest;
+	}
 }
 
 void mounts_init(struct mounts *mounts)
 {
 	*mounts = (struct mounts){ .changes = open(MOUNT_TABLE, O_RDONLY | O_CLOEXEC),
-				   .by_filesystem.value_size = sizeof(struct mount_place) };
-	mounts_refresh(mounts);
+				   .by_filesystem.value_size = sizeof(struct mounted) };
+	mounts_refresh(mounts, 0);
 }
 
 void mounts_free(struct mounts *mounts)
 {
 	dict_for_each(entry, &mounts->by_filesystem) {
-		struct mount_place *place = dict_value(entry);
+		struct mounted *mounted = dict_value(entry);
 
-		free(place->root);
-		free(place->target);
+		place_free(&mounted->now);
+		place_free(&mounted->before);
+		place_free(&mounted->elsewhere);
 	}
 	dict_free(&mounts->by_filesystem);
 	close_indirect(&mounts->changes);
 }
 
-char *mounts_place(struct mounts *mounts, uint32_t filesystem, const char *path)
+static const struct mount_place *place_elsewhere(struct mounted *mounted, uint32_t pid,
+						 uint64_t time)
 {
-	const struct mount_place *place =
-		dict_get(&mounts->by_filesystem, &filesystem, sizeof(filesystem));
-	size_t hidden = place ? strlen(place->root) : 0;
+	scoped(places_free) struct dict places = { 0 };
+	scoped_free char *table = alloc_printf("/proc/%u/mountinfo", pid);
+	bool is_fresh = sub_saturating(time, mounted->looked_elsewhere) < ELSEWHERE_LIFE;
 
-	if (!place || strncmp(path, place->root, hidden) != 0 ||
+	if (is_fresh && (mounted->elsewhere.target || mounted->looked_at == pid))
+		return &mounted->elsewhere;
+	read_table(table, &places);
+	place_free(&mounted->elsewhere);
+	mounted->elsewhere = take_place(&places, mounted->number);
+	mounted->looked_elsewhere = time;
+	mounted->looked_at = pid;
+	return &mounted->elsewhere;
+}
+
+char *mounts_place(struct mounts *mounts, uint32_t filesystem, const char *path, uint32_t pid,
+		   uint64_t time)
+{
+	struct mounted *mounted = mounted_of(mounts, filesystem);
+	const struct mount_place *place = time < mounted->changed && mounted->before.target
+						  ? &mounted->before
+						  : &mounted->now;
+
+	if (!place->target)
+		place = place_elsewhere(mounted, pid, time);
+
+	size_t hidden = place->root ? strlen(place->root) : 0;
+	if (!place->root || strncmp(path, place->root, hidden) != 0 ||
 	    (path[hidden] && path[hidden] != '/'))
 		return alloc_printf("[%u,%u]%s", device_major(filesystem), device_minor(filesystem),
 				    path);

@@ -48,7 +48,8 @@ void paths_add(struct paths *paths, size_t cpu, const struct path_record *record
 	free(slot->path);
 	*slot = (struct path_slot){
 		.key = record->key,
-		.path = record->is_whole ? mounts_place(&paths->mounts, record->filesystem, start)
+		.path = record->is_whole ? mounts_place(&paths->mounts, record->filesystem, start,
+							record->pid, record->header.time)
 					 : alloc_printf("...%s", start),
 	};
 }

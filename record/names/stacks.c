@@ -8,7 +8,7 @@
 #include "common/system.h"
 
 /* Past this, the symbols of programs are dropped and read again when they are needed. */
-#define BINARY_MEMORY_LIMIT (128 * MIB)
+#define BINARY_MEMORY_LIMIT (64 * MIB)
 
 struct mapping {
 	uint64_t start, end, offset;
@@ -134,8 +134,7 @@ static const struct symbols *read_binary(struct stack_namer *namer, const char *
 	struct symbols *symbols = dict_slot(&namer->binaries, key, sizeof(key));
 	uint8_t build_id[BUILD_ID_SIZE] = { 0 };
 	symbols_read_elf(symbols, fd, build_id);
-	namer->binary_memory +=
-		symbols->names.capacity + symbols->sorted.capacity * sizeof(struct symbol);
+	namer->binary_memory += symbols_memory(symbols);
 
 	/* A stripped copy must not hide the names of a whole one. */
 	const struct symbols **best = dict_slot(&namer->by_build_id, build_id, BUILD_ID_SIZE);

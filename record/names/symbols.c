@@ -7,6 +7,11 @@
 /* The kernel does not say where a function ends. */
 #define KERNEL_FUNCTION_LIMIT (256 * KIB)
 
+/* Of one program. What lies beyond them is shown as a build-id and an offset. */
+#define SYMBOL_TABLE_LIMIT (48 * MIB)
+#define SYMBOL_LIMIT 2000000
+#define PACKED_NAMES_LIMIT (32 * MIB)
+
 static void add_symbol(struct symbols *symbols, uint64_t address, uint64_t size, const char *name,
 		       size_t name_size)
 {
@@ -60,28 +65,33 @@ static uint64_t file_offset(Elf *program, uint64_t address)
 	return 0;
 }
 
-/* `source` is the program itself or its debugging file. */
-static void add_functions(struct symbols *symbols, Elf *source, Elf *program)
+/* `source` is the program itself or its debugging file, and `fd` is that file. */
+static void add_functions(struct symbols *symbols, int fd, Elf *source, Elf *program)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(source, section));) {
-		GElf_Shdr header;
+		GElf_Shdr header, names;
 		GElf_Sym symbol;
 
 		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) ||
+		    header.sh_size > SYMBOL_TABLE_LIMIT ||
+		    !gelf_getshdr(elf_getscn(source, header.sh_link), &names))
 			continue;
 
+		uint64_t first_name = packed_texts_add(&symbols->packed_names, fd, names.sh_offset,
+						       MIN(names.sh_size, GIB), PACKED_NAMES_LIMIT);
 		Elf_Data *data = elf_getdata(section, NULL);
-		for (int i = 0; gelf_getsym(data, i, &symbol) && symbols->names.count < 256 * MIB;
-		     i++) {
-			const char *name = elf_strptr(source, header.sh_link, symbol.st_name);
+		for (int i = 0;
+		     gelf_getsym(data, i, &symbol) && symbols->sorted.count < SYMBOL_LIMIT; i++) {
 			uint64_t offset = GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size
 						  ? file_offset(program, symbol.st_value)
 						  : 0;
 
-			if (offset && name)
-				add_symbol(symbols, offset, symbol.st_size, name,
-					   MIN(strcspn(name, "\n"), 500));
+			if (offset && symbol.st_name < names.sh_size &&
+			    first_name + symbol.st_name <= UINT32_MAX)
+				*vec_add(&symbols->sorted) =
+					(struct symbol){ offset, MIN(symbol.st_size, UINT32_MAX),
+							 first_name + symbol.st_name };
 		}
 	}
 }
@@ -117,7 +127,7 @@ static void add_debugging_file(struct symbols *symbols, Elf *program, const uint
 		alloc_printf("/usr/lib/debug/.build-id/%.2s/%s.debug", digits.at, digits.at + 2);
 	scoped_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
 	Elf *debugging = elf_begin(fd, ELF_C_READ, NULL);
-	add_functions(symbols, debugging, program);
+	add_functions(symbols, fd, debugging, program);
 	elf_end(debugging);
 }
 
@@ -128,7 +138,7 @@ void symbols_read_elf(struct symbols *symbols, int fd, uint8_t build_id[static B
 	Elf *program = elf_begin(fd, ELF_C_READ, NULL);
 	if (read_build_id(program, build_id))
 		add_debugging_file(symbols, program, build_id);
-	add_functions(symbols, program, program);
+	add_functions(symbols, fd, program, program);
 	elf_end(program);
 	vec_sort(&symbols->sorted, by_address);
 }
@@ -137,6 +147,12 @@ void symbols_free(struct symbols *symbols)
 {
 	vec_free(&symbols->sorted);
 	vec_free(&symbols->names);
+	packed_texts_free(&symbols->packed_names);
+}
+
+size_t symbols_memory(const struct symbols *symbols)
+{
+	return symbols->sorted.count * sizeof(struct symbol) + symbols->packed_names.packed.count;
 }
 
 const char *symbols_find(const struct symbols *symbols, uint64_t address, uint64_t *offset)
@@ -156,7 +172,10 @@ const char *symbols_find(const struct symbols *symbols, uint64_t address, uint64
 
 	const struct symbol *symbol = &symbols->sorted.at[after - 1];
 	*offset = address - symbol->address;
-	return *offset < symbol->size ? (const char *)symbols->names.at + symbol->name : NULL;
+	if (*offset >= symbol->size)
+		return NULL;
+	return symbols->names.count ? (const char *)symbols->names.at + symbol->name
+				    : packed_texts_find(&symbols->packed_names, symbol->name);
 }
 
 void append_build_id(byte_vec *text, const uint8_t build_id[static BUILD_ID_SIZE])

@@ -3,6 +3,7 @@
 
 #include "common/error.h"
 #include "common/vec.h"
+#include "record/names/packed_texts.h"
 
 #define BUILD_ID_SIZE 20
 
@@ -15,7 +16,8 @@ struct symbol {
 /* Start from zeroes. A file's addresses are offsets into it. */
 struct symbols {
 	VEC(struct symbol) sorted;
-	byte_vec names;
+	byte_vec names;			  /* the kernel's */
+	struct packed_texts packed_names; /* a file's */
 };
 
 int symbols_read_kernel(struct symbols *symbols, struct error *err);
@@ -24,7 +26,9 @@ int symbols_read_kernel(struct symbols *symbols, struct error *err);
 void symbols_read_elf(struct symbols *symbols, int fd, uint8_t build_id[static BUILD_ID_SIZE]);
 void symbols_free(struct symbols *symbols);
 
-/* NULL when no function holds the address. */
+size_t symbols_memory(const struct symbols *symbols);
+
+/* NULL when no function holds the address. It lasts until the next call. */
 const char *symbols_find(const struct symbols *symbols, uint64_t address, uint64_t *offset);
 
 /* Forty hexadecimal digits. */

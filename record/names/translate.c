@@ -3,7 +3,6 @@
 #include <time.h>
 
 #include "bpf/categories.h"
-#include "record/names/devices.h"
 
 #define CROWDED_MEMORY (16 * MIB)
 
@@ -14,6 +13,7 @@ int translator_init(struct translator *translator, struct trace_info *info,
 
 	clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
 	*translator = (struct translator){ .info = info, .kernel = kernel, .jiffy = jiffy.tv_nsec };
+	roster_init(&translator->roster, info);
 	tasks_init(&translator->tasks, &translator->names);
 	paths_init(&translator->paths, &translator->names);
 	if (info->stacks)
@@ -27,6 +27,7 @@ void translator_free(struct translator *translator)
 {
 	if (!translator->info)
 		return;
+	roster_free(&translator->roster);
 	tasks_free(&translator->tasks);
 	paths_free(&translator->paths);
 	stack_namer_free(&translator->stacks);
@@ -152,7 +153,9 @@ static void translate_span(struct translator *translator, size_t cpu,
 	event->bytes = record->bytes;
 	event->flags = record->flags;
 	event->error = record->error;
-	if (event->kind == EVENT_FILE_SYNC)
+	if (event->kind != EVENT_FILE_SYNC)
+		event->call_filesystem = record->filesystem;
+	else
 		translator->slowest = MAX(translator->slowest, event->duration);
 	if (record->file.inode) {
 		struct origin origin = origin_of_file(translator, cpu, &record->file);
@@ -168,12 +171,15 @@ int translate(struct translator *translator, size_t cpu, const struct record_hea
 		paths_add(&translator->paths, cpu, (const struct path_record *)record);
 		return 0;
 	}
-	if (unlikely(record->device != translator->last_device_number)) {
-		int device = devices_add(translator->info, record->device, err);
+	if (unlikely(record->device != translator->last_device_number ||
+		     record->incarnation != translator->last_incarnation)) {
+		int device =
+			roster_find(&translator->roster, record->device, record->incarnation, err);
 
 		TRY(device);
 		translator->last_device = device;
 		translator->last_device_number = record->device;
+		translator->last_incarnation = record->incarnation;
 	}
 	*event = (struct event){
 		.time = record->time,

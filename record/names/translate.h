@@ -5,6 +5,7 @@
 #include "record/kernel/features.h"
 #include "record/names/paths.h"
 #include "record/names/request_ids.h"
+#include "record/names/roster.h"
 #include "record/names/stacks.h"
 #include "record/names/task_names.h"
 
@@ -12,6 +13,7 @@ struct translator {
 	struct trace_info *info;
 	const struct kernel *kernel;
 	struct names names;
+	struct roster roster;
 	struct tasks tasks;
 	struct paths paths;
 	struct stack_namer stacks;
@@ -19,6 +21,7 @@ struct translator {
 	uint64_t jiffy;
 	uint64_t slowest; /* I/O or fsync, since the caller last cleared it */
 	uint32_t last_device_number;
+	uint8_t last_incarnation;
 	uint16_t last_device;
 	uint64_t round_start; /* when the rings were last all empty */
 };

@@ -10,9 +10,7 @@
 
 static char *default_name(const struct options *options, const struct trace_info *info)
 {
-	bool named_one = info->devices.count == 1 && options_name_devices(options);
-
-	return alloc_string(named_one ? info->devices.at[0].name : info->host);
+	return alloc_string(options->names_one_device ? info->devices.at[0].name : info->host);
 }
 
 static int check_folder(const char *folder, bool may_create, struct error *err)
@@ -32,9 +30,11 @@ static int check_folder(const char *folder, bool may_create, struct error *err)
 int destination_plan(struct destination *destination, const struct options *options,
 		     const struct trace_info *info, struct error *err)
 {
-	if (options->name && !strcmp(options->name, "-")) {
+	bool is_piped = options->name && !strcmp(options->name, "-");
+
+	if (is_piped || options->acts_as_blktrace) {
 		destination->is_one_file = true;
-		if (isatty(STDOUT_FILENO))
+		if (is_piped && isatty(STDOUT_FILENO))
 			return fail(err, EINVAL,
 				    "standard output is a terminal; redirect it, or pipe it to "
 				    "blktape-parse -");

@@ -29,6 +29,7 @@ struct save {
 	char *temporary;
 	FILE *file;
 	pthread_t thread;
+	bool has_thread;
 	atomic_bool is_done;
 	int result;
 	struct error err;
@@ -178,7 +179,8 @@ static int end_save(struct flight *flight, struct error *err)
 
 	if (!save)
 		return 0;
-	pthread_join(save->thread, NULL);
+	if (save->has_thread)
+		pthread_join(save->thread, NULL);
 	vec_for_each(segment, &save->segments)
 		segment_release(*segment);
 	vec_free(&save->segments);
@@ -203,8 +205,14 @@ int flight_save(struct flight *flight, uint64_t now, bool is_last, struct error 
 	save->base = flight->destination->base;
 	save->temporary =
 		alloc_printf("%s/.blktape-%s", flight->destination->folder, save->info.id);
-	if (pthread_create(&save->thread, NULL, run_save, save))
-		abort();
+	int refusal = pthread_create(&save->thread, NULL, run_save, save);
+	save->has_thread = !refusal;
+	if (refusal) {
+		program_say(
+			"warning: cannot start a thread (%s), so events may be lost while saving",
+			strerror(refusal));
+		run_save(save);
+	}
 
 	if (flight->ignored_triggers)
 		program_say("%s more triggers came too soon after another",

@@ -2,12 +2,18 @@
 
 #include <fcntl.h>
 #include <pwd.h>
+#include <sys/stat.h>
 
 #include "common/program.h"
 #include "common/system.h"
+#include "record/kernel/clock.h"
+#include "record/kernel/probes.h"
 
 #define COMMAND_LINE_LIMIT 1024
 #define NAMES_LIMIT (16 * MIB)
+
+/* The kernel gives it this inode number. */
+#define FIRST_PID_NAMESPACE 0xeffffffcu
 
 /* The file alone: a directory service may be the very thing that hangs. */
 static void read_users(struct sampler *sampler)
@@ -23,6 +29,13 @@ static void read_users(struct sampler *sampler)
 		if (!*name)
 			*name = alloc_string(user->pw_name);
 	}
+}
+
+static bool is_in_pid_namespace(void)
+{
+	struct stat namespace;
+
+	return !stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != FIRST_PID_NAMESPACE;
 }
 
 int sampler_init(struct sampler *sampler, const struct options *options, struct trace_info *info,
@@ -43,6 +56,10 @@ int sampler_init(struct sampler *sampler, const struct options *options, struct 
 				    "iterator (%s)",
 				    strerror(errno));
 	}
+	if (!sampler->iterator && !options->no_block && is_in_pid_namespace())
+		probes_note_unavailable(info, GAP_TASK_IO, "the I/O rates of tasks",
+					"/proc shows the ids of a pid namespace, which block "
+					"events do not have; use --task-backend bpf");
 	read_users(sampler);
 	info->task_backend = alloc_string(sampler->iterator	   ? "bpf"
 					  : options->scans_threads ? "procfs-htop"
@@ -95,7 +112,7 @@ static int write_task(struct sampler *sampler, struct task_sample sample, uint64
 
 int sampler_run(struct sampler *sampler, struct writer *writer, struct error *err)
 {
-	uint64_t now = clock_now(CLOCK_MONOTONIC), period = sampler->options->task_period;
+	uint64_t now = kernel_now(), period = sampler->options->task_period;
 
 	if (now < sampler->due)
 		return 0;

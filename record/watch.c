@@ -1,0 +1,231 @@
+#include "record/watch.h"
+
+#include <sys/timerfd.h>
+
+#include "common/system.h"
+#include "common/text.h"
+#include "format/model/limits.h"
+#include "format/model/names.h"
+#include "record/kernel/clock.h"
+
+/* Every second flush. */
+#define PERIOD (900 * NS_PER_MS)
+
+#define SMALLEST_STEP NS_PER_MS
+
+/* A timer that never expires, and is cancelled by each step. */
+static void await_step(const struct watch *watch)
+{
+	timerfd_settime(watch->clock_steps, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+			&(struct itimerspec){ .it_value.tv_sec = UINT32_MAX }, NULL);
+}
+
+void watch_init(struct watch *watch, struct roster *roster, struct writer *writer,
+		bool reads_counters)
+{
+	*watch = (struct watch){ roster, writer, reads_counters,
+				 .clock_steps = timerfd_create(CLOCK_REALTIME,
+							       TFD_NONBLOCK | TFD_CLOEXEC) };
+	await_step(watch);
+}
+
+void watch_free(struct watch *watch)
+{
+	if (!watch->roster)
+		return;
+	close_indirect(&watch->clock_steps);
+	vec_free(&watch->devices);
+	batch_free(&watch->payloads);
+}
+
+static int write_change(struct watch *watch, enum change change, unsigned device, const char *text,
+			struct error *err)
+{
+	batch_clear(&watch->payloads);
+
+	struct event event = { .kind = EVENT_CHANGE,
+			       .time = kernel_now(),
+			       .change = change,
+			       .task = &no_task,
+			       .payload = batch_add_payload(&watch->payloads, text, strlen(text)),
+			       .device = device,
+			       .cpu = NO_CPU };
+	return writer_add(watch->writer, &event, err);
+}
+
+int watch_clock(struct watch *watch, struct error *err)
+{
+	struct trace_info *info = watch->roster->info;
+
+	await_step(watch);
+
+	uint64_t now = kernel_now(), wall = clock_now(CLOCK_REALTIME);
+	uint64_t expected = trace_info_wall_time(info, now);
+	uint64_t step = MAX(wall, expected) - MIN(wall, expected);
+
+	if (step < SMALLEST_STEP)
+		return 0;
+	if (info->clock_steps.count < 2 * LIMIT_CLOCK_STEPS) {
+		*vec_add(&info->clock_steps) = now;
+		*vec_add(&info->clock_steps) = wall;
+	}
+
+	scoped_free char *text = alloc_printf("%s by %s", wall > expected ? "forward" : "back",
+					      text_duration(step).text);
+	return write_change(watch, CHANGE_CLOCK, NO_DEVICE, text, err);
+}
+
+static bool is_recorded(const struct trace_info *info, uint32_t number)
+{
+	vec_for_each(device, &info->devices)
+		vec_for_each(partition, &device->partitions)
+			if (partition->number == number)
+				return true;
+	return trace_info_find_device(info, number) >= 0;
+}
+
+int watch_mounts(struct watch *watch, struct mounts *mounts, struct error *err)
+{
+	uint64_t now = kernel_now();
+
+	mounts_refresh(mounts, now);
+	dict_for_each(entry, &mounts->by_filesystem) {
+		const struct mounted *mounted = dict_value(entry);
+		const struct mount_place *place =
+			mounted->now.target ? &mounted->now : &mounted->before;
+
+		if (mounted->changed != now || !is_recorded(watch->roster->info, mounted->number))
+			continue;
+
+		scoped_free char *text = alloc_printf("%u,%u on %s", device_major(mounted->number),
+						      device_minor(mounted->number),
+						      *place->target ? place->target : "/");
+		TRY(write_change(watch, mounted->now.target ? CHANGE_MOUNT : CHANGE_UNMOUNT,
+				 NO_DEVICE, text, err));
+	}
+	return 0;
+}
+
+static bool have_same_partitions(const struct device_info *a, const struct device_info *b)
+{
+	if (a->partitions.count != b->partitions.count)
+		return false;
+	for (size_t i = 0; i < a->partitions.count; i++)
+		if (a->partitions.at[i].start_sector != b->partitions.at[i].start_sector ||
+		    a->partitions.at[i].sectors != b->partitions.at[i].sectors)
+			return false;
+	return true;
+}
+
+/* The trace's description becomes the latest. A device that is being removed keeps its last. */
+static int follow_layout(struct watch *watch, unsigned index, struct error *err)
+{
+	struct device_info *known = &watch->roster->info->devices.at[index];
+	scoped(device_info_free) struct device_info now = { .number = known->number };
+
+	sysfs_describe_layout(&now);
+	if (!now.sectors)
+		return 0;
+	if (now.label && known->label && strcmp(now.label, known->label) != 0) {
+		scoped_free char *text = alloc_printf("%s is now %s", known->label, now.label);
+
+		TRY(write_change(watch, CHANGE_RENAME, index, text, err));
+	}
+	if (now.sectors != known->sectors || !have_same_partitions(&now, known)) {
+		scoped_free char *text =
+			alloc_printf("%s has %s and %zu partitions", known->name,
+				     text_size(now.sectors << 9).text, now.partitions.count);
+
+		TRY(write_change(watch, CHANGE_RESIZE, index, text, err));
+	}
+
+	struct device_info before = *known;
+	known->sectors = now.sectors;
+	known->label = now.label;
+	known->partitions = now.partitions;
+	now.label = before.label;
+	now.partitions = before.partitions;
+	return 0;
+}
+
+/* With iostats off, a device's counters stand still. */
+static bool keeps_counters(const struct device_info *device)
+{
+	scoped_free char *folder = sysfs_folder(device->disk ? device->disk : device->number);
+	scoped_free char *iostats = folder ? system_read_line("%s/queue/iostats", folder) : NULL;
+
+	/* Most bio-based drivers count whatever it says. */
+	return !iostats || *iostats != '0' || !device->scheduler;
+}
+
+static int meet(struct watch *watch, unsigned index, struct error *err)
+{
+	const struct device_info *device = &watch->roster->info->devices.at[index];
+
+	watch->devices.at[index] =
+		(struct watched_device){ .was_met = true, .is_counted = keeps_counters(device) };
+	if (!device->generation)
+		return 0;
+
+	scoped_free char *text = alloc_printf("the number is now that of %s", device_title(device));
+	return write_change(watch, CHANGE_REPLACEMENT, index, text, err);
+}
+
+static int write_counters(struct watch *watch, struct event reading,
+			  const struct counters *counters, struct error *err)
+{
+	batch_clear(&watch->payloads);
+	reading.payload = counters_pack(counters, &watch->payloads);
+	return writer_add(watch->writer, &reading, err);
+}
+
+static int take_lines(struct watch *watch, const disk_line_vec *lines, struct event reading,
+		      bool is_edge, struct error *err)
+{
+	u64_vec busy = { 0 };
+	int result = 0;
+
+	vec_for_each(line, lines) {
+		if (trace_info_find_device(watch->roster->info, line->number) < 0)
+			continue;
+
+		int index = roster_find(watch->roster, line->number, 0, err);
+		struct watched_device *device = vec_slot(&watch->devices, index);
+
+		if ((!is_edge &&
+		     !memcmp(&device->stored, &line->counters, sizeof(device->stored))) ||
+		    !roster_is_present(watch->roster, index))
+			continue;
+		device->stored = line->counters;
+		reading.device = *vec_add(&busy) = index;
+		if (result >= 0 && device->is_counted)
+			result = write_counters(watch, reading, &line->counters, err);
+	}
+	/* Afterwards, so that the events stay in time order. */
+	vec_for_each(index, &busy)
+		if (result >= 0)
+			result = follow_layout(watch, *index, err);
+	vec_free(&busy);
+	return result;
+}
+
+int watch_devices(struct watch *watch, bool is_edge, struct error *err)
+{
+	struct event reading = { .kind = EVENT_COUNTERS, .task = &no_task, .cpu = NO_CPU };
+	disk_line_vec lines = { 0 };
+
+	if (!watch->reads_counters || (!is_edge && kernel_now() < watch->due))
+		return 0;
+	for (size_t i = 0; i < watch->roster->info->devices.count; i++)
+		if (!vec_slot(&watch->devices, i)->was_met)
+			TRY(meet(watch, i, err));
+
+	reading.time = kernel_now();
+	diskstats_read(&lines);
+	reading.duration = kernel_now() - reading.time;
+	watch->due = reading.time + PERIOD;
+
+	int result = take_lines(watch, &lines, reading, is_edge, err);
+	vec_free(&lines);
+	return result;
+}

@@ -1,0 +1,88 @@
+#include "track/audit.h"
+
+/* A reading this close to an end of the window stands for that end. */
+#define NEAR_EDGE (100 * NS_PER_MS)
+
+void audit_add_bytes(struct audit *audit, uint64_t time, enum io_class class, uint32_t flags,
+		     uint32_t bytes)
+{
+	if (unlikely(!class_has_sectors(class)))
+		return;
+	audit_note_size(audit, class, flags, bytes);
+	class = audited_class(class, flags);
+	audit->moved[class] += bytes;
+	if (likely(time > audit->last.end))
+		return;
+	audit->last.moved_meanwhile[class] += bytes;
+	if (time <= audit->first.end)
+		audit->first.moved_meanwhile[class] += bytes;
+}
+
+void audit_add_reading(struct audit *audit, const struct event *counters, bool has_open_io)
+{
+	struct counters kernel = counters_unpack(counters);
+	struct audit_reading reading = {
+		.time = counters->time,
+		.end = event_end_time(counters),
+		.kernel = { kernel.of[KERNEL_SECTORS_READ] << 9,
+			    kernel.of[KERNEL_SECTORS_WRITTEN] << 9,
+			    kernel.of[KERNEL_SECTORS_DISCARDED] << 9 },
+		/* The kernel reads its counters one by one, so an I/O can slip between two. */
+		.in_flight = MIN(kernel.of[KERNEL_IN_FLIGHT], INT32_MAX) + has_open_io,
+	};
+	bool starts_over = !audit->readings;
+
+	for (int class = 0; class < AUDITED_CLASSES; ++class) {
+		reading.moved[class] = audit->moved[class];
+		starts_over |= reading.kernel[class] < audit->last.kernel[class];
+	}
+	if (starts_over) {
+		audit->first = reading;
+		audit->readings = 0;
+	}
+	audit->last = reading;
+	audit->readings++;
+}
+
+/* Some drivers count an I/O when it begins, so one that is in flight may be on either side. */
+static uint64_t slack_at(const struct audit *audit, const struct audit_reading *reading, int class)
+{
+	return add_saturating(reading->moved_meanwhile[class],
+			      reading->in_flight * audit->largest[class]);
+}
+
+struct audit_result audit_judge(const struct audit *audit, uint64_t start, uint64_t end)
+{
+	const struct audit_reading *first = &audit->first, *last = &audit->last;
+	struct audit_result result = { .is_whole = true };
+	bool moved_any = false, counts_any = false;
+	uint64_t worst = 0;
+
+	if (audit->readings < 2)
+		return (struct audit_result){ 0 };
+	for (int class = 0; class < AUDITED_CLASSES; ++class) {
+		uint64_t kernel = result.kernel[class] = last->kernel[class] - first->kernel[class];
+		uint64_t traced = result.traced[class] = last->moved[class] - first->moved[class];
+		uint64_t difference = MAX(kernel, traced) - MIN(kernel, traced);
+
+		if (difference > add_saturating(slack_at(audit, first, class),
+						slack_at(audit, last, class)) &&
+		    difference > worst) {
+			worst = difference;
+			result.worst = class;
+		}
+		if (first->moved[class] && sub_saturating(first->time, start) > NEAR_EDGE)
+			result.is_whole = false;
+		if (audit->moved[class] > last->moved[class] &&
+		    sub_saturating(end, last->time) > NEAR_EDGE)
+			result.is_whole = false;
+		moved_any |= traced != 0;
+		counts_any |= last->kernel[class] != 0;
+	}
+	/* Some drivers keep no counters at all. */
+	if (moved_any && !counts_any)
+		return (struct audit_result){ 0 };
+	result.is_checked = true;
+	result.differs = worst;
+	return result;
+}

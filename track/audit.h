@@ -1,0 +1,56 @@
+/*
+ * Checks the bytes that the tracker saw a device move against the kernel's own counters, between
+ * the first and the last time that the recorder read them.
+ */
+#pragma once
+
+#include "format/model/counters.h"
+#include "track/io.h"
+
+/* The kernel counts reads, writes and discards apart, in the order of their classes. */
+#define AUDITED_CLASSES (CLASS_DISCARD + 1)
+
+struct audit_reading {
+	uint64_t time, end; /* when it was taken */
+	uint64_t kernel[AUDITED_CLASSES], moved[AUDITED_CLASSES];
+	uint64_t moved_meanwhile[AUDITED_CLASSES];
+	uint64_t in_flight;
+};
+
+struct audit {
+	uint64_t moved[AUDITED_CLASSES];
+	uint32_t largest[AUDITED_CLASSES];
+	struct audit_reading first, last;
+	uint64_t readings;
+};
+
+struct audit_result {
+	bool is_checked, differs;
+	bool is_whole; /* the readings span all the I/O */
+	uint64_t kernel[AUDITED_CLASSES], traced[AUDITED_CLASSES];
+	enum io_class worst; /* if it differs */
+};
+
+/* To the kernel, a secure erase is a write. */
+static inline enum io_class audited_class(enum io_class class, uint32_t flags)
+{
+	return unlikely(flags & FLAG_SECURE_ERASE) && class == CLASS_DISCARD ? CLASS_WRITE : class;
+}
+
+static inline void audit_note_size(struct audit *audit, enum io_class class, uint32_t flags,
+				   uint32_t bytes)
+{
+	if (likely(class_has_sectors(class))) {
+		uint32_t *largest = &audit->largest[audited_class(class, flags)];
+
+		*largest = MAX(*largest, bytes);
+	}
+}
+
+void audit_add_bytes(struct audit *audit, uint64_t time, enum io_class class, uint32_t flags,
+		     uint32_t bytes);
+
+/* `has_open_io` is whether the tracker has anything in flight on the device. */
+void audit_add_reading(struct audit *audit, const struct event *counters, bool has_open_io);
+
+struct audit_result audit_judge(const struct audit *audit, uint64_t start, uint64_t end);

@@ -1,0 +1,287 @@
+/*
+ * Links the devices of a stack. Most drivers announce each bio that they pass down with an A, and
+ * its end with a C. These do not:
+ *
+ * - bcache has no A, and reports its C on the backing device, at that device's sector.
+ * - An NVMe multipath head has a C only for the first bio of each request on a path.
+ * - A request-based dm map passes whole requests down, after their D.
+ */
+#include "track/state.h"
+
+/* Where make-bcache puts the data on a backing device, unless told otherwise. */
+#define BCACHE_DATA_OFFSET 16
+
+/* Devices that are searched one by one. */
+#define SPECIAL_LIMIT 64
+
+#define EXTENDED_MAJOR 259
+
+static const struct device_info *info_of(const struct tracker *tracker, const struct device *device)
+{
+	return &tracker->info->devices.at[device->index];
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+static void add_cache(struct tracker *tracker, struct device *device)
+{
+	device->role = ROLE_BCACHE;
+	if (tracker->caches.count < SPECIAL_LIMIT)
+		*vec_add(&tracker->caches) = device;
+}
+
+void layers_add_device(struct tracker *tracker, struct device *device)
+{
+	const struct device_info *info = info_of(tracker, device);
+
+	if (starts_with(info->name, "bcache"))
+		add_cache(tracker, device);
+	if (starts_with(info->name, "nvme"))
+		device->role = ROLE_NVME;
+	if (device->role == ROLE_NVME && info->disk &&
+	    tracker->nvme_partitions.count < SPECIAL_LIMIT)
+		*vec_add(&tracker->nvme_partitions) = device;
+}
+
+struct device *layers_find_upper(const struct tracker *tracker, const struct event *remap)
+{
+	uint32_t from = remap_from(remap);
+	struct device **upper = dict_get(&tracker->by_number, &from, sizeof(from));
+
+	if (upper)
+		return (*upper)->index != remap->device ? *upper : NULL;
+	/* Only a partition of the head may have been recorded. */
+	vec_for_each(partition, &tracker->nvme_partitions) {
+		const struct device_info *info = info_of(tracker, *partition);
+
+		if (info->disk == from &&
+		    (!remap->bytes || remap->from_sector - info->start_sector < info->sectors))
+			return *partition;
+	}
+	return NULL;
+}
+
+static struct piece *find_in_request(struct device *upper, const struct event *remap)
+{
+	struct list *node = upper->requests_by_age.previous;
+
+	for (int left = SEARCH_LIMIT; left && node != &upper->requests_by_age;
+	     left--, node = node->previous) {
+		struct issued *issued = issued_of(container_of(node, struct waiter, by_age));
+
+		if (issued->state != ISSUED_ON_DEVICE || issued->position != remap->from_sector ||
+		    issued->bytes_left != remap->bytes ||
+		    !same_operation(issued->request.flags, remap->flags))
+			continue;
+		issued->request.has_children = true;
+		list_for_each(member, &issued->pieces)
+			piece_on_list(member)->bio->io.has_children = true;
+		return list_is_empty(&issued->pieces) ? NULL : piece_on_list(issued->pieces.next);
+	}
+	return NULL;
+}
+
+struct piece *layers_find_parent(struct tracker *tracker, struct device *upper,
+				 struct device *device, const struct event *remap)
+{
+	/* No other NVMe disk passes bios on. */
+	if (unlikely(upper->role == ROLE_NVME) && !upper->notes.has_issues) {
+		upper->role = ROLE_HEAD;
+		upper->notes.has_issues = upper->notes.takes_requests = true;
+	}
+	if (likely(!upper->notes.has_issues))
+		return find_source(tracker, upper, remap->from_sector, remap);
+
+	/* On a path, the A stands for the Q. */
+	device->passer = upper;
+	device->notes.has_queues |= upper->notes.has_queues;
+	return upper->role == ROLE_HEAD ? find_source(tracker, upper, remap->from_sector, remap)
+					: find_in_request(upper, remap);
+}
+
+static bool is_or_holds(const struct device_info *device, uint64_t number)
+{
+	vec_for_each(partition, &device->partitions)
+		if (partition->number == number)
+			return true;
+	return device->number == number;
+}
+
+/* A classic trace does not say what lies below a device. */
+static bool may_lie_below(const struct device_info *lower, const struct device_info *upper)
+{
+	vec_for_each(number, &upper->lower)
+		if (is_or_holds(lower, *number))
+			return true;
+	return !upper->lower.count && lower != upper;
+}
+
+/* The cache's own sectors say nothing, but the thread that queued a bio passes it on at once. */
+static struct piece *newest_of_thread(const struct device *cache, const struct event *event)
+{
+	if (list_is_empty(&cache->pieces_by_age))
+		return NULL;
+
+	struct piece *piece = piece_on_list(cache->pieces_by_age.previous);
+	const struct io *io = &piece->bio->io;
+	bool fits = io->submitter->tid == event->task->tid &&
+		    same_operation(io->flags, event->flags) && event->bytes <= io->bytes;
+
+	return fits ? piece : NULL;
+}
+
+struct piece *layers_find_cached(struct tracker *tracker, const struct device *device,
+				 uint64_t sector, const struct event *event)
+{
+	struct piece *by_sector = NULL, *by_thread = NULL;
+
+	vec_for_each(cache, &tracker->caches) {
+		const struct device_info *info = info_of(tracker, *cache);
+
+		if (device->role == ROLE_BCACHE || !may_lie_below(info_of(tracker, device), info))
+			continue;
+
+		struct piece *piece =
+			sector >= BCACHE_DATA_OFFSET
+				? find_source(tracker, *cache, sector - BCACHE_DATA_OFFSET, event)
+				: NULL;
+		if (piece && (!by_sector || piece->waiter.since > by_sector->waiter.since))
+			by_sector = piece;
+		if (!by_thread && info->lower.count)
+			by_thread = newest_of_thread(*cache, event);
+	}
+	return by_sector ? by_sector : by_thread;
+}
+
+bool layers_is_from_another(const struct tracker *tracker, const struct event *remap)
+{
+	const struct device_info *info = &tracker->info->devices.at[remap->device];
+	uint32_t from = remap_from(remap);
+
+	if (is_or_holds(info, from) || device_major(from) == EXTENDED_MAJOR)
+		return false;
+	/* Without a description, a partition shows only by its major number. */
+	return info->sectors || device_major(from) != device_major(info->number);
+}
+
+void layers_note_outsider(struct device *device, const struct io *io)
+{
+	const char *comm = io->owner.task->comm;
+
+	if (io->is_selected &&
+	    (starts_with(comm, "kworker/") || starts_with(comm, "dmcrypt_write") ||
+	     (starts_with(comm, "md") && strstr(comm, "_raid"))))
+		device->notes.ownerless++;
+}
+
+static unsigned fits_whole(const struct waiter *waiter, const struct event *event)
+{
+	const struct io *io = &piece_of(waiter)->bio->io;
+
+	return io->bytes == event->bytes && same_operation(io->flags, event->flags) &&
+	       piece_sector(piece_of(waiter)) == io->sector;
+}
+
+static struct bio *find_completed(const struct device *cache, const struct event *event)
+{
+	if (event->id)
+		return find_by_id(cache, event->id);
+
+	struct piece *piece =
+		find_waiting(cache, event->sector - BCACHE_DATA_OFFSET, fits_whole, event);
+	return piece ? piece->bio : NULL;
+}
+
+/* In a classic trace it may have any name, and shows only by what it does. */
+static void discover_cache(struct tracker *tracker, const struct event *event)
+{
+	for (size_t i = 0; i < MIN(tracker->devices.count, SPECIAL_LIMIT); i++) {
+		struct device *other = tracker->devices.at[i];
+
+		if (other && other->role == ROLE_PLAIN && !other->notes.has_issues &&
+		    !other->notes.has_completions && find_completed(other, event))
+			add_cache(tracker, other);
+	}
+}
+
+int layers_take_completion(struct tracker *tracker, struct device *device,
+			   const struct event *event)
+{
+	bool takes_requests = device->notes.has_issues || info_of(tracker, device)->scheduler;
+
+	if (unlikely(device->role == ROLE_HEAD)) {
+		struct bio *bio = find_by_id(device, event->id);
+
+		/* One that reached no path has failed here. */
+		if (bio && !bio->io.has_children)
+			return bio_complete(tracker, device, bio, event);
+		return bio ? bio->io.is_selected : is_selected_alone(tracker, event);
+	}
+	if (takes_requests)
+		discover_cache(tracker, event);
+	vec_for_each(cache, &tracker->caches) {
+		struct bio *bio = *cache != device && (event->id || takes_requests)
+					  ? find_completed(*cache, event)
+					  : NULL;
+
+		if (bio && !find_by_id(device, event->id)) {
+			(*cache)->notes.has_completions = true;
+			return bio_complete(tracker, *cache, bio, event);
+		}
+	}
+	/* It ends a bio of a bcache that was not recorded. */
+	if (takes_requests && !table_find(&device->requests, request_key(event)))
+		return is_selected_alone(tracker, event);
+	return -1;
+}
+
+/* The head's bio is the very same one, or a part of it. */
+static void complete_on_head(struct tracker *tracker, struct device *head, struct bio *bio,
+			     const struct bio *part)
+{
+	struct io *io = &bio->io;
+
+	bio->is_suspect |= part->io.outcome != OUTCOME_DONE;
+	bio->bytes_below += part->io.bytes;
+	io->has_request = true;
+	io->merges += part->io.merges;
+	io->requeues += part->io.requeues;
+	io->first_issue = MIN(io->first_issue, part->io.first_issue);
+	if (io->slowest_request == NO_TIME ||
+	    (part->io.slowest_request != NO_TIME && part->io.slowest_request > io->slowest_request))
+		io->slowest_request = part->io.slowest_request;
+	if (part->io.error)
+		io->error = part->io.error;
+	head->notes.has_completions = true;
+	count_moved(tracker, head, io->class, io->flags, part->io.bytes);
+	report_transfer(tracker, io, part->io.bytes);
+	if (bio->bytes_below < io->bytes)
+		return;
+	io->complete = part->io.complete;
+	container_of(bio->pieces.next, struct piece, of_bio)->steps = part->io.steps;
+	bio_end(tracker, head, bio, OUTCOME_DONE);
+}
+
+void layers_end_bio(struct tracker *tracker, struct bio *bio)
+{
+	while (!list_is_empty(&bio->lowers)) {
+		struct bio *lower = container_of(bio->lowers.next, struct bio, of_upper);
+
+		list_remove(&lower->of_upper);
+		lower->upper = NULL;
+		if (bio_has_vanished(lower))
+			bio_end(tracker, tracker->devices.at[lower->io.device], lower,
+				OUTCOME_CLIPPED);
+	}
+	if (!bio->upper)
+		return;
+
+	struct device *above = tracker->devices.at[bio->upper->io.device];
+
+	list_remove(&bio->of_upper);
+	if (unlikely(above->role == ROLE_HEAD) && bio->io.complete != NO_TIME)
+		complete_on_head(tracker, above, bio->upper, bio);
+}
