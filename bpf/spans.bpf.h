@@ -27,13 +27,13 @@ static __always_inline void span_commit(struct span_record *record, __u32 kind)
 static __always_inline struct span_record *span_claim_call(const struct call *call, __s64 result)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	struct file_stamp file = stamp_open_file((struct file *)call->file);
+	struct file *open_file = (struct file *)call->file;
+	struct file_stamp file = stamp_open_file(open_file);
 	struct span_record *record = span_claim(call->device, call->start);
 
 	if (record) {
 		record->file = file;
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		record->filesystem = BPF_CORE_READ((struct file *)call->file, f_inode, i_sb, s_dev);
+		record->filesystem = BPF_CORE_READ(open_file, f_inode, i_sb, s_dev);
 		record->position = call->offset;
 		record->bytes = call->bytes;
 		record->flags = call->flags;

@@ -46,6 +46,7 @@ static int convert(struct options *options, bool *damaged, struct error *err)
 		.split = options->split,
 		.redact = options->redact,
 		.scan.straddlers = is_cut ? &straddlers : NULL,
+		.scan.keeps_paths = true,
 		.files = { .replace = options->force,
 			   .mode = program_is_called("blktrace") ? 0 : 0600 },
 	};

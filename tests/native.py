@@ -23,7 +23,7 @@ from spec_reader import Event, Frame, Origin, Task
 COMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_t] * 2, ctypes.c_int)(
     ("ZSTD_compress", ctypes.CDLL("libzstd.so.1")))
 NO_CPU, ALL_STREAMS, CHUNK_EVENTS = 0xFFFF, 0xFFFE, 2000
-LOSS, COMMIT, COMMIT_PHASE, THROTTLE = 40, 52, 53, 54
+COUNTERS, LOSS, COMMIT, COMMIT_PHASE, THROTTLE = 39, 40, 52, 53, 54
 CALLS = dict(read=48, write=49, open=50, fsync=51)
 OVERFLOW, SKIPPED = 1, 2
 CATEGORIES = dict(D=ISSUE | FS, C=COMPLETE | FS, R=REQUEUE | FS, I=QUEUE | FS, X=0)
@@ -168,6 +168,11 @@ class Trace:
 
     def loss(self, start, duration, count, letter=None, cause=OVERFLOW):
         self.add(LOSS, start, cpu=NO_CPU, device=None, task=None, value=duration, detail=count, id=NO_CPU, flags=CODES.get(letter, 0), error=cause)
+
+    def counters(self, time, read=0, written=0, in_flight=0, device=SDA):
+        """The kernel's own, in bytes."""
+        columns = (0, 0, read // 512, 0, 0, 0, written // 512, 0, in_flight)
+        self.add(COUNTERS, time, cpu=NO_CPU, device=device, task=None, payload=struct.pack("<9Q", *columns))
 
     def write(self, path, stop=None):
         """It has no index. blktape-convert adds one."""

@@ -65,6 +65,11 @@ struct audit_result audit_judge(const struct audit *audit, uint64_t start, uint6
 		uint64_t traced = result.traced[class] = last->moved[class] - first->moved[class];
 		uint64_t difference = MAX(kernel, traced) - MIN(kernel, traced);
 
+		/* md and bcache have discards, and may not count them. */
+		if (class == CLASS_DISCARD && traced && !last->kernel[class]) {
+			result.lacks_discards = true;
+			continue;
+		}
 		if (difference > add_saturating(slack_at(audit, first, class),
 						slack_at(audit, last, class)) &&
 		    difference > worst) {

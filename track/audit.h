@@ -26,7 +26,8 @@ struct audit {
 
 struct audit_result {
 	bool is_checked, differs;
-	bool is_whole; /* the readings span all the I/O */
+	bool is_whole;	     /* the readings span all the I/O */
+	bool lacks_discards; /* which the kernel did not count */
 	uint64_t kernel[AUDITED_CLASSES], traced[AUDITED_CLASSES];
 	enum io_class worst; /* if it differs */
 };

@@ -10,6 +10,16 @@
 
 #define MEMORY_CHECK_EVENTS 16384
 
+static bool is_wanted_path(const struct scan *scan, const struct device_info *path)
+{
+	vec_for_each(head, &reader_info(scan->reader)->devices)
+		vec_for_each(lower, &head->lower)
+			if (*lower == path->number && !strncmp(head->name, "nvme", 4) &&
+			    filter_wants_device(scan->filter, head))
+				return true;
+	return false;
+}
+
 static const struct device_choice *choice_of(struct scan *scan, unsigned index)
 {
 	const struct device_info *device = &reader_info(scan->reader)->devices.at[index];
@@ -18,7 +28,8 @@ static const struct device_choice *choice_of(struct scan *scan, unsigned index)
 	if (likely(choice->is_made))
 		return choice;
 	choice->is_made = true;
-	choice->is_whole = filter_wants_device(scan->filter, device);
+	choice->is_whole = filter_wants_device(scan->filter, device) ||
+			   (scan->keeps_paths && is_wanted_path(scan, device));
 	vec_for_each(partition, &device->partitions)
 		if (!choice->is_whole && filter_wants_partition(scan->filter, partition))
 			*vec_add(&choice->partitions) = (struct partition_info){

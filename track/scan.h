@@ -33,6 +33,7 @@ struct scan {
 	 * span.
 	 */
 	const struct dict *straddlers;
+	bool keeps_paths; /* of a wanted multipath head, which a cut cannot time without them */
 	bool follows_to_the_end; /* of an I/O that outlasts --until by over a minute, except in a
 				    pipe */
 

@@ -294,6 +294,8 @@ struct device_notes tracker_device_notes(const struct tracker *tracker, unsigned
 		return (struct device_notes){ .takes_requests = info->scheduler };
 
 	struct device_notes notes = device->notes;
+	if (device->passer)
+		notes.path_of = &tracker->info->devices.at[device->passer->index];
 	notes.lacks_paths = device->role == ROLE_NVME && info->sectors && !info->scheduler &&
 			    notes.has_queues && !notes.has_issues && !tracker->info->action_mask;
 	return notes;

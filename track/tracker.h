@@ -66,6 +66,7 @@ struct device_notes {
 	uint64_t anomalies;  /* a C stamped before its D */
 	uint64_t ambiguous;  /* paired by order of arrival, among I/Os to one sector */
 	bool lacks_paths;    /* an NVMe multipath head that passed nothing to a recorded path */
+	const struct device_info *path_of; /* the head or multipath map above it, or NULL */
 	uint32_t unrecorded_upper; /* a device that the trace lacks, and from which came... */
 	uint64_t ownerless;	   /* ...so many bios, each passed down by a kernel thread */
 };

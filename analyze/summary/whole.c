@@ -244,10 +244,16 @@ static void text_notes(struct view *view, const struct section *section)
 		view_say(view, "Flushes: %s bios asked for one, and %s were issued.",
 			 text_count(totals->flush_queued).text,
 			 text_count(flushes->requests.completed).text);
+	if (notes->path_of)
+		view_say(view, "It is a path of %s, which shows the same I/O.",
+			 device_title(notes->path_of));
 	if (section->audit.is_whole)
-		view_say(view, "The kernel counted %s%s.",
+		view_say(view, "The kernel counted %s%s%s.",
 			 text_size(kernel_bytes(section, CLASS_READ, CLASS_DISCARD).number).text,
-			 section->audit.differs ? ", which differs" : ", which agrees");
+			 section->audit.differs ? ", which differs" : ", which agrees",
+			 section->audit.lacks_discards
+				 ? ". It does not count this device's discards"
+				 : "");
 	view_say(view, "Unmatched: %s. Clipped by the trace's edges: %s.",
 		 text_count(totals->outcomes[OUTCOME_UNMATCHED]).text,
 		 text_count(totals->outcomes[OUTCOME_CLIPPED]).text);

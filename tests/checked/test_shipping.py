@@ -2,6 +2,7 @@
 import os
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import harness
@@ -28,6 +29,8 @@ class Installing(Case):
                       Path("a stage/opt/b/lib/systemd/system/blktape-flight.service").read_text())
         for name in PROGRAMS:
             self.assertIn(f"blktape-{name}", self.call(f"a stage/opt/b/bin/blktape-{name}", "-V").stdout)
+        for name in ("blktrace", "blkparse", "btt"):
+            self.assertIn(name, self.call(f"a stage/opt/b/lib/blktape/{name}", "--version").stdout)
         self.make("uninstall", *place)
         self.assertEqual(files_in("."), [])
 
@@ -46,6 +49,25 @@ class Installing(Case):
         self.assertIn("nowhere", self.call("./count", "nowhere", status=1).stderr)
         Path("short").write_bytes(SAMPLE.read_bytes()[:-100])
         self.call("./count", "short", status=3)
+
+    def test_a_child_of_fork_gets_an_error_and_does_not_hang(self):
+        script = """if True:
+            import ctypes, os, sys
+            library = ctypes.CDLL(sys.argv[1])
+            library.blktape_open.restype = library.blktape_next.restype = ctypes.c_void_p
+            library.blktape_error.restype = ctypes.c_char_p
+            trace = ctypes.c_void_p(library.blktape_open(sys.argv[2].encode()))
+            library.blktape_next(trace)
+            if os.fork():
+                os.wait()
+            while library.blktape_next(trace):
+                pass
+            print(library.blktape_error(trace), flush=True)
+            library.blktape_close(trace)"""
+        self.call(harness.BUILD / "tests/bench/synthesize", "t.blktape", "2", "16", "100000", "names")
+        child, parent = self.call(sys.executable, "-c", script, harness.BUILD / "libblktape.so.0", "t.blktape").stdout.splitlines()
+        self.assertIn("fork()", child)
+        self.assertEqual(parent, "None")
 
     def test_completion(self):
         def complete(name, *words):

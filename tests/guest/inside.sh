@@ -57,6 +57,10 @@ io() {
 . "$here/ext4.sh"
 # shellcheck source=tests/guest/faults.sh
 . "$here/faults.sh"
+# shellcheck source=tests/guest/layers.sh
+. "$here/layers.sh"
+# shellcheck source=tests/guest/changes.sh
+. "$here/changes.sh"
 # shellcheck source=tests/guest/why.sh
 . "$here/why.sh"
 # shellcheck source=tests/guest/tasks.sh
@@ -65,6 +69,7 @@ io() {
 # shellcheck disable=SC2046
 [ $# -gt 0 ] || set -- $(compgen -A function scenario_ | sed 's/^scenario_//')
 for name in "$@"; do
+	[ ! -e "$OUT/$name" ] || continue
 	mkdir "$TMPDIR/$name"
 	(
 		cd "$TMPDIR/$name" || exit

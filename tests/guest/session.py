@@ -21,7 +21,12 @@ def _boot(series):
     out = Path(tempfile.mkdtemp(prefix="blktape-guest-"))
     atexit.register(shutil.rmtree, out)
     with open(out / "console", "wb") as console:
-        vm.run(series, Path(__file__).with_name("inside.sh"), out, [str(harness.BUILD / "bin"), *os.environ.get("SCENARIOS", "").split()], console=console)
+        # QEMU can lock both CPUs up while the kernel patches a tracepoint. A second boot does what is left.
+        for _ in range(2):
+            if vm.run(series, Path(__file__).with_name("inside.sh"), out, [str(harness.BUILD / "bin"), *os.environ.get("SCENARIOS", "").split()],
+                      console=console) is not None:
+                break
+            print(f"The {series} guest did not finish:", *(out / "console").read_text(errors="replace").splitlines()[-60:], sep="\n        ")
     return out
 
 

@@ -28,5 +28,6 @@ scenario_tracepoints() {
 	echo 0 >"$tracing/events/nvme/enable"
 	stop_recorder
 	cat "$tracing/trace" >ftrace.txt
+	blktape-record -q --no-block -o runtime -e sched:sched_stat_runtime -- true
 	blktape-record --no-block -e nvme:nvme_setup_command 2>typo.log || true
 }

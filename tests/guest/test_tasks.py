@@ -38,6 +38,10 @@ class Tasks:
         self.assertEqual(len(re.findall(r"block:block_rq_issue: 259,0 R\w* 8192", listing)), listing.count("block:"))
         self.assertEqual(listing.count("block:"), 2)
         self.assertIn("near matches: nvme:nvme_setup_cmd", Path("typo.log").read_text())
+        # This tracepoint counts nanoseconds, and each must not be a sample.
+        times = re.findall(r"(\d+ +0 +[\d.]+) .*sched_stat_runtime: (.*)", self.parse("--all", "-q", "runtime").stdout)
+        self.assertTrue(times)
+        self.assertEqual(len(times), len(set(times)))
 
     def test_a_harmful_description_is_contained_and_redaction_drops_it(self):
         self.enter("tracepoints")

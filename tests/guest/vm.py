@@ -3,7 +3,8 @@
     tests/guest/vm.py SERIES SCRIPT OUT [ARGUMENT...]
 
 The guest's root is this machine's, read-only. The script starts in the repository, keeps its results
-in $OUT and scratch files in $TMPDIR, and has two empty 1 GiB disks, /dev/vda and /dev/nvme0n1.
+in $OUT and scratch files in $TMPDIR, and has two empty 1 GiB disks, /dev/vda and /dev/nvme0n1. A
+third, an NVMe disk with two paths at PCI slots 10 and 11, is left without a driver so that it cannot take that name.
 """
 import os
 import platform
@@ -45,6 +46,7 @@ echo 'exec /sbin/modprobe -d "$(cat /run/modules)" "$@"' >>/run/bin/modprobe
 echo {kernel} >/run/modules
 chmod +x /run/bin/modprobe
 echo /run/bin/modprobe >/proc/sys/kernel/modprobe
+echo none | tee /sys/bus/pci/devices/0000:00:1[01].0/driver_override >/dev/null
 modprobe -a nvme virtio_blk
 cd {repository} && bash {command}
 echo $? >$OUT/.status
@@ -127,7 +129,7 @@ def run(series, script, out, arguments=(), timeout=900, console=None):
     (out / ".boot").write_text(BOOT.format(kernel=shlex.quote(str(kernel)), repository=shlex.quote(str(REPOSITORY)),
                                            command=shlex.join([str(Path(script).resolve()), *arguments])))
     with tempfile.TemporaryDirectory() as disks:
-        for name in ("virtio", "nvme"):
+        for name in ("virtio", "nvme", "shared"):
             with open(f"{disks}/{name}", "wb") as disk:
                 disk.truncate(1 << 30)
         share = "security_model=none,multidevs=remap"
@@ -135,12 +137,15 @@ def run(series, script, out, arguments=(), timeout=900, console=None):
             "timeout", "--foreground", str(timeout), "qemu-system-x86_64", "-nodefaults", "-no-reboot",
             "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", "2", "-m", "2G", "-display", "none",
             "-serial", "stdio", "-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", kernel / "initrd",
-            "-append", "console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off",
+            "-append", "console=ttyS0 quiet loglevel=1 panic=-1 softlockup_panic=1 mitigations=off",
             "-virtfs", f"local,mount_tag=root,path=/,readonly=on,{share}",
             "-virtfs", f"local,mount_tag=out,path={out},{share}",
             "-drive", f"if=virtio,format=raw,discard=unmap,file={disks}/virtio",
             "-drive", f"if=none,id=nvme,format=raw,discard=unmap,file={disks}/nvme",
             "-device", "nvme,drive=nvme,serial=blktape",
+            "-drive", f"if=none,id=shared,format=raw,discard=unmap,file={disks}/shared",
+            "-device", "nvme-subsys,id=subsystem", "-device", "nvme,id=first,addr=10,serial=paths,subsys=subsystem",
+            "-device", "nvme,addr=11,serial=paths,subsys=subsystem", "-device", "nvme-ns,bus=first,drive=shared,shared=on",
         ], stdin=subprocess.DEVNULL, stdout=console, stderr=console)
     return int((out / ".status").read_text()) if (out / ".status").exists() else None
 

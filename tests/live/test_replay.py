@@ -106,6 +106,32 @@ class Replay(LiveCase):
         self.mount_ext4()
         self.assertIn("mounted", self.replay("--write", "--force", "t", status=1).stderr)
 
+    def attach(self, *words):
+        device = self.call("losetup", "--find", "--show", *words).stdout.strip()
+        self.addCleanup(self.call, "losetup", "-d", device)
+        return device
+
+    def test_so_is_one_whose_blocks_are_in_use_by_another_way(self):
+        self.write_mixture()
+        Path("image").write_bytes(bytes(16 << 20))
+        os.link("image", "link")
+        first = self.attach("--sizelimit", "8M", "image")
+        os.remove("image")
+        self.call("mkfs.ext4", "-q", first)
+        os.mkdir("mnt")
+        self.call("mount", "-o", "ro", first, "mnt")
+        self.addCleanup(self.call, "umount", self.folder / "mnt")
+        before = self.checksum("link")
+        for target in ("link", self.attach("--offset", "7M", "--sizelimit", "2M", "link"), self.attach(first)):
+            self.assertRegex(self.replay("--write", "--force", "t", target=target, status=1).stderr, "held by|mounted")
+        self.assertEqual(self.checksum("link"), before)
+        self.replay("--write", "t", target=self.attach("--offset", "9M", "link"))
+
+    def test_a_thread_that_cannot_start(self):
+        self.write_mixture()
+        done = self.call("prlimit", f"--stack={1 << 40}", f"--as={1 << 32}", harness.program("replay"), "--target", self.device, "t", status=1)
+        self.assertIn("cannot start a thread", done.stderr)
+
     def test_a_formatted_target_needs_force(self):
         self.write_mixture()
         self.call("mkfs.ext4", "-q", self.device, "16m")

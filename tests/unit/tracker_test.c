@@ -143,8 +143,11 @@ static void count_outcome(void *context, const struct io *io)
 
 TEST(bios_that_never_end_are_given_up)
 {
-	struct trace_info info = { 0 };
+	scoped(trace_info_free) struct trace_info info = { 0 };
 	size_t outcomes[OUTCOME_COUNT] = { 0 };
+
+	trace_info_device(&info, device_number(8, 0), &(struct error){ 0 });
+
 	struct tracker *tracker =
 		tracker_create(&info, &(struct tracker_options){ 0 },
 			       &(struct tracker_sink){ .io = count_outcome, .context = outcomes });
