@@ -109,9 +109,13 @@ static int run(struct conversion *conversion, struct error *err)
 	struct stat status;
 	FILE *empty;
 
-	if (conversion->split && output[strlen(output) - 1] == '/')
+	bool ends_in_slash = output[strlen(output) - 1] == '/';
+	/* To blktrace, -o is a base name even beside a folder of that name. */
+	bool may_be_folder = conversion->split && (ends_in_slash || !program_is_called("blktrace"));
+
+	if (conversion->split && ends_in_slash)
 		mkdir(output, 0777);
-	job.set_per_device = conversion->split && !stat(output, &status) && S_ISDIR(status.st_mode);
+	job.set_per_device = may_be_folder && !stat(output, &status) && S_ISDIR(status.st_mode);
 	scan_add_sink(&conversion->scan, (struct scan_sink){ .io = may_orphan ? count_orphan : NULL,
 							     .event = on_event,
 							     .context = &job });

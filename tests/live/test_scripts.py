@@ -28,10 +28,13 @@ class Links(LiveCase):
 
     def test_btrace(self):
         harness.need("btrace")
-        self.assertEqual(self.while_reading(f"bash $(which btrace) -r /sys/kernel/debug {self.device}", 5).count(" Q "), 5)
+        # Debian's has the programs' full paths in it.
+        mounts = "".join(f"mount --bind {harness.program(ours)} $(which -a {theirs} | tail -1); " for ours, theirs in (("record", "blktrace"), ("parse", "blkparse")))
+        command = f"{mounts} PATH=$PATH:{harness.BUILD}/bin btrace -r /sys/kernel/debug {self.device}"
+        self.assertEqual(self.while_reading(f"unshare --mount sh -ec {shlex.quote(command)}", 5).count(" Q "), 5)
 
-    def test_iowatcher_and_bno_plot(self):
-        harness.need("iowatcher", "bno_plot")
+    def test_iowatcher_and_the_data_of_bno_plot(self):
+        harness.need("iowatcher", "mpstat")
         self.record(self.device, "-o", "native", "--", *self.reads(50))
         self.through_links("iowatcher", "-t", "native", "-o", "native.svg")
         self.through_links("iowatcher", "-d", self.device, "-t", "own", "-o", "own.svg", "-p", "sh", "-c",
@@ -64,7 +67,7 @@ class Habits(LiveCase):
 
     def synced(self, script):
         self.record(self.device, "-o", "t", "--", "sh", "-ec", script)
-        return [call["file"] for call in self.report("slower", "0", "--op", "fsync", "t")["calls"]]
+        return [call["file"] for call in self.report("slower", "0", "--op", "fsync", "t")["operations"]]
 
     def test_a_renamed_folder(self):
         mount = self.mount_ext4()
