@@ -31,7 +31,7 @@ def submit_path():
     events = sum(line.endswith(" submit") and line[0] != "C" for line in actions) / BATCHES
     added = {name: [(time - min(runs["none"])) / events for time in sorted(runs[name])[:3]] for name in runs}
     row("Added to the submit path, an event", added["blktape"], "ns", "perf record", added["perf"], faster=5)
-    row("The same with `--stacks`", added["stacks"], "ns", "perf record, no stacks", added["perf"])
+    row("Added with `--stacks`, an event", added["stacks"], "ns", "perf record, no stacks", added["perf"])
 
 
 def own_cpu():
@@ -53,7 +53,7 @@ def own_cpu():
 
         runs = in_turn({"busy": busy, "idle": idle}, rounds=3)
     row("The recorder's own CPU, an event", runs["busy"], "ns", at_most=60)
-    row("The same when idle, of a core", runs["idle"], "%", at_most=0.1)
+    row("The idle recorder's CPU, of a core", runs["idle"], "%", at_most=0.1)
 
 
 def cost():
@@ -72,7 +72,7 @@ def emulated():
         name, batch = line.split()
         runs[name].append(float(batch) / 64 / 1000)
     row("Submitting a read", runs["blktape"], "us", "blktrace", runs["blktrace"])
-    row("The same", runs["blktape"], "us", "untraced", runs["none"])
+    row("Submitting a read", runs["blktape"], "us", "untraced", runs["none"])
     for way in ("fentry", "kprobes"):
         row(f"A cached ext4 read, by {way}", runs[way], "us", "untraced", runs["cached"])
-    row("The same, by fentry", runs["fentry"], "us", "ext4slower", runs["ext4slower"])
+    row("A cached ext4 read, by fentry", runs["fentry"], "us", "ext4slower", runs["ext4slower"])

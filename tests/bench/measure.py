@@ -61,6 +61,13 @@ def heading(title):
     print(f"\n| {title} | blktape | Beside it | Ratio | Target |\n|---|---|---|---|---|", flush=True)
 
 
+def comparison(own, other):
+    """Always a number of 1 or more, which is easier to picture than 0.00127."""
+    if min(own, other) <= 0:
+        return "too small to compare"
+    return f"{float(f'{max(own, other) / min(own, other):.3g}'):,.10g} times {'less' if own < other else 'more'}"
+
+
 def row(work, ours, unit, peer="", theirs=(), faster=None, within=None, at_most=None):
     """`faster` is a target for theirs / ours, `within` one for ours / theirs, and `at_most` one for ours."""
     own = statistics.median(ours)
@@ -68,10 +75,16 @@ def row(work, ours, unit, peer="", theirs=(), faster=None, within=None, at_most=
     if theirs:
         other = statistics.median(theirs)
         times = other / own if faster else own / other
-        ratio = f"{times:.3g}x " + ("better" if faster else "as much")
+        ratio = comparison(own, other)
     if faster or within or at_most:
         met = times >= faster if faster else times <= within if within else own <= at_most
-        target = (f"{at_most} {unit}" if at_most else f"{faster or within}x") + (": met" if met else ": MISSED")
+        if at_most:
+            target = f"at most {at_most} {unit}"
+        elif 1 in (faster, within):
+            target = "no more"
+        else:
+            target = comparison(1, faster) if faster else ("at most " if within > 1 else "") + comparison(within, 1)
+        target += ": met" if met else ": MISSED"
     print(f"| {work} | {figure(ours, unit)} | {f'{peer} {figure(theirs, unit)}' if theirs else ''} | {ratio} | {target} |", flush=True)
 
 

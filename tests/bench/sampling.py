@@ -36,5 +36,5 @@ def tasks():
                         "htop": lambda: cost_of("htop", "-d", round(PERIOD * 10))}, rounds=3)
         crowd.kill()
     row("CPU for a sample, by the iterator", runs["bpf"], "ms", "top -b -H", runs["top"], faster=3)
-    row("The same", runs["bpf"], "ms", "htop", runs["htop"])
-    row("The same from /proc", runs["procfs"], "ms", "top -b -H", runs["top"])
+    row("CPU for a sample, by the iterator", runs["bpf"], "ms", "htop", runs["htop"])
+    row("CPU for a sample, from /proc", runs["procfs"], "ms", "top -b -H", runs["top"])

@@ -1,6 +1,9 @@
 """Every kind of storage stack against /proc/diskstats, and what changes while recording."""
 from pathlib import Path
 
+import native
+import spec_reader
+from classic import WRITE
 from guest import session
 
 COLUMNS = dict(read=5, write=9, discard=16)
@@ -39,6 +42,16 @@ class Layers:
         for title in (*TOPS, head):
             self.assertGreater(devices[title]["bytes"], 4 << 20)
             self.assertEqual(devices[title]["q2c"]["count"], devices[title]["bios"])
+
+    def test_requests_that_are_removed_from_a_real_trace_are_noticed(self):
+        self.enter("layers")
+        self.convert("-o", "one", "--dev", "nvme0n1", "every")
+        _, events = spec_reader.read("one")
+        victim = next(event for event in events if event.kind == 8 and event.bytes > 4096 and not event.flags & WRITE)
+        for kept, agrees in ((events, True), ([event for event in events if event.sector != victim.sector], False)):
+            trace = native.Trace(devi=[dict(numb=victim.device, name="nvme0n1")], strt=min(event.time for event in events))
+            trace.events = kept
+            self.assertIs(self.report("summary", trace.write("copy"))["agrees_with_kernel"], agrees)
 
     def test_what_a_layer_passes_down_keeps_its_owner(self):
         self.enter("layers")
