@@ -24,12 +24,12 @@ Event = namedtuple("Event", "time cpu kind flags device sector bytes error id va
                             "payload")
 
 # A field's type is int, bytes (a text), list (numbers), or the fields of a record.
-DEVICE = dict.fromkeys("numb size disk strt blks maxk nreq rakb rota".split(), int)
+DEVICE = dict.fromkeys("numb gene size disk strt blks maxk nreq rakb rota".split(), int)
 DEVICE.update(dict.fromkeys("name labl modl schd wcch".split(), bytes),
               lowr=list, part=dict(numb=int, name=bytes, strt=int, size=int))
 HEADER = dict.fromkeys("VERS STRM mask strt mono wall".split(), int)
 HEADER.update(dict.fromkeys("uuid srce wrtr opts host kern arch boot idle".split(), bytes),
-              cpus=list, devi=DEVICE, unav=dict(name=bytes, why_=bytes))
+              cpus=list, step=list, devi=DEVICE, unav=dict(name=bytes, why_=bytes))
 TABLES = ("Ktid Kpid Kcom Kcgi Kcgp", "Ocgi Ocgp Odty Oino Opth Okst Oust oini",
           "Sknd Sflg Sdev Slen Serr Sdet Stsk Sorg Spay Slan Sgrp Smod")
 TIME_COLUMNS = ["Etm" + letter for letter in "abcdefghijklmnop"]

@@ -18,7 +18,7 @@ void audit_add_bytes(struct audit *audit, uint64_t time, enum io_class class, ui
 		audit->first.moved_meanwhile[class] += bytes;
 }
 
-void audit_add_reading(struct audit *audit, const struct event *counters, bool has_open_io)
+void audit_add_reading(struct audit *audit, const struct event *counters, uint64_t unsettled)
 {
 	struct counters kernel = counters_unpack(counters);
 	struct audit_reading reading = {
@@ -27,8 +27,7 @@ void audit_add_reading(struct audit *audit, const struct event *counters, bool h
 		.kernel = { kernel.of[KERNEL_SECTORS_READ] << 9,
 			    kernel.of[KERNEL_SECTORS_WRITTEN] << 9,
 			    kernel.of[KERNEL_SECTORS_DISCARDED] << 9 },
-		/* The kernel reads its counters one by one, so an I/O can slip between two. */
-		.in_flight = MIN(kernel.of[KERNEL_IN_FLIGHT], INT32_MAX) + has_open_io,
+		.in_flight = MIN(kernel.of[KERNEL_IN_FLIGHT], INT32_MAX) + unsettled,
 	};
 	bool starts_over = !audit->readings;
 

@@ -51,7 +51,7 @@ static inline void audit_note_size(struct audit *audit, enum io_class class, uin
 void audit_add_bytes(struct audit *audit, uint64_t time, enum io_class class, uint32_t flags,
 		     uint32_t bytes);
 
-/* `has_open_io` is whether the tracker has anything in flight on the device. */
-void audit_add_reading(struct audit *audit, const struct event *counters, bool has_open_io);
+/* `unsettled` I/Os may be in flight for the tracker, and over for the kernel. */
+void audit_add_reading(struct audit *audit, const struct event *counters, uint64_t unsettled);
 
 struct audit_result audit_judge(const struct audit *audit, uint64_t start, uint64_t end);

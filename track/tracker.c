@@ -185,6 +185,19 @@ static inline bool dispatch(struct tracker *tracker, struct device *device,
 	}
 }
 
+/* A bio-based driver counts a bio just before its C, so on each CPU one may be between the two. */
+static uint64_t bios_unsettled(const struct tracker *tracker, const struct device *device,
+			       uint64_t now)
+{
+	if (device->notes.takes_requests || list_is_empty(&device->pieces_by_age))
+		return 0;
+	/* When nothing has been queued lately, what is open is more likely to have lost its C. */
+	if (sub_saturating(now, piece_on_list(device->pieces_by_age.previous)->waiter.since) >
+	    NS_PER_S / 10)
+		return 0;
+	return MIN(device->bio_depth.all, MAX(tracker->info->cpus.count, 1));
+}
+
 static void track_counters(struct tracker *tracker, const struct event *event)
 {
 	const struct window *window = tracker->options.window;
@@ -198,7 +211,7 @@ static void track_counters(struct tracker *tracker, const struct event *event)
 	struct device *device = *vec_slot(&tracker->devices, event->device);
 	if (!device)
 		device = device_create(tracker, event);
-	audit_add_reading(&device->audit, event, device->bio_depth.all);
+	audit_add_reading(&device->audit, event, bios_unsettled(tracker, device, event->time));
 }
 
 static bool track_other(struct tracker *tracker, const struct event *event)

@@ -119,7 +119,7 @@ class SelfCheck(harness.Case):
     def test_events_that_were_removed_unannounced_are_noticed(self):
         for seed in range(5):
             trace, chance = self.staged(), random.Random(seed)
-            gone = {8 * at for at in chance.sample(range(1, 100), 4)}
+            gone = {8 * at for at in chance.sample(range(1, 100), 1 + seed // 2)}
             kinds = (1, 4, 7, 8) if seed % 2 else (8,)
             trace.events = [event for event in trace.events if not (event.kind in kinds and event.sector in gone)]
             trace.write("t", stop=102 * MS)
