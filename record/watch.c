@@ -117,6 +117,20 @@ static bool have_same_partitions(const struct device_info *a, const struct devic
 	return true;
 }
 
+static const struct partition_info *find_reduced(const struct device_info *before,
+						 const struct device_info *now)
+{
+	vec_for_each(old, &before->partitions) {
+		const struct partition_info *same = device_partition_at(now, old->start_sector);
+
+		if (!same || same->number != old->number ||
+		    same->start_sector != old->start_sector || same->sectors < old->sectors ||
+		    strcmp(same->name, old->name) != 0)
+			return old;
+	}
+	return NULL;
+}
+
 /* The trace's description becomes the latest. A device that is being removed keeps its last. */
 static int follow_layout(struct watch *watch, unsigned index, struct error *err)
 {
@@ -131,7 +145,13 @@ static int follow_layout(struct watch *watch, unsigned index, struct error *err)
 
 		TRY(write_change(watch, CHANGE_RENAME, index, text, err));
 	}
-	if (now.sectors != known->sectors || !have_same_partitions(&now, known)) {
+	const struct partition_info *reduced = find_reduced(known, &now);
+	if (reduced) {
+		scoped_free char *text =
+			alloc_printf("%s has shrunk, moved or gone", reduced->name);
+
+		TRY(write_change(watch, CHANGE_PARTITIONS, index, text, err));
+	} else if (now.sectors != known->sectors || !have_same_partitions(&now, known)) {
 		scoped_free char *text =
 			alloc_printf("%s has %s and %zu partitions", known->name,
 				     text_size(now.sectors << 9).text, now.partitions.count);

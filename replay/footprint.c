@@ -11,6 +11,7 @@
 
 #include "common/system.h"
 #include "common/values.h"
+#include "replay/dm_table.h"
 
 struct identity identity_of(const struct stat *status)
 {
@@ -88,6 +89,34 @@ static struct byte_range moved(struct byte_range range, struct identity onto, ui
 	return (struct byte_range){ onto, range.start + offset, range.end + offset };
 }
 
+static void descend(struct footprint *footprint, struct byte_range range, bool through_maps);
+
+/* False if the volume does not say which sectors it uses. */
+static bool descend_volume(struct footprint *footprint, struct byte_range range, bool through_maps)
+{
+	dm_extent_vec extents = { 0 };
+	bool is_exact = dm_table_read(range.of.device, &extents);
+
+	for (size_t i = 0; is_exact && i < extents.count; i++) {
+		const struct dm_extent *extent = &extents.at[i];
+		struct byte_range part = { .start = 0, .end = extent->size };
+
+		*vec_add(&footprint->claimed) = extent->device;
+		if (range.end <= extent->start || range.start >= extent->end)
+			continue;
+		/* Any part of a striped extent may be anywhere in its stripes. */
+		if (extent->size == extent->end - extent->start) {
+			part.start = sub_saturating(range.start, extent->start);
+			part.end = MIN(range.end, extent->end) - extent->start;
+		}
+		descend(footprint,
+			moved(part, (struct identity){ .device = extent->device }, extent->offset),
+			through_maps);
+	}
+	vec_free(&extents);
+	return is_exact;
+}
+
 static void descend(struct footprint *footprint, struct byte_range range, bool through_maps)
 {
 	if (range.of.inode) {
@@ -97,6 +126,7 @@ static void descend(struct footprint *footprint, struct byte_range range, bool t
 
 	scoped_free char *folder = folder_of(range.of.device);
 	scoped_free char *backing_path = system_read_line("%s/loop/backing_file", folder);
+	scoped_free char *volume_name = system_read_line("%s/dm/name", folder);
 	struct identity backing;
 	u64_vec below = { 0 };
 
@@ -115,7 +145,7 @@ static void descend(struct footprint *footprint, struct byte_range range, bool t
 			*vec_add(&footprint->files) = alloc_string(backing_path);
 		descend(footprint, moved(range, backing, system_read_number(folder, "loop/offset")),
 			through_maps);
-	} else {
+	} else if (!volume_name || !descend_volume(footprint, range, through_maps)) {
 		*vec_add(&footprint->ranges) = range;
 		if (through_maps)
 			block_devices_list(&below, "%s/slaves/*/dev", folder);

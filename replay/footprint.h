@@ -1,4 +1,5 @@
-/* The storage underneath a file or a block device, followed through partitions and loop devices. */
+/* The storage underneath a file or a block device, followed through partitions, loop devices and
+ * linear volumes. */
 #pragma once
 
 #include <sys/stat.h>
@@ -25,7 +26,8 @@ struct footprint {
 
 struct identity identity_of(const struct stat *status);
 
-/* dm and md do not say which sectors they use, so with `through_maps` their devices count whole. */
+/* md and most dm targets do not say which sectors they use. With `through_maps` their devices count
+ * whole. */
 void footprint_find(struct footprint *footprint, struct identity top, bool through_maps);
 bool footprints_overlap(const struct footprint *a, const struct footprint *b);
 void footprint_free(struct footprint *footprint);

@@ -64,14 +64,15 @@ struct audit_result audit_judge(const struct audit *audit, uint64_t start, uint6
 		uint64_t traced = result.traced[class] = last->moved[class] - first->moved[class];
 		uint64_t difference = MAX(kernel, traced) - MIN(kernel, traced);
 
-		/* md and bcache have discards, and may not count them. */
-		if (class == CLASS_DISCARD && traced && !last->kernel[class]) {
-			result.lacks_discards = true;
-			continue;
-		}
-		if (difference > add_saturating(slack_at(audit, first, class),
-						slack_at(audit, last, class)) &&
-		    difference > worst) {
+		/* md has discards, and does not count them. */
+		bool may_be_short =
+			audit->may_count_short || (class == CLASS_DISCARD && !last->kernel[class]);
+		bool is_past_slack = difference > add_saturating(slack_at(audit, first, class),
+								 slack_at(audit, last, class));
+
+		if (is_past_slack && may_be_short && kernel < traced) {
+			result.kernel_is_short = true;
+		} else if (is_past_slack && difference > worst) {
 			worst = difference;
 			result.worst = class;
 		}

@@ -22,12 +22,13 @@ struct audit {
 	uint32_t largest[AUDITED_CLASSES];
 	struct audit_reading first, last;
 	uint64_t readings;
+	bool may_count_short; /* bcache counts no bytes for what bypasses its cache */
 };
 
 struct audit_result {
 	bool is_checked, differs;
-	bool is_whole;	     /* the readings span all the I/O */
-	bool lacks_discards; /* which the kernel did not count */
+	bool is_whole;	      /* the readings span all the I/O */
+	bool kernel_is_short; /* as is known of this driver */
 	uint64_t kernel[AUDITED_CLASSES], traced[AUDITED_CLASSES];
 	enum io_class worst; /* if it differs */
 };

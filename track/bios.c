@@ -302,6 +302,9 @@ bool track_placement(struct tracker *tracker, struct device *device, const struc
 		piece = find_newest(device, event->sector, fits_request_head, event);
 	if (unlikely(!piece) && merges_request)
 		piece = find_newest(device, event->sector, fits_fresh, event);
+	if (unlikely(tracker->caches.count) && !merges_request &&
+	    (!piece || piece->state == PIECE_REMAPPED))
+		piece = layers_adopt(tracker, device, piece, event);
 	if (unlikely(!piece))
 		return is_selected_alone(tracker, event);
 
@@ -380,8 +383,8 @@ bool bio_complete(struct tracker *tracker, struct device *device, struct bio *bi
 	if (event->error)
 		io->error = event->error;
 	io->complete = event->time;
-	count_moved(tracker, device, io->class, io->flags, io->bytes);
-	report_transfer(tracker, io, io->bytes);
+	count_moved(tracker, device, io->class, io->flags, io->bytes - bio->bytes_below);
+	report_transfer(tracker, io, io->bytes - bio->bytes_below);
 	bio_end(tracker, device, bio, OUTCOME_DONE);
 	return selected;
 }

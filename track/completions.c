@@ -158,7 +158,10 @@ static inline bool move_as_one(const struct io *a, const struct io *b)
 static inline void report_transfers(const struct tracker *tracker, const struct device *device,
 				    const struct issued *issued, uint32_t bytes)
 {
-	uint64_t end = issued->position + (bytes >> 9);
+	/* The ranges of a discard may be anywhere. */
+	uint64_t end = unlikely(issued->request.class == CLASS_DISCARD)
+			       ? UINT64_MAX
+			       : issued->position + (bytes >> 9);
 	const struct io *run = NULL;
 	uint32_t run_bytes = 0;
 

@@ -3,6 +3,7 @@
  * its end with a C. These do not:
  *
  * - bcache has no A, and reports its C on the backing device, at that device's sector.
+ *   Without a cache it has no C either, and the backing device no Q.
  * - An NVMe multipath head has a C only for the first bio of each request on a path.
  * - A request-based dm map passes whole requests down, after their D.
  */
@@ -29,6 +30,7 @@ static bool starts_with(const char *text, const char *prefix)
 static void add_cache(struct tracker *tracker, struct device *device)
 {
 	device->role = ROLE_BCACHE;
+	device->audit.may_count_short = true;
 	if (tracker->caches.count < SPECIAL_LIMIT)
 		*vec_add(&tracker->caches) = device;
 }
@@ -113,8 +115,8 @@ static bool is_or_holds(const struct device_info *device, uint64_t number)
 /* A classic trace does not say what lies below a device. */
 static bool may_lie_below(const struct device_info *lower, const struct device_info *upper)
 {
-	vec_for_each(number, &upper->lower)
-		if (is_or_holds(lower, *number))
+	for (size_t i = 0; i < MIN(upper->lower.count, SPECIAL_LIMIT); i++)
+		if (is_or_holds(lower, upper->lower.at[i]))
 			return true;
 	return !upper->lower.count && lower != upper;
 }
@@ -154,6 +156,26 @@ struct piece *layers_find_cached(struct tracker *tracker, const struct device *d
 			by_thread = newest_of_thread(*cache, event);
 	}
 	return by_sector ? by_sector : by_thread;
+}
+
+struct piece *layers_adopt(struct tracker *tracker, struct device *device, struct piece *remapped,
+			   const struct event *event)
+{
+	struct piece *piece = remapped;
+
+	if (!piece) {
+		struct piece *parent = layers_find_cached(tracker, device, event->sector, event);
+
+		if (!parent)
+			return NULL;
+		piece = &bio_create(tracker, device, event, parent->bio)->first_piece;
+		report_in_flight(tracker, &piece->bio->io, true);
+	}
+
+	const struct bio *upper = piece->bio->upper;
+	if (upper && tracker->devices.at[upper->io.device]->role == ROLE_BCACHE)
+		piece->bio->ends_upper = device->notes.has_queues = true;
+	return piece;
 }
 
 bool layers_is_from_another(const struct tracker *tracker, const struct event *remap)
@@ -238,31 +260,38 @@ int layers_take_completion(struct tracker *tracker, struct device *device,
 	return -1;
 }
 
-/* The head's bio is the very same one, or a part of it. */
-static void complete_on_head(struct tracker *tracker, struct device *head, struct bio *bio,
-			     const struct bio *part)
+static void take_request_steps(struct bio *bio, const struct io *part)
 {
 	struct io *io = &bio->io;
 
-	bio->is_suspect |= part->io.outcome != OUTCOME_DONE;
-	bio->bytes_below += part->io.bytes;
 	io->has_request = true;
-	io->merges += part->io.merges;
-	io->requeues += part->io.requeues;
-	io->first_issue = MIN(io->first_issue, part->io.first_issue);
+	io->merges += part->merges;
+	io->requeues += part->requeues;
+	io->first_issue = MIN(io->first_issue, part->first_issue);
 	if (io->slowest_request == NO_TIME ||
-	    (part->io.slowest_request != NO_TIME && part->io.slowest_request > io->slowest_request))
-		io->slowest_request = part->io.slowest_request;
-	if (part->io.error)
-		io->error = part->io.error;
-	head->notes.has_completions = true;
-	count_moved(tracker, head, io->class, io->flags, part->io.bytes);
-	report_transfer(tracker, io, part->io.bytes);
+	    (part->slowest_request != NO_TIME && part->slowest_request > io->slowest_request))
+		io->slowest_request = part->slowest_request;
+	container_of(bio->pieces.next, struct piece, of_bio)->steps = part->steps;
+}
+
+static void complete_part(struct tracker *tracker, struct bio *bio, const struct io *part)
+{
+	struct io *io = &bio->io;
+	struct device *device = tracker->devices.at[io->device];
+
+	bio->is_suspect |= part->outcome != OUTCOME_DONE;
+	bio->bytes_below += part->bytes;
+	if (device->role == ROLE_HEAD)
+		take_request_steps(bio, part);
+	if (part->error)
+		io->error = part->error;
+	device->notes.has_completions = true;
+	count_moved(tracker, device, io->class, io->flags, part->bytes);
+	report_transfer(tracker, io, part->bytes);
 	if (bio->bytes_below < io->bytes)
 		return;
-	io->complete = part->io.complete;
-	container_of(bio->pieces.next, struct piece, of_bio)->steps = part->io.steps;
-	bio_end(tracker, head, bio, OUTCOME_DONE);
+	io->complete = part->complete;
+	bio_end(tracker, device, bio, OUTCOME_DONE);
 }
 
 void layers_end_bio(struct tracker *tracker, struct bio *bio)
@@ -272,16 +301,14 @@ void layers_end_bio(struct tracker *tracker, struct bio *bio)
 
 		list_remove(&lower->of_upper);
 		lower->upper = NULL;
-		if (bio_has_vanished(lower))
+		if (bio_has_vanished(lower) && !bio_has_vanished(bio))
 			bio_end(tracker, tracker->devices.at[lower->io.device], lower,
 				OUTCOME_CLIPPED);
 	}
 	if (!bio->upper)
 		return;
-
-	struct device *above = tracker->devices.at[bio->upper->io.device];
-
 	list_remove(&bio->of_upper);
-	if (unlikely(above->role == ROLE_HEAD) && bio->io.complete != NO_TIME)
-		complete_on_head(tracker, above, bio->upper, bio);
+	/* No real stack has two such layers in a row, and each would take a level of recursion. */
+	if (unlikely(bio->ends_upper) && !bio->upper->ends_upper && bio->io.complete != NO_TIME)
+		complete_part(tracker, bio->upper, &bio->io);
 }

@@ -34,6 +34,9 @@ static inline void add_stay(const struct meter *meter, struct depth *of_device,
 	if (unlikely(!stay_is_known(stay->start, stay->end, stay->outcome) ||
 		     stay->start > window->span.end || stay->end < window->first_moment))
 		return;
+	/* What is given up before the events end has left at some unknown time. */
+	if (unlikely(stay->end == NO_TIME && !meter->scan->has_ended))
+		return;
 	of_class->stays++;
 	of_class->time += span_length(span_within(stay->start, stay->end, window->span));
 	/* A running meter has seen it enter. */

@@ -40,6 +40,7 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	io->is_selected = is_selected(tracker, event, class, io->owner);
 	bio->is_suspect = bio->may_vanish = bio->comes_from_outside = false;
 	bio->bytes_below = 0;
+	bio->ends_upper = upper && tracker->devices.at[parent->device]->role == ROLE_HEAD;
 	bio->upper = upper;
 	list_init(&bio->lowers);
 	if (upper) {

@@ -227,6 +227,7 @@ static void close_window(struct scan *scan)
 		scan->origin = span->start = reader_info(scan->reader)->start_time;
 	span->end = MIN(MAX(totals->stop_time, totals->last_time), scan->until);
 	span->end = MAX(span->end, span->start);
+	scan->has_ended = true;
 }
 
 /* Plugs, notes, samples and commits are no I/O, and calls are only to a sink that takes them. */

@@ -51,7 +51,7 @@ struct scan {
 	uint64_t since, until;
 	struct window window; /* the part of the recording within those; open-ended until the events
 				 end */
-	bool has_begun, has_selected;
+	bool has_begun, has_ended, has_selected;
 
 	/* The scan's own. */
 	struct tracker *tracker; /* NULL when nothing needs one */

@@ -40,7 +40,9 @@ struct bio {
 	struct list flush_waiting;
 	struct bio *upper; /* its parent, while both are in flight */
 	struct list lowers, of_upper;
-	uint32_t bytes_below; /* on a multipath head: how many its paths have completed */
+	uint32_t bytes_below; /* how many have completed in children that end it */
+	bool ends_upper; /* it is its parent, or a part of that, and the kernel reports only one end
+			  */
 	bool is_suspect;
 	bool may_vanish;	 /* its A need not be followed by anything */
 	bool comes_from_outside; /* from a device that was not recorded */
@@ -317,6 +319,10 @@ struct piece *layers_find_parent(struct tracker *tracker, struct device *upper,
 /* For a bio that no A links to a parent. */
 struct piece *layers_find_cached(struct tracker *tracker, const struct device *device,
 				 uint64_t sector, const struct event *event);
+
+/* For a G or an M of a bio without a Q, which is how a bcache without a cache passes one on. */
+struct piece *layers_adopt(struct tracker *tracker, struct device *device, struct piece *remapped,
+			   const struct event *event);
 
 /* Whether an A comes from a device other than a partition of the disk. */
 bool layers_is_from_another(const struct tracker *tracker, const struct event *remap);

@@ -71,6 +71,43 @@ static struct piece *find_after_gap(struct device *device, const struct event *r
 	return nearest;
 }
 
+static struct piece *find_merged_discard(struct device *device, const struct issued *issued,
+					 uint32_t sectors)
+{
+	const struct task *submitter = piece_on_list(issued->pieces.next)->bio->io.submitter;
+	struct list *node = device->pieces_by_age.next;
+	struct piece *of_another = NULL;
+
+	for (int left = SEARCH_LIMIT; left && node != &device->pieces_by_age;
+	     left--, node = node->next) {
+		struct piece *piece = piece_on_list(node);
+		bool leads_request = piece->state == PIECE_PLACED && !piece->follows;
+
+		if (piece->bio->io.class != CLASS_DISCARD || leads_request ||
+		    piece->sectors > sectors)
+			continue;
+		if (piece->bio->io.submitter == submitter)
+			return piece;
+		if (!of_another)
+			of_another = piece;
+	}
+	return of_another;
+}
+
+/* One request can discard several ranges, which merge without an event. It gives only their sum. */
+static void collect_discards(struct tracker *tracker, struct device *device, struct issued *issued,
+			     const struct event *event, uint32_t sectors)
+{
+	for (struct piece *piece;
+	     sectors && (piece = find_merged_discard(device, issued, sectors));) {
+		piece->bio->io.merges += piece->state != PIECE_PLACED;
+		sectors -= piece->sectors;
+		attach(tracker, device, issued, piece, event);
+	}
+	if (sectors && device->notes.has_queues)
+		issued->request.uncounted = outcome_without_start(tracker, device);
+}
+
 static void collect_rest(struct tracker *tracker, struct device *device, struct issued *issued,
 			 const struct event *event, uint32_t collected)
 {
@@ -85,6 +122,10 @@ static void collect_rest(struct tracker *tracker, struct device *device, struct 
 		struct piece *piece = piece_from_choice(
 			tracker, device,
 			choose(tracker, device, &device->pieces, rest.sector, fits_tail, &rest));
+		if (!piece && issued->request.class == CLASS_DISCARD && issued->request.bios) {
+			collect_discards(tracker, device, issued, event, rest.bytes >> 9);
+			return;
+		}
 		if (!piece) {
 			if (device->notes.has_queues)
 				issued->request.uncounted = outcome_without_start(tracker, device);

@@ -198,6 +198,13 @@ static uint64_t bios_unsettled(const struct tracker *tracker, const struct devic
 	return MIN(device->bio_depth.all, MAX(tracker->info->cpus.count, 1));
 }
 
+static struct device *device_of(struct tracker *tracker, const struct event *event)
+{
+	struct device *device = *vec_slot(&tracker->devices, event->device);
+
+	return device ? device : device_create(tracker, event);
+}
+
 static void track_counters(struct tracker *tracker, const struct event *event)
 {
 	const struct window *window = tracker->options.window;
@@ -208,9 +215,7 @@ static void track_counters(struct tracker *tracker, const struct event *event)
 	if (event->device == NO_DEVICE || (window && !window_has(window, event->time)))
 		return;
 
-	struct device *device = *vec_slot(&tracker->devices, event->device);
-	if (!device)
-		device = device_create(tracker, event);
+	struct device *device = device_of(tracker, event);
 	audit_add_reading(&device->audit, event, bios_unsettled(tracker, device, event->time));
 }
 
@@ -220,6 +225,9 @@ static bool track_other(struct tracker *tracker, const struct event *event)
 		track_loss(tracker, event);
 	if (event->kind == EVENT_COUNTERS)
 		track_counters(tracker, event);
+	if (event->kind == EVENT_CHANGE && event->change == CHANGE_PARTITIONS &&
+	    event->device != NO_DEVICE)
+		device_of(tracker, event)->notes.was_repartitioned = true;
 	if (event_is_of_filesystem(event))
 		return is_selected(tracker, event, class_of_span(event), owner_of_event(event));
 

@@ -88,6 +88,11 @@ static void add_device_doubts(struct scan *scan, unsigned index, string_vec *dou
 			"and the trace has %s. Do not rely on them.",
 			device_title(device), text_count(audit.kernel[audit.worst]).text,
 			class_name(audit.worst), text_count(audit.traced[audit.worst]).text);
+	if (notes.was_repartitioned && device->partitions.count)
+		*vec_add(doubts) =
+			alloc_printf("The partitions of %s changed during the recording. I/O from "
+				     "before that may be counted under the wrong partition.",
+				     device->name);
 	if (notes.lacks_paths)
 		*vec_add(doubts) =
 			alloc_printf("%s is a multipath head, and the trace lacks its paths, which "

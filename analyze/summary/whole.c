@@ -234,6 +234,14 @@ static void text_latencies(struct view *view, const char *name, const struct cla
 	}
 }
 
+static const char *verdict_of(const struct audit_result *audit)
+{
+	if (audit->differs)
+		return "which differs";
+	return audit->kernel_is_short ? "but this driver leaves some bytes uncounted"
+				      : "which agrees";
+}
+
 static void text_notes(struct view *view, const struct section *section)
 {
 	const struct device_figures *totals = section->totals;
@@ -248,12 +256,9 @@ static void text_notes(struct view *view, const struct section *section)
 		view_say(view, "It is a path of %s, which shows the same I/O.",
 			 device_title(notes->path_of));
 	if (section->audit.is_whole)
-		view_say(view, "The kernel counted %s%s%s.",
+		view_say(view, "The kernel counted %s, %s.",
 			 text_size(kernel_bytes(section, CLASS_READ, CLASS_DISCARD).number).text,
-			 section->audit.differs ? ", which differs" : ", which agrees",
-			 section->audit.lacks_discards
-				 ? ". It does not count this device's discards"
-				 : "");
+			 verdict_of(&section->audit));
 	view_say(view, "Unmatched: %s. Clipped by the trace's edges: %s.",
 		 text_count(totals->outcomes[OUTCOME_UNMATCHED]).text,
 		 text_count(totals->outcomes[OUTCOME_CLIPPED]).text);

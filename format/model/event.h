@@ -117,6 +117,12 @@ static inline bool event_is_of_filesystem(const struct event *event)
 	return event_is_call(event) || kind_of(event)->family == FAMILY_FILESYSTEM;
 }
 
+/* What the recorder has looked up by itself. A trace's count of events leaves it out. */
+static inline bool event_is_observation(const struct event *event)
+{
+	return event->kind == EVENT_COUNTERS || event->kind == EVENT_CHANGE;
+}
+
 /* Something that the traced system did, as opposed to the trace's bookkeeping. */
 static inline bool event_is_activity(const struct event *event)
 {

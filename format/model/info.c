@@ -120,6 +120,7 @@ static const struct field totals_members[] = {
 	NUMBER("blck", file_totals, block_events),
 	NUMBER("lost", file_totals, lost),
 	NUMBER("gaps", file_totals, gaps),
+	NUMBER("obsv", file_totals, observations),
 	NUMBER("frst", file_totals, first_time),
 	NUMBER("last", file_totals, last_time),
 	NUMBER("stop", file_totals, stop_time),

@@ -149,6 +149,7 @@ struct index_entry {
 struct file_totals {
 	uint64_t chunks, events, block_events, lost;
 	uint64_t gaps;			/* losses of an unknown count */
+	uint64_t observations;		/* among the events: the kernel's counters, and changes */
 	uint64_t first_time, last_time; /* of activity; 0 when there was none */
 	uint64_t stop_time;		/* of the recording; 0 when unknown */
 	uint64_t unfinished_since; /* the earliest start of an I/O without an end; 0 for none */

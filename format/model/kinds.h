@@ -93,7 +93,8 @@ enum change {
 	CHANGE_RENAME = 3,	/* of a volume */
 	CHANGE_MOUNT = 4,
 	CHANGE_UNMOUNT = 5,
-	CHANGE_CLOCK = 6, /* the time of day was stepped */
+	CHANGE_CLOCK = 6,      /* the time of day was stepped */
+	CHANGE_PARTITIONS = 7, /* sectors have left a partition */
 	CHANGE_END,
 };
 

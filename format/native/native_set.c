@@ -220,7 +220,8 @@ static bool add_end_marks(const struct trace *trace, struct trace_totals *sum)
 			sum->first_time = totals->first_time;
 		sum->last_time = MAX(sum->last_time, totals->last_time);
 		sum->stop_time = MAX(sum->stop_time, totals->stop_time);
-		sum->events = add_saturating(sum->events, totals->events);
+		sum->events = add_saturating(sum->events,
+					     sub_saturating(totals->events, totals->observations));
 		sum->block_events = add_saturating(sum->block_events, totals->block_events);
 		sum->lost = add_saturating(sum->lost, totals->lost);
 		sum->gaps = add_saturating(sum->gaps, totals->gaps);

@@ -197,6 +197,9 @@ static int add_devices(struct source *source, struct cursor body, struct error *
 {
 	scoped(file_totals_free) struct file_totals update = { 0 };
 
+	/* The end mark has described them already, and as they were last. */
+	if (native_of(source)->has_totals)
+		return 0;
 	TRY(fields_read(&file_totals_fields, body, &update, err));
 	trace_info_take_steps(&source->trace->info, &update.clock_steps);
 	return trace_info_take_devices(&source->trace->info, &update.devices, err);

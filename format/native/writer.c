@@ -257,6 +257,8 @@ static void count_event(struct file_totals *totals, const struct event *event)
 	} else if (event->kind == EVENT_LOSS) {
 		totals->lost = add_saturating(totals->lost, event->lost);
 		totals->gaps += !event->lost;
+	} else if (event_is_observation(event)) {
+		totals->observations++;
 	}
 }
 
@@ -401,6 +403,7 @@ static int add_segment_totals(struct file *file, struct cursor end_mark, struct 
 	totals->events += added.events;
 	totals->block_events += added.block_events;
 	totals->lost += added.lost;
+	totals->observations += added.observations;
 	totals->first_time = totals->last_time ? totals->first_time : added.first_time;
 	totals->last_time = MAX(totals->last_time, added.last_time);
 	totals->unfinished_since = added.unfinished_since;

@@ -113,6 +113,8 @@ static void count_other(struct trace_totals *totals, const struct event *event)
 {
 	if (event->kind == EVENT_LOSS)
 		count_loss(totals, event);
+	else if (event_is_observation(event))
+		totals->events--;
 	else if (kind_of(event)->family == FAMILY_UNKNOWN)
 		totals->unknown++;
 }

@@ -64,8 +64,8 @@ class Installing(Case):
                 pass
             print(library.blktape_error(trace), flush=True)
             library.blktape_close(trace)"""
-        self.call(harness.BUILD / "tests/bench/synthesize", "t.blktape", "2", "16", "100000", "names")
-        child, parent = self.call(sys.executable, "-c", script, harness.BUILD / "libblktape.so.0", "t.blktape").stdout.splitlines()
+        self.call(harness.BUILD / "tests/bench/synthesize", "t", "2", "16", "100000", "names")
+        child, parent = self.call(sys.executable, "-c", script, harness.BUILD / "libblktape.so.0", "t").stdout.splitlines()
         self.assertIn("fork()", child)
         self.assertEqual(parent, "None")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import harness
 import native
-from classic import MS, SDA, WRITE
+from classic import DISCARD, MS, SDA, WRITE
 
 LAYERS = harness.DATA / "layers"
 
@@ -37,11 +37,35 @@ class Stacks(harness.Case):
                          {"252,0": (5, 81920), "8,0": (5, 81920)})
         self.assertEqual(figures(self.summary(LAYERS / "bcache-classic/sda")["sda"], "requests", "bytes", "clipped"), (5, 81920, 0))
 
+    def test_bcache_without_a_cache(self):
+        trace = native.Trace()
+        upper = trace.device("bcache0", 252 << 20, lowr=(SDA,))
+        for at in range(4):
+            trace.block("Q", at * MS, 8 * at, 8, device=upper, id=1000)
+            trace.io(at * MS + 1000, 100_000, 8 * at + 16, steps="GDC")
+        self.assert_all_timed(self.summary(trace.write("t")))
+        self.assertEqual([figures(device, "bios", "bytes") for device in self.summary("t").values()], [(4, 16384)] * 2)
+
+    def test_bios_that_show_no_end_have_no_absurd_depth(self):
+        trace = native.Trace()
+        for at in range(4):
+            trace.block("Q", at * MS, 8 * at, 8, id=1000)
+        self.assertLessEqual(self.summary(trace.write("t", stop=5 * MS))["sda"]["depth_mean"], 1)
+
+    def test_discards_of_separate_ranges_in_one_request(self):
+        trace, flags = native.Trace(), WRITE | DISCARD
+        for letter, time, sector, sectors in (("Q", 0, 9000, 8), ("G", 1, 9000, 8), ("Q", 2, 500, 16), ("Q", 3, 20000, 8), ("D", 4, 9000, 32), ("C", 9, 9000, 32)):
+            trace.block(letter, time * 1000, sector, sectors, flags, id=int(letter in "DC"))
+        self.assert_all_timed(self.summary(trace.write("t", stop=MS)))
+        self.assertEqual([(row["comm"], row["ios"], row["bytes"]) for row in self.report("top", "t")["rows"]], [("job", 3, 16384)])
+
     def test_dm_multipath(self):
         trace = LAYERS / "dm-multipath.blktape"
         devices = self.summary(trace)
         self.assertEqual((devices["dm-0"]["requests"], devices["dm-0"]["classes"]["other"]["requests"]), (100, 0))
         self.assertEqual(self.linked(trace, "nullb0,nullb1"), {"dd": 100})
+        Path("target").write_bytes(bytes(1 << 20))
+        self.assertIn("dm-0's bios go to", self.call(harness.program("replay"), "--dry-run", "--target", "target", trace).stdout)
         self.assert_all_timed(devices)
 
     def test_nvme_multipath(self):

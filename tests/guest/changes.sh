@@ -19,12 +19,13 @@ scenario_changes() {
 	map beta "0 16384 linear /dev/vda 0"
 	write_blocks /dev/mapper/beta 30
 	await_described beta
+	dmsetup rename --noudevsync beta gamma
 
 	resizepart "$NVME" 2 1048576
 	dd if="${NVME}p2" of=/dev/null bs=4k skip=70000 count=20 iflag=direct status=none
 	dd if="$NVME" of=/dev/null bs=4k skip=200000 count=3 iflag=direct status=none
 	stop_recorder
-	unmap beta
+	unmap gamma
 	clear_nvme
 }
 
@@ -76,9 +77,14 @@ scenario_guard() {
 
 	map first "0 65536 linear ${NVME}p2 0"
 	map second "0 65536 linear ${NVME}p2 65536"
+	map alias "0 65536 striped 2 128 /dev/vda 0 ${NVME}p2 98304"
+	mkfs.ext4 -qF /dev/mapper/second 8m
+	mount /dev/mapper/second /mnt
 	refuse /dev/mapper/first
 	refuse "${NVME}p2"
-	unmap first second
+	refuse /dev/mapper/alias
+	umount /mnt
+	unmap first second alias
 	wipefs -qa "${NVME}p1"
 	clear_nvme
 }

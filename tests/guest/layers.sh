@@ -39,6 +39,7 @@ build_layers() {
 	map cached "0 65536 cache /dev/vda2 /dev/vda3 ${NVME}p2 128 1 writethrough smq 0"
 	map secret "0 65536 crypt aes-xts-plain64 $(printf '%032d%032d' 1 2) 0 ${NVME}p3 0 1 allow_discards"
 	map paths "0 65536 multipath 0 0 1 1 round-robin 0 2 1 /dev/nullb0 1 /dev/nullb1 1"
+	map striped "0 16384 striped 2 128 ${NVME}p6 0 ${NVME}p6 32768"
 	make_md md0 0 /dev/vda4 "${NVME}p4"
 	make_md md5 5 /dev/vda5 "${NVME}p5" /dev/vda6
 	make-bcache --wipe-bcache --bucket 32k -B /dev/vda7 -C "${NVME}p7" >/dev/null
@@ -50,7 +51,7 @@ build_layers() {
 remove_layers() {
 	echo 1 | tee /sys/block/bcache0/bcache/stop /sys/fs/bcache/*-*/stop >/dev/null
 	mdadm -q --stop /dev/md0 /dev/md5
-	unmap thin pool cached secret paths
+	unmap thin pool cached secret paths striped
 	wait_for modprobe -r null_blk
 	wait_for wipefs -qa /dev/vda7 "${NVME}p7"
 	wipefs -qa /dev/vda[1-6] "$NVME"p[1-6]
@@ -76,6 +77,8 @@ scenario_layers() {
 	for device in mapper/{thin,cached,secret,paths} md0 md5 bcache0 "$HEAD"; do
 		exercise "/dev/$device"
 	done
+	# Two ranges in one request, where both stripes are on one disk.
+	blkdiscard -f -l 1M /dev/mapper/striped 2>/dev/null
 	sleep 2 # md marks its arrays clean, and dm commits its metadata
 	cp /proc/diskstats inner-after.txt
 	for recorder in "${recorders[@]}"; do

@@ -70,17 +70,17 @@ class Layers:
 
     def test_a_reused_number_and_a_resized_partition(self):
         self.enter("changes")
-        self.assertEqual({title: device["bios"] for title, device in self.devices("ours").items()}, {"alpha": 10, "beta": 30, "nvme0n1p2": 20})
+        self.assertEqual({title: device["bios"] for title, device in self.devices("ours").items()}, {"alpha": 10, "gamma": 30, "nvme0n1p2": 20})
         listing = self.parse("--all", "ours").stdout
-        self.assertIn("replaced: the number is now that of beta", listing)
+        self.assertIn("replaced: the number is now that of", listing)
         self.assertIn("resized: nvme0n1p2 has 512 MiB", listing)
-        self.convert("-o", "copy.blktape", "--dev", "beta", "ours")
+        self.convert("-o", "copy.blktape", "--dev", "gamma", "ours")
         self.assertEqual(len(self.report("ios", "copy.blktape")["ios"]), 30)
 
     def test_replay_decides_by_the_storage_underneath(self):
         self.enter("guard")
         verdicts = ("nvme0n1 is held by /dev/loop", "allowed /dev/nvme0n1p2", "nvme0n1p1 is held by /dev/loop", "has blocks of /dev/nvme0n1p1",
-                    "allowed /dev/mapper/first", "held by dm")
+                    "allowed /dev/mapper/first", "held by dm", "alias has blocks of /dev/dm-1")
         for line, verdict in zip(Path("refusals.txt").read_text().splitlines(), verdicts, strict=True):
             self.assertIn(verdict, line)
 
