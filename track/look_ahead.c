@@ -38,7 +38,7 @@ void tracker_look_ahead(const struct tracker *tracker, const struct event *next,
 
 	bucket = bucket_of(tracker, next + 2 * STEP);
 	if (bucket && *bucket)
-		fetch(*bucket, sizeof(struct issued));
+		fetch(*bucket, offsetof(struct issued, head.depth));
 
 	bucket = bucket_of(tracker, next + STEP);
 	if (bucket && *bucket) {
@@ -46,7 +46,7 @@ void tracker_look_ahead(const struct tracker *tracker, const struct event *next,
 
 		fetch((const char *)issued->pieces.next -
 			      offsetof(struct bio, first_piece.waiter.by_age),
-		      sizeof(struct bio));
+		      offsetof(struct bio, of_upper));
 		__builtin_prefetch(issued->waiter.by_age.next, 1);
 		__builtin_prefetch(issued->waiter.by_age.previous, 1);
 	}

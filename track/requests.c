@@ -74,7 +74,6 @@ struct issued *issued_create(struct tracker *tracker, struct device *device,
 	issued->state = ISSUED_ON_DEVICE;
 	issued->has_id = event->id;
 	issued->head.device = NULL;
-	issued->head.is_selected = false;
 	issued->is_suspect = issued->counts_in_depth = issued->follows_own_completion = false;
 	list_init(&issued->pieces);
 	table_add(&device->requests, &issued->waiter.entry, request_key(event));

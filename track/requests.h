@@ -29,7 +29,7 @@ static inline void report_request_in_flight(const struct tracker *tracker,
 		return;
 	if (issued->request.is_selected)
 		sink->request_in_flight(sink->context, &issued->request, enters);
-	if (issued->head.is_selected) {
+	if (issued->head.device && issued->head.is_selected) {
 		struct request same = request_on_head(issued);
 
 		sink->request_in_flight(sink->context, &same, enters);
@@ -68,7 +68,7 @@ static inline void report_request(const struct tracker *tracker, const struct is
 
 	if (likely(issued->request.is_selected) && sink->request)
 		sink->request(sink->context, &issued->request);
-	if (unlikely(issued->head.is_selected) && sink->request) {
+	if (unlikely(issued->head.device) && issued->head.is_selected && sink->request) {
 		struct request same = request_on_head(issued);
 
 		sink->request(sink->context, &same);

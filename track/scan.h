@@ -35,7 +35,8 @@ struct scan {
 	const struct dict *straddlers;
 	bool keeps_paths; /* of a wanted multipath head, which a cut cannot time without them */
 	bool follows_to_the_end; /* of an I/O that outlasts --until by over a minute, except in a
-				    pipe */
+					    pipe */
+	bool stop;		 /* a sink may set it to end the pass early */
 
 	/* Called before the first event that is not earlier than `time`, which it should set anew.
 	 */
@@ -44,7 +45,6 @@ struct scan {
 		void *context;
 		uint64_t time;
 	} alarm;
-	bool stop; /* a sink may set it to end the pass early */
 
 	/* Known from the first event on. */
 	uint64_t origin; /* the trace's time zero */
@@ -56,10 +56,9 @@ struct scan {
 	/* The scan's own. */
 	struct tracker *tracker; /* NULL when nothing needs one */
 	struct scan_sink joined;
-	bool has_started;
 	VEC(struct device_choice) device_choices;
-	bool has_told_doubts;
 	uint64_t follow_limit, memory_before, events_until_check;
+	bool has_started, has_told_doubts;
 	int result;
 	struct error err;
 };

@@ -39,13 +39,14 @@ struct bio {
 	struct entry by_id; /* on a bio-based device of a native trace; else its key is 0 */
 	struct list flush_waiting;
 	struct bio *upper; /* its parent, while both are in flight */
-	struct list lowers, of_upper;
+	struct list lowers;
 	uint32_t bytes_below; /* how many have completed in children that end it */
 	bool ends_upper; /* it is its parent, or a part of that, and the kernel reports only one end
 			  */
 	bool is_suspect;
 	bool may_vanish;	 /* its A need not be followed by anything */
 	bool comes_from_outside; /* from a device that was not recorded */
+	struct list of_upper;	 /* last, because only a bio with a parent touches it */
 };
 
 enum issued_state {

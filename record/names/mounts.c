@@ -120,16 +120,16 @@ void mounts_refresh(struct mounts *mounts, uint64_t now)
 		mounted_of(mounts, *(const uint32_t *)entry->key);
 	dict_for_each(entry, &mounts->by_filesystem) {
 		struct mounted *mounted = dict_value(entry);
-		scoped(place_free) struct mount_place place = take_place(&places, mounted->number);
+		struct mount_place place = take_place(&places, mounted->number);
 
-		if (is_same_place(place, mounted->now))
+		if (is_same_place(place, mounted->now)) {
+			place_free(&place);
 			continue;
-
-		struct mount_place oldest = mounted->before;
+		}
+		place_free(&mounted->before);
 		mounted->before = mounted->now;
 		mounted->now = place;
 		mounted->changed = now;
-		place = oldest;
 	}
 }
 
