@@ -59,6 +59,11 @@ class Habits(LiveCase):
         os.close(ours)
         os.close(theirs)
 
+    def test_a_flight_recorder_that_cannot_start_a_thread_says_so(self):
+        done = self.call("prlimit", f"--stack={1 << 40}", f"--as={1 << 32}", harness.program("record"), self.device, "--flight", "4M",
+                         "-o", "t", "--", *self.reads(2), status=1)
+        self.assertIn("cannot start a thread", done.stderr)
+
     def test_task_rates_in_a_pid_namespace_are_not_zero(self):
         done = self.call("unshare", "--pid", "--fork", "--mount-proc", harness.program("record"), self.device, "-o", "t", "-w", "0.5",
                          "--tasks=0.1", "--task-backend", "procfs")
