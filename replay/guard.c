@@ -67,23 +67,31 @@ static struct libmnt_fs *find_sharer(const struct guard *guard, struct libmnt_ta
 	return found;
 }
 
-static int refuse_mounted_or_swap(const struct guard *guard, struct error *err)
+static int refuse_swap(const struct guard *guard, struct error *err)
 {
 	struct libmnt_table *swaps = allocated(mnt_new_table());
-	struct libmnt_table *mounts = allocated(mnt_new_table());
-	int result = 0;
 
 	mnt_table_parse_swaps(swaps, NULL);
+
+	struct libmnt_fs *swap = find_sharer(guard, swaps);
+	int result = swap ? fail(err, EBUSY, "%s is in use as swap, as %s", guard->path,
+				 mnt_fs_get_source(swap))
+			  : 0;
+	mnt_unref_table(swaps);
+	return result;
+}
+
+/* For a device that has no node here, or that we may not open. */
+static int refuse_mounted(const struct guard *guard, struct error *err)
+{
+	struct libmnt_table *mounts = allocated(mnt_new_table());
+
 	mnt_table_parse_file(mounts, "/proc/self/mountinfo");
 
-	struct libmnt_fs *swap = find_sharer(guard, swaps), *mount = find_sharer(guard, mounts);
-	if (swap)
-		result = fail(err, EBUSY, "%s is in use as swap, as %s", guard->path,
-			      mnt_fs_get_source(swap));
-	else if (mount)
-		result = fail(err, EBUSY, "%s is mounted on %s, as %s", guard->path,
-			      mnt_fs_get_target(mount), mnt_fs_get_source(mount));
-	mnt_unref_table(swaps);
+	struct libmnt_fs *mount = find_sharer(guard, mounts);
+	int result = mount ? fail(err, EBUSY, "%s is mounted on %s, as %s", guard->path,
+				  mnt_fs_get_target(mount), mnt_fs_get_source(mount))
+			   : 0;
 	mnt_unref_table(mounts);
 	return result;
 }
@@ -144,11 +152,13 @@ int guard_check(const char *path, const struct stat *status, const stat_vec *inp
 	block_devices_list(&devices, "/sys/class/block/*/dev");
 
 	int result = refuse_traces(&guard, status, inputs, err);
+	if (result >= 0)
+		result = refuse_swap(&guard, err);
 	vec_for_each(device, &devices)
 		if (result >= 0)
 			result = refuse_if_held(&guard, *device, err);
 	if (result >= 0)
-		result = refuse_mounted_or_swap(&guard, err);
+		result = refuse_mounted(&guard, err);
 	vec_free(&devices);
 	footprint_free(&guard.footprint);
 	return result;
