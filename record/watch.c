@@ -78,10 +78,9 @@ int watch_clock(struct watch *watch, struct error *err)
 static bool is_recorded(const struct trace_info *info, uint32_t number)
 {
 	vec_for_each(device, &info->devices)
-		vec_for_each(partition, &device->partitions)
-			if (partition->number == number)
-				return true;
-	return trace_info_find_device(info, number) >= 0;
+		if (device_is_or_holds(device, number))
+			return true;
+	return false;
 }
 
 int watch_mounts(struct watch *watch, struct mounts *mounts, struct error *err)

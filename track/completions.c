@@ -2,12 +2,6 @@
 #include "format/model/names.h"
 #include "track/requests.h"
 
-static inline void note_request_time(struct io *io, uint64_t served)
-{
-	if (served != NO_TIME && (io->slowest_request == NO_TIME || served > io->slowest_request))
-		io->slowest_request = served;
-}
-
 /* Completes the pieces that lie within the request's next `sectors`, or all of them. */
 static inline void complete_pieces(struct tracker *tracker, struct device *device,
 				   struct issued *issued, const struct event *event, bool all)

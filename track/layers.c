@@ -15,8 +15,6 @@
 /* Devices that are searched one by one. */
 #define SPECIAL_LIMIT 64
 
-#define EXTENDED_MAJOR 259
-
 static const struct device_info *info_of(const struct tracker *tracker, const struct device *device)
 {
 	return &tracker->info->devices.at[device->index];
@@ -104,19 +102,11 @@ struct piece *layers_find_parent(struct tracker *tracker, struct device *upper,
 					: find_in_request(upper, remap);
 }
 
-static bool is_or_holds(const struct device_info *device, uint64_t number)
-{
-	vec_for_each(partition, &device->partitions)
-		if (partition->number == number)
-			return true;
-	return device->number == number;
-}
-
 /* A classic trace does not say what lies below a device. */
 static bool may_lie_below(const struct device_info *lower, const struct device_info *upper)
 {
 	for (size_t i = 0; i < MIN(upper->lower.count, SPECIAL_LIMIT); i++)
-		if (is_or_holds(lower, upper->lower.at[i]))
+		if (device_is_or_holds(lower, upper->lower.at[i]))
 			return true;
 	return !upper->lower.count && lower != upper;
 }
@@ -183,7 +173,7 @@ bool layers_is_from_another(const struct tracker *tracker, const struct event *r
 	const struct device_info *info = &tracker->info->devices.at[remap->device];
 	uint32_t from = remap_from(remap);
 
-	if (is_or_holds(info, from) || device_major(from) == EXTENDED_MAJOR)
+	if (device_is_or_holds(info, from) || device_major(from) == EXTENDED_MAJOR)
 		return false;
 	/* Without a description, a partition shows only by its major number. */
 	return info->sectors || device_major(from) != device_major(info->number);
@@ -268,9 +258,7 @@ static void take_request_steps(struct bio *bio, const struct io *part)
 	io->merges += part->merges;
 	io->requeues += part->requeues;
 	io->first_issue = MIN(io->first_issue, part->first_issue);
-	if (io->slowest_request == NO_TIME ||
-	    (part->slowest_request != NO_TIME && part->slowest_request > io->slowest_request))
-		io->slowest_request = part->slowest_request;
+	note_request_time(io, part->slowest_request);
 	container_of(bio->pieces.next, struct piece, of_bio)->steps = part->steps;
 }
 

@@ -271,6 +271,12 @@ enum outcome outcome_without_start(const struct tracker *tracker, const struct d
 enum outcome outcome_without_end(const struct tracker *tracker, const struct device *device,
 				 const struct waiter *waiter);
 
+static inline void note_request_time(struct io *io, uint64_t served)
+{
+	if (served != NO_TIME && (io->slowest_request == NO_TIME || served > io->slowest_request))
+		io->slowest_request = served;
+}
+
 static inline void note_latency(struct device *device, uint64_t latency)
 {
 	device->latencies++;

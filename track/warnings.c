@@ -14,17 +14,21 @@ static bool has_odd_name(const struct filter *filter)
 	return false;
 }
 
+/* From the end marks, or without them as far as it was read. */
+static struct trace_totals whole_totals(const struct reader *reader)
+{
+	struct trace_totals recorded;
+
+	return reader_recorded_totals(reader, &recorded) ? recorded : *reader_totals(reader);
+}
+
 static void warn_of_empty_selection(const struct scan *scan)
 {
 	const struct filter *filter = scan->filter;
 	bool is_filtered = filter_picks_ios(filter) || filter->since.form || filter->until.form;
 	uint64_t wall = trace_info_wall_time(reader_info(scan->reader), scan->origin);
 	struct short_text start = wall ? text_time_of_day(wall) : (struct short_text){ "0 s" };
-	struct trace_totals whole;
-
-	if (!reader_recorded_totals(scan->reader, &whole))
-		whole = *reader_totals(scan->reader);
-
+	struct trace_totals whole = whole_totals(scan->reader);
 	uint64_t end = MAX(whole.last_time, whole.stop_time);
 
 	if (scan->until < scan->origin)
@@ -62,12 +66,10 @@ struct cell scan_agrees_with_kernel(struct scan *scan)
 static void add_loss(const struct reader *reader, string_vec *doubts)
 {
 	uint64_t lost = reader_lost(reader);
-	struct trace_totals whole;
+	struct trace_totals whole = whole_totals(reader);
 
 	if (!lost)
 		return;
-	if (!reader_recorded_totals(reader, &whole))
-		whole = *reader_totals(reader);
 
 	double share = 100 * (double)lost / ((double)lost + (double)whole.events);
 	*vec_add(doubts) = alloc_printf("This trace has lost %s event%s, %.*f%% of all. I/O that "

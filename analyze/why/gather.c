@@ -12,18 +12,10 @@
 /* A commit announces its end a little after it has woken those who wait. */
 #define AFTERMATH (100 * NS_PER_MS)
 
-static bool is_or_holds(const struct device_info *device, uint64_t number)
-{
-	vec_for_each(partition, &device->partitions)
-		if (partition->number == number)
-			return true;
-	return device->number == number;
-}
-
 static void mark_stack(struct suspect *suspect, const struct trace_info *info, uint64_t number)
 {
 	for (size_t i = 0; i < info->devices.count; i++) {
-		if (!is_or_holds(&info->devices.at[i], number) ||
+		if (!device_is_or_holds(&info->devices.at[i], number) ||
 		    *vec_slot(&suspect->shares_device, i))
 			continue;
 		suspect->shares_device.at[i] = true;

@@ -238,6 +238,14 @@ void trace_info_take_steps(struct trace_info *info, const u64_vec *steps)
 		*vec_add(&info->clock_steps) = steps->at[i];
 }
 
+bool device_is_or_holds(const struct device_info *device, uint64_t number)
+{
+	vec_for_each(partition, &device->partitions)
+		if (partition->number == number)
+			return true;
+	return device->number == number;
+}
+
 const struct partition_info *device_partition_at(const struct device_info *device, uint64_t sector)
 {
 	vec_for_each(partition, &device->partitions)

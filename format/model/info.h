@@ -9,6 +9,9 @@
 /* A file holds one CPU's events, the host's (NO_CPU), or all of them. */
 #define STREAM_ALL 0xfffeu
 
+/* The kernel hands its minors to any disk or partition that needs one. */
+#define EXTENDED_MAJOR 259
+
 static inline uint32_t device_number(uint32_t major, uint32_t minor)
 {
 	return major << 20 | minor;
@@ -177,6 +180,9 @@ int trace_info_take_devices(struct trace_info *info, device_vec *devices, struct
 
 /* Copies them if they are more than it has. */
 void trace_info_take_steps(struct trace_info *info, const u64_vec *steps);
+
+/* Whether the number is that of the device, or of one of its partitions. */
+bool device_is_or_holds(const struct device_info *device, uint64_t number);
 
 /* The partition of the device that holds the sector, or NULL. */
 const struct partition_info *device_partition_at(const struct device_info *device, uint64_t sector);

@@ -6,8 +6,6 @@
 /* On a machine that makes devices without end, the recording must go on. */
 #define REPLACEMENT_LIMIT (LIMIT_DEVICES / 2)
 
-#define EXTENDED_MAJOR 259
-
 struct holder {
 	uint16_t index;
 	uint8_t incarnation;
