@@ -95,6 +95,7 @@ $(FUZZERS): %: %.o $(filter-out %/main.o,$(call objects,analyze analyze/* parse)
 $(FUZZERS): LIBRARIES += -ljson-c -ltraceevent -lncursesw -ltinfo -fsanitize=fuzzer
 
 $(WORKLOADS): %: %.o $(LIBRARY)
+$(WORKLOADS): LIBRARIES += -luring
 $(WORKLOADS:=.o): override CFLAGS += -fno-omit-frame-pointer
 
 $(OFFLINE) $(REPLAYER) $(RECORDER) $(UNIT_TESTS) $(FUZZERS) $(WORKLOADS):

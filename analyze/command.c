@@ -21,7 +21,9 @@ struct invocation {
 
 static const struct argp_option shared_option_table[] = {
 	{ "live", OPTION_LIVE, NULL, 0,
-	  "In place of TRACE, record now: every disk, or those of --dev. Needs root", 0 },
+	  "In place of TRACE, record now: every disk, or those of --dev, which may name a folder. "
+	  "Needs root",
+	  0 },
 	{ 0 },
 };
 
@@ -114,6 +116,17 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 	argp_parse(&parser, argc, argv, 0, NULL, invocation);
 }
 
+static int start_live(struct invocation *invocation, struct error *err)
+{
+	struct analysis *analysis = &invocation->analysis;
+
+	if (invocation->report->recorder_options)
+		invocation->report->recorder_options(invocation->state, &analysis->live.options);
+	else
+		*vec_add(&analysis->live.options) = alloc_string("--no-files");
+	return live_start(&analysis->live, &analysis->filter, &analysis->traces, err);
+}
+
 static int analyze(struct invocation *invocation, bool *damaged, struct error *err)
 {
 	struct analysis *analysis = &invocation->analysis;
@@ -122,12 +135,8 @@ static int analyze(struct invocation *invocation, bool *damaged, struct error *e
 	device_traces_resolve(&analysis->traces, &analysis->filter);
 	if (!invocation->was_named && !analysis->is_live)
 		TRY(catalog_check_word(analysis->traces.at[0], err));
-	if (analysis->is_live && invocation->report->recorder_options)
-		invocation->report->recorder_options(invocation->state, &analysis->live.options);
-	else if (analysis->is_live)
-		*vec_add(&analysis->live.options) = alloc_string("--no-ext4");
 	if (analysis->is_live)
-		TRY(live_start(&analysis->live, &analysis->filter.devices, &analysis->traces, err));
+		TRY(start_live(invocation, err));
 	if (invocation->report->reads_twice)
 		TRY(locate_keep_streams(&analysis->traces, err));
 	if (!invocation->report->opens_traces)

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "common/system.h"
@@ -26,7 +27,17 @@ void live_outlast_interrupt(void)
 		NULL);
 }
 
-int live_start(struct live *live, const string_vec *devices, string_vec *traces, struct error *err)
+static bool names_a_path(const string_vec *devices)
+{
+	struct stat status;
+
+	vec_for_each(name, devices)
+		if (!stat(*name, &status) && (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
+			return true;
+	return false;
+}
+
+int live_start(struct live *live, struct filter *filter, string_vec *traces, struct error *err)
 {
 	scoped(strings_free) string_vec words = { 0 };
 	posix_spawn_file_actions_t actions;
@@ -36,9 +47,13 @@ int live_start(struct live *live, const string_vec *devices, string_vec *traces,
 	*vec_add(&words) = alloc_string("--quiet");
 	*vec_add(&words) = alloc_string("--output=-");
 	vec_for_each(option, &live->options)
-		*vec_add(&words) = alloc_string(*option);
-	vec_for_each(device, devices)
+		if (!filter->files.count || strcmp(*option, "--no-files") != 0)
+			*vec_add(&words) = alloc_string(*option);
+	vec_for_each(device, &filter->devices)
 		*vec_add(&words) = alloc_printf("--dev=%s", *device);
+	/* Only the recorder knows a path's devices, and it records no others. */
+	if (names_a_path(&filter->devices))
+		strings_free(&filter->devices);
 	*vec_add(&words) = NULL;
 	if (pipe2(ends, O_CLOEXEC))
 		return fail_errno(err, "cannot make a pipe");

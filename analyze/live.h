@@ -3,6 +3,7 @@
 
 #include "common/error.h"
 #include "common/vec.h"
+#include "track/filter.h"
 
 struct live {
 	string_vec options; /* for the recorder, beyond the devices */
@@ -10,7 +11,7 @@ struct live {
 };
 
 /* Adds the pipe's name to `traces`. -EPIPE if the recorder has refused, and said why. */
-int live_start(struct live *live, const string_vec *devices, string_vec *traces, struct error *err);
+int live_start(struct live *live, struct filter *filter, string_vec *traces, struct error *err);
 void live_stop(struct live *live);
 
 /* At the first Ctrl-C a recorder finishes its trace, and the report should still be made of it. */

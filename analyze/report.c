@@ -103,15 +103,35 @@ int report_need_calls(const struct analysis *analysis, struct error *err)
 		if (gap->topic != GAP_OPERATIONS || !gap->name || !gap->reason)
 			continue;
 		if (!info->operations.count)
-			return fail(err, ENODATA, "this trace has no ext4 operations: %s",
+			return fail(err, ENODATA, "this trace has no file operations: %s",
 				    gap->reason);
 		program_say("warning: not recorded: %s; %s", gap->name, gap->reason);
 	}
 	if (!info->operations.count)
 		return fail(err, ENODATA,
-			    "this trace has no ext4 operations; blktape-record keeps them unless "
-			    "it is given --no-ext4");
+			    "this trace has no file operations; blktape-record keeps them unless "
+			    "it is given --no-files (--no-ext4)");
 	return 0;
+}
+
+void report_explain_no_calls(const struct analysis *analysis)
+{
+	const struct trace_info *info = analysis->info;
+
+	vec_for_each(gap, &info->unavailable)
+		if (gap->topic == GAP_OPERATIONS)
+			return;
+	if (!trace_holds_calls(info, EVENT_FILE_RENAME))
+		program_say(
+			"this trace has no file operations. It could hold only those of an ext4 "
+			"directly on a recorded device; record again with -d FOLDER");
+	else if (info->operations.at->filesystem && !strcmp(info->operations.at->filesystem, "any"))
+		program_say(
+			"this trace has no file operations, and no filesystem was mounted on its "
+			"devices when it began; record again with -d FOLDER");
+	else
+		program_say("this trace has no file operations: no program used the files on its "
+			    "devices");
 }
 
 void report_wants_files(const void *state, string_vec *options)

@@ -41,7 +41,7 @@ struct report {
 
 	void (*init)(void *state, struct analysis *analysis); /* before the options; may be NULL */
 
-	/* What --live must tell the recorder. NULL for --no-ext4. */
+	/* What --live must tell the recorder. NULL for --no-files. */
 	void (*recorder_options)(const void *state, string_vec *options);
 	/* Sets the scan's sink, runs it, and renders the result. */
 	int (*run)(void *state, struct analysis *analysis, struct error *err);
@@ -72,8 +72,18 @@ int report_stream(struct analysis *analysis, const char *key, const struct colum
 bool report_take_number(const struct analysis *analysis, const char *word,
 			const struct argp_state *state, uint64_t unit_ns, uint64_t *ns);
 
-/* Fails, naming the flag, unless the trace has ext4 calls. Warns if it has fsync alone. */
+/* Fails, naming the flag, unless file operations were recorded. Warns of those that were not. */
 int report_need_calls(const struct analysis *analysis, struct error *err);
+
+static inline bool report_sees_everything(const struct analysis *analysis)
+{
+	const struct filter *filter = &analysis->filter;
+
+	return !filter_picks_ios(filter) && !filter->since.form && !filter->until.form;
+}
+
+/* For a pass over the whole trace that has met none. */
+void report_explain_no_calls(const struct analysis *analysis);
 
 static inline struct cell report_wall_time(const struct analysis *analysis, uint64_t time)
 {

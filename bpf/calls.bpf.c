@@ -1,332 +1,327 @@
-/* ext4's read, write and open, which have no tracepoints: by fentry, or by kprobes. */
+/*
+ * Where file operations are seen, by each of three methods. A program's name begins with its method
+ * and its group, by which record/kernel/file_probes.c picks it.
+ */
 #include <linux/ptrace.h>
 
-#include "bpf/spans.bpf.h"
+#include "bpf/faults.bpf.h"
+#include "bpf/libaio.bpf.h"
+#include "bpf/syscalls.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-#define IOCB_APPEND 0x10
-#define IOCB_DIRECT (1 << 17)
-#define EIOCBQUEUED 529
-
-struct pending_call {
-	struct call call;
-	struct task_stamp task;
-};
-
-/* Asynchronous calls, by their kiocb. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__type(key, __u64);
-	__type(value, struct pending_call);
-	__uint(max_entries, 32768);
-} pending SEC(".maps");
-
-/* By device. The counters only grow, and the recorder stores the differences. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_HASH);
-	__type(key, __u32);
-	__type(value, struct call_counts);
-	__uint(max_entries, MAX_TARGETS);
-} fast_calls SEC(".maps");
-
-static const struct call_counts no_calls;
-
-static __always_inline struct switches *switches_if_on(void)
+/* The workers of io_uring come to the same functions, for requests that are timed already. */
+static __always_inline void enter_function(__u32 kind)
 {
-	struct switches *state = bpf_map_lookup_elem(&switches, &(__u32){ 0 });
-
-	return state && state->enabled ? state : NULL;
+	if (!(bpf_get_current_task_btf()->flags & (PF_IO_WORKER | PF_KTHREAD)))
+		enter_syscall(kind, saved_registers(), false);
 }
 
-static __always_inline void count_unfinished(void)
+/* The VFS functions take their offset by address, and none for a stream. */
+static __always_inline void enter_vfs(struct file *file, struct transfer transfer,
+				      const void *position, const bool typed)
 {
-	struct switches *state = switches_if_on();
-
-	if (state)
-		__sync_fetch_and_add(&state->unfinished_calls, 1);
-}
-
-static __always_inline __u32 binary_logarithm(__u64 value)
-{
-	__u32 logarithm = 0;
-
-	/* Without branches, each of which would double the verifier's work. */
-	for (__u32 bits = 16; bits; bits /= 2) {
-		__u32 step = (((1ull << bits) - 1 - value) >> 63) * bits;
-
-		barrier_var(step);
-		value >>= step;
-		logarithm += step;
-	}
-	return logarithm;
-}
-
-/* Returns false when it cannot, and then the call is recorded instead. */
-static __always_inline bool count_fast(const struct call *call, __u64 duration)
-{
-	__u32 device = call->device;
-	__u64 kind = call->kind - EVENT_FILE_READ;
-	struct call_counts *counts = bpf_map_lookup_elem(&fast_calls, &device);
-
-	if (!switches_if_on())
-		return true;
-	if (!counts) {
-		bpf_map_update_elem(&fast_calls, &device, &no_calls, BPF_NOEXIST);
-		counts = bpf_map_lookup_elem(&fast_calls, &device);
-	}
-	barrier_var(kind);
-	if (!counts || kind >= COUNTED_CALLS)
-		return false;
-	__sync_fetch_and_add(&counts->of[kind][binary_logarithm(duration / 1000) % LATENCY_BUCKETS],
-			     1);
-	return true;
-}
-
-/* `submitter` is NULL when that is the current task. */
-static __always_inline void end_call(const struct call *call, __s64 result,
-				     const struct task_stamp *submitter)
-{
-	__u64 duration = bpf_ktime_get_ns() - call->start;
-
-	if (duration < settings.call_threshold && count_fast(call, duration))
-		return;
-
-	struct span_record *record = span_claim_call(call, result);
-	if (!record)
-		return;
-	if (submitter)
-		record->task = *submitter;
-	span_commit(record, call->kind);
-}
-
-static __always_inline struct thread *begin_call(struct file *file, __u32 kind, const bool typed)
-{
-	struct inode *inode = FIELD(typed, file, f_inode);
-	__u32 device = target_of_call(FIELD(typed, inode, i_sb), typed);
-	struct thread *thread = this_thread(device);
+	struct thread *thread = begin_transfer(file, transfer, typed);
 
 	if (!thread)
-		return NULL;
-	/* Return probes run out when many threads wait. The kernel counts what fexit skips. */
-	if (!typed && thread->call.start)
-		count_unfinished();
-	thread->has_ended_early = false;
-	thread->call = (struct call){ .start = device ? bpf_ktime_get_ns() : 0,
-				      .file = (__u64)file,
-				      .kind = kind,
-				      .device = device };
-	return device ? thread : NULL;
+		return;
+	thread->syscall = SYSCALL_NUMBER(saved_registers());
+	if (transfer.kind != EVENT_FILE_WRITE || !(FIELD(typed, file, f_flags) & O_APPEND))
+		bpf_probe_read_kernel(&thread->call.offset, sizeof(__u64), position);
 }
 
-static __always_inline int begin_transfer(struct kiocb *iocb, struct iov_iter *buffers, __u32 kind,
-					  const bool typed)
-{
-	struct file *file = FIELD(typed, iocb, ki_filp);
-	struct thread *thread = begin_call(file, kind, typed);
-
-	if (!thread)
-		return 0;
-
-	struct call *call = &thread->call;
-	int flags = FIELD(typed, iocb, ki_flags);
-	call->bytes = FIELD(typed, buffers, count);
-	call->offset = kind == EVENT_FILE_WRITE && flags & IOCB_APPEND
-			       ? BPF_CORE_READ(file, f_inode, i_size)
-			       : FIELD(typed, iocb, ki_pos);
-	call->flags = (kind == EVENT_FILE_WRITE ? FLAG_WRITE : FLAG_READ) |
-		      (flags & IOCB_DIRECT ? FLAG_DIRECT : 0);
-	if (!settings.sees_async_ends || !(flags & IOCB_DIRECT) ||
-	    !BPF_CORE_READ(iocb, ki_complete))
-		return 0;
-
-	call->iocb = (__u64)iocb;
-	call->flags |= FLAG_ASYNC;
-	struct pending_call waiting = { .call = *call };
-	stamp_task(&waiting.task, bpf_get_current_task_btf());
-	if (bpf_map_lookup_elem(&pending, &waiting.call.iocb))
-		count_unfinished();
-	bpf_map_update_elem(&pending, &waiting.call.iocb, &waiting, BPF_ANY);
-	return 0;
-}
-
-static __always_inline int return_from_call(__s64 result)
-{
-	struct thread *thread = this_thread(false);
-
-	if (!thread || !thread->call.start)
-		return 0;
-
-	struct call call = thread->call;
-	/* From here on, a completion that interrupts us records the call itself. */
-	thread->call.start = 0;
-	barrier();
-	if (result == -EIOCBQUEUED && call.iocb) {
-		if (!thread->has_ended_early)
-			return 0;
-		result = thread->early_result;
-	} else if (result == -EIOCBQUEUED) {
-		call.flags |= FLAG_SUBMISSION_ONLY;
-		result = 0;
-	} else if (call.iocb && !thread->has_ended_early) {
-		bpf_map_delete_elem(&pending, &call.iocb);
+/* `end` is end_call, end_named_call or leave_syscall. The result follows the arguments. */
+#define ON_RETURN(name, function, arguments, end)                                                  \
+	SEC("fexit/" function)                                                                     \
+	int fentry_call_##name##_return(__u64 *ctx)                                                \
+	{                                                                                          \
+		struct thread *thread = returning_thread();                                        \
+                                                                                                   \
+		if (thread)                                                                        \
+			end(thread, (int)ctx[arguments]);                                          \
+		return 0;                                                                          \
 	}
-	end_call(&call, result, NULL);
-	return 0;
-}
 
-static __always_inline int complete_direct(__u64 iocb, __s64 result)
+/* A read or a write. */
+#define ON_VFS(name, kind, is_vector, arguments)                                                   \
+	SEC("fentry/vfs_" #name)                                                                   \
+	int BPF_PROG(fentry_call_##name, struct file *file, __u64 buffer, __u64 size,              \
+		     const void *position)                                                         \
+	{                                                                                          \
+		enter_vfs(file, (struct transfer){ kind, 0, size, (is_vector) ? buffer : 0 },      \
+			  position, true);                                                         \
+		return 0;                                                                          \
+	}                                                                                          \
+	SEC("kprobe/vfs_" #name)                                                                   \
+	int BPF_KPROBE(kprobe_call_##name, struct file *file, __u64 buffer, __u64 size,            \
+		       const void *position)                                                       \
+	{                                                                                          \
+		enter_vfs(file, (struct transfer){ kind, 0, size, (is_vector) ? buffer : 0 },      \
+			  position, false);                                                        \
+		return 0;                                                                          \
+	}                                                                                          \
+	ON_RETURN(name, "vfs_" #name, arguments, end_call)
+
+/* A function that only system calls of one kind come to. */
+#define ON_SYSCALL(name, function, arguments, kind, end)                                           \
+	SEC("fentry/" function)                                                                    \
+	int fentry_call_##name(void *ctx)                                                          \
+	{                                                                                          \
+		enter_function(kind);                                                              \
+		return 0;                                                                          \
+	}                                                                                          \
+	SEC("kprobe/" function)                                                                    \
+	int kprobe_call_##name(void *ctx)                                                          \
+	{                                                                                          \
+		enter_function(kind);                                                              \
+		return 0;                                                                          \
+	}                                                                                          \
+	ON_RETURN(name, function, arguments, end)
+
+/* Each probe takes a while to attach, so a function that several calls share is preferred. */
+ON_VFS(read, EVENT_FILE_READ, false, 4)
+ON_VFS(write, EVENT_FILE_WRITE, false, 4)
+ON_VFS(readv, EVENT_FILE_READ, true, 5)
+ON_VFS(writev, EVENT_FILE_WRITE, true, 5)
+ON_SYSCALL(open, "do_sys_openat2", 3, EVENT_FILE_OPEN, end_named_call)
+ON_SYSCALL(rename, "do_renameat2", 5, EVENT_FILE_RENAME, end_named_call)
+ON_SYSCALL(unlink, "do_unlinkat", 2, EVENT_FILE_UNLINK, end_named_call)
+ON_SYSCALL(fsync, SYSCALL_FUNCTION(fsync), 1, EVENT_FILE_SYNC, end_call)
+ON_SYSCALL(fdatasync, SYSCALL_FUNCTION(fdatasync), 1, EVENT_FILE_SYNC, end_call)
+ON_SYSCALL(truncate, SYSCALL_FUNCTION(truncate), 1, EVENT_FILE_TRUNCATE, end_named_call)
+ON_SYSCALL(ftruncate, SYSCALL_FUNCTION(ftruncate), 1, EVENT_FILE_TRUNCATE, end_call)
+ON_SYSCALL(fallocate, SYSCALL_FUNCTION(fallocate), 1, EVENT_FILE_ALLOCATE, end_call)
+ON_SYSCALL(sendfile, SYSCALL_FUNCTION(sendfile64), 1, EVENT_FILE_SEND, end_call)
+ON_SYSCALL(splice, SYSCALL_FUNCTION(splice), 1, EVENT_FILE_SPLICE, end_call)
+ON_SYSCALL(copy, SYSCALL_FUNCTION(copy_file_range), 1, EVENT_FILE_COPY, end_call)
+
+static __always_inline void return_from_syscall(REGISTERS *saved, int result)
 {
-	struct pending_call *found = bpf_map_lookup_elem(&pending, &iocb);
+	struct thread *thread = returning_thread();
 
-	if (!found)
-		return 0;
-
-	struct pending_call ended = *found;
-	struct thread *thread = this_thread(false);
-	bpf_map_delete_elem(&pending, &iocb);
-	if (thread && thread->call.start && thread->call.iocb == iocb) {
-		thread->early_result = result;
-		thread->has_ended_early = true;
-	} else {
-		end_call(&ended.call, result, &ended.task);
-	}
-	return 0;
-}
-
-/* For kernels without the tracepoint: what the function is about to return. */
-static __always_inline int complete_direct_io(struct iomap_dio *io)
-{
-	struct kiocb *iocb = BPF_CORE_READ(io, iocb);
-	struct pending_call *found = bpf_map_lookup_elem(&pending, &iocb);
-
-	if (!found)
-		return 0;
-
-	__s64 size = BPF_CORE_READ(io, size);
-	__s64 left_in_file = BPF_CORE_READ(io, i_size) - found->call.offset;
-	int error = BPF_CORE_READ(io, error);
-	if (found->call.kind == EVENT_FILE_READ && size > left_in_file)
-		size = left_in_file;
-	return complete_direct((__u64)iocb, error ? error : size);
-}
-
-SEC("tp_btf/iomap_dio_complete")
-int BPF_PROG(tracepoint_complete, struct kiocb *iocb, int error, long result)
-{
-	return complete_direct((__u64)iocb, result);
-}
-
-SEC("fentry/ext4_file_read_iter")
-int BPF_PROG(fentry_read, struct kiocb *iocb, struct iov_iter *buffers)
-{
-	return begin_transfer(iocb, buffers, EVENT_FILE_READ, true);
-}
-
-SEC("fexit/ext4_file_read_iter")
-int BPF_PROG(fentry_read_return, struct kiocb *iocb, struct iov_iter *buffers, long result)
-{
-	return return_from_call(result);
-}
-
-SEC("fentry/ext4_file_write_iter")
-int BPF_PROG(fentry_write, struct kiocb *iocb, struct iov_iter *buffers)
-{
-	return begin_transfer(iocb, buffers, EVENT_FILE_WRITE, true);
-}
-
-SEC("fexit/ext4_file_write_iter")
-int BPF_PROG(fentry_write_return, struct kiocb *iocb, struct iov_iter *buffers, long result)
-{
-	return return_from_call(result);
-}
-
-SEC("fentry/ext4_file_open")
-int BPF_PROG(fentry_open, struct inode *inode, struct file *file)
-{
-	begin_call(file, EVENT_FILE_OPEN, true);
-	return 0;
-}
-
-SEC("fexit/ext4_file_open")
-int BPF_PROG(fentry_open_return, struct inode *inode, struct file *file, int result)
-{
-	return return_from_call(result);
-}
-
-SEC("fentry/iomap_dio_complete")
-int BPF_PROG(fentry_complete, struct iomap_dio *io)
-{
-	return complete_direct_io(io);
-}
-
-SEC("kprobe/ext4_file_read_iter")
-int BPF_KPROBE(kprobe_read, struct kiocb *iocb, struct iov_iter *buffers)
-{
-	return begin_transfer(iocb, buffers, EVENT_FILE_READ, false);
-}
-
-SEC("kretprobe/ext4_file_read_iter")
-int BPF_KRETPROBE(kprobe_read_return, long result)
-{
-	return return_from_call(result);
-}
-
-SEC("kprobe/ext4_file_write_iter")
-int BPF_KPROBE(kprobe_write, struct kiocb *iocb, struct iov_iter *buffers)
-{
-	return begin_transfer(iocb, buffers, EVENT_FILE_WRITE, false);
-}
-
-SEC("kretprobe/ext4_file_write_iter")
-int BPF_KRETPROBE(kprobe_write_return, long result)
-{
-	return return_from_call(result);
-}
-
-SEC("kprobe/ext4_file_open")
-int BPF_KPROBE(kprobe_open, struct inode *inode, struct file *file)
-{
-	begin_call(file, EVENT_FILE_OPEN, false);
-	return 0;
-}
-
-SEC("kretprobe/ext4_file_open")
-int BPF_KRETPROBE(kprobe_open_return, int result)
-{
-	return return_from_call(result);
-}
-
-SEC("kprobe/iomap_dio_complete")
-int BPF_KPROBE(kprobe_complete, struct iomap_dio *io)
-{
-	return complete_direct_io(io);
+	/* After another number, the kernel must have skipped us when the call itself returned. */
+	if (thread && thread->syscall == SYSCALL_NUMBER(saved))
+		leave_syscall(thread, result);
 }
 
 /*
- * A read completes in an interrupt, and the kernel skips that kprobe if it has interrupted another.
- * So the completion of its last bio counts too, and whichever comes first records the call.
+ * Not return probes: the kernel has only a few for each function, and the threads that wait to read
+ * a terminal or a pipe would take them all.
  */
-static __always_inline void complete_bio(struct bio *bio)
+SEC("tp_btf/sys_exit")
+int BPF_PROG(kprobe_call_return, REGISTERS *saved, long result)
 {
-	struct iomap_dio *io = BPF_CORE_READ(bio, bi_private);
+	return_from_syscall(saved, (int)result);
+	return 0;
+}
 
-	if (io && !(BPF_CORE_READ(bio, bi_opf) & OPF_OP_MASK) && !BPF_CORE_READ(bio, bi_status) &&
-	    BPF_CORE_READ(io, ref.counter) == 1)
-		complete_direct_io(io);
+static __always_inline void see_syscall(REGISTERS *saved, int number, const bool can_cast)
+{
+	__u32 kind = kind_of_syscall(number);
+
+	if (kind) {
+		enter_syscall(kind, saved, can_cast);
+	} else if (number == __NR_io_submit && !IS_32_BIT(saved)) {
+		const __u64 arguments[ARGUMENT_COUNT] = SYSCALL_ARGUMENTS(saved);
+
+		enter_submission(arguments[0], arguments[2]);
+	}
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(tracepoint_call_enter_casting, REGISTERS *saved, long number)
+{
+	see_syscall(saved, (int)number, true);
+	return 0;
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(tracepoint_call_enter, REGISTERS *saved, long number)
+{
+	see_syscall(saved, (int)number, false);
+	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(tracepoint_call_return, REGISTERS *saved, long result)
+{
+	int number = SYSCALL_NUMBER(saved);
+
+	if (number == __NR_io_submit) {
+		struct thread *thread = this_thread(false);
+
+		if (thread && thread->submission.start)
+			leave_submission(thread, (int)result);
+	} else if (kind_of_syscall(number)) {
+		return_from_syscall(saved, (int)result);
+	}
+	return 0;
+}
+
+SEC("fentry/filemap_fault")
+int BPF_PROG(fentry_fault_enter, struct vm_fault *fault)
+{
+	enter_filemap_fault(fault);
+	return 0;
+}
+
+SEC("fexit/filemap_fault")
+int BPF_PROG(fentry_fault_return, struct vm_fault *fault, __u32 result)
+{
+	leave_filemap_fault(result);
+	return 0;
+}
+
+SEC("kprobe/filemap_fault")
+int BPF_KPROBE(kprobe_fault_enter, struct vm_fault *fault)
+{
+	enter_filemap_fault(fault);
+	return 0;
+}
+
+SEC("kretprobe/filemap_fault")
+int BPF_KRETPROBE(kprobe_fault_return, __u32 result)
+{
+	leave_filemap_fault(result);
+	return 0;
+}
+
+SEC("tp_btf/mm_filemap_fault")
+int BPF_PROG(tracepoint_fault_enter, struct address_space *mapping, unsigned long page)
+{
+	see_fault_begin(mapping, page);
+	return 0;
+}
+
+SEC("tp_btf/rss_stat")
+int BPF_PROG(tracepoint_fault_return)
+{
+	see_page_mapped();
+	return 0;
+}
+
+SEC("fentry/aio_prep_rw")
+int BPF_PROG(fentry_aio_enter, void *request, void *asked)
+{
+	begin_aio(address_of(request), asked);
+	return 0;
+}
+
+SEC("fentry/aio_complete_rw")
+int BPF_PROG(fentry_aio_complete, void *request, long result)
+{
+	end_request(address_of(request), (int)result);
+	return 0;
+}
+
+SEC("kprobe/aio_prep_rw")
+int BPF_KPROBE(kprobe_aio_enter, __u64 request, void *asked)
+{
+	begin_aio(request, asked);
+	return 0;
+}
+
+SEC("kprobe/aio_complete_rw")
+int BPF_KPROBE(kprobe_aio_complete, __u64 request, long result)
+{
+	end_request(request, (int)result);
+	return 0;
 }
 
 SEC("tp_btf/block_rq_complete")
-int BPF_PROG(kprobe_complete_request, struct request *request, int status, unsigned int bytes)
+int BPF_PROG(kprobe_aio_complete_request, struct request *request, int status, unsigned int bytes)
 {
 	if (!status && bytes == request->__data_len)
-		complete_bio(request->bio);
+		end_read_by_bio(request->bio);
 	return 0;
 }
 
 SEC("tp_btf/block_bio_complete")
-int BPF_PROG(kprobe_complete_bio, struct request_queue *queue, struct bio *bio)
+int BPF_PROG(kprobe_aio_complete_bio, struct request_queue *queue, struct bio *bio)
 {
-	complete_bio(bio);
+	end_read_by_bio(bio);
+	return 0;
+}
+
+SEC("tp_btf/iomap_dio_rw_begin")
+int BPF_PROG(tracepoint_aio_enter, struct kiocb *iocb, struct iov_iter *buffers)
+{
+	if (iocb && buffers)
+		begin_direct_aio(iocb, buffers);
+	return 0;
+}
+
+SEC("tp_btf/iomap_dio_complete")
+int BPF_PROG(tracepoint_aio_complete, struct kiocb *iocb, int error, long result)
+{
+	__u64 request = address_of(iocb);
+	const struct pending_call *found =
+		iocb && iocb->ki_complete ? bpf_map_lookup_elem(&pending, &request) : NULL;
+
+	if (found && found->is_libaio)
+		end_request(request, (int)result);
+	return 0;
+}
+
+static __always_inline void end_aio_sync(__u64 request)
+{
+	const struct pending_call *found = bpf_map_lookup_elem(&pending, &request);
+	struct aio_kiocb *whole = POINTER(request);
+
+	if (found && found->is_libaio)
+		end_request(request, (int)BPF_CORE_READ(whole, ki_res.res));
+}
+
+SEC("fentry/aio_fsync")
+int BPF_PROG(fentry_queued_sync_enter, void *request, void *asked)
+{
+	begin_aio(address_of(request), asked);
+	return 0;
+}
+
+SEC("fentry/aio_complete")
+int BPF_PROG(fentry_queued_sync_complete, void *request)
+{
+	end_aio_sync(address_of(request));
+	return 0;
+}
+
+SEC("kprobe/aio_fsync")
+int BPF_KPROBE(kprobe_queued_sync_enter, __u64 request, void *asked)
+{
+	begin_aio(request, asked);
+	return 0;
+}
+
+SEC("kprobe/aio_complete")
+int BPF_KPROBE(kprobe_queued_sync_complete, __u64 request)
+{
+	end_aio_sync(request);
+	return 0;
+}
+
+/* Older kernels have a tracepoint only for the end of a commit. */
+static __always_inline void begin_btrfs_commit(void *handle)
+{
+	struct btrfs_trans_handle *transaction = handle;
+	struct thread *thread = this_thread(true);
+
+	if (thread) {
+		thread->commit_start = bpf_ktime_get_ns();
+		thread->transaction = BPF_CORE_READ(transaction, transid);
+	}
+}
+
+SEC("fentry/btrfs_commit_transaction")
+int BPF_PROG(fentry_btrfs_commit, void *handle)
+{
+	begin_btrfs_commit(handle);
+	return 0;
+}
+
+SEC("kprobe/btrfs_commit_transaction")
+int BPF_KPROBE(kprobe_btrfs_commit, void *handle)
+{
+	begin_btrfs_commit(handle);
 	return 0;
 }

@@ -1,11 +1,9 @@
 /* Naming files. Each ring carries a path once, and later records refer to it by a key. */
 #pragma once
 
-#include "bpf/ring.bpf.h"
+#include "bpf/filesystems.bpf.h"
 
 #define NAME_SIZE 256
-#define FILE_TYPE_MASK 0170000
-#define FILE_TYPE_REGULAR 0100000
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): a global function takes its pointers as numbers */
 
@@ -123,40 +121,42 @@ static __always_inline bool emit_path(struct ring_control *ring, struct dentry *
 	return true;
 }
 
-/* `dentry` may be NULL. */
-static __always_inline struct file_stamp stamp_file(struct inode *inode, struct dentry *dentry)
+/* Makes sure that this CPU's ring has carried the path. Returns its key, or 0. */
+__noinline __u64 key_of_path(__u64 address)
 {
-	struct file_stamp stamp = { .inode = BPF_CORE_READ(inode, i_ino) };
+	struct dentry *dentry = POINTER(address);
 	struct ring_control *ring = ring_of_this_cpu();
 
-	if (!ring || !dentry || BPF_CORE_READ(dentry, d_inode) != inode)
-		return stamp;
+	if (!ring || !dentry)
+		return 0;
 
 	/* Each new second changes the key too, for the sake of mounts that move. */
-	__u64 key = mix(mix((__u64)dentry, stamp.inode), hash_path((__u64)dentry));
+	__u64 key = mix(mix(address, BPF_CORE_READ(dentry, d_inode, i_ino)), hash_path(address));
 	key = mix(key, bpf_ktime_get_ns() >> 30) | 1;
 
 	__u64 *slot = &ring->named_files[(key >> 1) % FILE_SLOTS];
-	if (*slot == key || emit_path(ring, dentry, key))
-		*slot = stamp.key = key;
-	return stamp;
+	if (*slot != key && !emit_path(ring, dentry, key))
+		return 0;
+	*slot = key;
+	return key;
 }
 
-static __always_inline struct file_stamp stamp_open_file(struct file *file)
+static __always_inline struct dentry *dentry_of_file(struct file *file)
 {
-	return stamp_file(BPF_CORE_READ(file, f_inode), BPF_CORE_READ(file, f_path.dentry));
+	return BPF_CORE_READ(file, f_path.dentry);
 }
 
-/* Any one of its names, if the kernel still has one cached. */
+/* Its newest name, if the kernel still has one cached. */
 static __always_inline struct dentry *dentry_of(struct inode *inode)
 {
-	void *alias = BPF_CORE_READ(inode, i_dentry.first);
-	struct dentry___named_union *older = NULL;
-	struct dentry *newer = NULL;
+	__u64 alias = (__u64)BPF_CORE_READ(inode, i_dentry.first);
+	struct dentry *dentry = NULL;
 
 	if (!alias)
 		return NULL;
-	if (bpf_core_field_exists(newer->d_alias))
-		return alias - bpf_core_field_offset(newer->d_alias);
-	return alias - bpf_core_field_offset(older->d_u.d_alias);
+	if (bpf_core_field_exists(dentry->d_alias))
+		dentry = CONTAINER(alias, struct dentry, d_alias);
+	else
+		dentry = (void *)CONTAINER(alias, struct dentry___named_union, d_u.d_alias);
+	return BPF_CORE_READ(dentry, d_inode) == inode ? dentry : NULL;
 }

@@ -67,7 +67,21 @@ struct bpf_iter__task {
 	struct task_struct *task;
 };
 
+struct thread_info {
+	__u32 status; /* x86 only */
+};
+
+struct task_io_accounting {
+	__u64 read_bytes;
+};
+
 struct task_struct {
+	struct thread_info thread_info;
+	struct files_struct *files;
+	struct fs_struct *fs;
+	struct nameidata *nameidata;
+	unsigned long nvcsw, min_flt, maj_flt;
+	struct task_io_accounting ioac;
 	struct mm_struct *mm;
 	unsigned int __state;
 	int exit_state, prio, static_prio;
@@ -121,8 +135,13 @@ struct bio_vec {
 	struct page *bv_page;
 };
 
+struct bio_set {
+	unsigned int front_pad;
+};
+
 struct bio {
 	struct bio *bi_next;
+	struct bio_set *bi_pool;
 	struct blkcg_gq *bi_blkg;
 	struct bio_vec *bi_io_vec;
 	unsigned short bi_vcnt;
@@ -144,6 +163,8 @@ struct request {
 
 struct super_block {
 	__u32 s_dev;
+	unsigned long s_magic;
+	void *s_fs_info;
 	struct block_device *s_bdev;
 };
 
@@ -169,7 +190,12 @@ struct qstr {
 	const unsigned char *name;
 };
 
+struct hlist_bl_node {
+	struct hlist_bl_node **pprev;
+};
+
 struct dentry {
+	struct hlist_bl_node d_hash;
 	struct dentry *d_parent;
 	struct qstr d_name;
 	struct inode *d_inode;
@@ -183,13 +209,51 @@ struct dentry___named_union {
 	} d_u;
 };
 
+struct vfsmount {
+	struct super_block *mnt_sb;
+};
+
+struct mount {
+	struct vfsmount mnt;
+	int mnt_id;
+};
+
 struct path {
+	struct vfsmount *mnt;
 	struct dentry *dentry;
+};
+
+struct nameidata {
+	struct path path;
+};
+
+struct fs_struct {
+	struct path root, pwd;
 };
 
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	unsigned int f_flags;
+	__s64 f_pos;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct vm_area_struct {
+	struct file *vm_file;
+};
+
+struct vm_fault {
+	struct vm_area_struct *vma;
+	unsigned long pgoff;
 };
 
 struct address_space {
@@ -208,6 +272,7 @@ struct kiocb {
 };
 
 struct iov_iter {
+	bool data_source;
 	unsigned long count;
 };
 
@@ -229,19 +294,6 @@ struct iomap_dio_simple {
 	struct bio bio;
 };
 
-struct ext4_inode_info {
-	struct inode vfs_inode;
-	unsigned int i_sync_tid, i_datasync_tid;
-};
-
-struct journal_s {
-	struct block_device *j_fs_dev;
-};
-
-struct transaction_s {
-	unsigned int t_tid;
-};
-
 struct device {
 	__u32 devt;
 };
@@ -256,7 +308,29 @@ struct bdi_writeback {
 
 #pragma clang attribute pop
 
+#define PF_IO_WORKER 0x10
+#define PF_WQ_WORKER 0x20
 #define PF_KTHREAD 0x200000
+
+/* NOLINTBEGIN(performance-no-int-to-ptr) */
+
+/* Maps and global functions hold pointers as numbers. */
+#define POINTER(number) ((void *)(number))
+
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+/* The structure that has `address` as a member. */
+#define CONTAINER(address, type, member)                                                           \
+	((type *)POINTER((address)-bpf_core_field_offset(((type *)NULL)->member)))
+
+/* The verifier allows no arithmetic on a pointer whose type it knows, so this hides the type. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}
 
 /* A pointer whose type the verifier knows can be followed directly, which is much faster. */
 #define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))

@@ -1,8 +1,8 @@
 /* Where a bio comes from: its file, who dirtied that, its cgroup and its stacks. */
 #pragma once
 
-#include "bpf/files.bpf.h"
-#include "bpf/threads.bpf.h"
+#include "bpf/bio_files.bpf.h"
+#include "format/model/kinds.h"
 
 #define KERNEL_STACK_SIZE (STACK_FRAMES * sizeof(__u64))
 #define USER_STACK_SIZE (STACK_FRAMES * sizeof(struct bpf_stack_build_id))
@@ -26,87 +26,40 @@ struct {
 	__uint(max_entries, 1);
 } stack_scratch SEC(".maps");
 
-/* The paths to a bio's inode are guesses, and only a real one passes this. */
-static __always_inline bool is_file_of(struct inode *inode, const struct bio *bio)
+static __always_inline void find_file(const struct bio *bio, const struct call *call,
+				      struct bio_origin *origin)
 {
-	return inode && BPF_CORE_READ(inode, i_sb, s_bdev) == bio->bi_bdev &&
-	       (BPF_CORE_READ(inode, i_mode) & FILE_TYPE_MASK) == FILE_TYPE_REGULAR;
-}
-
-static __always_inline struct kiocb *kiocb_of(const struct bio *bio)
-{
-	struct kiocb *iocb = NULL;
-
-	if (bpf_core_type_exists(struct iomap_dio_simple) && !(bio->bi_opf & OPF_OP_MASK)) {
-		const struct iomap_dio_simple *simple = NULL;
-		__u64 address = (__u64)bio;
-
-		bpf_probe_read_kernel(&simple, sizeof(address),
-				      &address); /* so that it is only a number */
-		simple = (void *)simple - bpf_core_field_offset(simple->bio);
-		if (BPF_CORE_READ(simple, size) == bio->bi_iter.bi_size)
-			return BPF_CORE_READ(simple, iocb);
-	}
-	/* What iomap hangs on a direct bio begins with its kiocb. */
-	if (bio->bi_private)
-		bpf_probe_read_kernel(&iocb, sizeof(void *), bio->bi_private);
-	return iocb;
-}
-
-static __always_inline struct file *direct_file_of(const struct bio *bio)
-{
-	struct kiocb *iocb = kiocb_of(bio);
-
-	if (!iocb)
-		return NULL;
-
-	struct file *file = BPF_CORE_READ(iocb, ki_filp);
-	return file && is_file_of(BPF_CORE_READ(file, f_inode), bio) ? file : NULL;
-}
-
-/* A tail page's second word is odd. It is its head's address, or in newer kernels a mask. */
-static __always_inline struct page *head_of(struct page *page)
-{
-	__u64 word = 0;
-
-	bpf_probe_read_kernel(&word, sizeof(word), (__u64 *)page + 1);
-	if (!(word & 1))
-		return page;
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	return (struct page *)(word >> 32 == 0xffffffff ? (__u64)page & word : word - 1);
-}
-
-static __always_inline struct inode *cached_file_of(const struct bio *bio)
-{
-	if (!bio->bi_vcnt)
-		return NULL;
-
-	struct page *page = head_of(BPF_CORE_READ(bio, bi_io_vec, bv_page));
-	struct address_space *mapping = BPF_CORE_READ(page, mapping);
-	/* The low bits mark anonymous memory. */
-	if (!mapping || (__u64)mapping & 3)
-		return NULL;
-
-	struct inode *inode = BPF_CORE_READ(mapping, host);
-	return is_file_of(inode, bio) ? inode : NULL;
-}
-
-static __always_inline void find_file(const struct bio *bio, struct bio_origin *origin)
-{
-	struct file *file = direct_file_of(bio);
-	struct inode *inode = file ? BPF_CORE_READ(file, f_inode) : cached_file_of(bio);
+	struct bio_file found = file_of_bio(bio);
+	struct inode *inode = found.inode;
 
 	if (!inode)
 		return;
-	origin->file =
-		stamp_file(inode, file ? BPF_CORE_READ(file, f_path.dentry) : dentry_of(inode));
-	if (!file && bio->bi_opf & 1) {
+	origin->file.inode = BPF_CORE_READ(inode, i_ino);
+	origin->file.key = key_of_path((__u64)choose_name(found, call));
+	if (!found.is_direct && bio->bi_opf & 1) {
 		struct inode_key key = key_of_inode(inode, false);
 
 		origin->dirtier = bpf_map_lookup_elem(&dirtiers, &key);
 		if (origin->dirtier && origin->dirtier->pid == bpf_get_current_pid_tgid() >> 32)
 			origin->dirtier = NULL;
 	}
+}
+
+/* Nothing shows when a submission returns, so a request counts for as long as it is pending. */
+static __always_inline const struct call *current_call(const struct thread *thread)
+{
+	if (!thread)
+		return NULL;
+	if (thread->sync.start)
+		return &thread->sync;
+	if (thread->call.start)
+		return &thread->call;
+	if (!thread->last_request)
+		return NULL;
+
+	const struct pending_call *request = bpf_map_lookup_elem(&pending, &thread->last_request);
+	return request && request->task.tid == (__u32)bpf_get_current_pid_tgid() ? &request->call
+										 : NULL;
 }
 
 static __always_inline void find_origin(const struct bio *bio, struct bio_origin *origin)
@@ -117,13 +70,11 @@ static __always_inline void find_origin(const struct bio *bio, struct bio_origin
 	if (!settings.names_files || !bio->bi_bdev->bd_holder)
 		return;
 
-	const struct thread *thread = this_thread(false);
-	if (thread && thread->sync.start)
-		origin->call_kind = EVENT_FILE_SYNC;
-	else if (thread && thread->call.start)
-		origin->call_kind = thread->call.kind;
+	const struct call *call = current_call(this_thread(false));
+	if (call)
+		origin->call_kind = call->kind;
 	if (bio->bi_iter.bi_size && !(bio->bi_opf & OPF_META))
-		find_file(bio, origin);
+		find_file(bio, call, origin);
 }
 
 static __always_inline __u64 stack_size(long result, __u64 limit)
@@ -150,7 +101,8 @@ claim_with_origin(void *context, const struct bio_origin *origin, __u32 *size)
 				  USER_STACK_SIZE);
 
 	if (settings.user_stacks && bpf_get_current_task_btf()->mm)
-		program = stamp_open_file(bpf_get_current_task_btf()->mm->exe_file).key;
+		program = key_of_path(
+			(__u64)dentry_of_file(bpf_get_current_task_btf()->mm->exe_file));
 
 	*size = sizeof(struct origin_record) + kernel + user;
 	struct origin_record *record = ring_claim(*size);

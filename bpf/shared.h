@@ -18,8 +18,9 @@ struct settings {
 	__u64 call_threshold; /* shorter calls are only counted */
 	__u32 action_mask;    /* 0 means every action */
 	__u8 names_files, kernel_stacks, user_stacks;
-	__u8 sees_async_ends;
-	__u8 times_every_io; /* for the trigger */
+	__u8 page_shift;
+	__u8 sees_direct_aio; /* through the tracepoints of iomap */
+	__u8 times_every_io;  /* for the trigger */
 	__u64 recorder_namespace_device, recorder_namespace;
 	__u32 recorder_pid;
 	__u32 target_count; /* 0 means every disk */
@@ -144,19 +145,47 @@ struct span_record {
 	struct record_header header;
 	struct task_stamp task;
 	struct file_stamp file;
+	__u64 destination; /* the key of a second file's path */
 	__u64 duration, position, detail;
 	__u32 bytes, flags;
 	__s32 error;
-	__u32 filesystem; /* of a call */
+	__u32 id;
 };
 
-#define COUNTED_CALLS 3 /* read, write and open */
+#define RECORD_NAMED_CALL 0xfe
+#define TYPED_NAME_SIZE 4000
+
+/* A name as a process passed it, and where the kernel began to look it up. */
+struct typed_name {
+	__u64 folder; /* the key of that folder's path */
+	__u32 mount;  /* its id */
+	__u32 size;   /* with the NUL; 0 for no name */
+};
+
+/*
+ * A call that names its file. No tracepoint shows which file that was, so the record has no device,
+ * and the recorder looks the name up.
+ */
+struct named_call_record {
+	struct span_record span;
+	__u32 kind;
+	__u32 parent_pid; /* who probably shares its mounts, and lives longer */
+	struct typed_name name, new_name;
+	char texts[];
+};
+
 #define LATENCY_BUCKETS 32
 
-struct call_counts {
-	__u32 of[COUNTED_CALLS][LATENCY_BUCKETS];
+struct call_counts_key {
+	__u32 device, kind;
 };
 
+struct call_counts {
+	__u32 of[LATENCY_BUCKETS];
+};
+
+_Static_assert(sizeof(struct named_call_record) + 2ul * TYPED_NAME_SIZE <= RING_MAX_RECORD,
+	       "it must fit behind the ring");
 _Static_assert(sizeof(struct ring_control) <= RING_RECORDS_OFFSET, "the records follow it");
 _Static_assert(sizeof(struct record_header) == 16, "the recorder reads what BPF wrote");
 _Static_assert(sizeof(struct block_record) == 80, "the recorder reads what BPF wrote");

@@ -47,26 +47,3 @@ static __always_inline void follow_partition(__u32 disk, __u32 partition, __u64 
 		}
 	}
 }
-
-static __always_inline __u32 target_of_filesystem(struct super_block *filesystem, const bool typed)
-{
-	struct block_device *device = FIELD(typed, filesystem, s_bdev);
-	struct gendisk *disk = FIELD(typed, device, bd_disk);
-
-	return target_of((__u32)FIELD(typed, disk, major) << 20 | FIELD(typed, disk, first_minor),
-			 FIELD(typed, device, bd_start_sect));
-}
-
-/* The recorder's own calls would give it something to write each time that it writes. */
-static __always_inline __u32 target_of_call(struct super_block *filesystem, const bool typed)
-{
-	__u32 device = target_of_filesystem(filesystem, typed);
-	struct bpf_pidns_info ids;
-
-	if (device &&
-	    !bpf_get_ns_current_pid_tgid(settings.recorder_namespace_device,
-					 settings.recorder_namespace, &ids, sizeof(ids)) &&
-	    ids.tgid == settings.recorder_pid)
-		return 0;
-	return device;
-}

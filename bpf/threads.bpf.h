@@ -1,23 +1,49 @@
-/* What each thread is in the middle of, and who dirtied each file. All programs share these. */
+/* What is under way, in each thread and apart from any; and who dirtied each file. All programs
+ * share these. */
 #pragma once
 
 #include "bpf/ring.bpf.h"
 
 struct call {
-	__u64 start;	  /* 0 when there is none */
-	__u64 file, iocb; /* addresses */
-	__u64 offset;
-	__u32 bytes, kind, flags, device;
+	__u64 start; /* 0 when there is none */
+	/* Addresses. A fault may have only an inode, and only a copy has a destination. */
+	__u64 inode, file, destination;
+	__u64 offset; /* for a sync, its transaction */
+	__u64 size;   /* in bytes, or with a vector the number of its parts */
+	__u64 vector; /* the address of the caller's struct iovec array, or 0 */
+	__u32 kind, flags, device;
+};
+
+/* A name that a call was given, at an address of the caller's. */
+struct name_argument {
+	__u64 text;
+	int folder_fd;
+};
+
+enum thread_role {
+	ROLE_UNKNOWN,
+	ROLE_WATCHED,
+	ROLE_IGNORED,
 };
 
 struct thread {
 	struct call call;
-	struct call sync; /* apart, because a synchronous write has one inside it */
-	/* An asynchronous call can complete before it has returned. */
-	__s64 early_result;
-	bool has_ended_early;
+	__u8 role;
 	bool was_announced; /* to the recorder, which must find its libraries before it exits */
-	__u64 commit_start, phase_start;
+
+	int syscall; /* the number of the one that `call` is */
+	struct name_argument name, new_name;
+	struct call sync;   /* ext4's own, which may be inside another call */
+	__u64 last_request; /* the key in `pending` of what it submitted last */
+	struct {
+		__u64 start, ring, requests;
+		__u32 first_event, unrecorded_fd;
+	} submission; /* the io_submit() that it is in */
+	struct {
+		__u64 faults, sleeps, bytes_read;
+	} before_fault;
+	__u64 commit_start, phase_start, log_force_start;
+	__u64 transaction; /* that it commits, on btrfs */
 };
 
 struct {
@@ -33,9 +59,34 @@ static __always_inline struct thread *this_thread(bool create)
 				    create ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
 }
 
+/* The recorder's own calls would give it something to write each time that it writes. */
+static __always_inline bool is_recorder(void)
+{
+	struct bpf_pidns_info ids;
+
+	return !bpf_get_ns_current_pid_tgid(settings.recorder_namespace_device,
+					    settings.recorder_namespace, &ids, sizeof(ids)) &&
+	       ids.tgid == settings.recorder_pid;
+}
+
+struct pending_call {
+	struct call call;
+	struct task_stamp task;
+	bool is_libaio;
+};
+
+/* Asynchronous calls, by the address of the kernel's request. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__type(key, __u64);
+	__type(value, struct pending_call);
+	__uint(max_entries, 32768);
+} pending SEC(".maps");
+
+/* A dirty inode stays where it is. The rest tells it from the next one at that address. */
 struct inode_key {
-	__u64 number;
-	__u32 filesystem, generation;
+	__u64 address;
+	__u32 number, generation;
 };
 
 struct {
@@ -47,8 +98,15 @@ struct {
 
 static __always_inline struct inode_key key_of_inode(struct inode *inode, const bool typed)
 {
-	struct super_block *filesystem = FIELD(typed, inode, i_sb);
-
-	return (struct inode_key){ FIELD(typed, inode, i_ino), FIELD(typed, filesystem, s_dev),
+	return (struct inode_key){ (__u64)inode, FIELD(typed, inode, i_ino),
 				   FIELD(typed, inode, i_generation) };
 }
+
+/* Of the calls too fast to record. The counters only grow, and the recorder stores the differences.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_HASH);
+	__type(key, struct call_counts_key);
+	__type(value, struct call_counts);
+	__uint(max_entries, 4 * MAX_TARGETS);
+} fast_calls SEC(".maps");

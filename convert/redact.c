@@ -17,7 +17,8 @@
 	"through|x86_64|aarch64|bpf|blktrace|ext4|fentry|kprobes|tracepoints|procfs-h?top)$"
 #define KERNEL_PROBE                                                                               \
 	"^(block_[a-z_]{1,16}|ext4|ext4 fsync|ext4 read, write and open|journal commits|who "      \
-	"dirtied files|dirty-page throttling)$"
+	"dirtied files|dirty-page throttling|XFS's log forces|btrfs's commits|io_uring's "         \
+	"requests|major page faults|libaio's syncs)$"
 
 static char *setting(const char *text)
 {
@@ -130,6 +131,7 @@ static const struct origin *redact_origin(struct redactor *redactor, const struc
 				.initiator = redact_task(redactor, origin->initiator),
 				.inode = origin->inode,
 				.path = redact_path(redactor, "file", origin->path),
+				.destination = redact_path(redactor, "file", origin->destination),
 				.kernel_stack = redact_stack(redactor, origin->kernel_stack, true),
 				.user_stack = redact_stack(redactor, origin->user_stack, false),
 			});
@@ -237,6 +239,18 @@ static void redact_operations(const struct recorded_operations *operations,
 			*vec_add(&clean->kinds) = *kind;
 }
 
+/* Some gaps name a folder or a volume. NULL for one that can only be dropped. */
+static const char *harmless_name(const struct unavailable_probe *probe)
+{
+	if (probe->topic == GAP_TASK_IO)
+		return "the I/O rates of tasks";
+	if (text_matches(probe->name, KERNEL_PROBE))
+		return probe->name;
+	if (probe->topic == GAP_LAYER)
+		return "a layer of the storage stack";
+	return probe->topic == GAP_OPERATIONS ? "some file operations" : NULL;
+}
+
 void redact_info(struct redactor *redactor, const struct trace_info *info, struct trace_info *clean)
 {
 	*clean = (struct trace_info){
@@ -264,16 +278,14 @@ void redact_info(struct redactor *redactor, const struct trace_info *info, struc
 		*vec_add(&clean->cpus) = *cpu;
 	trace_info_take_steps(clean, &info->clock_steps);
 	vec_for_each(probe, &info->unavailable)
-		if (probe->topic == GAP_TASK_IO)
-			*vec_add(&clean->unavailable) =
-				(struct unavailable_probe){ alloc_string("the I/O rates of tasks"),
-							    alloc_string("the reason was redacted"),
-							    GAP_TASK_IO };
-		else if (text_matches(probe->name, KERNEL_PROBE))
-			*vec_add(&clean->unavailable) =
-				(struct unavailable_probe){ alloc_string(probe->name),
-							    alloc_string("the reason was redacted"),
-							    probe->topic };
+		if (harmless_name(probe))
+			*vec_add(&clean->unavailable) = (struct unavailable_probe){
+				alloc_string(harmless_name(probe)),
+				alloc_string(probe->topic == GAP_LAYER
+						     ? "give -d a folder to get every layer"
+						     : "the reason was redacted"),
+				probe->topic
+			};
 	vec_for_each(operations, &info->operations)
 		redact_operations(operations, vec_add(&clean->operations));
 	redact_new_devices(redactor, &info->devices, &clean->devices);

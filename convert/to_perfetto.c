@@ -121,6 +121,15 @@ static void on_io(void *context, const struct io *io)
 		write_on_process(context, slice);
 }
 
+/* A call does not say its filesystem's type, so only a trace of one type has a name for it. */
+static const char *filesystem_of(const struct perfetto_job *job)
+{
+	const struct trace_info *info = reader_info(job->scan->reader);
+	const char *type = info->operations.count == 1 ? info->operations.at->filesystem : NULL;
+
+	return type && strcmp(type, "any") != 0 ? type : "file";
+}
+
 static void on_event(void *context, const struct event *event)
 {
 	const struct kind *kind = kind_of(event);
@@ -128,14 +137,15 @@ static void on_event(void *context, const struct event *event)
 	if (!event_is_call(event) && event->kind != EVENT_COMMIT && event->kind != EVENT_THROTTLE)
 		return;
 
-	scoped_free char *name =
-		alloc_printf("%s%s", event_is_call(event) ? "ext4 " : "", kind->name);
+	scoped_free char *name = event_is_call(event)
+					 ? alloc_printf("%s %s", filesystem_of(context), kind->name)
+					 : alloc_string(kind->name);
 	write_on_process(context, (struct slice){
 					  .name = name,
 					  .file = event_path(event),
 					  .start = event_start(event),
 					  .end = event_end_time(event),
-					  .position = kind->moves_data ? event->offset : 0,
+					  .position = call_offset(event),
 					  .bytes = kind->moves_data ? event->bytes : 0,
 					  .task = event->task,
 					  .is_on_thread = !(event->flags & FLAG_ASYNC) &&

@@ -46,7 +46,7 @@ static const struct blktape_event *publish(struct blktape *trace, const struct e
 		.action = action,
 		.rwbs = is_call ? "" : event_rwbs(event->flags, event->bytes, trace->rwbs),
 		.device = event->device < devices->count ? devices->at[event->device].name : "",
-		.bytes = event->bytes,
+		.bytes = is_call ? call_size(event) : event->bytes,
 		.duration_ns = is_call ? event->duration : 0,
 		.error = (int16_t)event->error,
 		.cpu = event->cpu,
@@ -55,10 +55,7 @@ static const struct blktape_event *publish(struct blktape *trace, const struct e
 		.comm = event->task->comm,
 		.path = event_path(event),
 	};
-	if (kind_of(event)->moves_data)
-		trace->current.offset = event->offset;
-	else if (!is_call)
-		trace->current.offset = event->sector * 512;
+	trace->current.offset = is_call ? call_offset(event) : event->sector * 512;
 	return &trace->current;
 }
 
@@ -77,7 +74,7 @@ const struct blktape_event *blktape_next(struct blktape *trace)
 			event_is_block(event) ? kind_of(event)->letter : call_name(event->kind);
 
 		trace->pending_count--;
-		if (action)
+		if (action && (event_is_block(event) || event_is_operation(event)))
 			return publish(trace, event, action);
 	}
 	return NULL;

@@ -17,10 +17,10 @@ extern "C" {
 
 struct blktape;
 
-/* A block event or an ext4 call. Later releases add fields only at the end. No text is NULL. */
+/* A block event or a file operation. Later releases add fields only at the end. No text is NULL. */
 struct blktape_event {
 	uint64_t time_ns;     /* monotonic; for a call, its end */
-	const char *action;   /* blkparse's "Q", "D", "C"...; or "read", "write", "open", "fsync" */
+	const char *action;   /* blkparse's "Q", "D", "C"...; or "read", "fsync", "rename"... */
 	const char *rwbs;     /* blkparse's letters; "" for a call */
 	const char *device;   /* its name, or "MAJOR,MINOR" */
 	uint64_t offset;      /* in bytes: on the device, or for a read or write in the file */

@@ -11,6 +11,7 @@ static void print_loss(const struct event *loss, byte_vec *out)
 		"skipped program",
 		"damaged or missing file",
 		"not shown to BPF, at some time before",
+		"the file of a rename or an unlink was not found",
 	};
 
 	if (loss->lost)
@@ -59,6 +60,12 @@ static void print_call(const struct event *event, byte_vec *out)
 			     event->flags & FLAG_ASYNC		   ? " async"
 			     : event->flags & FLAG_SUBMISSION_ONLY ? " submitted"
 								   : "");
+	else if (event->kind == EVENT_FILE_ALLOCATE)
+		bytes_printf(out, " %" PRIu64 " + %" PRIu64, event->offset, event->allocated);
+	else if (kind_of(event)->has_offset)
+		bytes_printf(out, " %" PRIu64, event->offset);
+	if (event->flags & FLAG_INNER)
+		bytes_printf(out, " inner");
 	if (event->kind == EVENT_FILE_SYNC && event->transaction)
 		bytes_printf(out, " transaction %" PRIu64, event->transaction - 1);
 	bytes_printf(out, " = %" PRId64, call_result(event));
@@ -67,7 +74,8 @@ static void print_call(const struct event *event, byte_vec *out)
 static void print_span(const struct line *line, byte_vec *out)
 {
 	const struct event *event = line->event;
-	const char *phase = commit_phase_name(event->commit_phase);
+	const char *phase = event->journal == JOURNAL_XFS ? "log-force"
+							  : commit_phase_name(event->commit_phase);
 
 	bytes_printf(out, " %5u  %c   N ", event->task->tid,
 		     event_is_call(event)	     ? 'f'
@@ -85,6 +93,11 @@ static void print_span(const struct line *line, byte_vec *out)
 		scoped_free char *path = text_printable(event_path(event));
 
 		bytes_printf(out, " %s", path);
+	}
+	if (*event_destination(event)) {
+		scoped_free char *path = text_printable(event_destination(event));
+
+		bytes_printf(out, " -> %s", path);
 	}
 }
 

@@ -30,7 +30,7 @@ struct drain {
 	struct probes *probes;
 	struct writer *writer;
 	struct translator *translator;
-	struct fast_calls fast_calls;
+
 	uint64_t fast_calls_written, unfinished_calls;
 	struct disk_counters counters;
 	struct cpu_state *cpus;
@@ -62,7 +62,7 @@ void drain_destroy(struct drain *drain)
 		vec_free(&drain->cpus[cpu].staged);
 		vec_free(&drain->cpus[cpu].sequences);
 	}
-	dict_free(&drain->fast_calls.stored);
+
 	vec_free(&drain->counters.devices);
 	free(drain->cpus);
 	free(drain);
@@ -175,6 +175,11 @@ static int write_losses_of_any_cpu(struct drain *drain, struct error *err)
 	loss.lost_kind = EVENT_FILE_READ;
 	TRY(write_loss(drain, loss, err));
 
+	loss.lost = drain->translator->unplaced_calls;
+	loss.lost_cause = LOSS_UNPLACED;
+	drain->translator->unplaced_calls = 0;
+	TRY(write_loss(drain, loss, err));
+
 	loss.lost = increase(&drain->probes->rings.switches->lost_without_ring,
 			     &drain->lost_without_ring);
 	loss.lost_cause = LOSS_OVERFLOW;
@@ -227,7 +232,7 @@ static int write_fast_calls(struct drain *drain, struct error *err)
 	int map = drain->probes->fast_calls_fd;
 
 	drain->fast_calls_written = drain->last_round;
-	return map ? fast_calls_write(&drain->fast_calls, map, drain->last_round,
+	return map ? fast_calls_write(&drain->translator->fast_calls, map, drain->last_round,
 				      &drain->translator->roster, drain->writer, err)
 		   : 0;
 }

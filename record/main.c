@@ -2,10 +2,12 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/sysmacros.h>
 
 #include "common/program.h"
 #include "common/text.h"
 #include "format/model/contents.h"
+#include "record/coverage.h"
 #include "record/kernel/clock.h"
 #include "record/names/devices.h"
 #include "record/names/host.h"
@@ -87,9 +89,11 @@ static void warn_of_own_disk(const struct recording *recording)
 	if (folder ? stat(folder, &status) : fstat(STDOUT_FILENO, &status))
 		return;
 
-	const struct device_info *device = recording->probes.rings.count
-						   ? devices_find_under(&recording->info, &status)
-						   : NULL;
+	const struct device_info *device =
+		recording->probes.rings.count
+			? devices_find_under(&recording->info, device_number(major(status.st_dev),
+									     minor(status.st_dev)))
+			: NULL;
 	if (device)
 		program_say("warning: the trace goes to %s, which is being recorded, so it will "
 			    "show its own writes; -D /dev/shm or another disk avoids that",
@@ -101,6 +105,7 @@ static int prepare(struct recording *recording, struct error *err)
 {
 	struct options *options = &recording->options;
 	struct trace_info *info = &recording->info;
+	scoped(strings_free) string_vec types = { 0 };
 
 	TRY(host_describe(info, err));
 	info->options = alloc_string(options->typed);
@@ -112,12 +117,13 @@ static int prepare(struct recording *recording, struct error *err)
 		TRY(command_check(options->command[0], err));
 	if (!options->no_block)
 		TRY(kernel_open(&recording->kernel, err));
-	TRY(probes_attach(&recording->probes, options, &recording->kernel, info, err));
+	coverage_survey(options, info, &types);
+	TRY(probes_attach(&recording->probes, options, &recording->kernel, &types, info, err));
 	kernel_close(&recording->kernel);
 	TRY(sampler_init(&recording->sampler, options, info, err));
-	contents_declare(info, recording->probes.rings.count && !options->no_ext4);
+	contents_declare(info, recording->probes.rings.count && !options->no_files);
 	TRY(check_size(recording, err));
-	TRY(translator_init(&recording->translator, info, &recording->kernel, err));
+	TRY(translator_init(&recording->translator, options, info, &recording->kernel, err));
 	return catch_signals(recording, err);
 }
 

@@ -13,9 +13,9 @@
 
 enum {
 	OPTION_FORCE = 256,
-	OPTION_EXT4_MIN,
-	OPTION_EXT4_PROBES,
-	OPTION_NO_EXT4,
+	OPTION_FILE_MIN,
+	OPTION_FILE_PROBES,
+	OPTION_NO_FILES,
 	OPTION_STACKS,
 	OPTION_KEEP,
 	OPTION_FLIGHT,
@@ -36,17 +36,22 @@ struct parse_state {
 static const struct argp_option option_table[] = {
 	{ NULL, 0, NULL, 0, "What to record:", 1 },
 	{ "dev", 'd', "DEV,...", 0,
-	  "Disks or partitions, by name or MAJOR:MINOR (default: every disk)", 0 },
+	  "Disks or partitions, by name or MAJOR:MINOR; or a folder, for its filesystem and every "
+	  "layer below it (default: every disk)",
+	  0 },
 	{ "input-devs", 'I', "FILE", 0, "Also the devices listed in FILE, one a line", 0 },
 	{ "stopwatch", 'w', "SECONDS", 0, "Stop after this long", 0 },
-	{ "ext4-min", OPTION_EXT4_MIN, "MS", 0,
-	  "Keep the ext4 reads, writes and opens that take this long, and count the rest (default: "
-	  "1). Every fsync is kept",
+	{ "file-min", OPTION_FILE_MIN, "MS", 0,
+	  "Keep the file operations that take this long, and count the rest (default: 1). Every "
+	  "fsync is kept",
 	  0 },
-	{ "ext4-probes", OPTION_EXT4_PROBES, "KIND", 0,
-	  "fentry, kprobes, or tracepoints for fsync alone (default: the first that works)", 0 },
-	{ "no-ext4", OPTION_NO_EXT4, NULL, 0,
-	  "Block events only: no ext4 operations and no file names", 0 },
+	{ "ext4-min", .flags = OPTION_ALIAS },
+	{ "file-probes", OPTION_FILE_PROBES, "KIND", 0,
+	  "fentry, kprobes or tracepoints (default: the first that works)", 0 },
+	{ "ext4-probes", .flags = OPTION_ALIAS },
+	{ "no-files", OPTION_NO_FILES, NULL, 0,
+	  "Block events only: no file operations and no file names", 0 },
+	{ "no-ext4", .flags = OPTION_ALIAS },
 	{ "stacks", OPTION_STACKS, "user", OPTION_ARG_OPTIONAL,
 	  "The kernel stack that queues each bio; with =user, the user stack too", 0 },
 	{ "event", 'e', "SYSTEM:EVENT", 0, "Also these tracepoints; globs work. Repeat for more",
@@ -100,9 +105,9 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 	if (options->has_task_options && !options->task_period)
 		argp_error(state, "the --task- options need --tasks");
 	if (options->no_block && (options_name_devices(options) || options->stacks ||
-				  options->asked_for_ext4 || options->trigger))
+				  options->asked_for_files || options->trigger))
 		argp_error(state, "--no-block contradicts a device, --stacks, --trigger and the "
-				  "ext4 options");
+				  "file options");
 	if (options->no_block && !options->task_period && !options->tracepoints.count)
 		argp_error(state, "--no-block leaves nothing to record; add --tasks or -e");
 	if (options->keep && options->flight)
@@ -111,8 +116,8 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		argp_error(state, "--keep and --flight write files, so -o - will not do");
 	if (options->trigger && !options->flight)
 		argp_error(state, "--trigger needs --flight");
-	if (options->no_ext4 && options->asked_for_ext4)
-		argp_error(state, "--no-ext4 contradicts the other ext4 options");
+	if (options->no_files && options->asked_for_files)
+		argp_error(state, "--no-files (--no-ext4) contradicts the other file options");
 	if (parse->buffer_size || parse->buffer_count)
 		options->ring_size =
 			(parse->buffer_size ? parse->buffer_size : DEFAULT_BUFFER) *
@@ -185,19 +190,21 @@ static error_t parse_source_option(int key, const char *value, const struct argp
 {
 	static const char *const probe_kinds[] = { "fentry", "kprobes", "tracepoints" };
 
-	options->asked_for_ext4 |= key == OPTION_EXT4_MIN || key == OPTION_EXT4_PROBES;
+	options->asked_for_files |= key == OPTION_FILE_MIN || key == OPTION_FILE_PROBES;
 	switch (key) {
-	case OPTION_EXT4_MIN:
-		if (!parse_duration(value, NS_PER_MS, &options->ext4_threshold) ||
-		    options->ext4_threshold > 3600 * NS_PER_S)
-			argp_error(state, "--ext4-min takes milliseconds, up to an hour");
+	case OPTION_FILE_MIN:
+		if (!parse_duration(value, NS_PER_MS, &options->file_threshold) ||
+		    options->file_threshold > 3600 * NS_PER_S)
+			argp_error(state,
+				   "--file-min (--ext4-min) takes milliseconds, up to an hour");
 		break;
-	case OPTION_EXT4_PROBES:
-		options->ext4_probes = probe_kinds[option_choice(state, "--ext4-probes", value,
-								 "fentry, kprobes, tracepoints")];
+	case OPTION_FILE_PROBES:
+		options->file_probes =
+			probe_kinds[option_choice(state, "--file-probes (--ext4-probes)", value,
+						  "fentry, kprobes, tracepoints")];
 		break;
-	case OPTION_NO_EXT4:
-		options->no_ext4 = true;
+	case OPTION_NO_FILES:
+		options->no_files = true;
 		break;
 	case OPTION_STACKS:
 		options->stacks =
@@ -294,11 +301,12 @@ void options_parse(int argc, char **argv, struct options *options)
 	static const struct argp parser = {
 		.options = option_table,
 		.parser = parse_option,
-		.args_doc = "[DEV...] [-- COMMAND...]",
+		.args_doc = "[DEV|FOLDER...] [-- COMMAND...]",
 		.doc = "Record storage activity into a compressed trace. Needs root.\n"
 		       "Stops at Ctrl-C, after -w, or when COMMAND exits.\v"
 		       "Examples:\n"
 		       "  blktape-record -d /dev/nvme0n1 -w 30\n"
+		       "  blktape-record -d /var/lib/postgresql -w 30\n"
 		       "  blktape-record -d sda -d sdb -o backup -- rsync -a /srv /mnt\n"
 		       "  blktape-record --flight 64M --trigger 500 -D /var/log/blktape\n"
 		       "  blktape-record -d sda -o - | blktape-parse -",
@@ -309,8 +317,8 @@ void options_parse(int argc, char **argv, struct options *options)
 	while (own < argc && strcmp(argv[own], "--") != 0)
 		own++;
 	options->command = own < argc ? argv + own + 1 : NULL;
-	options->ext4_threshold = NS_PER_MS;
-	options->no_ext4 = options->acts_as_blktrace = program_is_called("blktrace");
+	options->file_threshold = NS_PER_MS;
+	options->no_files = options->acts_as_blktrace = program_is_called("blktrace");
 	options->typed = join(own - 1, argv + 1);
 	argp_parse(&parser, own, argv, 0, NULL, &(struct parse_state){ .options = options });
 }

@@ -22,10 +22,10 @@ struct options {
 	uint64_t duration; /* 0 for no limit */
 	uint32_t action_mask;
 	uint64_t ring_size; /* 0 for the default */
-	bool no_ext4;
-	bool asked_for_ext4;	 /* so that having none of it is an error */
-	const char *ext4_probes; /* NULL for the best that works */
-	uint64_t ext4_threshold;
+	bool no_files;
+	bool asked_for_files;	 /* so that having none of it is an error */
+	const char *file_probes; /* NULL for the best that works */
+	uint64_t file_threshold;
 	unsigned stacks; /* an enum stacks */
 	bool no_block, is_quiet;
 	uint64_t task_period; /* 0 for no samples */

@@ -7,6 +7,7 @@
 #include "format/model/limits.h"
 #include "format/model/names.h"
 #include "record/kernel/clock.h"
+#include "record/names/storage.h"
 
 /* Every second flush. */
 #define PERIOD (900 * NS_PER_MS)
@@ -75,10 +76,28 @@ int watch_clock(struct watch *watch, struct error *err)
 	return write_change(watch, CHANGE_CLOCK, NO_DEVICE, text, err);
 }
 
-static bool is_recorded(const struct trace_info *info, uint32_t number)
+static bool is_recorded(const struct trace_info *info, const struct mounts *mounts,
+			const struct mount *mount)
 {
-	vec_for_each(device, &info->devices)
-		if (device_is_or_holds(device, number))
+	u64_vec numbers = { 0 };
+	bool is_found = false;
+
+	/* Each container brings an overlay, which is no news about the storage. */
+	if (strcmp(mount->type, "overlay") != 0)
+		storage_of_mount(&mounts->own, mount, &numbers);
+	vec_for_each(number, &numbers)
+		vec_for_each(device, &info->devices)
+			is_found |= device_is_or_holds(device, *number);
+	vec_free(&numbers);
+	return is_found;
+}
+
+/* A further mount of a filesystem is no change to it. */
+static bool is_mounted_throughout(const struct mount_table *table, uint32_t filesystem,
+				  uint64_t now)
+{
+	vec_for_each(mount, &table->mounts)
+		if (mount->filesystem == filesystem && mount->noticed < now && mount->gone > now)
 			return true;
 	return false;
 }
@@ -88,18 +107,16 @@ int watch_mounts(struct watch *watch, struct mounts *mounts, struct error *err)
 	uint64_t now = kernel_now();
 
 	mounts_refresh(mounts, now);
-	dict_for_each(entry, &mounts->by_filesystem) {
-		const struct mounted *mounted = dict_value(entry);
-		const struct mount_place *place =
-			mounted->now.target ? &mounted->now : &mounted->before;
-
-		if (mounted->changed != now || !is_recorded(watch->roster->info, mounted->number))
+	vec_for_each(mount, &mounts->own.mounts) {
+		if ((mount->noticed != now && mount->gone != now) ||
+		    is_mounted_throughout(&mounts->own, mount->filesystem, now) ||
+		    !is_recorded(watch->roster->info, mounts, mount))
 			continue;
 
-		scoped_free char *text = alloc_printf("%u,%u on %s", device_major(mounted->number),
-						      device_minor(mounted->number),
-						      *place->target ? place->target : "/");
-		TRY(write_change(watch, mounted->now.target ? CHANGE_MOUNT : CHANGE_UNMOUNT,
+		scoped_free char *text = alloc_printf(
+			"%u,%u on %s", device_major(mount->filesystem),
+			device_minor(mount->filesystem), *mount->target ? mount->target : "/");
+		TRY(write_change(watch, mount->gone == now ? CHANGE_UNMOUNT : CHANGE_MOUNT,
 				 NO_DEVICE, text, err));
 	}
 	return 0;

@@ -30,7 +30,7 @@ DEVICE.update(dict.fromkeys("name labl modl schd wcch".split(), bytes),
 HEADER = dict.fromkeys("VERS STRM mask strt mono wall".split(), int)
 HEADER.update(dict.fromkeys("uuid srce wrtr opts host kern arch boot idle".split(), bytes),
               cpus=list, step=list, devi=DEVICE, unav=dict(name=bytes, why_=bytes))
-TABLES = ("Ktid Kpid Kcom Kcgi Kcgp", "Ocgi Ocgp Odty Oino Opth Okst Oust oini",
+TABLES = ("Ktid Kpid Kcom Kcgi Kcgp", "Ocgi Ocgp Odty Oino Opth Okst Oust oini odst",
           "Sknd Sflg Sdev Slen Serr Sdet Stsk Sorg Spay Slan Sgrp Smod")
 TIME_COLUMNS = ["Etm" + letter for letter in "abcdefghijklmnop"]
 EVENT_COLUMNS = "Eshp Esec Estp Eids Eval Eseq".split() + TIME_COLUMNS

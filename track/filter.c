@@ -1,5 +1,7 @@
 #include "track/filter.h"
 
+#include <fnmatch.h>
+
 #include "common/values.h"
 
 void filter_free(struct filter *filter)
@@ -7,13 +9,14 @@ void filter_free(struct filter *filter)
 	strings_free(&filter->devices);
 	strings_free(&filter->comms);
 	strings_free(&filter->cgroups);
+	strings_free(&filter->files);
 	vec_free(&filter->pids);
 }
 
 bool filter_picks_within_devices(const struct filter *filter)
 {
 	return filter->comms.count || filter->cgroups.count || filter->pids.count ||
-	       filter->classes;
+	       filter->files.count || filter->classes;
 }
 
 bool filter_picks_ios(const struct filter *filter)
@@ -120,6 +123,24 @@ static bool wants_cgroup(const struct filter *filter, struct owner owner)
 	return !filter->cgroups.count;
 }
 
+/* A folder stands for all that is in it, and a glob without a slash may be of the name alone. */
+static bool is_path_of(const char *glob, const char *path)
+{
+	if (!*path)
+		return false;
+	return !fnmatch(glob, path, FNM_LEADING_DIR) || !strcmp(glob, path) ||
+	       (!strchr(glob, '/') && !fnmatch(glob, basename(path), 0));
+}
+
+static bool wants_file(const struct filter *filter, const struct origin *origin)
+{
+	vec_for_each(glob, &filter->files)
+		if (origin &&
+		    (is_path_of(*glob, origin->path) || is_path_of(*glob, origin->destination)))
+			return true;
+	return !filter->files.count;
+}
+
 bool filter_wants_task(const struct filter *filter, const struct task *task)
 {
 	return wants_pid(filter, task) && wants_comm(filter, task);
@@ -127,5 +148,6 @@ bool filter_wants_task(const struct filter *filter, const struct task *task)
 
 bool filter_wants_owner(const struct filter *filter, struct owner owner)
 {
-	return filter_wants_task(filter, owner.task) && wants_cgroup(filter, owner);
+	return filter_wants_task(filter, owner.task) && wants_cgroup(filter, owner) &&
+	       wants_file(filter, owner.origin);
 }

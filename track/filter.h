@@ -9,6 +9,7 @@
 struct filter {
 	struct moment since, until;
 	string_vec devices, comms, cgroups;
+	string_vec files; /* globs */
 	u64_vec pids;
 	unsigned classes; /* a bit for each; 0 for all */
 };

@@ -10,6 +10,7 @@ enum {
 	OPTION_COMM,
 	OPTION_CGROUP,
 	OPTION_OP,
+	OPTION_FILE,
 };
 
 static const struct argp_option option_table[] = {
@@ -23,6 +24,8 @@ static const struct argp_option option_table[] = {
 	{ "comm", OPTION_COMM, "NAME", 0,
 	  "Only I/O that commands of this name own; repeat for more", 0 },
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "Only I/O owned in this cgroup; repeat for more", 0 },
+	{ "file", OPTION_FILE, "GLOB", 0,
+	  "Only I/O and operations on such files, such as '*.db' or a folder; repeat for more", 0 },
 	{ "op", OPTION_OP, "OP,...", 0,
 	  "Only read, write, discard, flush (also called fsync) or other", 0 },
 	{ 0 },
@@ -64,6 +67,18 @@ static void add_classes(struct filter *filter, const char *value, const struct a
 	}
 }
 
+/* The shell completes a folder with a slash, which no path has. */
+static void add_file(struct filter *filter, const char *value, const struct argp_state *state)
+{
+	size_t size = strlen(value);
+
+	if (!size)
+		argp_error(state, "--file takes a glob, such as '*.db'");
+	while (size && value[size - 1] == '/')
+		size--;
+	*vec_add(&filter->files) = allocated(strndup(value, size));
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct filter *filter = state->input;
@@ -88,6 +103,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case OPTION_CGROUP:
 		*vec_add(&filter->cgroups) = alloc_string(value);
+		break;
+	case OPTION_FILE:
+		add_file(filter, value, state);
 		break;
 	case OPTION_OP:
 		add_classes(filter, value, state);

@@ -60,7 +60,7 @@ struct io {
 	uint32_t depth, class_depth; /* bios in flight on the device, with this one */
 	uint16_t device, error;
 	uint8_t class, outcome;
-	uint8_t call_kind; /* the ext4 call that its top layer was queued in, or 0 */
+	uint8_t call_kind; /* the call that its top layer was queued in, or 0 */
 	bool has_request;  /* false on a bio-based device */
 	bool has_children;
 	bool has_unselected_parent;
@@ -120,7 +120,12 @@ static inline enum io_class class_of_span(const struct event *event)
 {
 	switch (event->kind == EVENT_FAST_CALLS ? event->call_kind : event->kind) {
 	case EVENT_FILE_READ:
+	case EVENT_FILE_FAULT:
 		return CLASS_READ;
+	case EVENT_FILE_SEND:
+	case EVENT_FILE_SPLICE:
+	case EVENT_FILE_COPY:
+		return event->flags & FLAG_WRITE ? CLASS_WRITE : CLASS_READ;
 	case EVENT_FILE_WRITE:
 	case EVENT_THROTTLE:
 		return CLASS_WRITE;

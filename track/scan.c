@@ -130,6 +130,10 @@ int scan_open(struct scan *scan, const string_vec *traces, const struct filter *
 		return fail(err, EINVAL,
 			    "blktrace does not record cgroups by name, so --cgroup cannot select "
 			    "anything");
+	if (filter->files.count && !trace_holds(reader_info(scan->reader), HOLDS_PATHS))
+		return fail(err, EINVAL,
+			    "this trace names no files, so --file cannot select anything; "
+			    "blktape-record names them unless it is given --no-files (--no-ext4)");
 	/* Without an end mark, a device may still turn up. */
 	return reader_recorded_totals(scan->reader, &recorded) ? check_devices(scan, err) : 0;
 }

@@ -40,7 +40,9 @@ static void warn_of_empty_selection(const struct scan *scan)
 		program_say("warning: no I/O matches the filters%s",
 			    has_odd_name(filter)
 				    ? "; --comm takes one exact name, and can be repeated"
-				    : "");
+			    : filter->files.count ? "; --file matches a whole path or name, and "
+						    "`top --by file` lists them"
+						  : "");
 }
 
 static struct audit_result audit_of(struct scan *scan, unsigned device)
@@ -109,9 +111,25 @@ static void add_device_doubts(struct scan *scan, unsigned index, string_vec *dou
 			device_major(notes.unrecorded_upper), device_minor(notes.unrecorded_upper));
 }
 
+/* Whoever picks devices has said which layers matter. */
+static void add_missing_layers(const struct scan *scan, string_vec *doubts)
+{
+	if (scan->filter->devices.count)
+		return;
+	vec_for_each(gap, &reader_info(scan->reader)->unavailable) {
+		if (gap->topic != GAP_LAYER || !gap->name || !gap->reason)
+			continue;
+
+		scoped_free char *text = alloc_printf("This trace lacks %s. When recording, %s.",
+						      gap->name, gap->reason);
+		*vec_add(doubts) = text_printable(text);
+	}
+}
+
 void scan_list_doubts(struct scan *scan, string_vec *doubts)
 {
 	add_loss(scan->reader, doubts);
+	add_missing_layers(scan, doubts);
 	for (size_t i = 0; scan->tracker && i < reader_info(scan->reader)->devices.count; i++)
 		if (scan_wants_device(scan, i))
 			add_device_doubts(scan, i, doubts);

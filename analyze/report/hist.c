@@ -1,10 +1,10 @@
-/* biolatency's histograms, and with --ext4 ext4dist's. */
+/* biolatency's histograms, and with --files ext4dist's. */
 #include "analyze/intervals.h"
 #include "common/program.h"
 #include "common/view/histogram.h"
 
 enum {
-	OPTION_EXT4 = 256,
+	OPTION_FILES = 256,
 };
 
 /* What the options do not tell apart is 0. No padding: it is hashed as bytes. */
@@ -23,10 +23,11 @@ struct chart {
 struct hist {
 	struct intervals intervals;
 	uint64_t unit;
-	bool with_queue, by_disk, by_flags, shows_time, of_ext4;
+	bool with_queue, by_disk, by_flags, shows_time, of_files;
 	struct dict charts;
 	struct chart *recent;
 	uint64_t untimed;
+	bool has_any;
 };
 
 static const struct column columns[] = {
@@ -43,6 +44,7 @@ static inline void add(struct hist *hist, struct chart_key key, uint64_t latency
 	if (unlikely(!hist->recent || memcmp(&hist->recent->key, &key, sizeof(key)) != 0)) {
 		hist->recent = dict_slot(&hist->charts, &key, sizeof(key));
 		hist->recent->key = key;
+		hist->has_any = true;
 	}
 	histogram_add(&hist->recent->histogram,
 		      hist->unit == NS_PER_MS ? latency / NS_PER_MS : latency / NS_PER_US, times);
@@ -85,9 +87,9 @@ static void on_event(void *context, const struct event *event)
 	    event->latency_bucket < 48) {
 		key.call_kind = event->call_kind;
 		add(hist, key, NS_PER_US << event->latency_bucket, event->calls);
-	} else if (event_is_call(event) && event->flags & FLAG_SUBMISSION_ONLY) {
+	} else if (event_is_operation(event) && event->flags & FLAG_SUBMISSION_ONLY) {
 		hist->untimed++;
-	} else if (event_is_call(event)) {
+	} else if (event_is_operation(event)) {
 		add(hist, key, event->duration, 1);
 	}
 }
@@ -158,7 +160,7 @@ static void show_interval(struct intervals *intervals)
 		show_chart(hist, *chart);
 	if (!sorted.count)
 		view_say(&intervals->analysis->view, "No %s has a latency.",
-			 hist->of_ext4 ? "ext4 operation" : "I/O");
+			 hist->of_files ? "file operation" : "I/O");
 	vec_free(&sorted);
 	dict_free(&hist->charts);
 	hist->recent = NULL;
@@ -173,13 +175,15 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 				  .takes_ios_as_requests = true,
 				  .context = hist };
 
-	if (hist->of_ext4) {
+	if (hist->of_files) {
 		TRY(report_need_calls(analysis, err));
 		sink = (struct scan_sink){ .event = on_event, .context = hist };
 		if (trace_call_minimum(analysis->info) &&
-		    (filter->pids.count || filter->comms.count || filter->cgroups.count))
-			program_say("warning: calls under %s were counted without their owner, and "
-				    "are left out; record with --ext4-min 0",
+		    (filter->pids.count || filter->comms.count || filter->cgroups.count ||
+		     filter->files.count))
+			program_say("warning: calls under %s were counted without their owner or "
+				    "file, and "
+				    "are left out; record with --file-min 0",
 				    text_duration(trace_call_minimum(analysis->info)).text);
 	}
 
@@ -191,9 +195,11 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	view_number(view, "untimed", cell_number(hist->untimed));
 	if (hist->untimed)
 		view_say(view, "Left out: %s %s.", text_count(hist->untimed).text,
-			 hist->of_ext4 ? "asynchronous calls whose completion was not seen"
-				       : "unmatched I/Os");
+			 hist->of_files ? "asynchronous calls whose completion was not seen"
+					: "unmatched I/Os");
 	report_end(analysis);
+	if (hist->of_files && !hist->has_any && report_sees_everything(analysis))
+		report_explain_no_calls(analysis);
 	return 0;
 }
 
@@ -225,12 +231,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case 'p':
 		filter_add_pids(&hist->intervals.analysis->filter, value, state);
 		break;
-	case OPTION_EXT4:
-		hist->of_ext4 = true;
+	case OPTION_FILES:
+		hist->of_files = true;
 		break;
 	case ARGP_KEY_END:
-		if (hist->of_ext4 && (hist->with_queue || hist->by_flags))
-			argp_error(state, "-Q and -F are for block I/O, not for --ext4");
+		if (hist->of_files && (hist->with_queue || hist->by_flags))
+			argp_error(state, "-Q and -F are for block I/O, not for --files (--ext4)");
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -254,12 +260,17 @@ static void free_state(void *state)
 
 static void recorder_options(const void *state, string_vec *options)
 {
-	*vec_add(options) =
-		alloc_string(((const struct hist *)state)->of_ext4 ? "--ext4-min=1" : "--no-ext4");
+	const struct hist *hist = state;
+	bool needs_each_file = hist->intervals.analysis->filter.files.count;
+
+	*vec_add(options) = alloc_string(!hist->of_files   ? "--no-files"
+					 : needs_each_file ? "--file-min=0"
+							   : "--file-min=1");
 }
 
 static const struct argp_option option_table[] = {
-	{ "ext4", OPTION_EXT4, NULL, 0, "Of ext4's read, write, open and fsync, as ext4dist", 0 },
+	{ "files", OPTION_FILES, NULL, 0, "Of file operations, as ext4dist", 0 },
+	{ "ext4", .flags = OPTION_ALIAS },
 	{ "milliseconds", 'm', NULL, 0, "In milliseconds, not microseconds", 0 },
 	{ "queued", 'Q', NULL, 0, "From Q, not from issue", 0 },
 	{ "disks", 'D', NULL, 0, "One for each device", 0 },
@@ -274,7 +285,7 @@ const struct report hist_report = {
 	.name = "hist",
 	.purpose = "Latency histograms, as biolatency and ext4dist draw them",
 	.examples = "  blktape-analyze hist -D -F sda\n"
-		    "  blktape-analyze hist --ext4 -m 10 sda",
+		    "  blktape-analyze hist --files -m 10 sda",
 	.arguments = "[INTERVAL [COUNT]] ",
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.state_size = sizeof(struct hist),

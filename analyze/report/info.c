@@ -46,8 +46,8 @@ static void show_origin(struct analysis *analysis)
 		   (struct column){ "filtered", info->is_filtered ? "Filtered" : NULL,
 				    .unit = UNIT_BOOL },
 		   cell_number(!!info->is_filtered));
-	show_text(view, "ext4_probes", "ext4 by", info->ext4_probes);
-	view_field(view, (struct column){ "ext4_min_ns", "ext4 minimum", .unit = UNIT_DURATION },
+	show_text(view, "ext4_probes", "Files by", info->ext4_probes);
+	view_field(view, (struct column){ "ext4_min_ns", "File minimum", .unit = UNIT_DURATION },
 		   cell_if(info->ext4_probes, info->ext4_threshold));
 	show_text(view, "stacks", "Stacks",
 		  info->stacks == STACKS_USER ? "kernel and user"

@@ -1,4 +1,4 @@
-/* ext4slower's list of slow calls. */
+/* The slow file operations, in ext4slower's columns. */
 #include "analyze/report.h"
 #include "common/program.h"
 
@@ -8,6 +8,7 @@ struct slower {
 	struct analysis *analysis;
 	uint64_t minimum;
 	bool has_minimum;
+	bool has_seen_call, has_listed_call;
 };
 
 static const struct column columns[] = {
@@ -31,42 +32,54 @@ static const struct column columns[] = {
 	{ "inode", NULL, 0, UNIT_NUMBER, 0 },
 	{ "device", NULL, 0, UNIT_TEXT, 0 },
 	{ "cgroup", NULL, 0, UNIT_TEXT, 0 },
+	{ "destination", NULL, 0, UNIT_TEXT, 0 },
 };
+
+/* To free; NULL for none. */
+static char *remark_on(const struct event *call)
+{
+	if (call->flags & FLAG_SUBMISSION_ONLY)
+		return alloc_string("(submission only)");
+	return *event_destination(call) ? alloc_printf("-> %s", event_destination(call)) : NULL;
+}
 
 static void on_event(void *context, const struct event *event)
 {
-	const struct slower *slower = context;
+	struct slower *slower = context;
 	struct analysis *analysis = slower->analysis;
 	const struct origin *file = event->origin;
 
-	if (!event_is_call(event) || event->duration < slower->minimum)
+	slower->has_seen_call |= event_is_operation(event) || event->kind == EVENT_FAST_CALLS;
+	if (!event_is_operation(event) || event->duration < slower->minimum)
 		return;
+	slower->has_listed_call = true;
 
 	bool is_direct = event->flags & FLAG_DIRECT;
 	bool is_unfinished = event->flags & FLAG_SUBMISSION_ONLY;
-	view_row(&analysis->view,
-		 (struct cell[]){
-			 report_wall_time(analysis, event->time),
-			 report_offset(analysis, event->time),
-			 cell_text(event->task->comm),
-			 cell_number(task_process(event->task)),
-			 cell_number(event->task->tid),
-			 cell_text(kind_of(event)->letter),
-			 cell_text(call_name(event->kind)),
-			 cell_number(is_direct),
-			 cell_number(is_direct),
-			 cell_if(!is_unfinished, call_result(event)),
-			 cell_number(event->bytes),
-			 cell_number(kind_of(event)->moves_data ? event->offset : 0),
-			 cell_number(event->duration),
-			 cell_text(event_path(event)),
-			 cell_text(is_unfinished ? "(submission only)" : " "),
-			 cell_number(is_unfinished),
-			 cell_number(is_unfinished || event->flags & FLAG_ASYNC),
-			 cell_if(file, file ? file->inode : 0),
-			 cell_text(report_device_name(analysis, event->device)),
-			 cell_text(event->task->cgroup),
-		 });
+	scoped_free char *remark = remark_on(event);
+	view_row(&analysis->view, (struct cell[]){
+					  report_wall_time(analysis, event->time),
+					  report_offset(analysis, event->time),
+					  cell_text(event->task->comm),
+					  cell_number(task_process(event->task)),
+					  cell_number(event->task->tid),
+					  cell_text(kind_of(event)->letter),
+					  cell_text(call_name(event->kind)),
+					  cell_number(is_direct),
+					  cell_number(is_direct),
+					  cell_if(!is_unfinished, call_result(event)),
+					  cell_number(call_size(event)),
+					  cell_number(call_offset(event)),
+					  cell_number(event->duration),
+					  cell_text(event_path(event)),
+					  cell_text(remark ? remark : " "),
+					  cell_number(is_unfinished),
+					  cell_number(is_unfinished || event->flags & FLAG_ASYNC),
+					  cell_if(file && file->inode, file ? file->inode : 0),
+					  cell_text(report_device_name(analysis, event->device)),
+					  cell_text(event->task->cgroup),
+					  cell_text(event_destination(event)),
+				  });
 }
 
 static int run(void *state, struct analysis *analysis, struct error *err)
@@ -76,11 +89,18 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 
 	TRY(report_need_calls(analysis, err));
 	if (slower->minimum < recorded && trace_holds_calls(analysis->info, EVENT_FILE_READ))
-		program_say("warning: reads, writes and opens under %s were only counted; record "
-			    "with a lower --ext4-min to list them",
-			    text_duration(recorded).text);
+		program_say(
+			"warning: operations under %s were only counted, apart from syncs; record "
+			"with a lower --file-min (--ext4-min) to list them",
+			text_duration(recorded).text);
 	scan_add_sink(&analysis->scan, (struct scan_sink){ .event = on_event, .context = slower });
-	return report_stream(analysis, "operations", columns, ARRAY_SIZE(columns), err);
+	TRY(report_stream(analysis, "operations", columns, ARRAY_SIZE(columns), err));
+	if (slower->has_seen_call && !slower->has_listed_call)
+		program_say("no operation that the trace holds took %s or more",
+			    text_duration(slower->minimum).text);
+	else if (!slower->has_seen_call && report_sees_everything(analysis))
+		report_explain_no_calls(analysis);
+	return 0;
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -106,7 +126,7 @@ static void init(void *state, struct analysis *analysis)
 static void recorder_options(const void *state, string_vec *options)
 {
 	*vec_add(options) = alloc_printf(
-		"--ext4-min=%lluns", (unsigned long long)((const struct slower *)state)->minimum);
+		"--file-min=%lluns", (unsigned long long)((const struct slower *)state)->minimum);
 }
 
 static const struct argp_option option_table[] = {
@@ -116,7 +136,7 @@ static const struct argp_option option_table[] = {
 
 const struct report slower_report = {
 	.name = "slower",
-	.purpose = "ext4 calls of MIN_MS (10) or more, as ext4slower lists them",
+	.purpose = "File operations of MIN_MS (10) or more, as ext4slower lists them",
 	.examples = "  blktape-analyze slower sda\n"
 		    "  blktape-analyze slower 0 --op flush --csv sda",
 	.arguments = "[MIN_MS] ",

@@ -329,7 +329,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	if (top->grouping == BY_FILE && !trace_holds(analysis->info, HOLDS_PATHS))
 		return fail(err, ENODATA,
 			    "this trace names no files; blktape-record does, unless it is given "
-			    "--no-ext4");
+			    "--no-files (--no-ext4)");
 	if (!top->row_limit)
 		top->row_limit = view->format == VIEW_TEXT ? DEFAULT_ROWS : UINT64_MAX;
 	choose_columns(top);

@@ -89,7 +89,7 @@ static void recorder_options(const void *state, string_vec *options)
 	*vec_add(options) = alloc_printf("--tasks=%" PRIu64 "ms",
 					 settings->interval_ms ? settings->interval_ms : 1000);
 	*vec_add(options) = alloc_string("--task-scan=htop");
-	*vec_add(options) = alloc_string("--no-ext4");
+	*vec_add(options) = alloc_string("--no-files");
 	/* Nothing is stored, so a view on a terminal may have them ready for its key. */
 	if (settings->shows_command_line ||
 	    (isatty(STDOUT_FILENO) &&

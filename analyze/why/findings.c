@@ -68,7 +68,7 @@ static void describe_suspects(struct why *why)
 		alloc_printf(
 			"The %sslowest of %s recorded %s took %s%s; the median is %s.", count,
 			text_count(why->chosen->latencies.count).text,
-			why->chosen == &why->calls ? "ext4 operations" : "I/Os", least,
+			why->chosen == &why->calls ? "file operations" : "I/Os", least,
 			text_duration(span_length(slowest->at->span)).text,
 			text_duration(distribution_percentile(&why->chosen->latencies, 500)).text));
 	if (most > 1)

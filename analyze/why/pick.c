@@ -43,7 +43,7 @@ static void admit_call(struct why *why, const struct event *call, const struct e
 
 static void admit_held_sync(struct why *why, struct event *held)
 {
-	if (held->kind)
+	if (held->kind && event_is_operation(held))
 		admit_call(why, held, held);
 	*held = (struct event){ 0 };
 }
@@ -83,10 +83,10 @@ static void pick_call(void *context, const struct event *event)
 		return;
 	}
 	admit_held_sync(why, held);
-	if (event->kind == EVENT_FILE_SYNC)
+	if (event->kind == EVENT_FILE_SYNC && !(event->flags & FLAG_ASYNC))
 		*held = *event;
 	else
-		admit_call(why, event, NULL);
+		admit_call(why, event, event->kind == EVENT_FILE_SYNC ? event : NULL);
 	why->last_call_time = event->time;
 }
 

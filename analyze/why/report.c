@@ -49,7 +49,7 @@ static void free_state(void *state)
 
 static const struct argp_option option_table[] = {
 	{ "count", 'n', "COUNT", 0, "Explain this many (default: 10)", 0 },
-	{ "ios", OPTION_IOS, NULL, 0, "The slowest block I/Os, even if there are ext4 operations",
+	{ "ios", OPTION_IOS, NULL, 0, "The slowest block I/Os, even if there are file operations",
 	  0 },
 	{ 0 },
 };

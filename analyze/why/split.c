@@ -181,7 +181,7 @@ static uint64_t find_release(const struct split *split, bool *is_inferred)
 		bool is_one_behind = commit->kind == EVENT_COMMIT && suspect->sync.kind &&
 				     commit->transaction + 1 == suspect->sync.transaction;
 		if (is_one_behind || (sub_saturating(suspect->span.end, commit->time) <= slack &&
-				      suspect->call.kind != EVENT_FILE_READ))
+				      class_of_span(&suspect->call) != CLASS_READ))
 			release = commit->time;
 	}
 	return release;
@@ -204,7 +204,9 @@ static void claim_for_waits(struct split *split)
 		if (wait->kind == EVENT_THROTTLE)
 			claim(split, PART_THROTTLE, NO_DEVICE, observed, start,
 			      add_saturating(start, wait->duration));
-		if (!is_same_journal(split, wait) || wait->kind != EVENT_COMMIT_PHASE)
+		/* Only jbd2's commits have phases. */
+		if (!is_same_journal(split, wait) ||
+		    (wait->kind != EVENT_COMMIT_PHASE && wait->journal == JOURNAL_JBD2))
 			continue;
 		/*
 		 * An fsync writes its data first. Until then only a locked transaction can hold it
@@ -213,7 +215,8 @@ static void claim_for_waits(struct split *split)
 		if (wait->time <= release)
 			claim(split, PART_JOURNAL, NO_DEVICE, is_inferred ? inferred : observed,
 			      MAX(start, split->data_end), wait->time);
-		if (wait->commit_phase == COMMIT_LOCKING && suspect->call.kind != EVENT_FILE_READ)
+		if (wait->commit_phase == COMMIT_LOCKING &&
+		    class_of_span(&suspect->call) != CLASS_READ)
 			claim(split, PART_JOURNAL, NO_DEVICE, inferred, start, wait->time);
 		if (wait->time <= release)
 			suspect->commit_phases[wait->commit_phase % COMMIT_PHASE_END] +=

@@ -47,11 +47,29 @@ static void add_ext4_operations(struct trace_info *info)
 	*vec_add(&ext4->kinds) = EVENT_FILE_SYNC;
 }
 
-void contents_declare_ext4(struct trace_info *info, const char *method, uint64_t minimum)
+void contents_declare_ext4_syncs(struct trace_info *info, uint64_t minimum)
+{
+	info->ext4_probes = alloc_string("tracepoints");
+	info->ext4_threshold = minimum;
+	add_ext4_operations(info);
+}
+
+void contents_declare_operations(struct trace_info *info, const string_vec *types,
+				 const char *method, const u64_vec *kinds, uint64_t minimum)
 {
 	info->ext4_probes = alloc_string(method);
 	info->ext4_threshold = minimum;
-	add_ext4_operations(info);
+	for (size_t i = 0; i < MAX(types->count, 1); i++) {
+		struct recorded_operations *operations = vec_add(&info->operations);
+
+		*operations = (struct recorded_operations){
+			.filesystem = alloc_string(types->count ? types->at[i] : "any"),
+			.method = alloc_string(method),
+			.minimum = minimum,
+		};
+		vec_for_each(kind, kinds)
+			*vec_add(&operations->kinds) = *kind;
+	}
 }
 
 /* The first release named files whenever it tried for ext4, even where the kernel had none. */

@@ -24,6 +24,7 @@ struct origin {
 	const struct task *initiator; /* NULL unless a cut left out the layer that it queued at */
 	uint64_t inode;
 	const char *path;
+	const char *destination;  /* a rename's new name, or the file that a copy writes */
 	const char *kernel_stack; /* one frame a line, innermost first */
 	const char *user_stack;
 };
@@ -40,7 +41,7 @@ struct event {
 	uint64_t time; /* monotonic nanoseconds */
 	union {
 		uint64_t sector;
-		uint64_t offset;	 /* file read, write */
+		uint64_t offset;	 /* a call's place in its file; a truncate's new size */
 		uint64_t transaction;	 /* file sync, commit: the journal's number for it, + 1 */
 		uint64_t latency_bucket; /* fast calls: the microseconds' binary logarithm */
 	};
@@ -57,7 +58,8 @@ struct event {
 		uint64_t remap_devices; /* A: see remap_from() */
 		uint64_t classic_code;	/* EVENT_OTHER_BLOCK, EVENT_OTHER_NOTE */
 		uint64_t call_kind;	/* Q: the call that its thread is in, or 0; fast calls */
-		uint64_t transferred;	/* file read, write */
+		uint64_t transferred;	/* a call that moves data */
+		uint64_t allocated;	/* fallocate: its bytes, which may pass 32 bits */
 		uint64_t filesystem;	/* file sync, commit: its device number */
 		uint64_t tracepoint;	/* an index into trace_info.tracepoints */
 		uint64_t lost;		/* loss: how many events; 0 when unknown */
@@ -73,7 +75,8 @@ struct event {
 	union {
 		uint32_t id;	   /* the request, or the bio of a bio-based device; 0 for none */
 		uint32_t lost_cpu; /* loss: whose events, or NO_CPU for any */
-		uint32_t call_filesystem; /* file read, write, open: its device number, or 0 */
+		uint32_t call_filesystem; /* a call other than a sync: its device number, or 0 */
+		uint32_t journal;	  /* commit: an enum journal */
 	};
 	uint32_t sequence;
 	union {
@@ -111,6 +114,12 @@ static inline bool event_is_call(const struct event *event)
 	return kind_of(event)->family == FAMILY_CALL;
 }
 
+/* One that a program made, and not the kernel on behalf of another. */
+static inline bool event_is_operation(const struct event *event)
+{
+	return event_is_call(event) && !(event->flags & FLAG_INNER);
+}
+
 /* A call, a commit, a pause, or a count of calls. */
 static inline bool event_is_of_filesystem(const struct event *event)
 {
@@ -137,6 +146,17 @@ static inline int64_t call_result(const struct event *call)
 	return kind_of(call)->moves_data ? (int64_t)call->transferred : 0;
 }
 
+/* The bytes that it asked for. */
+static inline uint64_t call_size(const struct event *call)
+{
+	return call->kind == EVENT_FILE_ALLOCATE ? call->allocated : call->bytes;
+}
+
+static inline uint64_t call_offset(const struct event *call)
+{
+	return kind_of(call)->has_offset ? call->offset : 0;
+}
+
 /* When what it describes began. */
 static inline uint64_t event_start(const struct event *event)
 {
@@ -159,6 +179,12 @@ static inline const char *event_path(const struct event *event)
 	return event->origin ? event->origin->path : "";
 }
 
+/* The second file of a rename or a copy, or "". */
+static inline const char *event_destination(const struct event *event)
+{
+	return event->origin ? event->origin->destination : "";
+}
+
 /* The device number of the filesystem that it is about, or 0 when the trace does not say. */
 static inline uint32_t event_filesystem(const struct event *event)
 {
@@ -178,7 +204,7 @@ static inline uint32_t remap_to(const struct event *event)
 	return (uint32_t)event->remap_devices;
 }
 
-/* "read", "write", "open" or "fsync"; NULL for another kind. */
+/* Such as "read" or "fsync"; NULL for a kind that is no call. */
 const char *call_name(uint64_t kind);
 
 /* "locking", "flushing" or "logging"; "" for a whole commit. */

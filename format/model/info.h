@@ -90,6 +90,7 @@ enum gap_topic {
 	GAP_OTHER,
 	GAP_OPERATIONS,
 	GAP_TASK_IO, /* the samples number their tasks otherwise than the block events do */
+	GAP_LAYER,   /* a device above, below or beside a recorded one */
 };
 
 struct unavailable_probe {
@@ -118,7 +119,7 @@ struct trace_info {
 	uint64_t is_filtered; /* a conversion kept only the I/O of some owners or operations */
 	uint64_t holds;	      /* of enum holding */
 	VEC(struct recorded_operations) operations;
-	/* ext4's method and minimum once more, where the first release looks for them. */
+	/* The method and minimum once more, where the first release looks for them. */
 	char *ext4_probes;
 	uint64_t ext4_threshold;
 	uint64_t stacks;		   /* an enum stacks */

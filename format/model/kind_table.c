@@ -5,6 +5,7 @@
 #define SAMPLE .family = FAMILY_SAMPLE, .is_activity = true
 #define CALL .family = FAMILY_CALL, .place = PLACE_DEVICE, .is_activity = true, .stamp = STAMP_END
 #define FILESYSTEM .family = FAMILY_FILESYSTEM, .place = PLACE_DEVICE, .is_activity = true
+#define TRANSFER .has_offset = true, .moves_data = true
 #define HARMLESS .redaction = REDACT_KEEP_NUMBERS
 
 const struct kind kind_table[UINT8_MAX + 1] = {
@@ -43,10 +44,18 @@ const struct kind kind_table[UINT8_MAX + 1] = {
 	[EVENT_CHANGE] = { "change", .family = FAMILY_BOOKKEEPING, HARMLESS },
 	[EVENT_LOSS] = { "loss", .family = FAMILY_BOOKKEEPING, .stamp = STAMP_START, HARMLESS },
 
-	[EVENT_FILE_READ] = { "read", "R", CALL, HARMLESS, .moves_data = true },
-	[EVENT_FILE_WRITE] = { "write", "W", CALL, HARMLESS, .moves_data = true },
+	[EVENT_FILE_READ] = { "read", "R", CALL, HARMLESS, TRANSFER },
+	[EVENT_FILE_WRITE] = { "write", "W", CALL, HARMLESS, TRANSFER },
 	[EVENT_FILE_OPEN] = { "open", "O", CALL, HARMLESS },
 	[EVENT_FILE_SYNC] = { "fsync", "S", CALL, HARMLESS },
+	[EVENT_FILE_RENAME] = { "rename", "N", CALL, HARMLESS },
+	[EVENT_FILE_UNLINK] = { "unlink", "U", CALL, HARMLESS },
+	[EVENT_FILE_TRUNCATE] = { "truncate", "T", CALL, HARMLESS, .has_offset = true },
+	[EVENT_FILE_ALLOCATE] = { "fallocate", "A", CALL, HARMLESS, .has_offset = true },
+	[EVENT_FILE_SEND] = { "sendfile", "C", CALL, HARMLESS, TRANSFER },
+	[EVENT_FILE_SPLICE] = { "splice", "C", CALL, HARMLESS, TRANSFER },
+	[EVENT_FILE_COPY] = { "copy_file_range", "C", CALL, HARMLESS, TRANSFER },
+	[EVENT_FILE_FAULT] = { "fault", "M", CALL, HARMLESS, .has_offset = true },
 	[EVENT_COMMIT] = { "journal commit", FILESYSTEM, HARMLESS, .stamp = STAMP_END },
 	[EVENT_COMMIT_PHASE] = { "commit phase", FILESYSTEM, HARMLESS, .stamp = STAMP_END },
 	[EVENT_THROTTLE] = { "throttled", FILESYSTEM, HARMLESS, .stamp = STAMP_START },

@@ -47,7 +47,8 @@ struct kind {
 	uint8_t family, stamp, place, redaction;
 	bool is_activity; /* something that the traced system did */
 	bool is_plugging; /* a block event that is about a queue, and not about one I/O */
-	bool moves_data;  /* a call with an offset and a size */
+	bool has_offset;  /* a call at a place in its file */
+	bool moves_data;  /* a call whose result is a number of bytes */
 	bool is_unlisted; /* even --all has no line for it */
 };
 

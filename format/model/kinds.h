@@ -40,8 +40,16 @@ enum event_kind {
 	EVENT_FILE_SYNC = 51,
 	EVENT_COMMIT = 52, /* of a journal */
 	EVENT_COMMIT_PHASE = 53,
-	EVENT_THROTTLE = 54,	 /* a pause for dirtying too many pages; `time` is its start */
-	EVENT_FAST_CALLS = 55,	 /* how many calls of one kind and latency were not recorded */
+	EVENT_THROTTLE = 54,   /* a pause for dirtying too many pages; `time` is its start */
+	EVENT_FAST_CALLS = 55, /* how many calls of one kind and latency were not recorded */
+	EVENT_FILE_RENAME = 56,
+	EVENT_FILE_UNLINK = 57,
+	EVENT_FILE_TRUNCATE = 58,
+	EVENT_FILE_ALLOCATE = 59,
+	EVENT_FILE_SEND = 60,
+	EVENT_FILE_SPLICE = 61,
+	EVENT_FILE_COPY = 62,
+	EVENT_FILE_FAULT = 63,	 /* a major page fault */
 	EVENT_KIND_COUNT = 64,	 /* above every kind that this release knows */
 	EVENT_KIND_BEYOND = 255, /* stands for any higher number, which no release will use */
 };
@@ -78,6 +86,14 @@ enum event_flag {
 	FLAG_ASYNC = 1 << 27,		/* timed to its completion */
 	FLAG_SUBMISSION_ONLY = 1 << 28, /* asynchronous, and its completion was not seen */
 	FLAG_DATA_SYNC = 1 << 29,
+	FLAG_INNER = 1 << 30, /* a sync that the kernel made for another operation */
+};
+
+/* Whose commit it is. */
+enum journal {
+	JOURNAL_JBD2,
+	JOURNAL_XFS, /* a log force that someone waited for */
+	JOURNAL_BTRFS,
 };
 
 enum commit_phase {
@@ -103,5 +119,6 @@ enum loss_cause {
 	LOSS_SKIPPED = 2,  /* the kernel skipped a program that was already running on the CPU */
 	LOSS_DAMAGE = 3,   /* part of a file is damaged or missing */
 	LOSS_UNSEEN = 4,   /* the kernel counted a completion, and ran no program for it */
+	LOSS_UNPLACED = 5, /* a slow operation's path could not be traced to a filesystem */
 	LOSS_CAUSE_COUNT,
 };

@@ -5,6 +5,7 @@ const struct task no_task = { .comm = no_name, .cgroup = no_name };
 const struct origin no_origin = {
 	.cgroup = no_name,
 	.path = no_name,
+	.destination = no_name,
 	.kernel_stack = no_name,
 	.user_stack = no_name,
 };
@@ -63,6 +64,7 @@ void names_keep_origin(const struct origin *origin)
 	names_keep_task(origin->dirtier);
 	names_keep_task(origin->initiator);
 	names_keep_text(origin->path);
+	names_keep_text(origin->destination);
 	names_keep_text(origin->kernel_stack);
 	names_keep_text(origin->user_stack);
 }

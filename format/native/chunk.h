@@ -25,6 +25,7 @@ enum column_id {
 	COLUMN_ORIGIN_KERNEL_STACK,
 	COLUMN_ORIGIN_USER_STACK,
 	COLUMN_ORIGIN_INITIATOR,
+	COLUMN_ORIGIN_DESTINATION,
 
 	COLUMN_SHAPE_KIND,
 	COLUMN_SHAPE_FLAGS,
@@ -54,9 +55,9 @@ static inline uint32_t column_tag(enum column_id column)
 {
 	static const char tags[COLUMN_EVENT_TIME][5] = {
 		"Xlen", "Xtxt", "Ktid", "Kpid", "Kcom", "Kcgi", "Kcgp", "Ocgi", "Ocgp",
-		"Odty", "Oino", "Opth", "Okst", "Oust", "oini", "Sknd", "Sflg", "Sdev",
-		"Slen", "Serr", "Sdet", "Stsk", "Sorg", "Spay", "Slan", "Sgrp", "Smod",
-		"Eshp", "Esec", "Estp", "Eids", "Eval", "Eseq",
+		"Odty", "Oino", "Opth", "Okst", "Oust", "oini", "odst", "Sknd", "Sflg",
+		"Sdev", "Slen", "Serr", "Sdet", "Stsk", "Sorg", "Spay", "Slan", "Sgrp",
+		"Smod", "Eshp", "Esec", "Estp", "Eids", "Eval", "Eseq",
 	};
 
 	if (column >= COLUMN_EVENT_TIME)

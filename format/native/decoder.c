@@ -234,6 +234,7 @@ static void read_origins(struct decoder *decoder)
 			.initiator = optional_task_cell(decoder, COLUMN_ORIGIN_INITIATOR, row),
 			.inode = cell(decoder, COLUMN_ORIGIN_INODE, row),
 			.path = name_cell(decoder, COLUMN_ORIGIN_PATH, row),
+			.destination = name_cell(decoder, COLUMN_ORIGIN_DESTINATION, row),
 			.kernel_stack = name_cell(decoder, COLUMN_ORIGIN_KERNEL_STACK, row),
 			.user_stack = name_cell(decoder, COLUMN_ORIGIN_USER_STACK, row),
 		};

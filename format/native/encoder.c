@@ -46,8 +46,9 @@ struct encoder {
 
 static void start_chunk(struct encoder *encoder)
 {
-	/* This column is written only where it is needed, so its gaps must read as zeroes. */
+	/* These columns are written only where needed, so their gaps must read as zeroes. */
 	vec_free(&encoder->columns[COLUMN_ORIGIN_INITIATOR]);
+	vec_free(&encoder->columns[COLUMN_ORIGIN_DESTINATION]);
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		encoder->columns[i].count = 0;
 	dict_free(&encoder->texts);
@@ -154,6 +155,10 @@ static uint32_t refer_to_origin(struct encoder *encoder, const struct origin *or
 		if (origin->initiator)
 			*vec_slot(&encoder->columns[COLUMN_ORIGIN_INITIATOR], row) =
 				refer_to_task(encoder, origin->initiator);
+		if (*origin->destination)
+			*vec_slot(&encoder->columns[COLUMN_ORIGIN_DESTINATION], row) =
+				refer_to_bytes(encoder, origin->destination,
+					       strlen(origin->destination));
 	}
 	return row + 1;
 }

@@ -3,25 +3,50 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#include "bpf/shared.h"
 #include "format/model/names.h"
 
-static int write_growth(const struct call_counts *by_cpu, size_t cpus, struct call_counts *stored,
-			struct event event, struct writer *writer, struct error *err)
-{
-	for (int kind = 0; kind < COUNTED_CALLS; kind++)
-		for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++) {
-			uint32_t sum = 0;
+struct tally {
+	struct call_counts by_kernel; /* as last read */
+	struct call_counts unwritten;
+};
 
-			for (size_t cpu = 0; cpu < cpus; cpu++)
-				sum += by_cpu[cpu].of[kind][bucket];
-			event.call_kind = EVENT_FILE_READ + kind;
-			event.latency_bucket = bucket;
-			event.calls = sum - stored->of[kind][bucket];
-			stored->of[kind][bucket] = sum;
-			if (event.calls)
-				TRY(writer_add(writer, &event, err));
-		}
+static struct tally *tally_of(struct fast_calls *calls, struct call_counts_key key)
+{
+	calls->tallies.value_size = sizeof(struct tally);
+	return dict_slot(&calls->tallies, &key, sizeof(key));
+}
+
+void fast_calls_add(struct fast_calls *calls, struct call_counts_key key, uint64_t duration)
+{
+	int bucket = 0;
+
+	for (uint64_t us = duration / NS_PER_US; us > 1 && bucket < LATENCY_BUCKETS - 1; us /= 2)
+		bucket++;
+	tally_of(calls, key)->unwritten.of[bucket]++;
+}
+
+static void take_growth(struct tally *tally, const struct call_counts *by_cpu, size_t cpus)
+{
+	for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++) {
+		uint32_t sum = 0;
+
+		for (size_t cpu = 0; cpu < cpus; cpu++)
+			sum += by_cpu[cpu].of[bucket];
+		tally->unwritten.of[bucket] += sum - tally->by_kernel.of[bucket];
+		tally->by_kernel.of[bucket] = sum;
+	}
+}
+
+static int write_tally(struct tally *tally, struct event event, struct writer *writer,
+		       struct error *err)
+{
+	for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++) {
+		event.latency_bucket = bucket;
+		event.calls = tally->unwritten.of[bucket];
+		tally->unwritten.of[bucket] = 0;
+		if (event.calls)
+			TRY(writer_add(writer, &event, err));
+	}
 	return 0;
 }
 
@@ -34,17 +59,18 @@ int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct
 		.kind = EVENT_FAST_CALLS, .time = time, .task = &no_task, .cpu = NO_CPU
 	};
 
-	calls->stored.value_size = sizeof(struct call_counts);
-	for (uint32_t number, *last = NULL; !bpf_map_get_next_key(map_fd, last, &number);
-	     last = &number) {
-		int device = roster_find(roster, number, 0, err);
+	for (struct call_counts_key key, *last = NULL; !bpf_map_get_next_key(map_fd, last, &key);
+	     last = &key)
+		if (!bpf_map_lookup_elem(map_fd, &key, by_cpu))
+			take_growth(tally_of(calls, key), by_cpu, cpus);
+	dict_for_each(entry, &calls->tallies) {
+		const struct call_counts_key *key = (const void *)entry->key;
+		int device = roster_find(roster, key->device, 0, err);
 
 		TRY(device);
 		event.device = device;
-		if (!bpf_map_lookup_elem(map_fd, &number, by_cpu))
-			TRY(write_growth(by_cpu, cpus,
-					 dict_slot(&calls->stored, &number, sizeof(number)), event,
-					 writer, err));
+		event.call_kind = key->kind;
+		TRY(write_tally(dict_value(entry), event, writer, err));
 	}
 	return 0;
 }

@@ -1,15 +1,19 @@
-/* The kernel's counts of the ext4 calls that were too fast to record. */
+/* The counts of the calls that were too fast to record. */
 #pragma once
 
+#include "bpf/shared.h"
 #include "format/model/info.h"
 #include "format/native/writer.h"
 #include "record/names/roster.h"
 
 /* Start from zeroes. */
 struct fast_calls {
-	struct dict stored; /* the counts so far, by device number */
+	struct dict tallies; /* by struct call_counts_key */
 };
 
-/* Writes an event for each count that has grown. */
+/* For a call that the kernel could not count, since it did not know the device. */
+void fast_calls_add(struct fast_calls *calls, struct call_counts_key key, uint64_t duration);
+
+/* Reads the kernel's counts, and writes an event for each count that has grown. */
 int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct roster *roster,
 		     struct writer *writer, struct error *err);

@@ -18,3 +18,5 @@ void kernel_close(struct kernel *kernel);
 int kernel_tracepoint_arguments(const struct btf *btf, const char *name);
 
 bool kernel_has_function(const struct btf *btf, const char *name);
+
+bool kernel_has_structure(const struct btf *btf, const char *name);

@@ -8,7 +8,8 @@
 #include "block.skel.h"
 #include "common/program.h"
 #include "format/model/kinds.h"
-#include "record/kernel/ext4_probes.h"
+#include "record/coverage.h"
+#include "record/kernel/file_probes.h"
 
 #define TIMED_IOS 65536
 
@@ -43,14 +44,6 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 								: 0;
 }
 
-void probes_note_unavailable(struct trace_info *info, enum gap_topic topic, const char *name,
-			     const char *reason)
-{
-	*vec_add(&info->unavailable) =
-		(struct unavailable_probe){ alloc_string(name), alloc_string(reason), topic };
-	program_say("not recording %s: %s", name, reason);
-}
-
 static void set_targets(struct settings *settings, const struct trace_info *info)
 {
 	struct recorded_range *target = settings->targets;
@@ -79,11 +72,11 @@ static void leave_out_missing(struct probes *probes, const struct kernel *kernel
 			continue;
 		bpf_program__set_autoload(program_of(probes, probe), false);
 		if (arguments >= 0)
-			probes_note_unavailable(info, GAP_OTHER, probe->name,
-						"this kernel passes it other arguments");
+			coverage_note_gap(info, GAP_OTHER, probe->name,
+					  "this kernel passes it other arguments");
 		else if (!probe->is_retired)
-			probes_note_unavailable(info, GAP_OTHER, probe->name,
-						"this kernel has no such tracepoint");
+			coverage_note_gap(info, GAP_OTHER, probe->name,
+					  "this kernel has no such tracepoint");
 	}
 }
 
@@ -118,19 +111,22 @@ static int load(struct probes *probes, const struct options *options, const stru
 	bpf_map__set_max_entries(block->maps.rings, rings->count);
 	if (options->trigger)
 		bpf_map__set_max_entries(block->maps.starts, TIMED_IOS);
+	if (options->no_files)
+		bpf_map__set_max_entries(block->maps.pending, 1);
 
 	struct stat namespace = { 0 };
 	stat("/proc/self/ns/pid", &namespace);
 	probes->settings = (struct settings){
 		.ring_size = rings->size,
-		.call_threshold = options->ext4_threshold,
+		.call_threshold = options->file_threshold,
 		.action_mask = options->action_mask,
 		.times_every_io = options->trigger != 0,
 		.recorder_namespace_device =
 			device_number(major(namespace.st_dev), minor(namespace.st_dev)),
 		.recorder_namespace = namespace.st_ino,
 		.recorder_pid = getpid(),
-		.names_files = !options->no_ext4,
+		.page_shift = __builtin_ctz(getpagesize()),
+		.names_files = !options->no_files,
 		.kernel_stacks = options->stacks >= STACKS_KERNEL,
 		.user_stacks = options->stacks == STACKS_USER,
 	};
@@ -167,9 +163,9 @@ void probes_share_maps(const struct probes *probes, struct bpf_object *object)
 	}
 }
 
-int probes_attach_program(struct probes *probes, struct bpf_program *program, unsigned kind)
+int probes_keep_link(struct probes *probes, struct bpf_link *link,
+		     const struct bpf_program *program, unsigned kind)
 {
-	struct bpf_link *link = bpf_program__attach(program);
 
 	if (!link)
 		return error_code(errno);
@@ -186,7 +182,7 @@ void probes_detach_after(struct probes *probes, size_t count)
 }
 
 int probes_attach(struct probes *probes, const struct options *options, const struct kernel *kernel,
-		  struct trace_info *info, struct error *err)
+		  const string_vec *types, struct trace_info *info, struct error *err)
 {
 	libbpf_set_print(print_libbpf);
 	TRY(perf_tracepoints_open(&probes->perf, options, info, err));
@@ -195,7 +191,7 @@ int probes_attach(struct probes *probes, const struct options *options, const st
 	/* Anyone may sample tasks, so the disks that nobody named are not worth a refusal. */
 	if (loaded == -EPERM && options->task_period && !options_name_devices(options) &&
 	    !options->stacks)
-		probes_note_unavailable(info, GAP_OTHER, "block events", "they need root");
+		coverage_note_gap(info, GAP_OTHER, "block events", "they need root");
 	else
 		TRY(loaded);
 	if (loaded || options->no_block) {
@@ -209,22 +205,26 @@ int probes_attach(struct probes *probes, const struct options *options, const st
 	     probe < block_probes + ARRAY_SIZE(block_probes); probe++) {
 		struct bpf_program *program = program_of(probes, probe);
 		int result = bpf_program__autoload(program)
-				     ? probes_attach_program(probes, program, probe->kind)
+				     ? probes_keep_link(probes, bpf_program__attach(program),
+							program, probe->kind)
 				     : 0;
 
 		if (result < 0)
-			probes_note_unavailable(info, GAP_OTHER, probe->name, strerror(-result));
+			coverage_note_gap(info, GAP_OTHER, probe->name, strerror(-result));
 	}
 	if (!probes->attached.count)
 		return fail(err, ENOTSUP, "the kernel allows none of the block tracepoints");
-	return options->no_ext4 ? 0 : ext4_probes_attach(probes, options, kernel, info, err);
+	if (options->no_files)
+		return 0;
+	probes->fast_calls_fd = bpf_map__fd(probes->block->maps.fast_calls);
+	return file_probes_attach(probes, options, kernel, types, info, err);
 }
 
 void probes_free(struct probes *probes)
 {
 	probes_detach_after(probes, 0);
 	vec_free(&probes->attached);
-	ext4_probes_free(probes);
+	file_probes_free(probes);
 	perf_tracepoints_free(&probes->perf);
 	rings_unmap(&probes->rings);
 	block_bpf__destroy(probes->block);

@@ -7,6 +7,7 @@
 #include "record/kernel/rings.h"
 #include "record/options.h"
 
+struct bpf_link;
 struct bpf_object;
 struct bpf_program;
 
@@ -19,7 +20,7 @@ struct attached_program {
 
 struct probes {
 	struct block_bpf *block;
-	struct journal_bpf *journal;
+	struct tracepoints_bpf *tracepoints;
 	struct calls_bpf *calls;
 	int fast_calls_fd; /* 0 when no calls are counted */
 	struct settings settings;
@@ -28,9 +29,12 @@ struct probes {
 	VEC(struct attached_program) attached;
 };
 
-/* Attaches what the kernel allows, switched off. What it refuses goes to stderr and into `info`. */
+/*
+ * Attaches what the kernel allows, switched off. What it refuses goes to stderr and into `info`.
+ * `types` are those of the filesystems on the recorded devices.
+ */
 int probes_attach(struct probes *probes, const struct options *options, const struct kernel *kernel,
-		  struct trace_info *info, struct error *err);
+		  const string_vec *types, struct trace_info *info, struct error *err);
 void probes_free(struct probes *probes);
 
 /* One switch for all programs, so that every kind of event starts and stops at the same moment. */
@@ -41,14 +45,12 @@ uint64_t probes_new_skips(struct attached_program *program);
 
 /* For the files that add programs. */
 
-void probes_note_unavailable(struct trace_info *info, enum gap_topic topic, const char *name,
-			     const char *reason);
-
 /* Makes an object that is not loaded yet use the block programs' rings and tables. */
 void probes_share_maps(const struct probes *probes, struct bpf_object *object);
 
-/* Returns a negative errno. */
-int probes_attach_program(struct probes *probes, struct bpf_program *program, unsigned kind);
+/* Takes what an attempt to attach gave. For NULL it returns the negative errno. */
+int probes_keep_link(struct probes *probes, struct bpf_link *link,
+		     const struct bpf_program *program, unsigned kind);
 
 /* Keeps the first `count`. */
 void probes_detach_after(struct probes *probes, size_t count);

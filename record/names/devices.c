@@ -1,6 +1,7 @@
 #include "record/names/devices.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -9,6 +10,7 @@
 #include "common/system.h"
 #include "common/values.h"
 #include "record/command.h"
+#include "record/names/storage.h"
 #include "record/names/sysfs.h"
 
 static int devices_add(struct trace_info *info, uint32_t number, struct error *err)
@@ -21,7 +23,7 @@ static int devices_add(struct trace_info *info, uint32_t number, struct error *e
 	return index;
 }
 
-static const struct device_info *find_under(const struct trace_info *info, uint32_t number)
+const struct device_info *devices_find_under(const struct trace_info *info, uint32_t number)
 {
 	scoped(trace_info_free) struct trace_info scratch = { 0 };
 	int index = trace_info_find_device(info, number);
@@ -31,15 +33,21 @@ static const struct device_info *find_under(const struct trace_info *info, uint3
 	if (found || devices_add(&scratch, number, &impossible) < 0)
 		return found;
 	if (scratch.devices.at->disk)
-		return find_under(info, scratch.devices.at->disk);
+		return devices_find_under(info, scratch.devices.at->disk);
 	vec_for_each(lower, &scratch.devices.at->lower)
-		found = found ? found : find_under(info, *lower);
+		found = found ? found : devices_find_under(info, *lower);
 	return found;
 }
 
-const struct device_info *devices_find_under(const struct trace_info *info, const struct stat *file)
+uint32_t devices_recorded_as(const struct trace_info *info, uint32_t number, bool takes_every_disk)
 {
-	return find_under(info, device_number(major(file->st_dev), minor(file->st_dev)));
+	if (trace_info_find_device(info, number) >= 0)
+		return number;
+	if (!device_major(number))
+		return 0;
+
+	uint32_t disk = sysfs_disk_of(number);
+	return takes_every_disk || trace_info_find_device(info, disk) >= 0 ? disk : 0;
 }
 
 /* A word that is no device may have been meant as something else. */
@@ -103,14 +111,118 @@ static int find_device(const char *name, uint32_t *number, struct error *err)
 	if (*number)
 		return 0;
 	return fail(err, ENODEV, "%s: %s; %s", name,
-		    exists ? "not a block device" : "no such block device", advice_for(name));
+		    exists ? "not a block device" : "no such block device or path",
+		    advice_for(name));
 }
 
-static int add_named(struct trace_info *info, const char *name, struct error *err)
+/* A path into a container, such as /proc/PID/root/data, is on a mount that only it has. */
+static const struct mount *find_mount(uint32_t id, struct mount_table *table)
+{
+	scoped(strings_free) string_vec processes = { 0 };
+
+	mount_table_read(table, "self", 0);
+	if (!mount_numbered(table, id, 0))
+		sysfs_list("/proc", "[0-9]*", &processes);
+	vec_for_each(process, &processes) {
+		if (mount_numbered(table, id, 0))
+			break;
+		mount_table_free(table);
+		mount_table_read(table, basename(*process), 0);
+	}
+	return mount_numbered(table, id, 0);
+}
+
+/* A filesystem without a block device appears in the trace as a device that has no I/O. */
+static int add_deviceless(struct trace_info *info, const struct mount_table *own,
+			  const struct mount *named, uint32_t number, struct error *err)
+{
+	const struct mount *mount = named;
+	int index = trace_info_device(info, number, err);
+
+	TRY(index);
+	vec_for_each(other, &own->mounts)
+		if (other->filesystem == number && mount->filesystem != number)
+			mount = other;
+
+	scoped_free char *name = alloc_printf("%.*s-%u", (int)strcspn(mount->type, "./"),
+					      mount->type, device_minor(number));
+	device_info_offer_name(&info->devices.at[index], name);
+	return 0;
+}
+
+/* A partition is left out if its whole disk is recorded. */
+static int add_with_layers(struct trace_info *info, uint32_t number, struct error *err)
+{
+	scoped(device_info_free) struct device_info device = { .number = number,
+							       .name = alloc_string("") };
+
+	if (!devices_recorded_as(info, number, false))
+		TRY(devices_add(info, number, err));
+	sysfs_describe(&device);
+	vec_for_each(lower, &device.lower)
+		TRY(add_with_layers(info, *lower, err));
+	/* A partition of an array or of a volume is on what that is on. */
+	if (!device.disk)
+		return 0;
+
+	scoped(device_info_free) struct device_info disk = { .number = device.disk,
+							     .name = alloc_string("") };
+	sysfs_describe(&disk);
+	vec_for_each(lower, &disk.lower)
+		TRY(add_with_layers(info, *lower, err));
+	return 0;
+}
+
+static int add_path(struct trace_info *info, const char *path, struct error *err)
+{
+	scoped(mount_table_free) struct mount_table own = { 0 }, holding = { 0 };
+	struct statx status;
+	u64_vec numbers = { 0 };
+	int result = 0;
+
+	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_MNT_ID, &status))
+		return fail_errno(err, "%s", path);
+
+	const struct mount *mount = find_mount(status.stx_mnt_id, &holding);
+	if (!mount)
+		return fail(err, ENODEV,
+			    "%s: no table of mounts has its filesystem; name its device", path);
+	if (storage_is_virtual(mount))
+		return fail(
+			err, ENODEV,
+			"%s: not a block device, and %s stores no files; lsblk lists the devices",
+			path, mount->type);
+	mount_table_read(&own, "self", 0);
+	storage_of_mount(&own, mount, &numbers);
+	vec_for_each(number, &numbers)
+		if (result >= 0)
+			result = device_major(*number)
+					 ? add_with_layers(info, *number, err)
+					 : add_deviceless(info, &own, mount, *number, err);
+	vec_free(&numbers);
+	return result;
+}
+
+static bool is_file_or_folder(const char *name)
+{
+	struct statx status;
+
+	return !statx(AT_FDCWD, name, AT_STATX_DONT_SYNC, STATX_TYPE, &status) &&
+	       (S_ISDIR(status.stx_mode) || S_ISREG(status.stx_mode));
+}
+
+/* A name that is no device, but a file or a folder, goes into `paths`. */
+static int add_named(const struct options *options, struct trace_info *info, const char *name,
+		     string_vec *paths, struct error *err)
 {
 	uint32_t number;
+	int result = find_device(name, &number, err);
 
-	TRY(find_device(name, &number, err));
+	if (result < 0 && !options->acts_as_blktrace && is_file_or_folder(name)) {
+		*vec_add(paths) = alloc_string(name);
+		return 0;
+	}
+	TRY(result);
 
 	scoped_free char *folder = sysfs_folder(number);
 	if (!folder)
@@ -179,7 +291,7 @@ static int add_every_disk(struct trace_info *info, struct error *err)
 
 int devices_choose(struct options *options, struct trace_info *info, struct error *err)
 {
-	scoped(strings_free) string_vec listed = { 0 };
+	scoped(strings_free) string_vec listed = { 0 }, paths = { 0 };
 
 	if (!options_name_devices(options))
 		return options->no_block ? 0 : add_every_disk(info, err);
@@ -187,11 +299,13 @@ int devices_choose(struct options *options, struct trace_info *info, struct erro
 	vec_for_each(path, &options->device_lists)
 		TRY(read_list(*path, &listed, err));
 	vec_for_each(name, &options->devices)
-		TRY(add_named(info, *name, err));
+		TRY(add_named(options, info, *name, &paths, err));
 	vec_for_each(name, &listed)
-		TRY(add_named(info, *name, err));
+		TRY(add_named(options, info, *name, &paths, err));
 
-	options->names_one_device = info->devices.count == 1;
+	options->names_one_device = info->devices.count + paths.count == 1;
+	vec_for_each(path, &paths)
+		TRY(add_path(info, *path, err));
 	TRY(add_witnesses(info, err));
 	if (info->devices.count > MAX_TARGETS)
 		return fail(err, E2BIG, "more than %d devices; name none to record every disk",

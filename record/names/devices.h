@@ -1,14 +1,15 @@
 /* Finding the block devices to record. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "format/model/info.h"
 #include "record/options.h"
 
-/* Adds the devices that the options name to `info`, or every disk if they name none. */
+/* Adds to `info` the devices that the options name and those under their paths, or else every disk.
+ */
 int devices_choose(struct options *options, struct trace_info *info, struct error *err);
 
-/* A recorded device that the file or folder is on, directly or through dm and md; or NULL. */
-const struct device_info *devices_find_under(const struct trace_info *info,
-					     const struct stat *file);
+/* A recorded device that this one is, or is on through partitions, dm and md; or NULL. */
+const struct device_info *devices_find_under(const struct trace_info *info, uint32_t number);
+
+/* The number that a device's events are recorded under: its own, its disk's, or 0. */
+uint32_t devices_recorded_as(const struct trace_info *info, uint32_t number, bool takes_every_disk);

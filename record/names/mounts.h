@@ -1,25 +1,23 @@
 /* Where filesystems are mounted, to turn a path within one into a path that people know. */
 #pragma once
 
-#include "common/dict.h"
+#include "record/names/mount_table.h"
 
-/* Of a filesystem's mounts, the one that shows the most. NULLs for none. */
-struct mount_place {
-	char *root, *target; /* without a closing slash */
-};
+#define FOREIGN_TABLES 16
 
-struct mounted {
-	uint32_t number;
-	struct mount_place now, before; /* in our own namespace */
-	uint64_t changed;		/* when the one gave way to the other */
-	struct mount_place elsewhere;	/* in that of a process that uses it */
-	uint64_t looked_elsewhere;
-	uint32_t looked_at; /* that process */
+/* The mounts of a process that may be in another namespace. */
+struct foreign_table {
+	struct mount_table table;
+	uint32_t pid;
+	uint64_t read_at;
 };
 
 struct mounts {
-	int changes; /* has POLLPRI when the table has changed */
-	struct dict by_filesystem;
+	int changes; /* has POLLPRI when our own table has changed */
+	struct mount_table own;
+	uint64_t refreshed_at;
+	struct foreign_table foreign[FOREIGN_TABLES];
+	size_t next_foreign; /* to be replaced */
 };
 
 void mounts_init(struct mounts *mounts);
@@ -29,3 +27,8 @@ void mounts_refresh(struct mounts *mounts, uint64_t now);
 /* To free: where the process saw the file at that time. "[8,2]/a/b" when no mount shows it. */
 char *mounts_place(struct mounts *mounts, uint32_t filesystem, const char *path, uint32_t pid,
 		   uint64_t time);
+
+/* A table that has the mount of that id: one that was read lately, or else the process's. Or NULL.
+ */
+const struct foreign_table *mounts_find_foreign(struct mounts *mounts, uint32_t id, uint32_t pid,
+						uint64_t time);

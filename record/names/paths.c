@@ -46,21 +46,34 @@ void paths_add(struct paths *paths, size_t cpu, const struct path_record *record
 		*start = '/';
 	}
 	free(slot->path);
-	*slot = (struct path_slot){
-		.key = record->key,
-		.path = record->is_whole ? mounts_place(&paths->mounts, record->filesystem, start,
-							record->pid, record->header.time)
-					 : alloc_printf("...%s", start),
-	};
+	*slot = (struct path_slot){ .key = record->key,
+				    .filesystem = record->filesystem,
+				    .pid = record->pid,
+				    .time = record->header.time,
+				    .is_whole = record->is_whole,
+				    .path = alloc_string(start) };
+}
+
+const struct path_slot *paths_slot(struct paths *paths, size_t cpu, uint64_t key)
+{
+	const struct path_slot *slot = key ? slot_of(paths, cpu, key) : NULL;
+
+	return slot && slot->key == key ? slot : NULL;
 }
 
 const char *paths_find(struct paths *paths, size_t cpu, uint64_t key)
 {
-	struct path_slot *slot = key ? slot_of(paths, cpu, key) : NULL;
-
-	if (!slot || slot->key != key)
+	if (!paths_slot(paths, cpu, key))
 		return no_name;
-	if (!slot->name)
-		slot->name = names_text(paths->names, slot->path, strlen(slot->path));
+
+	struct path_slot *slot = slot_of(paths, cpu, key);
+	if (!slot->name) {
+		scoped_free char *shown = slot->is_whole
+						  ? mounts_place(&paths->mounts, slot->filesystem,
+								 slot->path, slot->pid, slot->time)
+						  : alloc_printf("...%s", slot->path);
+
+		slot->name = names_text(paths->names, shown, strlen(shown));
+	}
 	return slot->name;
 }

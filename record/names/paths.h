@@ -7,8 +7,11 @@
 
 struct path_slot {
 	uint64_t key;
-	char *path;
-	const char *name; /* the same, once interned */
+	uint32_t filesystem, pid;
+	uint64_t time;
+	bool is_whole;
+	char *path;	  /* within the filesystem */
+	const char *name; /* as the mounts show it, interned; NULL until it is asked for */
 };
 
 struct paths {
@@ -27,3 +30,6 @@ void paths_add(struct paths *paths, size_t cpu, const struct path_record *record
 
 /* Interned; "" when it is not known. */
 const char *paths_find(struct paths *paths, size_t cpu, uint64_t key);
+
+/* NULL when it is not known. */
+const struct path_slot *paths_slot(struct paths *paths, size_t cpu, uint64_t key);

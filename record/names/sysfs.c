@@ -98,6 +98,14 @@ static char *folder_of_disk(const char *folder)
 	return alloc_printf("%s%s", folder, system_read_number(folder, "partition") ? "/.." : "");
 }
 
+uint32_t sysfs_disk_of(uint32_t number)
+{
+	scoped_free char *folder = sysfs_folder(number);
+	scoped_free char *disk = folder ? folder_of_disk(folder) : NULL;
+
+	return disk ? sysfs_number(disk) : number;
+}
+
 uint8_t sysfs_incarnation(uint32_t number)
 {
 	scoped_free char *folder = sysfs_folder(number);

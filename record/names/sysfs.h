@@ -13,6 +13,9 @@ uint32_t sysfs_number(const char *folder);
 /* Adds the paths that match `folder`/`pattern`. */
 void sysfs_list(const char *folder, const char *pattern, string_vec *paths);
 
+/* The number of a partition's disk. Anything else gives its own. */
+uint32_t sysfs_disk_of(uint32_t number);
+
 /* Of the disk that has the number now; see incarnation_of(). */
 uint8_t sysfs_incarnation(uint32_t number);
 

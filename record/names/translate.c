@@ -6,16 +6,20 @@
 
 #define CROWDED_MEMORY (16 * MIB)
 
-int translator_init(struct translator *translator, struct trace_info *info,
-		    const struct kernel *kernel, struct error *err)
+int translator_init(struct translator *translator, const struct options *options,
+		    struct trace_info *info, const struct kernel *kernel, struct error *err)
 {
 	struct timespec jiffy;
 
 	clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
-	*translator = (struct translator){ .info = info, .kernel = kernel, .jiffy = jiffy.tv_nsec };
+	*translator = (struct translator){ .info = info,
+					   .kernel = kernel,
+					   .call_threshold = options->file_threshold,
+					   .jiffy = jiffy.tv_nsec };
 	roster_init(&translator->roster, info);
 	tasks_init(&translator->tasks, &translator->names);
 	paths_init(&translator->paths, &translator->names);
+	lookup_init(&translator->lookup, &translator->paths, info, !options_name_devices(options));
 	if (info->stacks)
 		TRY(stack_namer_init(&translator->stacks, &translator->names, err));
 	if (info->stacks == STACKS_USER)
@@ -29,6 +33,8 @@ void translator_free(struct translator *translator)
 		return;
 	roster_free(&translator->roster);
 	tasks_free(&translator->tasks);
+	lookup_free(&translator->lookup);
+	dict_free(&translator->fast_calls.tallies);
 	paths_free(&translator->paths);
 	stack_namer_free(&translator->stacks);
 	names_free(&translator->names);
@@ -153,15 +159,70 @@ static void translate_span(struct translator *translator, size_t cpu,
 	event->bytes = record->bytes;
 	event->flags = record->flags;
 	event->error = record->error;
-	if (event->kind != EVENT_FILE_SYNC)
-		event->call_filesystem = record->filesystem;
-	else
+	event->id = record->id;
+	if (event->kind == EVENT_FILE_SYNC)
 		translator->slowest = MAX(translator->slowest, event->duration);
-	if (record->file.inode) {
+	if (record->file.inode || record->file.key) {
 		struct origin origin = origin_of_file(translator, cpu, &record->file);
 
+		origin.destination = paths_find(&translator->paths, cpu, record->destination);
 		event->origin = names_origin(&translator->names, &origin);
 	}
+}
+
+static const char *name_of(struct translator *translator, struct found_file file)
+{
+	bool needs_slash = *file.leaf && strcmp(file.folder, "/") != 0;
+	scoped_free char *path =
+		alloc_printf("%s%s%s", file.folder, needs_slash ? "/" : "", file.leaf);
+
+	return names_text(&translator->names, path, strlen(path));
+}
+
+/* The process may have changed its text between the kernel's measuring and copying it. */
+static char *text_of(const char *text, size_t size)
+{
+	return allocated(strndup(text, size));
+}
+
+static int translate_named_call(struct translator *translator, size_t cpu,
+				const struct named_call_record *record, struct event *event,
+				struct error *err)
+{
+	scoped_free char *name = text_of(record->texts, record->name.size);
+	scoped_free char *new_name =
+		text_of(record->texts + record->name.size, record->new_name.size);
+	struct found_file file = lookup_file(
+		&translator->lookup, (struct lookup_query){ record, &record->name, name, cpu });
+	bool is_fast = record->span.duration < translator->call_threshold;
+
+	if (!file.is_placed && !is_fast && !record->span.error)
+		translator->unplaced_calls++;
+	if (file.device && is_fast)
+		fast_calls_add(&translator->fast_calls,
+			       (struct call_counts_key){ file.device, record->kind },
+			       record->span.duration);
+	if (!file.device || is_fast)
+		return 0;
+
+	int device = roster_find(&translator->roster, file.device, 0, err);
+	struct origin origin = no_origin;
+	TRY(device);
+	*event = (struct event){ .time = record->span.header.time,
+				 .kind = record->kind,
+				 .device = device };
+	translate_span(translator, cpu, &record->span, event);
+	event->call_filesystem = file.filesystem;
+	origin.path = name_of(translator, file);
+	if (*new_name) {
+		file = lookup_file(
+			&translator->lookup,
+			(struct lookup_query){ record, &record->new_name, new_name, cpu });
+		if (file.device)
+			origin.destination = name_of(translator, file);
+	}
+	event->origin = names_origin(&translator->names, &origin);
+	return 1;
 }
 
 int translate(struct translator *translator, size_t cpu, const struct record_header *record,
@@ -171,6 +232,9 @@ int translate(struct translator *translator, size_t cpu, const struct record_hea
 		paths_add(&translator->paths, cpu, (const struct path_record *)record);
 		return 0;
 	}
+	if (unlikely(record->kind == RECORD_NAMED_CALL))
+		return translate_named_call(translator, cpu,
+					    (const struct named_call_record *)record, event, err);
 	if (unlikely(record->device != translator->last_device_number ||
 		     record->incarnation != translator->last_incarnation)) {
 		int device =

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "format/model/info.h"
+#include "record/kernel/fast_calls.h"
 #include "record/kernel/features.h"
+#include "record/names/lookup.h"
 #include "record/names/paths.h"
 #include "record/names/request_ids.h"
 #include "record/names/roster.h"
 #include "record/names/stacks.h"
 #include "record/names/task_names.h"
+#include "record/options.h"
 
 struct translator {
 	struct trace_info *info;
@@ -16,6 +19,10 @@ struct translator {
 	struct roster roster;
 	struct tasks tasks;
 	struct paths paths;
+	struct lookup lookup;
+	struct fast_calls fast_calls;
+	uint64_t call_threshold;
+	uint64_t unplaced_calls; /* since the caller last cleared it */
 	struct stack_namer stacks;
 	struct ids ids;
 	uint64_t jiffy;
@@ -27,8 +34,8 @@ struct translator {
 };
 
 /* Free it even if this fails. */
-int translator_init(struct translator *translator, struct trace_info *info,
-		    const struct kernel *kernel, struct error *err);
+int translator_init(struct translator *translator, const struct options *options,
+		    struct trace_info *info, const struct kernel *kernel, struct error *err);
 void translator_free(struct translator *translator);
 
 /* Whether enough names have piled up to be worth forgetting. */

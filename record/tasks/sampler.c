@@ -6,6 +6,7 @@
 
 #include "common/program.h"
 #include "common/system.h"
+#include "record/coverage.h"
 #include "record/kernel/clock.h"
 #include "record/kernel/probes.h"
 
@@ -57,9 +58,9 @@ int sampler_init(struct sampler *sampler, const struct options *options, struct 
 				    strerror(errno));
 	}
 	if (!sampler->iterator && !options->no_block && is_in_pid_namespace())
-		probes_note_unavailable(info, GAP_TASK_IO, "the I/O rates of tasks",
-					"/proc shows the ids of a pid namespace, which block "
-					"events do not have; use --task-backend bpf");
+		coverage_note_gap(info, GAP_TASK_IO, "the I/O rates of tasks",
+				  "/proc shows the ids of a pid namespace, which block "
+				  "events do not have; use --task-backend bpf");
 	read_users(sampler);
 	info->task_backend = alloc_string(sampler->iterator	   ? "bpf"
 					  : options->scans_threads ? "procfs-htop"

@@ -86,7 +86,7 @@ class Why(harness.Case):
         for at in range(5):
             trace.call("write", 100 * at * MS, 50 * MS, file="/f")
             trace.call("fsync", (100 * at + 47) * MS, 2 * MS, file="/f")
-        self.assertIn("The 5 slowest of 5 recorded ext4 operations took 50.0 ms to 50.0 ms; the median is 50.0 ms.", self.report("why", trace.write("t"))["observed"])
+        self.assertIn("The 5 slowest of 5 recorded file operations took 50.0 ms to 50.0 ms; the median is 50.0 ms.", self.report("why", trace.write("t"))["observed"])
         trace.call("fsync", 600 * MS, 10 * MS, file="/f")
         self.assertEqual([each["operation"] for each in self.report("why", "-n", "6", trace.write("t"))["operations"]], ["write"] * 5 + ["fsync"])
 

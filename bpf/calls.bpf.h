@@ -1,0 +1,287 @@
+/*
+ * The life of a file operation, whatever probe sees it. It begins, and is kept with its thread or,
+ * if asynchronous, in `pending`. When it ends it is counted if it was fast, and else recorded.
+ */
+#pragma once
+
+#include <linux/errno.h>
+#include <linux/fcntl.h>
+#include <linux/uio.h>
+
+#include "bpf/spans.bpf.h"
+
+/* No single call moves more. */
+#define LARGEST_TRANSFER 0x7ffff000
+
+/* Results with which the kernel starts an interrupted call again. */
+#define FIRST_RESTART 512
+#define LAST_RESTART 516
+
+#define AT_FILE_POSITION (-1ull)
+#define VECTOR_STEP 16
+
+static const struct call_counts no_calls;
+
+static __always_inline struct switches *switches_if_on(void)
+{
+	struct switches *state = bpf_map_lookup_elem(&switches, &(__u32){ 0 });
+
+	return state && state->enabled ? state : NULL;
+}
+
+static __always_inline void count_unfinished(void)
+{
+	struct switches *state = switches_if_on();
+
+	if (state)
+		__sync_fetch_and_add(&state->unfinished_calls, 1);
+}
+
+static __always_inline __u32 binary_logarithm(__u64 value)
+{
+	__u32 logarithm = 0;
+
+	/* Without branches, each of which would double the verifier's work. */
+	for (__u32 bits = 16; bits; bits /= 2) {
+		__u32 step = (((1ull << bits) - 1 - value) >> 63) * bits;
+
+		barrier_var(step);
+		value >>= step;
+		logarithm += step;
+	}
+	return logarithm;
+}
+
+/* Returns false for a call that must be recorded instead. */
+static __always_inline bool count_if_fast(const struct call *call)
+{
+	__u64 duration = bpf_ktime_get_ns() - call->start;
+	struct call_counts_key key = { call->device, call->kind };
+
+	if (duration >= settings.call_threshold || call->kind == EVENT_FILE_SYNC)
+		return false;
+	if (!switches_if_on())
+		return true;
+
+	struct call_counts *counts = bpf_map_lookup_elem(&fast_calls, &key);
+	if (!counts) {
+		bpf_map_update_elem(&fast_calls, &key, &no_calls, BPF_NOEXIST);
+		counts = bpf_map_lookup_elem(&fast_calls, &key);
+	}
+	if (!counts)
+		return false;
+
+	__u32 bucket = duration < 2000 ? 0 : binary_logarithm(duration / 1000);
+	__sync_fetch_and_add(&counts->of[bucket % LATENCY_BUCKETS], 1);
+	return true;
+}
+
+__noinline __u64 sum_vector_step(__u64 address, __u64 count)
+{
+	struct iovec parts[VECTOR_STEP] = { 0 };
+	__u64 sum = 0;
+
+	if (count > VECTOR_STEP)
+		count = VECTOR_STEP;
+	barrier_var(count);
+	bpf_probe_read_user(parts, count * sizeof(*parts), POINTER(address));
+	for (int i = 0; i < VECTOR_STEP; i++)
+		sum += parts[i].iov_len;
+	return sum;
+}
+
+/* The bytes of an array of struct iovec in the current process. */
+__noinline __u64 sum_vector(__u64 address, __u64 count)
+{
+	__u64 sum = 0;
+
+	for (__u64 done = 0; done < UIO_MAXIOV && done < count; done += VECTOR_STEP)
+		sum += sum_vector_step(address + done * sizeof(struct iovec), count - done);
+	return sum;
+}
+
+static __always_inline void set_result(struct span_record *record, int result)
+{
+	if (result <= -FIRST_RESTART && result >= -LAST_RESTART)
+		record->error = -EINTR;
+	else if (result < 0)
+		record->error = result;
+}
+
+/* `submitter` is NULL when that is the current task. */
+static __always_inline void record_call(const struct call *call, int result,
+					const struct task_stamp *submitter)
+{
+	struct inode *real = POINTER(real_inode(call->inode));
+	struct dentry *name =
+		call->file ? dentry_of_file(POINTER(call->file)) : dentry_of(POINTER(call->inode));
+	__u64 key = key_of_path((__u64)name);
+	__u64 destination = call->destination
+				    ? key_of_path((__u64)dentry_of_file(POINTER(call->destination)))
+				    : 0;
+	struct span_record *record = span_claim(call->device, call->start);
+
+	if (!record)
+		return;
+	if (submitter)
+		record->task = *submitter;
+	record->file = (struct file_stamp){ key, BPF_CORE_READ(real, i_ino) };
+	record->destination = destination;
+	record->position = call->offset;
+	record->bytes = call->size < LARGEST_TRANSFER ? call->size : LARGEST_TRANSFER;
+	record->flags = call->flags;
+	set_result(record, result);
+	if (call->kind == EVENT_FILE_SYNC) {
+		record->detail = BPF_CORE_READ(real, i_sb, s_dev);
+	} else {
+		record->id = BPF_CORE_READ(real, i_sb, s_dev);
+		record->detail = call->kind == EVENT_FILE_ALLOCATE ? call->size
+				 : result > 0			   ? result
+								   : 0;
+	}
+	span_commit(record, call->kind);
+}
+
+/* The slow part of end_call(). */
+__noinline int record_own_call(int result)
+{
+	struct thread *thread = this_thread(false);
+
+	if (!thread)
+		return 0;
+	if (thread->call.vector)
+		thread->call.size = sum_vector(thread->call.vector, thread->call.size);
+	record_call(&thread->call, result, NULL);
+	return 0;
+}
+
+static __always_inline void end_call(struct thread *thread, int result)
+{
+	if (!count_if_fast(&thread->call))
+		record_own_call(result);
+	thread->call.start = 0;
+}
+
+/*
+ * The current thread, ready for a new call; or NULL if `is_wanted` is false or its calls do not
+ * count. A call whose end was missed must not be ended by a later one, so it is dropped here.
+ */
+static __always_inline struct thread *calling_thread(bool is_wanted)
+{
+	struct thread *thread = this_thread(is_wanted);
+
+	if (!thread)
+		return NULL;
+	if (thread->call.start && thread->call.device && thread->call.kind != EVENT_FILE_FAULT)
+		count_unfinished();
+	thread->call.start = 0;
+	if (thread->role == ROLE_UNKNOWN)
+		thread->role = is_recorder() ? ROLE_IGNORED : ROLE_WATCHED;
+	return is_wanted && thread->role == ROLE_WATCHED ? thread : NULL;
+}
+
+/* Only a sync counts on a folder, and nothing on a device node or a pipe. */
+static __always_inline __u32 target_of_file(struct file *file, __u32 kind, const bool typed)
+{
+	if (!file)
+		return 0;
+
+	struct inode *inode = FIELD(typed, file, f_inode);
+	__u32 type = FIELD(typed, inode, i_mode) & FILE_TYPE_MASK;
+	if (type != FILE_TYPE_REGULAR && (type != FILE_TYPE_FOLDER || kind != EVENT_FILE_SYNC))
+		return 0;
+	return target_of_inode(inode, typed);
+}
+
+/* Returns the thread, whose call the caller fills in further; or NULL if it is not recorded. */
+static __always_inline struct thread *begin_call(struct file *file, __u32 kind, const bool typed)
+{
+	__u32 device = target_of_file(file, kind, typed);
+	struct thread *thread = calling_thread(device);
+
+	if (thread)
+		thread->call = (struct call){ .start = bpf_ktime_get_ns(),
+					      .inode = (__u64)FIELD(typed, file, f_inode),
+					      .file = (__u64)file,
+					      .kind = kind,
+					      .device = device };
+	return thread;
+}
+
+/* Sets the flags of a read or a write, and the offset where the file decides it. */
+static __always_inline void describe_transfer(struct call *call, struct file *file,
+					      const bool typed)
+{
+	__u32 open_flags = FIELD(typed, file, f_flags);
+
+	call->flags |= call->kind == EVENT_FILE_WRITE ? FLAG_WRITE : FLAG_READ;
+	if (open_flags & O_DIRECT)
+		call->flags |= FLAG_DIRECT;
+	if (call->kind == EVENT_FILE_WRITE && open_flags & O_APPEND)
+		call->offset = BPF_CORE_READ(file, f_inode, i_size);
+	else if (call->offset == AT_FILE_POSITION)
+		call->offset = FIELD(typed, file, f_pos);
+}
+
+struct transfer {
+	__u32 kind;
+	__u64 offset, size, vector;
+};
+
+static __always_inline struct thread *begin_transfer(struct file *file, struct transfer transfer,
+						     const bool typed)
+{
+	struct thread *thread = begin_call(file, transfer.kind, typed);
+
+	if (thread) {
+		thread->call.offset = transfer.offset;
+		thread->call.size = transfer.size;
+		thread->call.vector = transfer.vector;
+		describe_transfer(&thread->call, file, typed);
+	}
+	return thread;
+}
+
+static __always_inline struct file *file_of_descriptor(__u32 descriptor)
+{
+	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+	struct file *file = NULL;
+
+	if (descriptor < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(void *), (void *)table->fd + descriptor * 8ul);
+	return file;
+}
+
+/* Keeps an asynchronous call until its request completes. */
+static __always_inline void begin_request(__u64 request, struct pending_call *waiting)
+{
+	struct thread *thread = calling_thread(true);
+
+	if (!thread)
+		return;
+	waiting->call.flags |= FLAG_ASYNC;
+	stamp_task(&waiting->task, bpf_get_current_task_btf());
+	thread->last_request = request;
+	if (!bpf_map_update_elem(&pending, &request, waiting, BPF_NOEXIST))
+		return;
+
+	const struct pending_call *stale = bpf_map_lookup_elem(&pending, &request);
+	if (stale && stale->call.device)
+		count_unfinished();
+	bpf_map_update_elem(&pending, &request, waiting, BPF_ANY);
+}
+
+/* Whoever deletes the entry records the call, because two probes may see one completion. */
+__noinline int end_request(__u64 request, int result)
+{
+	const struct pending_call *found = bpf_map_lookup_elem(&pending, &request);
+
+	if (!found)
+		return 0;
+
+	struct pending_call ended = *found;
+	if (!bpf_map_delete_elem(&pending, &request) && ended.call.device &&
+	    !count_if_fast(&ended.call))
+		record_call(&ended.call, result, &ended.task);
+	return 0;
+}
