@@ -244,22 +244,19 @@ int BPF_PROG(kprobe_aio_complete_bio, struct request_queue *queue, struct bio *b
 }
 
 SEC("tp_btf/iomap_dio_rw_begin")
-int BPF_PROG(tracepoint_aio_enter, struct kiocb *iocb, struct iov_iter *buffers)
+int BPF_PROG(tracepoint_aio_enter, struct kiocb *iocb, struct iov_iter *buffers, unsigned int flags,
+	     __u64 done_before)
 {
 	if (iocb && buffers)
-		begin_direct_aio(iocb, buffers);
+		begin_direct_aio(iocb, buffers, done_before);
 	return 0;
 }
 
 SEC("tp_btf/iomap_dio_complete")
 int BPF_PROG(tracepoint_aio_complete, struct kiocb *iocb, int error, long result)
 {
-	__u64 request = address_of(iocb);
-	const struct pending_call *found =
-		iocb && iocb->ki_complete ? bpf_map_lookup_elem(&pending, &request) : NULL;
-
-	if (found && found->is_libaio)
-		end_request(request, (int)result);
+	if (iocb && iocb->ki_complete)
+		end_direct_aio(address_of(iocb), result);
 	return 0;
 }
 

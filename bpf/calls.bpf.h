@@ -18,7 +18,7 @@
 #define LAST_RESTART 516
 
 #define AT_FILE_POSITION (-1ull)
-#define VECTOR_STEP 16
+#define VECTOR_STEP 8
 
 static const struct call_counts no_calls;
 

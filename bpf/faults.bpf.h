@@ -75,6 +75,8 @@ static __always_inline void see_fault_begin(struct address_space *mapping, __u64
 	const struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = faulting_thread();
 
+	if (!mapping)
+		return;
 	/* The second try of the same fault. */
 	if (thread && thread->before_fault.faults == finished_faults(task))
 		return;

@@ -46,6 +46,10 @@ static __always_inline __u32 target_of_device(struct block_device *device, const
 /* With `wanted` not 0, only that block device counts. Global, to keep the loop below small. */
 __noinline int lower_member(__u64 node, __u64 wanted, __u32 lowest)
 {
+	/* Older verifiers look at a global function even if nothing calls it. */
+	if (!bpf_core_type_exists(struct btrfs_device))
+		return 0;
+
 	struct btrfs_device *member = CONTAINER(node, struct btrfs_device, dev_list);
 	struct block_device *device = BPF_CORE_READ(member, bdev);
 	__u32 target = device && (!wanted || wanted == (__u64)device)

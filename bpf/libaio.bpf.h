@@ -5,7 +5,6 @@
 
 #include "bpf/calls.bpf.h"
 
-#define SUBMISSION_LIMIT 1024
 #define SUBMISSION_STEP 32
 #define EVENTS_SEARCHED 32
 
@@ -20,8 +19,14 @@ struct completion_ring {
 struct aio_kiocb {
 	struct file *ki_filp;
 	struct io_event___kernel {
+		__u64 obj;
 		__s64 res;
 	} ki_res;
+};
+
+/* The copy of a request that an overlay passes down. */
+struct backing_aio {
+	struct kiocb *orig_iocb;
 };
 
 #pragma clang attribute pop
@@ -105,6 +110,7 @@ static __always_inline void enter_submission(__u64 ring, __u64 requests)
 	if (!thread)
 		return;
 	bpf_probe_read_user(&header, sizeof(header), POINTER(ring));
+	__builtin_memset(&thread->submission, 0, sizeof(thread->submission));
 	thread->submission.start = bpf_ktime_get_ns();
 	thread->submission.ring = ring;
 	thread->submission.requests = requests;
@@ -112,27 +118,95 @@ static __always_inline void enter_submission(__u64 ring, __u64 requests)
 	thread->submission.unrecorded_fd = -1;
 }
 
-static __always_inline void begin_direct_aio(struct kiocb *iocb, struct iov_iter *buffers)
+static __always_inline __u64 request_at(const struct thread *thread, __u64 index)
+{
+	__u64 request = 0;
+
+	bpf_probe_read_user(&request, sizeof(request),
+			    POINTER(thread->submission.requests + index * sizeof(request)));
+	return request;
+}
+
+static __always_inline __u8 *followed_byte(struct thread *thread, __u64 index)
+{
+	return &thread->submission.is_followed[index % SUBMISSION_LIMIT / 8];
+}
+
+/* Moves on to the request that the kernel has reached. */
+static __always_inline bool find_current(struct thread *thread, __u64 request)
+{
+	for (__u32 i = 0; request && i < SUBMISSION_STEP; i++) {
+		__u32 index = thread->submission.current + i;
+
+		if (index < SUBMISSION_LIMIT && request_at(thread, index) == request) {
+			thread->submission.current = index;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The request as the caller made it, or NULL. */
+static __always_inline struct aio_kiocb *find_original(struct thread *thread, __u64 iocb)
+{
+	struct aio_kiocb *request = POINTER(iocb);
+	struct backing_aio *copy = POINTER(iocb);
+
+	if (find_current(thread, BPF_CORE_READ(request, ki_res.obj)))
+		return request;
+	if (!bpf_core_type_exists(struct backing_aio))
+		return NULL;
+	request = (void *)BPF_CORE_READ(copy, orig_iocb);
+	return find_current(thread, BPF_CORE_READ(request, ki_res.obj)) ? request : NULL;
+}
+
+static __always_inline void begin_direct_aio(struct kiocb *iocb, struct iov_iter *buffers,
+					     __u64 done_before)
 {
 	struct thread *thread = this_thread(false);
 
-	if (!thread || !thread->submission.start || !iocb->ki_complete)
+	if (!thread || !thread->submission.start || !iocb->ki_complete || !buffers->count)
 		return;
 
-	struct file *file = BPF_CORE_READ(iocb, ki_filp);
+	__u64 key = address_of(iocb);
+	struct aio_kiocb *request = find_original(thread, key);
+	if (!request)
+		return;
+
+	struct file *file = BPF_CORE_READ(request, ki_filp);
 	struct pending_call waiting = {
 		.call = { .start = thread->submission.start,
 			  .inode = (__u64)BPF_CORE_READ(file, f_inode),
 			  .file = (__u64)file,
-			  .offset = iocb->ki_pos,
-			  .size = buffers->count,
+			  .offset = iocb->ki_pos - done_before,
+			  .size = buffers->count + done_before,
 			  .kind = buffers->data_source ? EVENT_FILE_WRITE : EVENT_FILE_READ,
 			  .device = target_of_file(file, EVENT_FILE_READ, false) },
 		.is_libaio = true,
 	};
+	if (!waiting.call.device)
+		return;
+	*followed_byte(thread, thread->submission.current) |= 1 << thread->submission.current % 8;
 	describe_transfer(&waiting.call, file, false);
-	if (waiting.call.device && waiting.call.size)
-		begin_request(address_of(iocb), &waiting);
+	begin_request(key, &waiting);
+}
+
+static __always_inline void end_direct_aio(__u64 request, long result)
+{
+	const struct pending_call *found = bpf_map_lookup_elem(&pending, &request);
+	struct thread *thread = this_thread(false);
+
+	if (!found || !found->is_libaio)
+		return;
+	if (!thread || !thread->submission.start || thread->last_request != request ||
+	    result == (long)found->call.size) {
+		end_request(request, (int)result);
+		return;
+	}
+	/* The filesystem may try again, or go through its cache. The ring will have the result. */
+	*followed_byte(thread, thread->submission.current) &=
+		~(1 << thread->submission.current % 8);
+	bpf_map_delete_elem(&pending, &request);
 }
 
 /* Finds a request among the completions since the last that was found. */
@@ -157,29 +231,17 @@ static __always_inline bool find_completion(struct thread *thread, __u64 request
 	return false;
 }
 
-static __always_inline bool is_shown_by_iomap(const struct call *call)
-{
-	struct inode *inode = POINTER(real_inode(call->inode));
-	unsigned long type = BPF_CORE_READ(inode, i_sb, s_magic);
-
-	return settings.sees_direct_aio && call->flags & FLAG_DIRECT &&
-	       (type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC ||
-		type == F2FS_SUPER_MAGIC);
-}
-
 __noinline int end_submitted(__u64 index)
 {
 	struct thread *thread = this_thread(false);
-	__u64 request = 0;
 	struct iocb asked;
 	int result = 0;
 
-	if (!thread)
+	if (!thread || *followed_byte(thread, index) & 1 << index % 8)
 		return 0;
 
 	struct call call = { .start = thread->submission.start };
-	bpf_probe_read_user(&request, sizeof(request),
-			    POINTER(thread->submission.requests + index * sizeof(request)));
+	__u64 request = request_at(thread, index);
 	if (bpf_probe_read_user(&asked, sizeof(asked), POINTER(request)) ||
 	    asked.aio_fildes == thread->submission.unrecorded_fd)
 		return 0;
@@ -188,8 +250,7 @@ __noinline int end_submitted(__u64 index)
 			thread->submission.unrecorded_fd = asked.aio_fildes;
 		return 0;
 	}
-	if (is_shown_by_iomap(&call))
-		return 0;
+
 	if (!find_completion(thread, request, &result)) {
 		call.flags |= FLAG_SUBMISSION_ONLY;
 	} else {

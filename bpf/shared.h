@@ -19,8 +19,7 @@ struct settings {
 	__u32 action_mask;    /* 0 means every action */
 	__u8 names_files, kernel_stacks, user_stacks;
 	__u8 page_shift;
-	__u8 sees_direct_aio; /* through the tracepoints of iomap */
-	__u8 times_every_io;  /* for the trigger */
+	__u8 times_every_io; /* for the trigger */
 	__u64 recorder_namespace_device, recorder_namespace;
 	__u32 recorder_pid;
 	__u32 target_count; /* 0 means every disk */

@@ -20,6 +20,9 @@ struct name_argument {
 	int folder_fd;
 };
 
+/* Of the requests of one io_submit(), only so many are looked at. */
+#define SUBMISSION_LIMIT 1024
+
 enum thread_role {
 	ROLE_UNKNOWN,
 	ROLE_WATCHED,
@@ -38,7 +41,9 @@ struct thread {
 	struct {
 		__u64 start, ring, requests;
 		__u32 first_event, unrecorded_fd;
-	} submission; /* the io_submit() that it is in */
+		__u32 current;				/* the index of the request in hand */
+		__u8 is_followed[SUBMISSION_LIMIT / 8]; /* a bit for each that is in `pending` */
+	} submission;					/* the io_submit() that it is in */
 	struct {
 		__u64 faults, sleeps, bytes_read;
 	} before_fault;

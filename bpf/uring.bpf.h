@@ -104,7 +104,7 @@ int BPF_PROG(uring_submit, struct io_kiocb *request)
 	__u32 operation = request ? request->opcode : 0;
 	struct pending_call waiting = { .call.kind = kind_of_uring(operation) };
 
-	if (!waiting.call.kind)
+	if (!request || !waiting.call.kind)
 		return 0;
 	waiting.call.start = bpf_ktime_get_ns();
 	describe_uring(&waiting.call, operation, request);

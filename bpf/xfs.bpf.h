@@ -21,7 +21,7 @@ SEC("tp_btf/xfs_log_force")
 int BPF_PROG(xfs_log_force, struct xfs_mount *mount)
 {
 	struct thread *thread =
-		this_thread(target_of_filesystem((__u64)BPF_CORE_READ(mount, m_super)));
+		this_thread(mount && target_of_filesystem((__u64)BPF_CORE_READ(mount, m_super)));
 
 	if (thread)
 		thread->log_force_start = bpf_ktime_get_ns();
@@ -35,7 +35,7 @@ int BPF_PROG(xfs_log_wait, struct xlog_in_core *buffer)
 	struct thread *thread = this_thread(false);
 	__u64 key = address_of(buffer);
 
-	if (!thread || !thread->log_force_start)
+	if (!buffer || !thread || !thread->log_force_start)
 		return 0;
 
 	struct log_force force = { .start = thread->log_force_start,
@@ -63,7 +63,7 @@ int BPF_PROG(xfs_log_written, struct xlog_in_core *buffer)
 	__u64 key = address_of(buffer);
 	const struct log_force *force = bpf_map_lookup_elem(&log_forces, &key);
 
-	if (!force)
+	if (!buffer || !force)
 		return 0;
 
 	struct super_block *super = BPF_CORE_READ(buffer, ic_log, l_mp, m_super);

@@ -2,8 +2,10 @@
 
 #include <sys/timerfd.h>
 
+#include "common/program.h"
 #include "common/system.h"
 #include "common/text.h"
+#include "format/model/contents.h"
 #include "format/model/limits.h"
 #include "format/model/names.h"
 #include "record/kernel/clock.h"
@@ -13,6 +15,27 @@
 #define PERIOD (900 * NS_PER_MS)
 
 #define SMALLEST_STEP NS_PER_MS
+
+static const struct {
+	const char *type, *lacks;
+} probed_modules[] = {
+	{ "ext4", "its journal's commits" },
+	{ "xfs", "its log forces" },
+	{ "btrfs", "its operations and file names" },
+};
+
+static unsigned find_absent_modules(void)
+{
+	unsigned absent = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(probed_modules); i++) {
+		scoped_free char *folder = alloc_printf("/sys/fs/%s", probed_modules[i].type);
+
+		if (access(folder, F_OK))
+			absent |= 1u << i;
+	}
+	return absent;
+}
 
 /* A timer that never expires, and is cancelled by each step. */
 static void await_step(const struct watch *watch)
@@ -27,6 +50,8 @@ void watch_init(struct watch *watch, struct roster *roster, struct writer *write
 	*watch = (struct watch){ roster, writer, reads_counters,
 				 .clock_steps = timerfd_create(CLOCK_REALTIME,
 							       TFD_NONBLOCK | TFD_CLOEXEC) };
+	if (trace_holds(roster->info, HOLDS_PATHS))
+		watch->absent_modules = find_absent_modules();
 	await_step(watch);
 }
 
@@ -102,6 +127,21 @@ static bool is_mounted_throughout(const struct mount_table *table, uint32_t file
 	return false;
 }
 
+/* The programs for a filesystem's own structures were left out if its module was not there. */
+static void warn_of_late_module(struct watch *watch, const struct mount *mount)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(probed_modules); i++) {
+		if (!(watch->absent_modules & 1u << i) ||
+		    strcmp(mount->type, probed_modules[i].type) != 0)
+			continue;
+		watch->absent_modules &= ~(1u << i);
+		program_say(
+			"warning: %s was loaded after the recording began, so the trace lacks %s; "
+			"start again to get them",
+			mount->type, probed_modules[i].lacks);
+	}
+}
+
 int watch_mounts(struct watch *watch, struct mounts *mounts, struct error *err)
 {
 	uint64_t now = kernel_now();
@@ -116,6 +156,8 @@ int watch_mounts(struct watch *watch, struct mounts *mounts, struct error *err)
 		scoped_free char *text = alloc_printf(
 			"%u,%u on %s", device_major(mount->filesystem),
 			device_minor(mount->filesystem), *mount->target ? mount->target : "/");
+		if (mount->noticed == now)
+			warn_of_late_module(watch, mount);
 		TRY(write_change(watch, mount->gone == now ? CHANGE_UNMOUNT : CHANGE_MOUNT,
 				 NO_DEVICE, text, err));
 	}

@@ -18,6 +18,7 @@ struct watch {
 	bool reads_counters;
 	int clock_steps; /* readable after the time of day was set */
 	uint64_t due;
+	unsigned absent_modules; /* a bit for each filesystem that the probes could not know */
 	VEC(struct watched_device) devices;
 	struct batch payloads;
 };

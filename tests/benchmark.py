@@ -13,7 +13,7 @@ from pathlib import Path
 import harness
 from bench import cost, reading, replaying, sampling
 
-PARTS = {part.__name__: part for part in (reading.speed, reading.scaling, reading.names, reading.size, cost.cost, cost.emulated, replaying.replay,
+PARTS = {part.__name__: part for part in (reading.speed, reading.scaling, reading.names, reading.size, cost.cost, cost.file_calls, cost.emulated, replaying.replay,
                                           sampling.tasks)}
 
 

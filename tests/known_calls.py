@@ -10,15 +10,15 @@ def told(text, folder):
         yield Call(" ".join([*numbers, f"{folder}/{file}", "None" if destination == "-" else f"{folder}/{destination}"]), int(start), int(end))
 
 
-def recorded(case, trace):
-    for call in case.report("slower", "0", "--comm", "calls", trace)["operations"]:
+def recorded(case, trace, folder):
+    for call in case.report("slower", "0", "--comm", "calls", "--file", folder, trace)["operations"]:
         what = f"{call['operation']} {call['direct']:d} {call['offset']} {call['bytes']} {call['result']} {call['file']} {call['destination']}"
         yield Call(what, call["time_ns"] - call["latency_ns"], call["time_ns"])
 
 
 def check(case, trace, text, folder):
     """Exactly those calls, and each within the time that the program measured around it."""
-    theirs, ours = (sorted(calls) for calls in (told(text, folder), recorded(case, trace)))
+    theirs, ours = (sorted(calls) for calls in (told(text, folder), recorded(case, trace, folder)))
     case.assertGreater(len(theirs), 30)
     case.assert_same_lines([call.what for call in ours], [call.what for call in theirs])
     # The trace counts from its own zero, so one shift must fit all calls.

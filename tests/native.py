@@ -24,7 +24,8 @@ COMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_t]
     ("ZSTD_compress", ctypes.CDLL("libzstd.so.1")))
 NO_CPU, ALL_STREAMS, CHUNK_EVENTS = 0xFFFF, 0xFFFE, 2000
 COUNTERS, LOSS, COMMIT, COMMIT_PHASE, THROTTLE = 39, 40, 52, 53, 54
-CALLS = dict(read=48, write=49, open=50, fsync=51)
+CALLS = dict(read=48, write=49, open=50, fsync=51, rename=56, unlink=57, truncate=58, fallocate=59, sendfile=60, splice=61, copy_file_range=62, fault=63)
+INNER, XFS = 1 << 30, 1
 OVERFLOW, SKIPPED = 1, 2
 CATEGORIES = dict(D=ISSUE | FS, C=COMPLETE | FS, R=REQUEUE | FS, I=QUEUE | FS, X=0)
 
@@ -33,9 +34,9 @@ def task(comm, pid, tid=None, cgroup="/"):
     return Task(tid or pid, pid, comm.encode(), 1, cgroup.encode())
 
 
-def origin(file="", dirtier=None, stack=""):
+def origin(file="", dirtier=None, stack="", destination=""):
     inode = sum(file.encode())
-    return Origin(0, b"", dirtier, inode, file.encode(), stack.encode(), b"", None) if file or dirtier or stack else None
+    return Origin(0, b"", dirtier, inode, file.encode(), stack.encode(), b"", None, destination.encode()) if file or dirtier or stack else None
 
 
 JOB, JOURNAL = task("job", 100), task("jbd2/sda-8", 50)
@@ -78,7 +79,7 @@ def pack_chunk(events):
 
     def origin_of(each):
         return refer(origins, (each.cgroup_id, text(each.cgroup), task_of(each.dirtier), each.inode, text(each.path),
-                               text(each.kernel_stack), text(each.user_stack), task_of(each.initiator))) if each else 0
+                               text(each.kernel_stack), text(each.user_stack), task_of(each.initiator), text(each.destination))) if each else 0
 
     time, last_id = events[0].time, 0
     for event in events:
@@ -154,14 +155,18 @@ class Trace:
                                          ("C", 1000 + latency, READ | FLUSH, request), ("C", 1500 + latency, WRITE, next(self.ids))):
             self.block(step, start + time, flags=flags, id=ident, **fields)
 
-    def call(self, name, start, duration, file="", size=4096, transaction=0, device=SDA, **fields):
-        own = dict(sector=transaction + 1, detail=device) if name == "fsync" else dict(bytes=size, detail=size) if name != "open" else {}
-        self.add(CALLS[name], start + duration, value=duration, origin=origin(file), device=device, **own, **fields)
+    def call(self, name, start, duration, file="", size=4096, transaction=0, device=SDA, destination="", **fields):
+        own = {}
+        if name == "fsync":
+            own = dict(sector=transaction + 1, detail=device)
+        elif name not in ("open", "rename", "unlink", "truncate", "fault"):
+            own = dict(bytes=min(size, 0x7FFFF000), detail=size)
+        self.add(CALLS[name], start + duration, value=duration, origin=origin(file, destination=destination), device=device, **own, **fields)
 
-    def commit(self, start, duration, transaction, device=SDA, task=JOURNAL):
-        """All of its time goes to logging."""
-        for kind, phase in ((COMMIT_PHASE, 3), (COMMIT, 0)):
-            self.add(kind, start + duration, value=duration, sector=transaction + 1, detail=device, bytes=phase, device=device, task=task)
+    def commit(self, start, duration, transaction, device=SDA, task=JOURNAL, journal=0):
+        """In jbd2's, which alone has phases, all of the time goes to logging."""
+        for kind, phase in [(COMMIT, 0)] if journal else [(COMMIT_PHASE, 3), (COMMIT, 0)]:
+            self.add(kind, start + duration, value=duration, sector=transaction + 1, detail=device, bytes=phase, device=device, task=task, id=journal)
 
     def throttle(self, start, duration, **fields):
         self.add(THROTTLE, start, value=duration, flags=WRITE, **fields)

@@ -24,6 +24,7 @@ class Score(unittest.TestResult):
         super().__init__()
         self.counts = {"passed": 0, "failed": 0, "skipped": 0}
         self.label = ""
+        self.failures = []
         self.started = time.monotonic()
 
     def note(self, verdict, name, detail=""):
@@ -34,8 +35,11 @@ class Score(unittest.TestResult):
         self.started = time.monotonic()
         slow = f" ({seconds:.0f} s)" if seconds >= 3 else ""
         print(f"{verdict:8}{name}{self.label}{slow}", flush=True)
+        indented = "        " + detail.rstrip().replace("\n", "\n        ")
         if detail:
-            print("        " + detail.rstrip().replace("\n", "\n        "), flush=True)
+            print(indented, flush=True)
+        if verdict == "failed":
+            self.failures.append(f"failed  {name}{self.label}\n{indented[-1500:]}")
 
     def addSuccess(self, test):
         self.note("passed", test.id())
@@ -98,6 +102,9 @@ def main():
     for folder in ("checked", "live", "guest"):
         run_folder(folder, build, wanted, score)
 
+    # Once more, since the end of a log is often all that is kept.
+    if score.failures:
+        print("\nThe failures:", *score.failures, sep="\n")
     counts = score.counts
     print(f"{counts['passed']} passed, {counts['failed']} failed"
           + (f", {counts['skipped']} skipped" if counts["skipped"] else ""))

@@ -14,12 +14,12 @@ DECOMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_
     ("ZSTD_decompress", ctypes.CDLL("libzstd.so.1")))
 U32, U64 = 2**32 - 1, 2**64 - 1
 SPLIT, REMAP = 13, 15
-KINDS = {*range(1, 18), *range(31, 42), *range(48, 56)}
+KINDS = {*range(1, 18), *range(31, 42), *range(48, 64)}
 ACTIVITY = KINDS - {33, 34, 35, 39, 40, 41}
 
 Frame = namedtuple("Frame", "sync type size stream first_time last_time floor ceiling count body_checksum header_checksum")
 Task = namedtuple("Task", "tid pid comm cgroup_id cgroup")
-Origin = namedtuple("Origin", "cgroup_id cgroup dirtier inode path kernel_stack user_stack initiator")
+Origin = namedtuple("Origin", "cgroup_id cgroup dirtier inode path kernel_stack user_stack initiator destination")
 Event = namedtuple("Event", "time cpu kind flags device sector bytes error id value detail sequence task origin "
                             "payload")
 
@@ -123,8 +123,8 @@ def chunk_events(frame, body):
     texts = [b""] + [bytes(take("Xtxt") for _ in range(size)) for size in columns["Xlen"]]
     tasks = [None] + [Task(tid, pid, texts[comm], cgroup_id, texts[cgroup])
                       for tid, pid, comm, cgroup_id, cgroup in task_rows]
-    origins = [None] + [Origin(cgroup_id, texts[cgroup], tasks[dirtier], inode, *(texts[text] for text in rest), tasks[initiator])
-                        for cgroup_id, cgroup, dirtier, inode, *rest, initiator in origin_rows]
+    origins = [None] + [Origin(cgroup_id, texts[cgroup], tasks[dirtier], inode, *(texts[text] for text in rest), tasks[initiator], texts[destination])
+                        for cgroup_id, cgroup, dirtier, inode, *rest, initiator, destination in origin_rows]
 
     time, seen, last_sequence = frame.first_time, [], defaultdict(int)
     current = add(0)

@@ -123,13 +123,19 @@ static bool wants_cgroup(const struct filter *filter, struct owner owner)
 	return !filter->cgroups.count;
 }
 
-/* A folder stands for all that is in it, and a glob without a slash may be of the name alone. */
+/* A folder stands for all that is in it. A glob that is not absolute may begin at any level. */
 static bool is_path_of(const char *glob, const char *path)
 {
 	if (!*path)
 		return false;
-	return !fnmatch(glob, path, FNM_LEADING_DIR) || !strcmp(glob, path) ||
-	       (!strchr(glob, '/') && !fnmatch(glob, basename(path), 0));
+	if (!fnmatch(glob, path, FNM_LEADING_DIR) || !strcmp(glob, path))
+		return true;
+	if (*glob == '/' || *glob == '*')
+		return false;
+	for (const char *slash = path; (slash = strchr(slash, '/')); slash++)
+		if (!fnmatch(glob, slash + 1, FNM_LEADING_DIR))
+			return true;
+	return false;
 }
 
 static bool wants_file(const struct filter *filter, const struct origin *origin)

@@ -40,9 +40,10 @@ static void warn_of_empty_selection(const struct scan *scan)
 		program_say("warning: no I/O matches the filters%s",
 			    has_odd_name(filter)
 				    ? "; --comm takes one exact name, and can be repeated"
-			    : filter->files.count ? "; --file matches a whole path or name, and "
-						    "`top --by file` lists them"
-						  : "");
+			    : filter->files.count
+				    ? "; --file matches whole names of files and folders, and "
+				      "`top --by file` lists them"
+				    : "");
 }
 
 static struct audit_result audit_of(struct scan *scan, unsigned device)

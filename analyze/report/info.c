@@ -145,6 +145,7 @@ static void show_loss_causes(struct view *view, const struct trace_totals *total
 		[LOSS_SKIPPED] = { "lost_to_skips", "Lost: skipped", .unit = UNIT_COUNT },
 		[LOSS_DAMAGE] = { "lost_to_damage", "Lost: damage", .unit = UNIT_COUNT },
 		[LOSS_UNSEEN] = { "lost_unseen", "Lost: unseen", .unit = UNIT_COUNT },
+		[LOSS_UNPLACED] = { "lost_unplaced", "Lost: unplaced", .unit = UNIT_COUNT },
 	};
 
 	for (int cause = LOSS_OVERFLOW; cause < LOSS_CAUSE_COUNT; cause++)

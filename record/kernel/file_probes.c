@@ -130,7 +130,6 @@ static void choose_programs(struct attempt *attempt, const struct method *method
 		attempt->results[i] = group_find_targets(calls->obj, prefix) ? 0 : -ENOENT;
 	}
 	calls->rodata->settings = attempt->probes->settings;
-	calls->rodata->settings.sees_direct_aio = !attempt->results[LIBAIO];
 	probes_share_maps(attempt->probes, calls->obj);
 }
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "common/text.h"
 #include "format/model/kinds.h"
 #include "record/names/devices.h"
 #include "record/names/storage.h"
@@ -26,6 +27,13 @@ struct start {
 	const struct mount_table *table;
 	uint32_t pid; /* of a process with that table; 0 for our own */
 	char *folder; /* NULL when it is not known */
+};
+
+struct walk {
+	const struct mount_table *table;
+	uint64_t time;
+	int root; /* a descriptor of that table's root */
+	int links;
 };
 
 void lookup_init(struct lookup *lookup, struct paths *paths, const struct trace_info *info,
@@ -55,21 +63,47 @@ void lookup_free(struct lookup *lookup)
 	dict_free(&lookup->devices);
 }
 
-/* To free; NULL unless the path is a symbolic link that the kernel has cached. */
-static char *cached_link(int root, const char *path)
+static int open_cached(int folder, const char *name)
 {
 	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
 				.resolve = RESOLVE_CACHED | RESOLVE_NO_SYMLINKS };
-	scoped(close_indirect) int link =
-		(int)syscall(SYS_openat2, root, path + 1, &how, sizeof(how));
-	char target[PATH_MAX];
-	ssize_t size = link < 0 ? -1 : readlinkat(link, "", target, sizeof(target));
 
+	return (int)syscall(SYS_openat2, folder, name, &how, sizeof(how));
+}
+
+/*
+ * A network filesystem on the way allows no cached lookup. A local one that is mounted below it is
+ * still safe to enter, since the kernel holds on to every mount point.
+ */
+static int open_from_mount(const struct walk *walk, const char *path)
+{
+	const struct mount *mount = mount_holding(walk->table, path, walk->time);
+	const char *below = mount ? path_within(path, mount->target) : "";
+
+	if (!*below || !*mount->target ||
+	    (!device_major(mount->filesystem) &&
+	     !text_matches(mount->type, "^(btrfs|overlay|tmpfs)$")))
+		return -1;
+
+	scoped(close_indirect) int top = openat(walk->root, mount->target + 1, O_PATH | O_CLOEXEC);
+	return open_cached(top, below + 1);
+}
+
+/* To free; NULL unless the path is a symbolic link that the kernel has cached. */
+static char *cached_link(const struct walk *walk, const char *path)
+{
+	scoped(close_indirect) int link = open_cached(walk->root, path + 1);
+	char target[PATH_MAX];
+
+	if (link < 0 && errno == EAGAIN)
+		link = open_from_mount(walk, path);
+
+	ssize_t size = link < 0 ? -1 : readlinkat(link, "", target, sizeof(target));
 	return size > 0 ? allocated(strndup(target, size)) : NULL;
 }
 
 /* Goes on from `path`, which has no links. What is gone or is not cached counts as a folder. */
-static void follow(int root, byte_vec *path, const char *name, int *links)
+static void follow(struct walk *walk, byte_vec *path, const char *name)
 {
 	scoped_free char *copy = alloc_string(name);
 
@@ -83,12 +117,13 @@ static void follow(int root, byte_vec *path, const char *name, int *links)
 		} else if (*part && strcmp(part, ".") != 0) {
 			bytes_printf(path, "/%s", part);
 
-			scoped_free char *target =
-				*links < MOST_LINKS ? cached_link(root, (char *)path->at) : NULL;
+			scoped_free char *target = walk->links < MOST_LINKS
+							   ? cached_link(walk, (char *)path->at)
+							   : NULL;
 			if (target) {
-				++*links;
+				walk->links++;
 				path->count = *target == '/' ? 0 : before;
-				follow(root, path, target, links);
+				follow(walk, path, target);
 			}
 		}
 	}
@@ -149,7 +184,6 @@ static struct known_folder find_folder(struct lookup *lookup, struct lookup_quer
 	uint64_t time = query.call->span.header.time;
 	struct start start = find_start(lookup, query, slot);
 	scoped(bytes_free) byte_vec path = { 0 };
-	int links = 0;
 
 	if (!start.folder)
 		return (struct known_folder){ 0 };
@@ -159,7 +193,7 @@ static struct known_folder find_folder(struct lookup *lookup, struct lookup_quer
 	scoped(close_indirect) int root = open(root_name, O_PATH | O_CLOEXEC);
 	bytes_printf(&path, "%s", start.folder);
 	free(start.folder);
-	follow(root, &path, name, &links);
+	follow(&(struct walk){ .table = start.table, .time = time, .root = root }, &path, name);
 
 	const struct mount *mount = mount_holding(start.table, (char *)path.at, time);
 	struct known_folder folder = { .is_placed = true,

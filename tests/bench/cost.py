@@ -6,11 +6,12 @@ from pathlib import Path
 
 import harness
 from bench import traces
-from bench.measure import call, cpu_seconds, heading, in_turn, info, loop_device, recording, row
+from bench.measure import call, cpu_seconds, heading, in_turn, info, loop_device, mounted, recording, row
 from guest import vm
 from harness import program
 
 BATCHES = 8000
+NOISE_NS = 5
 SUBMIT_EVENTS = ("block_bio_queue", "block_getrq", "block_rq_insert", "block_rq_issue")
 
 
@@ -32,6 +33,33 @@ def submit_path():
     added = {name: [(time - min(runs["none"])) / events for time in sorted(runs[name])[:3]] for name in runs}
     row("Added to the submit path, an event", added["blktape"], "ns", "perf record", added["perf"], faster=5)
     row("Added with `--stacks`, an event", added["stacks"], "ns", "perf record, no stacks", added["perf"])
+
+
+def file_calls_on(type_):
+    with loop_device() as device, mounted(type_, device) as folder:
+        (folder / "file").write_bytes(bytes(4096))
+
+        def batches(*before):
+            return [float(call(*before, harness.BUILD / "tests/bench/submit", folder / "file", 20_000, load)) / 64 for load in ("cached", "other")]
+
+        def traced(*options):
+            with recording("-d", folder, "-o", "cost", *options):
+                return batches()
+
+        perf = "perf", "record", "-q", "-o", "/dev/null", "-e", "raw_syscalls:sys_enter", "-e", "raw_syscalls:sys_exit", "--"
+        runs = in_turn({"none": batches, "perf": lambda: batches(*perf), "no files": lambda: traced("--no-files"),
+                        "tracepoints": lambda: traced("--file-probes", "tracepoints")}, rounds=7)
+    return [{name: [time - min(run[load] for run in runs["none"]) for time in sorted(run[load] for run in runs[name])[:3]] for name in runs} for load in (0, 1)]
+
+
+def file_calls():
+    heading("Added by file operations")
+    for type_ in ("btrfs", "xfs", "ext4"):
+        read, other = file_calls_on(type_)
+        row(f"A cached read on {type_}, by tracepoints", read["tracepoints"], "ns", "perf record", read["perf"], at_most=250)
+    row("An unrelated system call, by tracepoints", other["tracepoints"], "ns", "perf record", other["perf"], at_most=150)
+    row("A cached read, with `--no-files`", read["no files"], "ns", "a second untraced run", read["none"][1:], at_most=NOISE_NS)
+    row("An unrelated system call, with `--no-files`", other["no files"], "ns", "a second untraced run", other["none"][1:], at_most=NOISE_NS)
 
 
 def own_cpu():
@@ -73,6 +101,7 @@ def emulated():
         runs[name].append(float(batch) / 64 / 1000)
     row("Submitting a read", runs["blktape"], "us", "blktrace", runs["blktrace"])
     row("Submitting a read", runs["blktape"], "us", "untraced", runs["none"])
-    for way in ("fentry", "kprobes"):
-        row(f"A cached ext4 read, by {way}", runs[way], "us", "untraced", runs["cached"])
-    row("A cached ext4 read, by fentry", runs["fentry"], "us", "ext4slower", runs["ext4slower"])
+    for load, work in (("cached", "A cached read"), ("other", "An unrelated system call")):
+        for way in ("fentry", "kprobes", "tracepoints"):
+            row(f"{work}, by {way}", runs[f"{way}-{load}"], "us", "untraced", runs[f"untraced-{load}"])
+    row("A cached read, by fentry", runs["fentry-cached"], "us", "ext4slower", runs["ext4slower"])

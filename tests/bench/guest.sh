@@ -18,15 +18,22 @@ beside() {
 	wait "$tracer" || true
 }
 
+file_calls() {
+	for load in cached other; do
+		echo "$1-$load $(submit /mnt/file 1000 "$load")"
+	done
+}
+export -f file_calls
+
 for _ in 1 2 3; do
 	workload=(/dev/nullb0 300)
 	beside none sleep 1000
 	beside blktrace blktrace -b 4096 /dev/nullb0
-	beside blktape blktape-record --force --no-ext4 /dev/nullb0
+	beside blktape blktape-record --force --no-files /dev/nullb0
 	workload=(/mnt/file 1000 cached)
-	beside cached sleep 1000
 	beside ext4slower ext4slower
-	for way in fentry kprobes; do
-		echo "$way $(blktape-record --force /dev/vda --ext4-probes "$way" -- submit "${workload[@]}")"
+	file_calls untraced
+	for way in fentry kprobes tracepoints; do
+		blktape-record --force /mnt --file-probes "$way" -- bash -c "file_calls $way"
 	done
 done >"$OUT/times"

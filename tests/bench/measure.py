@@ -5,8 +5,10 @@ import os
 import signal
 import statistics
 import subprocess
+import tempfile
 import time
 from collections import namedtuple
+from pathlib import Path
 
 from harness import program
 
@@ -99,6 +101,17 @@ def loop_device(size=1 << 30):
     finally:
         call("losetup", "-d", device)
         os.close(backing)
+
+
+@contextlib.contextmanager
+def mounted(type_, device):
+    call(f"mkfs.{type_}", "-q", device)
+    with tempfile.TemporaryDirectory() as folder:
+        call("mount", device, folder)
+        try:
+            yield Path(folder)
+        finally:
+            call("umount", folder)
 
 
 @contextlib.contextmanager

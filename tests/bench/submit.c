@@ -4,6 +4,7 @@
  *
  *   submit DEVICE BATCHES        io_submit() of 64 random direct reads
  *   submit FILE BATCHES cached   64 reads from the page cache
+ *   submit FILE BATCHES other    64 system calls that have nothing to do with files
  */
 #include <fcntl.h>
 #include <linux/aio_abi.h>
@@ -58,12 +59,21 @@ static uint64_t read_batch(int fd)
 	return now() - start;
 }
 
+static uint64_t other_batch(void)
+{
+	uint64_t start = now();
+
+	for (int i = 0; i < BATCH; i++)
+		syscall(SYS_getppid);
+	return now() - start;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 3)
 		return 2;
 
-	bool cached = argc > 3;
+	bool cached = argc > 3, is_other = cached && !strcmp(argv[3], "other");
 	int fd = open(argv[1], O_RDONLY | (cached ? 0 : O_DIRECT));
 	long blocks = lseek(fd, 0, SEEK_END) / BLOCK;
 	size_t count = MAX(strtoul(argv[2], NULL, 10), 10), best = count / 10;
@@ -74,7 +84,9 @@ int main(int argc, char **argv)
 	if (blocks < 1 || syscall(SYS_io_setup, BATCH, &context))
 		return 1;
 	for (size_t i = 0; i < count; i++)
-		times[i] = cached ? read_batch(fd) : submit_batch(context, fd, blocks);
+		times[i] = is_other ? other_batch()
+			   : cached ? read_batch(fd)
+				    : submit_batch(context, fd, blocks);
 	qsort(times, count, sizeof(*times), compare_numbers);
 	for (size_t i = 0; i < best; i++)
 		sum += times[i];

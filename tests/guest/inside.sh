@@ -53,8 +53,8 @@ io() {
 
 # shellcheck source=tests/guest/block.sh
 . "$here/block.sh"
-# shellcheck source=tests/guest/ext4.sh
-. "$here/ext4.sh"
+# shellcheck source=tests/guest/files.sh
+. "$here/files.sh"
 # shellcheck source=tests/guest/faults.sh
 . "$here/faults.sh"
 # shellcheck source=tests/guest/layers.sh
@@ -69,7 +69,6 @@ io() {
 # shellcheck disable=SC2046
 [ $# -gt 0 ] || set -- $(compgen -A function scenario_ | sed 's/^scenario_//')
 for name in "$@"; do
-	[ ! -e "$OUT/$name" ] || continue
 	mkdir "$TMPDIR/$name"
 	(
 		cd "$TMPDIR/$name" || exit

@@ -21,19 +21,13 @@ def _boot(series):
     out = Path(tempfile.mkdtemp(prefix="blktape-guest-"))
     atexit.register(shutil.rmtree, out)
     with open(out / "console", "wb") as console:
-        # QEMU can lock both CPUs up while the kernel patches a tracepoint. A second boot does what is left.
-        for _ in range(2):
-            if vm.run(series, Path(__file__).with_name("inside.sh"), out, [str(harness.BUILD / "bin"), *os.environ.get("SCENARIOS", "").split()],
-                      console=console) is not None:
-                break
-            print(f"The {series} guest did not finish:", *(out / "console").read_text(errors="replace").splitlines()[-60:], sep="\n        ")
+        vm.run(series, Path(__file__).with_name("inside.sh"), out, [str(harness.BUILD / "bin"), *os.environ.get("SCENARIOS", "").split()], console=console)
     return out
 
 
 def results(series):
     if not _results:
-        # A guest with two CPUs needs two of ours, or its timing turns strange.
-        with concurrent.futures.ThreadPoolExecutor(max(1, os.cpu_count() // 2)) as pool:
+        with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
             _results.update({each: pool.submit(_boot, each) for each in SERIES})
     try:
         return _results[series].result()

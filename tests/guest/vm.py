@@ -114,7 +114,7 @@ def kernel_folder(series):
     return folder
 
 
-def run(series, script, out, arguments=(), timeout=900, console=None):
+def run(series, script, out, arguments=(), timeout=1100, console=None):
     """Gives the script's exit status, or None if the guest did not finish."""
     if platform.machine() != "x86_64":
         raise Unavailable("the guest runs this machine's programs, and its kernels are for x86-64")
@@ -132,10 +132,11 @@ def run(series, script, out, arguments=(), timeout=900, console=None):
         for name in ("virtio", "nvme", "shared"):
             with open(f"{disks}/{name}", "wb") as disk:
                 disk.truncate(1 << 30)
+        # With a thread for each CPU, QEMU can run stale code while the kernel patches a probe in, and the guest crashes.
         share = "security_model=none,multidevs=remap"
         subprocess.run([
             "timeout", "--foreground", str(timeout), "qemu-system-x86_64", "-nodefaults", "-no-reboot",
-            "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", "2", "-m", "2G", "-display", "none",
+            "-accel", "tcg,thread=single", "-cpu", "max", "-smp", "2", "-m", "2G", "-display", "none",
             "-serial", "stdio", "-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", kernel / "initrd",
             "-append", "console=ttyS0 quiet loglevel=1 panic=-1 softlockup_panic=1 mitigations=off",
             "-virtfs", f"local,mount_tag=root,path=/,readonly=on,{share}",

@@ -32,13 +32,20 @@ class LiveCase(harness.Case):
             self.call("udevadm", "settle")
         return device
 
+    def mount(self, *words, at="mnt"):
+        os.mkdir(at)
+        self.call("mount", *words, at)
+        self.addCleanup(self.unmount, at)
+        return self.folder.resolve() / at
+
+    def unmount(self, at):
+        if os.path.ismount(self.folder / at):
+            self.call("umount", self.folder / at)
+
     def mount_ext4(self):
         harness.need("mkfs.ext4")
         self.call("mkfs.ext4", "-q", "-E", "lazy_itable_init=0,lazy_journal_init=0", self.device, "256m")
-        os.mkdir("mnt")
-        self.call("mount", self.device, "mnt")
-        self.addCleanup(self.call, "umount", self.folder / "mnt")
-        return self.folder.resolve() / "mnt"
+        return self.mount(self.device)
 
     def record(self, *words, **options):
         return self.call(harness.program("record"), *words, **options)
