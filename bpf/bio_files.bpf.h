@@ -132,8 +132,12 @@ static __always_inline bool has_name(struct dentry *dentry)
 /* The name that its user knows. `call` is what the thread is in, or NULL. */
 static __always_inline struct dentry *choose_name(struct bio_file found, const struct call *call)
 {
-	if (call && call->file && real_inode(call->inode) == (__u64)found.inode)
-		return dentry_of_file(POINTER(call->file));
+	struct dentry *used = call && call->file && real_inode(call->inode) == (__u64)found.inode
+				      ? dentry_of_file(POINTER(call->file))
+				      : NULL;
+
+	if (has_name(used))
+		return used;
 	if (has_name(found.dentry))
 		return found.dentry;
 
@@ -148,5 +152,7 @@ static __always_inline struct dentry *choose_name(struct bio_file found, const s
 	if (original && is_overlay(original) &&
 	    (BPF_CORE_READ(original, i_mode) & FILE_TYPE_MASK) == FILE_TYPE_REGULAR)
 		return opened;
+	if (used)
+		return used;
 	return found.dentry ? found.dentry : newest;
 }

@@ -17,17 +17,17 @@ static __always_inline void enter_function(__u32 kind)
 		enter_syscall(kind, saved_registers(), false);
 }
 
-/* The VFS functions take their offset by address, and none for a stream. */
+/* The VFS functions take their offset by address. */
 static __always_inline void enter_vfs(struct file *file, struct transfer transfer,
 				      const void *position, const bool typed)
 {
-	struct thread *thread = begin_transfer(file, transfer, typed);
+	struct thread *thread = begin_call(file, transfer.kind, typed);
 
 	if (!thread)
 		return;
+	bpf_probe_read_kernel(&transfer.offset, sizeof(transfer.offset), position);
+	set_transfer(&thread->call, file, transfer, typed);
 	thread->syscall = SYSCALL_NUMBER(saved_registers());
-	if (transfer.kind != EVENT_FILE_WRITE || !(FIELD(typed, file, f_flags) & O_APPEND))
-		bpf_probe_read_kernel(&thread->call.offset, sizeof(__u64), position);
 }
 
 /* `end` is end_call, end_named_call or leave_syscall. The result follows the arguments. */
@@ -42,22 +42,24 @@ static __always_inline void enter_vfs(struct file *file, struct transfer transfe
 		return 0;                                                                          \
 	}
 
-/* A read or a write. */
-#define ON_VFS(name, kind, is_vector, arguments)                                                   \
+/* A read or a write. `flags` and `vector` are the arguments that it has of those, or 0. */
+#define ON_VFS(name, kind, arguments, flags, vector)                                               \
 	SEC("fentry/vfs_" #name)                                                                   \
-	int BPF_PROG(fentry_call_##name, struct file *file, __u64 buffer, __u64 size,              \
-		     const void *position)                                                         \
+	int fentry_call_##name(__u64 *ctx)                                                         \
 	{                                                                                          \
-		enter_vfs(file, (struct transfer){ kind, 0, size, (is_vector) ? buffer : 0 },      \
-			  position, true);                                                         \
+		enter_vfs(POINTER(ctx[0]), (struct transfer){ kind, flags, 0, ctx[2], vector },    \
+			  POINTER(ctx[3]), true);                                                  \
 		return 0;                                                                          \
 	}                                                                                          \
 	SEC("kprobe/vfs_" #name)                                                                   \
-	int BPF_KPROBE(kprobe_call_##name, struct file *file, __u64 buffer, __u64 size,            \
-		       const void *position)                                                       \
+	int kprobe_call_##name(struct pt_regs *saved)                                              \
 	{                                                                                          \
-		enter_vfs(file, (struct transfer){ kind, 0, size, (is_vector) ? buffer : 0 },      \
-			  position, false);                                                        \
+		const __u64 ctx[] = { PT_REGS_PARM1(saved), PT_REGS_PARM2(saved),                  \
+				      PT_REGS_PARM3(saved), PT_REGS_PARM4(saved),                  \
+				      PT_REGS_PARM5(saved) };                                      \
+                                                                                                   \
+		enter_vfs(POINTER(ctx[0]), (struct transfer){ kind, flags, 0, ctx[2], vector },    \
+			  POINTER(ctx[3]), false);                                                 \
 		return 0;                                                                          \
 	}                                                                                          \
 	ON_RETURN(name, "vfs_" #name, arguments, end_call)
@@ -79,10 +81,10 @@ static __always_inline void enter_vfs(struct file *file, struct transfer transfe
 	ON_RETURN(name, function, arguments, end)
 
 /* Each probe takes a while to attach, so a function that several calls share is preferred. */
-ON_VFS(read, EVENT_FILE_READ, false, 4)
-ON_VFS(write, EVENT_FILE_WRITE, false, 4)
-ON_VFS(readv, EVENT_FILE_READ, true, 5)
-ON_VFS(writev, EVENT_FILE_WRITE, true, 5)
+ON_VFS(read, EVENT_FILE_READ, 4, 0, 0)
+ON_VFS(write, EVENT_FILE_WRITE, 4, 0, 0)
+ON_VFS(readv, EVENT_FILE_READ, 5, ctx[4], ctx[1])
+ON_VFS(writev, EVENT_FILE_WRITE, 5, ctx[4], ctx[1])
 ON_SYSCALL(open, "do_sys_openat2", 3, EVENT_FILE_OPEN, end_named_call)
 ON_SYSCALL(rename, "do_renameat2", 5, EVENT_FILE_RENAME, end_named_call)
 ON_SYSCALL(unlink, "do_unlinkat", 2, EVENT_FILE_UNLINK, end_named_call)

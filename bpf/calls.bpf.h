@@ -18,6 +18,7 @@
 #define LAST_RESTART 516
 
 #define AT_FILE_POSITION (-1ull)
+#define WRITE_APPENDS 0x10 /* RWF_APPEND */
 #define VECTOR_STEP 8
 
 static const struct call_counts no_calls;
@@ -209,7 +210,7 @@ static __always_inline struct thread *begin_call(struct file *file, __u32 kind, 
 }
 
 /* Sets the flags of a read or a write, and the offset where the file decides it. */
-static __always_inline void describe_transfer(struct call *call, struct file *file,
+static __always_inline void describe_transfer(struct call *call, struct file *file, __u32 own_flags,
 					      const bool typed)
 {
 	__u32 open_flags = FIELD(typed, file, f_flags);
@@ -217,29 +218,24 @@ static __always_inline void describe_transfer(struct call *call, struct file *fi
 	call->flags |= call->kind == EVENT_FILE_WRITE ? FLAG_WRITE : FLAG_READ;
 	if (open_flags & O_DIRECT)
 		call->flags |= FLAG_DIRECT;
-	if (call->kind == EVENT_FILE_WRITE && open_flags & O_APPEND)
+	if (call->kind == EVENT_FILE_WRITE && (open_flags & O_APPEND || own_flags & WRITE_APPENDS))
 		call->offset = BPF_CORE_READ(file, f_inode, i_size);
 	else if (call->offset == AT_FILE_POSITION)
 		call->offset = FIELD(typed, file, f_pos);
 }
 
 struct transfer {
-	__u32 kind;
+	__u32 kind, flags;
 	__u64 offset, size, vector;
 };
 
-static __always_inline struct thread *begin_transfer(struct file *file, struct transfer transfer,
-						     const bool typed)
+static __always_inline void set_transfer(struct call *call, struct file *file,
+					 struct transfer transfer, const bool typed)
 {
-	struct thread *thread = begin_call(file, transfer.kind, typed);
-
-	if (thread) {
-		thread->call.offset = transfer.offset;
-		thread->call.size = transfer.size;
-		thread->call.vector = transfer.vector;
-		describe_transfer(&thread->call, file, typed);
-	}
-	return thread;
+	call->offset = transfer.offset;
+	call->size = transfer.size;
+	call->vector = transfer.vector;
+	describe_transfer(call, file, transfer.flags, typed);
 }
 
 static __always_inline struct file *file_of_descriptor(__u32 descriptor)

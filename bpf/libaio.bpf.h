@@ -58,7 +58,7 @@ static __always_inline bool describe_aio(struct call *call, const struct iocb *a
 	call->size = command == IOCB_CMD_PREADV || command == IOCB_CMD_PWRITEV
 			     ? sum_vector(asked->aio_buf, asked->aio_nbytes)
 			     : asked->aio_nbytes;
-	describe_transfer(call, file, false);
+	describe_transfer(call, file, asked->aio_rw_flags, false);
 	return true;
 }
 
@@ -187,7 +187,7 @@ static __always_inline void begin_direct_aio(struct kiocb *iocb, struct iov_iter
 	if (!waiting.call.device)
 		return;
 	*followed_byte(thread, thread->submission.current) |= 1 << thread->submission.current % 8;
-	describe_transfer(&waiting.call, file, false);
+	describe_transfer(&waiting.call, file, 0, false);
 	begin_request(key, &waiting);
 }
 

@@ -89,7 +89,11 @@ __noinline int record_named_call(int result)
 	record->new_name = new_name;
 	bpf_probe_read_user(record->texts, size, POINTER(thread->name.text));
 	bpf_probe_read_user(record->texts + size, new_size, POINTER(thread->new_name.text));
+	bool is_kept = record->span.duration >= settings.call_threshold;
 	ring_commit(&record->span.header, RECORD_NAMED_CALL, record_size);
+	/* The name must be looked up before its links change or its process exits. */
+	if (is_kept)
+		ring_doorbell();
 	return 0;
 }
 

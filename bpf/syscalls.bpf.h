@@ -8,7 +8,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs___x86 {
-	unsigned long di, si, dx, r10, r8, orig_ax;
+	unsigned long di, si, dx, r10, r8, r9, orig_ax;
 };
 
 struct pt_regs___arm64 {
@@ -24,7 +24,7 @@ struct pt_regs___arm64 {
 #define SYSCALL_NUMBER(saved) ((int)(saved)->orig_ax)
 #define SYSCALL_ARGUMENTS(saved)                                                                   \
 	{                                                                                          \
-		(saved)->di, (saved)->si, (saved)->dx, (saved)->r10, (saved)->r8                   \
+		(saved)->di, (saved)->si, (saved)->dx, (saved)->r10, (saved)->r8, (saved)->r9      \
 	}
 #define IS_32_BIT(saved) (bpf_get_current_task_btf()->thread_info.status & 2)
 #else
@@ -34,12 +34,12 @@ struct pt_regs___arm64 {
 #define SYSCALL_ARGUMENTS(saved)                                                                   \
 	{                                                                                          \
 		(saved)->orig_x0, (saved)->regs[1], (saved)->regs[2], (saved)->regs[3],            \
-			(saved)->regs[4]                                                           \
+			(saved)->regs[4], (saved)->regs[5]                                         \
 	}
 #define IS_32_BIT(saved) ((saved)->pstate & 0x10)
 #endif
 
-#define ARGUMENT_COUNT 5
+#define ARGUMENT_COUNT 6
 
 /* Linux 6.2 and later give a number a type, so that it can be followed directly. */
 extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
@@ -128,9 +128,14 @@ static __always_inline struct thread *enter_transfer(__u32 kind, int number, con
 	if (number != __NR_read && number != __NR_write && number != __NR_pread64 &&
 	    number != __NR_pwrite64)
 		transfer.vector = arguments[1];
+	if (number == __NR_pwritev2)
+		transfer.flags = arguments[5];
 	if (can_cast)
 		file = bpf_rdonly_cast(file, bpf_core_type_id_kernel(struct file));
-	return begin_transfer(file, transfer, can_cast);
+	struct thread *thread = begin_call(file, kind, can_cast);
+	if (thread)
+		set_transfer(&thread->call, file, transfer, can_cast);
+	return thread;
 }
 
 static __always_inline struct thread *enter_sync(int number, const __u64 *arguments)

@@ -37,6 +37,7 @@ struct io_rw {
 	struct kiocb kiocb;
 	__u64 addr;
 	__u32 len;
+	int flags;
 };
 
 struct io_sync {
@@ -131,8 +132,9 @@ int BPF_PROG(uring_complete, void *ring, void *argument)
 	call->inode = (__u64)BPF_CORE_READ(file, f_inode);
 	if (kind == EVENT_FILE_READ || kind == EVENT_FILE_WRITE) {
 		__u64 offset = call->offset;
+		struct io_rw *transfer = POINTER(key);
 
-		describe_transfer(call, file, false);
+		describe_transfer(call, file, BPF_CORE_READ(transfer, flags), false);
 		/* An offset that the file decides has moved on by now. */
 		if (call->offset != offset && result > 0 && call->offset >= (__u64)result)
 			call->offset -= result;

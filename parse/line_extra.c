@@ -55,15 +55,16 @@ static void print_call(const struct event *event, byte_vec *out)
 	bytes_printf(out, "%s",
 		     event->flags & FLAG_DATA_SYNC ? "fdatasync" : call_name(event->kind));
 	if (kind_of(event)->moves_data)
-		bytes_printf(out, " %" PRIu64 " + %u%s%s", event->offset, event->bytes,
-			     event->flags & FLAG_DIRECT ? " direct" : "",
-			     event->flags & FLAG_ASYNC		   ? " async"
-			     : event->flags & FLAG_SUBMISSION_ONLY ? " submitted"
-								   : "");
+		bytes_printf(out, " %" PRIu64 " + %u%s", event->offset, event->bytes,
+			     event->flags & FLAG_DIRECT ? " direct" : "");
 	else if (event->kind == EVENT_FILE_ALLOCATE)
 		bytes_printf(out, " %" PRIu64 " + %" PRIu64, event->offset, event->allocated);
 	else if (kind_of(event)->has_offset)
 		bytes_printf(out, " %" PRIu64, event->offset);
+	if (event->flags & FLAG_ASYNC)
+		bytes_printf(out, " async");
+	if (event->flags & FLAG_SUBMISSION_ONLY)
+		bytes_printf(out, " submitted");
 	if (event->flags & FLAG_INNER)
 		bytes_printf(out, " inner");
 	if (event->kind == EVENT_FILE_SYNC && event->transaction)

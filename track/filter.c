@@ -51,8 +51,10 @@ int device_named(const device_vec *devices, const char *name, struct error *err)
 		if (device->label)
 			bytes_printf(&known, " (%s)", device->label);
 	}
-	return fail(err, ENODEV, "the trace has no device %s; it has: %s", name,
-		    known.count ? (char *)known.at : "none");
+	bool is_folder = *name == '/' && strncmp(name, "/dev/", strlen("/dev/")) != 0;
+	return fail(err, ENODEV, "the trace has no device %s; it has: %s%s", name,
+		    known.count ? (char *)known.at : "none",
+		    is_folder ? ". --file selects a folder" : "");
 }
 
 static bool partition_is_called(const struct partition_info *partition, const char *name)

@@ -73,6 +73,12 @@ static void add_loss(const struct reader *reader, string_vec *doubts)
 
 	if (!lost)
 		return;
+	if (lost == reader_totals(reader)->lost_by_cause[LOSS_UNPLACED]) {
+		*vec_add(doubts) = alloc_printf("This trace may lack %s slow renames or unlinks, "
+						"whose filesystem could not be found.",
+						text_count(lost).text);
+		return;
+	}
 
 	double share = 100 * (double)lost / ((double)lost + (double)whole.events);
 	*vec_add(doubts) = alloc_printf("This trace has lost %s event%s, %.*f%% of all. I/O that "

@@ -368,6 +368,13 @@ static void show_devices(const struct meter *meter, struct analysis *analysis)
 		view_say(view, "No %sI/O on %s.", filter_picks_ios(scan->filter) ? "selected " : "",
 			 (char *)idle.at);
 	}
+	vec_for_each(device, &reader_info(scan->reader)->devices)
+		if (!device_major(device->number) &&
+		    trace_holds(reader_info(scan->reader), HOLDS_PATHS))
+			view_say(view,
+				 "%s has no block device. `slower` and `hist --files` show its "
+				 "file operations.",
+				 device->name);
 }
 
 int summary_of_whole(struct meter *meter, struct analysis *analysis, struct error *err)

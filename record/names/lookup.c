@@ -10,7 +10,7 @@
 #include "record/names/devices.h"
 #include "record/names/storage.h"
 
-#define FOLDER_LIFE NS_PER_S
+#define FOLDER_LIFE (10 * NS_PER_MS)
 #define FOLDER_MEMORY MIB
 
 /* As in the kernel. */
@@ -31,7 +31,7 @@ struct start {
 
 struct walk {
 	const struct mount_table *table;
-	uint64_t time;
+	uint64_t time, wall_time;
 	int root; /* a descriptor of that table's root */
 	int links;
 };
@@ -94,11 +94,17 @@ static char *cached_link(const struct walk *walk, const char *path)
 {
 	scoped(close_indirect) int link = open_cached(walk->root, path + 1);
 	char target[PATH_MAX];
+	struct statx status;
 
 	if (link < 0 && errno == EAGAIN)
 		link = open_from_mount(walk, path);
 
-	ssize_t size = link < 0 ? -1 : readlinkat(link, "", target, sizeof(target));
+	/* A link that is newer than the call is not the one that it went through. */
+	if (link < 0 || statx(link, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_CTIME, &status) ||
+	    status.stx_ctime.tv_sec * NS_PER_S + status.stx_ctime.tv_nsec > walk->wall_time)
+		return NULL;
+
+	ssize_t size = readlinkat(link, "", target, sizeof(target));
 	return size > 0 ? allocated(strndup(target, size)) : NULL;
 }
 
@@ -193,7 +199,11 @@ static struct known_folder find_folder(struct lookup *lookup, struct lookup_quer
 	scoped(close_indirect) int root = open(root_name, O_PATH | O_CLOEXEC);
 	bytes_printf(&path, "%s", start.folder);
 	free(start.folder);
-	follow(&(struct walk){ .table = start.table, .time = time, .root = root }, &path, name);
+	follow(&(struct walk){ .table = start.table,
+			       .time = time,
+			       .wall_time = trace_info_wall_time(lookup->info, time),
+			       .root = root },
+	       &path, name);
 
 	const struct mount *mount = mount_holding(start.table, (char *)path.at, time);
 	struct known_folder folder = { .is_placed = true,

@@ -151,9 +151,15 @@ static void use_libaio(int fd, bool is_direct, int opcode)
 
 		syscall(SYS_io_submit, context, 1, &(struct iocb *){ &call });
 	}
-	if (syscall(SYS_io_getevents, context, ASYNC_CALLS, ASYNC_CALLS, ended, NULL) !=
-	    ASYNC_CALLS)
-		exit(1);
+	/* The end of an earlier io_uring can interrupt the wait. */
+	for (long count = 0; count < ASYNC_CALLS;) {
+		long more = syscall(SYS_io_getevents, context, 1, ASYNC_CALLS - count,
+				    ended + count, NULL);
+
+		if (more < 0 && errno != EINTR)
+			exit(1);
+		count += MAX(more, 0);
+	}
 	for (int i = 0; i < ASYNC_CALLS; i++)
 		tell((struct call){ OF(opcode == IOCB_CMD_PREAD ? "read" : "write", "known"),
 				    AT(2 * BLOCK * (long)ended[i].data, BLOCK),
@@ -165,8 +171,10 @@ static long submit_and_wait(struct io_uring *ring)
 {
 	struct io_uring_cqe *ended;
 
-	if (io_uring_submit(ring) != 1 || io_uring_wait_cqe(ring, &ended))
+	if (io_uring_submit(ring) != 1)
 		exit(1);
+	while (io_uring_wait_cqe(ring, &ended) == -EINTR)
+		;
 
 	long result = ended->res;
 	io_uring_cqe_seen(ring, ended);
@@ -234,6 +242,9 @@ int main(int argc, char **argv)
 
 	fd = open_known("known", O_APPEND | O_DSYNC);
 	MAKE(write(fd, buffer, 5), OF("write", "known"), AT(SIZE, 5));
+	struct iovec part = { buffer, 9 };
+	fd = open_known("known", 0);
+	MAKE(pwritev2(fd, &part, 1, 0, RWF_APPEND), OF("write", "known"), AT(SIZE + 5, 9));
 	MAKE(unlink("known"), OF("unlink", "known"));
 	MAKE(unlink("copy"), OF("unlink", "copy"));
 	return 0;

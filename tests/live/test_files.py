@@ -1,5 +1,6 @@
 """File operations on this machine's kernel, which may allow tracepoints only."""
 import os
+import signal
 import statistics
 import subprocess
 import unittest
@@ -104,6 +105,17 @@ class Ext4(EachFilesystem, FilesCase):
         self.record_script("rm into/a mnt/out/c; unshare -m sh -ec 'mount --bind mnt/wal private; rm private/b; sleep 1.2'", "-d", folder)
         self.assertEqual(self.operations(), [("unlink", f"{folder}/wal/a"), ("unlink", f"{folder}/wal/b")])
 
+    def test_a_link_that_has_changed_since_is_not_followed(self):
+        folder = self.mount_it()
+        self.call("sh", "-c", "cd mnt; mkdir v1 v2; touch v1/f v2/f; ln -s v1 current")
+        recorder = self.start_recorder("-d", folder, "-o", "t", "--file-min", "0")
+        recorder.send_signal(signal.SIGSTOP)
+        self.call("sh", "-c", "rm mnt/current/f; sleep 0.05; ln -sfn v2 mnt/current")
+        for number in (signal.SIGCONT, signal.SIGTERM):
+            recorder.send_signal(number)
+        recorder.wait()
+        self.assertEqual(self.operations("--comm", "rm"), [("unlink", f"{folder}/current/f")])
+
     def test_a_reader_that_waits_for_a_pipe_there_is_no_file_operation(self):
         self.mount_it()
         os.mkfifo("mnt/pipe")
@@ -166,7 +178,7 @@ class Btrfs(EachFilesystem, FilesCase):
 class OtherFilesystems(FilesCase):
     def test_a_file_in_an_overlay_has_the_name_that_its_user_knows(self):
         need_filesystem("overlay")
-        base = self.mount_new("xfs")
+        base = self.mount_new("ext4", "-b", "4096")
         for layer in ("lower", "upper", "work"):
             os.mkdir(base / layer)
         self.call("dd", "if=/dev/urandom", "of=mnt/lower/old", "bs=1M", "count=1", "conv=fsync")
