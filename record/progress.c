@@ -74,9 +74,9 @@ void progress_final(const struct drain *drain, const struct writer *writer, size
 			    "but did not show them to BPF",
 			    text_count(totals.lost_by_cause[LOSS_UNSEEN]).text);
 	if (totals.lost_by_cause[LOSS_UNPLACED])
-		program_say("warning: %s renames or unlinks are lost: their processes had mounts "
-			    "of their "
-			    "own, and exited before those could be read",
+		program_say("warning: also lost: %s renames or unlinks, perhaps of other "
+			    "filesystems. Their processes had mounts of their own, and exited "
+			    "before those could be read",
 			    text_count(totals.lost_by_cause[LOSS_UNPLACED]).text);
 	if (totals.lost_by_cause[LOSS_OVERFLOW])
 		program_warn("events were lost; give the rings more room with -b, or write to a "

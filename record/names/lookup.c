@@ -10,7 +10,8 @@
 #include "record/names/devices.h"
 #include "record/names/storage.h"
 
-#define FOLDER_LIFE (10 * NS_PER_MS)
+/* Links and mounts change, so only a burst of calls shares what was found. */
+#define FOLDER_LIFE NS_PER_MS
 #define FOLDER_MEMORY MIB
 
 /* As in the kernel. */
@@ -151,11 +152,9 @@ static struct start find_start(struct lookup *lookup, struct lookup_query query,
 		return start;
 	}
 	if (!mount || mount->filesystem != slot->filesystem) {
-		const struct foreign_table *foreign =
-			mounts_find_foreign(mounts, id, query.call->span.task.pid, time);
+		const struct foreign_table *foreign = mounts_find_foreign(
+			mounts, id, query.call->span.task.pid, query.call->parent_pid, time);
 
-		if (!foreign)
-			foreign = mounts_find_foreign(mounts, id, query.call->parent_pid, time);
 		if (!foreign)
 			return start;
 		start = (struct start){ .table = &foreign->table, .pid = foreign->pid };

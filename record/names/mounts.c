@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "format/model/info.h"
+#include "record/kernel/clock.h"
 
 /* Another namespace does not tell us of its changes. */
 #define FOREIGN_LIFE NS_PER_S
@@ -32,34 +33,50 @@ static bool is_fresh(const struct foreign_table *foreign, uint64_t time)
 	return foreign->pid && sub_saturating(time, foreign->read_at) < FOREIGN_LIFE;
 }
 
-static const struct foreign_table *table_of(struct mounts *mounts, uint32_t pid, uint64_t time)
+/* As it is now. */
+static const struct foreign_table *read_table_of(struct mounts *mounts, uint32_t pid)
 {
-	for (size_t i = 0; i < FOREIGN_TABLES; i++)
-		if (mounts->foreign[i].pid == pid && is_fresh(&mounts->foreign[i], time))
-			return &mounts->foreign[i];
-
 	struct foreign_table *foreign = &mounts->foreign[mounts->next_foreign];
 	scoped_free char *process = alloc_printf("%u", pid);
+
 	mount_table_free(&foreign->table);
-	mount_table_read(&foreign->table, process, 0);
 	foreign->pid = pid;
-	foreign->read_at = time;
+	foreign->read_at = kernel_now();
+	mount_table_read(&foreign->table, process, 0);
 	/* A process that has exited must not push out a table that is of use. */
 	if (foreign->table.mounts.count)
 		mounts->next_foreign = (mounts->next_foreign + 1) % FOREIGN_TABLES;
 	return foreign;
 }
 
-const struct foreign_table *mounts_find_foreign(struct mounts *mounts, uint32_t id, uint32_t pid,
-						uint64_t time)
+static const struct foreign_table *table_of(struct mounts *mounts, uint32_t pid, uint64_t time)
 {
 	for (size_t i = 0; i < FOREIGN_TABLES; i++)
-		if (is_fresh(&mounts->foreign[i], time) &&
-		    mount_numbered(&mounts->foreign[i].table, id, time))
+		if (mounts->foreign[i].pid == pid && mounts->foreign[i].read_at >= time)
 			return &mounts->foreign[i];
+	return read_table_of(mounts, pid);
+}
+
+const struct foreign_table *mounts_find_foreign(struct mounts *mounts, uint32_t id, uint32_t pid,
+						uint32_t parent_pid, uint64_t time)
+{
+	const struct foreign_table *latest = NULL;
+
+	for (const struct foreign_table *known = mounts->foreign;
+	     known < mounts->foreign + FOREIGN_TABLES; known++)
+		if (is_fresh(known, time) && mount_numbered(&known->table, id, time) &&
+		    (!latest || known->read_at > latest->read_at))
+			latest = known;
+	/* One from before the call may lack a mount that it went through. */
+	if (latest && latest->read_at >= time)
+		return latest;
 
 	const struct foreign_table *foreign = table_of(mounts, pid, time);
-	return mount_numbered(&foreign->table, id, time) ? foreign : NULL;
+	if (!mount_numbered(&foreign->table, id, time))
+		foreign = table_of(mounts, parent_pid, time);
+	if (mount_numbered(&foreign->table, id, time))
+		return foreign;
+	return latest && mount_numbered(&latest->table, id, time) ? latest : NULL;
 }
 
 static const struct mount *find_showing(struct mounts *mounts, uint32_t filesystem,
