@@ -146,7 +146,7 @@ int BPF_PROG(block_bio_queue, struct bio *bio)
 		return 0;
 
 	struct bio_origin origin = { 0 };
-	find_origin(bio, &origin);
+	find_origin(bio, device, &origin);
 	fact.detail = origin.call_kind;
 	if (!origin.cgroup_id && !origin.file.inode && !settings.kernel_stacks)
 		return emit(device, fact);

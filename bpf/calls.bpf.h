@@ -20,6 +20,7 @@
 #define AT_FILE_POSITION (-1ull)
 #define WRITE_APPENDS 0x10 /* RWF_APPEND */
 #define VECTOR_STEP 8
+#define SHORT_WAITS_SHARE 20 /* one part in so many */
 
 static const struct call_counts no_calls;
 
@@ -54,12 +55,13 @@ static __always_inline __u32 binary_logarithm(__u64 value)
 }
 
 /* Returns false for a call that must be recorded instead. */
-static __always_inline bool count_if_fast(const struct call *call)
+static __always_inline bool count_if_fast(const struct call *call, int result)
 {
 	__u64 duration = bpf_ktime_get_ns() - call->start;
 	struct call_counts_key key = { call->device, call->kind };
 
-	if (duration >= settings.call_threshold || call->kind == EVENT_FILE_SYNC)
+	if (duration >= settings.call_threshold || call->kind == EVENT_FILE_SYNC ||
+	    error_is_of_storage(result))
 		return false;
 	if (!switches_if_on())
 		return true;
@@ -109,14 +111,21 @@ static __always_inline void set_result(struct span_record *record, int result)
 		record->error = result;
 }
 
+static __always_inline struct file_stamp stamp_of_call(const struct call *call)
+{
+	struct inode *real = POINTER(real_inode(call->inode));
+	struct dentry *name =
+		call->file ? dentry_of_file(POINTER(call->file)) : dentry_of(POINTER(call->inode));
+
+	return (struct file_stamp){ key_of_path((__u64)name), BPF_CORE_READ(real, i_ino) };
+}
+
 /* `submitter` is NULL when that is the current task. */
 static __always_inline void record_call(const struct call *call, int result,
 					const struct task_stamp *submitter)
 {
 	struct inode *real = POINTER(real_inode(call->inode));
-	struct dentry *name =
-		call->file ? dentry_of_file(POINTER(call->file)) : dentry_of(POINTER(call->inode));
-	__u64 key = key_of_path((__u64)name);
+	struct file_stamp file = stamp_of_call(call);
 	__u64 destination = call->destination
 				    ? key_of_path((__u64)dentry_of_file(POINTER(call->destination)))
 				    : 0;
@@ -126,7 +135,7 @@ static __always_inline void record_call(const struct call *call, int result,
 		return;
 	if (submitter)
 		record->task = *submitter;
-	record->file = (struct file_stamp){ key, BPF_CORE_READ(real, i_ino) };
+	record->file = file;
 	record->destination = destination;
 	record->position = call->offset;
 	record->bytes = call->size < LARGEST_TRANSFER ? call->size : LARGEST_TRANSFER;
@@ -143,6 +152,22 @@ static __always_inline void record_call(const struct call *call, int result,
 	span_commit(record, call->kind);
 }
 
+/* Only if they are enough to matter. */
+static __always_inline void record_short_waits(const struct call *call)
+{
+	if (SHORT_WAITS_SHARE * (call->short_sleep + call->short_runnable) <=
+	    bpf_ktime_get_ns() - call->start)
+		return;
+
+	struct span_record *record = span_claim(call->device, 0);
+	if (record) {
+		record->duration = call->short_sleep + call->short_runnable;
+		record->position = call->short_runnable;
+		record->detail = call->kind;
+		span_commit(record, EVENT_SHORT_WAITS);
+	}
+}
+
 /* The slow part of end_call(). */
 __noinline int record_own_call(int result)
 {
@@ -152,13 +177,15 @@ __noinline int record_own_call(int result)
 		return 0;
 	if (thread->call.vector)
 		thread->call.size = sum_vector(thread->call.vector, thread->call.size);
+	if (bpf_ktime_get_ns() - thread->call.start >= settings.wait_threshold)
+		record_short_waits(&thread->call);
 	record_call(&thread->call, result, NULL);
 	return 0;
 }
 
 static __always_inline void end_call(struct thread *thread, int result)
 {
-	if (!count_if_fast(&thread->call))
+	if (!count_if_fast(&thread->call, result))
 		record_own_call(result);
 	thread->call.start = 0;
 }
@@ -200,12 +227,15 @@ static __always_inline struct thread *begin_call(struct file *file, __u32 kind, 
 	__u32 device = target_of_file(file, kind, typed);
 	struct thread *thread = calling_thread(device);
 
-	if (thread)
-		thread->call = (struct call){ .start = bpf_ktime_get_ns(),
-					      .inode = (__u64)FIELD(typed, file, f_inode),
-					      .file = (__u64)file,
-					      .kind = kind,
-					      .device = device };
+	if (!thread)
+		return NULL;
+	thread->call = (struct call){ .start = bpf_ktime_get_ns(),
+				      .inode = (__u64)FIELD(typed, file, f_inode),
+				      .file = (__u64)file,
+				      .kind = kind,
+				      .device = device };
+	thread->last_use = thread->call.start;
+	thread->last_device = device;
 	return thread;
 }
 
@@ -238,14 +268,19 @@ static __always_inline void set_transfer(struct call *call, struct file *file,
 	describe_transfer(call, file, transfer.flags, typed);
 }
 
-static __always_inline struct file *file_of_descriptor(__u32 descriptor)
+static __always_inline struct file *file_of_task(struct task_struct *task, __u32 descriptor)
 {
-	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+	struct fdtable *table = task->files->fdt;
 	struct file *file = NULL;
 
 	if (descriptor < table->max_fds)
 		bpf_probe_read_kernel(&file, sizeof(void *), (void *)table->fd + descriptor * 8ul);
 	return file;
+}
+
+static __always_inline struct file *file_of_descriptor(__u32 descriptor)
+{
+	return file_of_task(bpf_get_current_task_btf(), descriptor);
 }
 
 /* Keeps an asynchronous call until its request completes. */
@@ -277,7 +312,7 @@ __noinline int end_request(__u64 request, int result)
 
 	struct pending_call ended = *found;
 	if (!bpf_map_delete_elem(&pending, &request) && ended.call.device &&
-	    !count_if_fast(&ended.call))
+	    !count_if_fast(&ended.call, result))
 		record_call(&ended.call, result, &ended.task);
 	return 0;
 }

@@ -95,8 +95,10 @@ int BPF_PROG(jbd2_start_commit, struct journal_s *journal)
 {
 	struct thread *thread = target_of_journal(journal) ? this_thread(true) : NULL;
 
-	if (thread)
+	if (thread) {
 		thread->commit_start = thread->phase_start = bpf_ktime_get_ns();
+		thread->last_device = target_of_journal(journal);
+	}
 	return 0;
 }
 

@@ -24,6 +24,7 @@ struct cgroup {
 
 struct css_set {
 	struct cgroup *dfl_cgrp;
+	struct cgroup_subsys_state *subsys[1];
 };
 
 struct percpu_counter {
@@ -31,6 +32,7 @@ struct percpu_counter {
 };
 
 struct mm_struct {
+	struct task_struct *owner;
 	struct file *exe_file;
 	struct percpu_counter rss_stat[4];
 };
@@ -75,7 +77,24 @@ struct task_io_accounting {
 	__u64 read_bytes;
 };
 
+struct sched_info {
+	__u64 last_arrival;
+};
+
+struct cfs_bandwidth {
+	int nr_throttled;
+};
+
+struct task_group {
+	struct task_group *parent;
+	struct cfs_bandwidth cfs_bandwidth;
+};
+
 struct task_struct {
+	struct sched_info sched_info;
+	struct task_group *sched_task_group;
+	unsigned int in_iowait : 1;
+	void *worker_private;
 	struct thread_info thread_info;
 	struct files_struct *files;
 	struct fs_struct *fs;
@@ -248,6 +267,7 @@ struct files_struct {
 };
 
 struct vm_area_struct {
+	struct mm_struct *vm_mm;
 	struct file *vm_file;
 };
 

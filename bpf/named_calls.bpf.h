@@ -105,7 +105,8 @@ __noinline int end_open(int result)
 	if (!thread)
 		return 0;
 	if (result < 0)
-		return bpf_ktime_get_ns() - thread->call.start >= settings.call_threshold
+		return bpf_ktime_get_ns() - thread->call.start >= settings.call_threshold ||
+				       error_is_of_storage(result)
 			       ? record_named_call(result)
 			       : 0;
 

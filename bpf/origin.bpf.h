@@ -1,7 +1,7 @@
 /* Where a bio comes from: its file, who dirtied that, its cgroup and its stacks. */
 #pragma once
 
-#include "bpf/bio_files.bpf.h"
+#include "bpf/handed_over.bpf.h"
 #include "format/model/kinds.h"
 
 #define KERNEL_STACK_SIZE (STACK_FRAMES * sizeof(__u64))
@@ -10,7 +10,9 @@
 struct bio_origin {
 	__u64 call_kind, cgroup_id;
 	struct file_stamp file;
-	const struct task_stamp *dirtier;
+	const struct task_stamp *dirtier, *initiator;
+	struct task_struct *swapped;
+	bool was_limited;
 };
 
 /* Only the Q program uses it, and the kernel never lets that interrupt itself. */
@@ -26,14 +28,15 @@ struct {
 	__uint(max_entries, 1);
 } stack_scratch SEC(".maps");
 
-static __always_inline void find_file(const struct bio *bio, const struct call *call,
-				      struct bio_origin *origin)
+/* Returns its inode, or NULL. */
+static __always_inline struct inode *find_file(const struct bio *bio, const struct call *call,
+					       struct bio_origin *origin)
 {
 	struct bio_file found = file_of_bio(bio);
 	struct inode *inode = found.inode;
 
 	if (!inode)
-		return;
+		return NULL;
 	origin->file.inode = BPF_CORE_READ(inode, i_ino);
 	origin->file.key = key_of_path((__u64)choose_name(found, call));
 	if (!found.is_direct && bio->bi_opf & 1) {
@@ -43,6 +46,7 @@ static __always_inline void find_file(const struct bio *bio, const struct call *
 		if (origin->dirtier && origin->dirtier->pid == bpf_get_current_pid_tgid() >> 32)
 			origin->dirtier = NULL;
 	}
+	return inode;
 }
 
 /* Nothing shows when a submission returns, so a request counts for as long as it is pending. */
@@ -62,19 +66,50 @@ static __always_inline const struct call *current_call(const struct thread *thre
 										 : NULL;
 }
 
-static __always_inline void find_origin(const struct bio *bio, struct bio_origin *origin)
+static __always_inline void find_limited_owner(const struct bio *bio, struct inode *inode,
+					       struct bio_origin *origin)
 {
-	if (bpf_get_current_task_btf()->flags & PF_KTHREAD && bpf_core_field_exists(bio->bi_blkg))
-		origin->cgroup_id = bio->bi_blkg->blkcg->css.cgroup->kn->id;
-	/* A device that nothing holds has no filesystem. */
-	if (!settings.names_files || !bio->bi_bdev->bd_holder)
-		return;
+	__u64 request = (__u64)kiocb_of(bio);
+	const struct pending_call *waiting =
+		request ? bpf_map_lookup_elem(&pending, &request) : NULL;
 
-	const struct call *call = current_call(this_thread(false));
-	if (call)
-		origin->call_kind = call->kind;
-	if (bio->bi_iter.bi_size && !(bio->bi_opf & OPF_META))
-		find_file(bio, call, origin);
+	origin->was_limited = true;
+	if (waiting) {
+		origin->initiator = &waiting->task;
+		origin->call_kind = waiting->call.kind;
+	} else if (!origin->dirtier) {
+		origin->dirtier = sleeper_for(origin->cgroup_id, inode);
+	}
+}
+
+static __always_inline void find_origin(const struct bio *bio, __u32 device,
+					struct bio_origin *origin)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct inode *inode = NULL;
+
+	if (task->flags & PF_KTHREAD && bpf_core_field_exists(bio->bi_blkg))
+		origin->cgroup_id = bio->bi_blkg->blkcg->css.cgroup->kn->id;
+	if (!settings.names_files)
+		return;
+	/* A device that nothing holds has no filesystem and no swap. */
+	if (bio->bi_bdev->bd_holder) {
+		struct thread *thread = this_thread(settings.wait_threshold);
+		const struct call *call = current_call(thread);
+
+		if (call)
+			origin->call_kind = call->kind;
+		if (thread && !(thread->call.start && thread->call.device)) {
+			thread->last_use = bpf_ktime_get_ns();
+			thread->last_device = device;
+		}
+		if (bio->bi_iter.bi_size && !(bio->bi_opf & OPF_META))
+			inode = find_file(bio, call, origin);
+		if (task->flags & PF_KTHREAD)
+			origin->swapped = owner_of_swapped(bio);
+	}
+	if (origin->cgroup_id && is_releasing_limited_io(task))
+		find_limited_owner(bio, inode, origin);
 }
 
 static __always_inline __u64 stack_size(long result, __u64 limit)
@@ -113,6 +148,11 @@ claim_with_origin(void *context, const struct bio_origin *origin, __u32 *size)
 	record->program = program;
 	if (origin->dirtier)
 		record->dirtier = *origin->dirtier;
+	else if (origin->swapped)
+		stamp_distant_task(&record->dirtier, origin->swapped);
+	if (origin->initiator)
+		record->initiator = *origin->initiator;
+	record->was_limited = origin->was_limited;
 	record->kernel_stack_size = kernel;
 	record->user_stack_size = user;
 	if (settings.kernel_stacks)

@@ -17,6 +17,8 @@ struct settings {
 	__u64 ring_size;
 	__u64 call_threshold; /* shorter calls are only counted */
 	__u32 action_mask;    /* 0 means every action */
+	__u64 wait_threshold; /* shorter waits are summed; 0 when none are recorded */
+	__u64 stuck_threshold;
 	__u8 names_files, kernel_stacks, user_stacks;
 	__u8 page_shift;
 	__u8 times_every_io; /* for the trigger */
@@ -51,6 +53,7 @@ struct switches {
 	__u64 enabled;
 	__u64 lost_without_ring; /* on a CPU that was added after the start */
 	__u64 unfinished_calls;	 /* whose end was never seen */
+
 	/* Where each recorded partition is now. The programs follow it when it is resized. */
 	struct sector_range {
 		__u64 first, end;
@@ -133,7 +136,8 @@ struct origin_record {
 	struct block_record block;
 	__u64 cgroup_id; /* that the kernel charged, if a kernel thread submits */
 	struct file_stamp file;
-	struct task_stamp dirtier;
+	struct task_stamp dirtier, initiator;
+	__u64 was_limited; /* by its cgroup, which is `cgroup_id` */
 	__u64 program; /* the key of its path, for naming a user stack after the process has gone */
 	__u32 kernel_stack_size, user_stack_size;
 	__u64 stacks[]; /* addresses, and then struct bpf_stack_build_id */
@@ -149,6 +153,15 @@ struct span_record {
 	__u32 bytes, flags;
 	__s32 error;
 	__u32 id;
+};
+
+#define WAIT_FRAMES 40
+
+/* A wait, or a thread that is stuck. */
+struct wait_record {
+	struct span_record span;
+	struct task_stamp other;
+	__u64 stack[WAIT_FRAMES]; /* zeroes follow its end */
 };
 
 #define RECORD_NAMED_CALL 0xfe

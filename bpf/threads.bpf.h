@@ -11,6 +11,7 @@ struct call {
 	__u64 offset; /* for a sync, its transaction */
 	__u64 size;   /* in bytes, or with a vector the number of its parts */
 	__u64 vector; /* the address of the caller's struct iovec array, or 0 */
+	__u64 short_sleep, short_runnable; /* the waits that were too short to record */
 	__u32 kind, flags, device;
 };
 
@@ -29,8 +30,20 @@ enum thread_role {
 	ROLE_IGNORED,
 };
 
+/* The time off its CPU that a thread is in. */
+struct wait {
+	__u64 left; /* 0 when it is not followed */
+	__u64 woken;
+	__u32 flags, throttles;
+	bool is_sleep, has_stack;
+	struct task_stamp waker;
+	__u64 stack[WAIT_FRAMES];
+};
+
 struct thread {
 	struct call call;
+	__u64 last_use; /* when it last began a call or queued a bio, on... */
+	__u32 last_device;
 	__u8 role;
 	bool was_announced; /* to the recorder, which must find its libraries before it exits */
 
@@ -49,6 +62,7 @@ struct thread {
 	} before_fault;
 	__u64 commit_start, phase_start, log_force_start;
 	__u64 transaction; /* that it commits, on btrfs */
+	struct wait wait;
 };
 
 struct {
@@ -58,10 +72,15 @@ struct {
 	__type(value, struct thread);
 } threads SEC(".maps");
 
+static __always_inline struct thread *thread_of(struct task_struct *task, bool create)
+{
+	return bpf_task_storage_get(&threads, task, NULL,
+				    create ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+}
+
 static __always_inline struct thread *this_thread(bool create)
 {
-	return bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
-				    create ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+	return thread_of(bpf_get_current_task_btf(), create);
 }
 
 /* The recorder's own calls would give it something to write each time that it writes. */
@@ -87,6 +106,19 @@ struct {
 	__type(value, struct pending_call);
 	__uint(max_entries, 32768);
 } pending SEC(".maps");
+
+/* With inode 0 it stands for any I/O of the cgroup. */
+struct sleeper_key {
+	__u64 cgroup_id, inode;
+};
+
+/* Who last went to sleep for such I/O. A bio that a cgroup's limit holds back has no other link. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__type(key, struct sleeper_key);
+	__type(value, struct task_stamp);
+	__uint(max_entries, 4096);
+} sleepers SEC(".maps");
 
 /* A dirty inode stays where it is. The rest tells it from the next one at that address. */
 struct inode_key {

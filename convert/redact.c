@@ -115,6 +115,14 @@ static const struct task *redact_task(struct redactor *redactor, const struct ta
 	return *known;
 }
 
+/* The rest of it names a cgroup. */
+static const char *redact_limit(struct redactor *redactor, const char *limit)
+{
+	const char *setting = strncmp(limit, "cpu.max", strlen("cpu.max")) ? "io.max" : "cpu.max";
+
+	return *limit ? names_text(&redactor->names, setting, strlen(setting)) : no_name;
+}
+
 static const struct origin *redact_origin(struct redactor *redactor, const struct origin *origin)
 {
 	if (!origin)
@@ -129,6 +137,9 @@ static const struct origin *redact_origin(struct redactor *redactor, const struc
 				.cgroup = redact_path(redactor, "cg", origin->cgroup),
 				.dirtier = redact_task(redactor, origin->dirtier),
 				.initiator = redact_task(redactor, origin->initiator),
+				.other =
+					origin->other ? redact_task(redactor, origin->other) : NULL,
+				.limit = redact_limit(redactor, origin->limit),
 				.inode = origin->inode,
 				.path = redact_path(redactor, "file", origin->path),
 				.destination = redact_path(redactor, "file", origin->destination),
@@ -217,6 +228,7 @@ void redact_new_devices(struct redactor *redactor, const device_vec *devices, de
 			.queue_requests = device->queue_requests,
 			.read_ahead_kb = device->read_ahead_kb,
 			.rotational = device->rotational,
+			.hardware_depth = device->hardware_depth,
 		};
 		vec_for_each(lower, &device->lower)
 			*vec_add(&copy->lower) = *lower;

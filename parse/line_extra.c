@@ -1,7 +1,9 @@
 /* The lines of --all: events that blkparse does not have. */
 #include <inttypes.h>
 
+#include "format/model/names.h"
 #include "parse/line.h"
+#include "track/wait_reasons.h"
 
 static void print_loss(const struct event *loss, byte_vec *out)
 {
@@ -102,6 +104,31 @@ static void print_span(const struct line *line, byte_vec *out)
 	}
 }
 
+static void print_wait(const struct line *line, byte_vec *out)
+{
+	const struct event *event = line->event;
+	const struct origin *origin = event->origin ? event->origin : &no_origin;
+	scoped(bytes_free) byte_vec text = { 0 };
+
+	bytes_printf(&text, "%s (%8" PRIu64 ")", kind_of(event)->name, event->duration);
+	bytes_printf(&text, " [%s]", event->task->comm);
+	if (call_name(event->call_kind))
+		bytes_printf(&text, " in %s", call_name(event->call_kind));
+	if (event->kind != EVENT_STUCK)
+		bytes_printf(&text, " runnable %" PRIu64, event->runnable);
+	if (*origin->kernel_stack)
+		bytes_printf(&text, " at %s", wait_place(origin->kernel_stack).text);
+	if (origin->other)
+		bytes_printf(&text, " %s %s/%u",
+			     event->wait_flags & WAIT_OTHER_RAN ? "after" : "woken during",
+			     origin->other->comm, origin->other->tid);
+	if (*origin->limit)
+		bytes_printf(&text, "; %s", origin->limit);
+
+	scoped_free char *printable = text_printable((char *)text.at);
+	bytes_printf(out, " %5u  w   N %s", event->task->tid, printable);
+}
+
 static void print_fast_calls(const struct event *event, byte_vec *out)
 {
 	const char *name = call_name(event->call_kind);
@@ -147,6 +174,8 @@ void line_print_extra(struct line_cache *cache, const struct line *line, byte_ve
 		bytes_printf(out, "     0  s   N tasks sampled");
 	} else if (event->kind == EVENT_FAST_CALLS) {
 		print_fast_calls(event, out);
+	} else if (event_is_wait(event)) {
+		print_wait(line, out);
 	} else if (event_is_of_filesystem(event)) {
 		print_span(line, out);
 	} else {

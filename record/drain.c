@@ -88,9 +88,10 @@ static int write_staged(struct drain *drain, size_t cpu, size_t held_back, uint6
 			writer_note_start(drain->writer, cpu, event->value);
 			event->value = 0;
 		}
+		drain->totals.events += !event_is_observation(event);
 		TRY(writer_add(drain->writer, event, err));
 	}
-	drain->totals.events += state->staged.count - left;
+
 	memmove(state->staged.at, event, left * sizeof(*event));
 	state->staged.count = left;
 	return 0;

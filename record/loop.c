@@ -18,6 +18,9 @@
 /* While events come, names are looked up this soon, before short-lived owners go. */
 #define BUSY_DRAIN_PERIOD (50 * NS_PER_MS)
 
+/* Every second flush. */
+#define STUCK_PERIOD (900 * NS_PER_MS)
+
 /* --keep and --flight drop this fraction of their size at a time. */
 #define SEGMENTS 16
 
@@ -59,16 +62,15 @@ static int wait_until(struct recording *recording, uint64_t deadline, struct err
 static int tend_segments(struct recording *recording, uint64_t now, struct error *err)
 {
 	const struct options *options = &recording->options;
-	uint64_t *slowest = &recording->translator.slowest;
+
 	uint64_t size = options->keep + options->flight;
 	int must_save = 0;
 
-	if (options->trigger && *slowest > options->trigger)
-		flight_trigger(recording->flight, now, *slowest);
-	*slowest = 0;
+	triggers_check(&recording->triggers, recording, now);
 	if (recording->flight)
 		TRY(must_save = flight_is_due(recording->flight, now, err));
 	if (must_save) {
+		probes_look_for_stuck(&recording->probes);
 		TRY(watch_devices(&recording->watch, true, err));
 		TRY(drain_run(recording->drain, err));
 		now = kernel_now();
@@ -90,6 +92,7 @@ int recording_run(struct recording *recording, struct error *err)
 		recording->options.duration ? began + recording->options.duration : UINT64_MAX;
 	uint64_t next_flush = began + FLUSH_PERIOD;
 	uint64_t next_drain = began + BUSY_DRAIN_PERIOD;
+	uint64_t next_look = began + STUCK_PERIOD;
 
 	int goes_on;
 
@@ -104,6 +107,10 @@ int recording_run(struct recording *recording, struct error *err)
 			return 0;
 		uint64_t sample_due = recording->sampler.due;
 		TRY(sampler_run(&recording->sampler, recording->writer, err));
+		if (now >= next_look) {
+			probes_look_for_stuck(&recording->probes);
+			next_look = now + STUCK_PERIOD;
+		}
 		TRY(drain_run(recording->drain, err));
 		TRY(tend_segments(recording, now, err));
 		next_drain = drain_totals(recording->drain).events > events_before ||

@@ -122,6 +122,8 @@ static int prepare(struct recording *recording, struct error *err)
 	kernel_close(&recording->kernel);
 	TRY(sampler_init(&recording->sampler, options, info, err));
 	contents_declare(info, recording->probes.rings.count && !options->no_files);
+	if (recording->probes.has_waits)
+		info->holds |= HOLDS_WAITS;
 	TRY(check_size(recording, err));
 	TRY(translator_init(&recording->translator, options, info, &recording->kernel, err));
 	return catch_signals(recording, err);
@@ -151,6 +153,7 @@ static int start(struct recording *recording, struct error *err)
 		drain_create(&recording->probes, &recording->translator, recording->writer);
 	watch_init(&recording->watch, &recording->translator.roster, recording->writer,
 		   recording->probes.rings.count);
+	probes_look_for_stuck(&recording->probes);
 	TRY(watch_clock(&recording->watch, err));
 	TRY(watch_devices(&recording->watch, true, err));
 
@@ -170,6 +173,7 @@ static int start(struct recording *recording, struct error *err)
 
 static int finish(struct recording *recording, struct error *err)
 {
+	probes_look_for_stuck(&recording->probes);
 	/* The drain comes first, since it may meet a new device. */
 	TRY(drain_run(recording->drain, err));
 	TRY(watch_devices(&recording->watch, true, err));

@@ -20,6 +20,8 @@ enum {
 	OPTION_KEEP,
 	OPTION_FLIGHT,
 	OPTION_TRIGGER,
+	OPTION_TRIGGER_ERRORS,
+	OPTION_NO_WAITS,
 	OPTION_NO_BLOCK,
 	OPTION_FILTER,
 	OPTION_TASKS,
@@ -50,8 +52,10 @@ static const struct argp_option option_table[] = {
 	  "fentry, kprobes or tracepoints (default: the first that works)", 0 },
 	{ "ext4-probes", .flags = OPTION_ALIAS },
 	{ "no-files", OPTION_NO_FILES, NULL, 0,
-	  "Block events only: no file operations and no file names", 0 },
+	  "Block events only: no file operations, file names or waits", 0 },
 	{ "no-ext4", .flags = OPTION_ALIAS },
+	{ "no-waits", OPTION_NO_WAITS, NULL, 0, "Not what threads wait for, nor which are stuck",
+	  0 },
 	{ "stacks", OPTION_STACKS, "user", OPTION_ARG_OPTIONAL,
 	  "The kernel stack that queues each bio; with =user, the user stack too", 0 },
 	{ "event", 'e', "SYSTEM:EVENT", 0, "Also these tracepoints; globs work. Repeat for more",
@@ -80,7 +84,11 @@ static const struct argp_option option_table[] = {
 	  "then NAME-2.blktape and on",
 	  0 },
 	{ "trigger", OPTION_TRIGGER, "MS", 0,
-	  "With --flight, also save when an I/O or an fsync takes longer", 0 },
+	  "With --flight, also save when an I/O or a file operation takes longer, even if it never "
+	  "ends",
+	  0 },
+	{ "trigger-errors", OPTION_TRIGGER_ERRORS, NULL, 0,
+	  "With --flight, also save when one fails", 0 },
 	{ NULL, 0, NULL, 0, "Each CPU's ring holds SIZE times COUNT (default: 8 MiB):", 4 },
 	{ "buffer-size", 'b', "SIZE", 0, "In KiB, or with a unit", 0 },
 	{ "num-sub-buffers", 'n', "COUNT", 0, "A multiplier, as in blktrace", 0 },
@@ -104,8 +112,9 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		argp_error(state, "-D has no meaning with -o -");
 	if (options->has_task_options && !options->task_period)
 		argp_error(state, "the --task- options need --tasks");
-	if (options->no_block && (options_name_devices(options) || options->stacks ||
-				  options->asked_for_files || options->trigger))
+	if (options->no_block &&
+	    (options_name_devices(options) || options->stacks || options->asked_for_files ||
+	     options->trigger || options->triggers_on_errors))
 		argp_error(state, "--no-block contradicts a device, --stacks, --trigger and the "
 				  "file options");
 	if (options->no_block && !options->task_period && !options->tracepoints.count)
@@ -116,6 +125,8 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		argp_error(state, "--keep and --flight write files, so -o - will not do");
 	if (options->trigger && !options->flight)
 		argp_error(state, "--trigger needs --flight");
+	if (options->triggers_on_errors && !options->flight)
+		argp_error(state, "--trigger-errors needs --flight");
 	if (options->no_files && options->asked_for_files)
 		argp_error(state, "--no-files (--no-ext4) contradicts the other file options");
 	if (parse->buffer_size || parse->buffer_count)
@@ -206,6 +217,9 @@ static error_t parse_source_option(int key, const char *value, const struct argp
 	case OPTION_NO_FILES:
 		options->no_files = true;
 		break;
+	case OPTION_NO_WAITS:
+		options->no_waits = true;
+		break;
 	case OPTION_STACKS:
 		options->stacks =
 			STACKS_KERNEL +
@@ -250,6 +264,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_TRIGGER:
 		if (!parse_duration(value, NS_PER_MS, &options->trigger) || !options->trigger)
 			argp_error(state, "--trigger takes milliseconds above 0");
+		break;
+	case OPTION_TRIGGER_ERRORS:
+		options->triggers_on_errors = true;
 		break;
 	case OPTION_FORCE:
 		options->force = true;

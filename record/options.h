@@ -22,7 +22,7 @@ struct options {
 	uint64_t duration; /* 0 for no limit */
 	uint32_t action_mask;
 	uint64_t ring_size; /* 0 for the default */
-	bool no_files;
+	bool no_files, no_waits;
 	bool asked_for_files;	 /* so that having none of it is an error */
 	const char *file_probes; /* NULL for the best that works */
 	uint64_t file_threshold;
@@ -34,6 +34,7 @@ struct options {
 	VEC(struct wanted_tracepoint) tracepoints;
 	uint64_t keep, flight; /* sizes; 0 when not given */
 	uint64_t trigger;
+	bool triggers_on_errors;
 	bool force;
 	bool acts_as_blktrace; /* it was started through a link of that name */
 	char **command;

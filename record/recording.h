@@ -6,6 +6,7 @@
 #include "record/output/files.h"
 #include "record/output/flight.h"
 #include "record/tasks/sampler.h"
+#include "record/triggers.h"
 #include "record/watch.h"
 
 struct recording {
@@ -21,6 +22,7 @@ struct recording {
 	struct writer *writer;
 	struct drain *drain;
 	struct watch watch;
+	struct triggers triggers;
 	struct command command;
 	pid_t converter; /* 0 for none */
 	int signals;

@@ -257,6 +257,12 @@ static int write_counters(struct watch *watch, struct event reading,
 	return writer_add(watch->writer, &reading, err);
 }
 
+static bool has_progressed(const struct counters *before, const struct counters *now)
+{
+	return !before->of[KERNEL_IN_FLIGHT] ||
+	       counters_completed(now) != counters_completed(before);
+}
+
 static int take_lines(struct watch *watch, const disk_line_vec *lines, struct event reading,
 		      bool is_edge, struct error *err)
 {
@@ -270,6 +276,8 @@ static int take_lines(struct watch *watch, const disk_line_vec *lines, struct ev
 		int index = roster_find(watch->roster, line->number, 0, err);
 		struct watched_device *device = vec_slot(&watch->devices, index);
 
+		if (!device->last_progress || has_progressed(&device->stored, &line->counters))
+			device->last_progress = reading.time;
 		if ((!is_edge &&
 		     !memcmp(&device->stored, &line->counters, sizeof(device->stored))) ||
 		    !roster_is_present(watch->roster, index))

@@ -9,6 +9,8 @@
 
 struct watched_device {
 	struct counters stored;
+	uint64_t last_progress; /* the last reading at which it had completed something, or been
+				   idle */
 	bool was_met, is_counted;
 };
 

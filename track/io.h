@@ -115,10 +115,11 @@ static inline enum io_class class_of(const struct event *event)
 	return event->flags & FLAG_WRITE ? CLASS_WRITE : CLASS_READ;
 }
 
-/* For a call, a commit or a pause. */
+/* For a call, a commit, a pause or a wait. */
 static inline enum io_class class_of_span(const struct event *event)
 {
-	switch (event->kind == EVENT_FAST_CALLS ? event->call_kind : event->kind) {
+	switch (event->kind == EVENT_FAST_CALLS || event_is_wait(event) ? event->call_kind
+									: event->kind) {
 	case EVENT_FILE_READ:
 	case EVENT_FILE_FAULT:
 		return CLASS_READ;

@@ -228,7 +228,7 @@ static bool track_other(struct tracker *tracker, const struct event *event)
 	if (event->kind == EVENT_CHANGE && event->change == CHANGE_PARTITIONS &&
 	    event->device != NO_DEVICE)
 		device_of(tracker, event)->notes.was_repartitioned = true;
-	if (event_is_of_filesystem(event))
+	if (event_is_of_filesystem(event) || event_is_wait(event))
 		return is_selected(tracker, event, class_of_span(event), owner_of_event(event));
 
 	/* Notes and losses hold for every selection. */

@@ -24,3 +24,9 @@ const struct payload *counters_pack(const struct counters *counters, struct batc
 
 /* Those that the event lacks are 0. */
 struct counters counters_unpack(const struct event *event);
+
+static inline uint64_t counters_completed(const struct counters *counters)
+{
+	return counters->of[KERNEL_READS] + counters->of[KERNEL_WRITES] +
+	       counters->of[KERNEL_DISCARDS] + counters->of[KERNEL_FLUSHES];
+}

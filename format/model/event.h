@@ -1,6 +1,8 @@
 /* The one event model: what the recorder writes and every tool reads. */
 #pragma once
 
+#include <errno.h>
+
 #include "common/base.h"
 #include "format/model/kind_table.h"
 
@@ -20,11 +22,14 @@ struct task {
 struct origin {
 	uint64_t cgroup_id; /* the cgroup that the kernel charged */
 	const char *cgroup;
-	const struct task *dirtier;   /* NULL unless this is writeback */
-	const struct task *initiator; /* NULL unless a cut left out the layer that it queued at */
+	const struct task *dirtier; /* NULL unless the owner is inferred, as for writeback */
+	const struct task
+		*initiator; /* NULL unless it came through a layer or a worker that hides it */
+	const struct task *other; /* of a wait: who ended it, or ran meanwhile; or NULL */
 	uint64_t inode;
 	const char *path;
 	const char *destination;  /* a rename's new name, or the file that a copy writes */
+	const char *limit;	  /* the setting of a cgroup that held it back */
 	const char *kernel_stack; /* one frame a line, innermost first */
 	const char *user_stack;
 };
@@ -41,8 +46,11 @@ struct event {
 	uint64_t time; /* monotonic nanoseconds */
 	union {
 		uint64_t sector;
-		uint64_t offset;	 /* a call's place in its file; a truncate's new size */
-		uint64_t transaction;	 /* file sync, commit: the journal's number for it, + 1 */
+		uint64_t offset;      /* a call's place in its file; a truncate's new size */
+		uint64_t transaction; /* file sync, commit: the journal's number for it, + 1 */
+		uint64_t runnable;    /* waits: the time without a CPU, after any sleep */
+		uint64_t asleep_for; /* stuck: since it last ran, while `duration` is its call's age
+				      */
 		uint64_t latency_bucket; /* fast calls: the microseconds' binary logarithm */
 	};
 	union { /* differs from one event to the next */
@@ -57,13 +65,13 @@ struct event {
 		uint64_t detail;
 		uint64_t remap_devices; /* A: see remap_from() */
 		uint64_t classic_code;	/* EVENT_OTHER_BLOCK, EVENT_OTHER_NOTE */
-		uint64_t call_kind;	/* Q: the call that its thread is in, or 0; fast calls */
-		uint64_t transferred;	/* a call that moves data */
-		uint64_t allocated;	/* fallocate: its bytes, which may pass 32 bits */
-		uint64_t filesystem;	/* file sync, commit: its device number */
-		uint64_t tracepoint;	/* an index into trace_info.tracepoints */
-		uint64_t lost;		/* loss: how many events; 0 when unknown */
-		uint64_t change;	/* an enum change; its payload tells more, as text */
+		uint64_t call_kind; /* Q, waits: the call that its thread is in, or 0; fast calls */
+		uint64_t transferred; /* a call that moves data */
+		uint64_t allocated;   /* fallocate: its bytes, which may pass 32 bits */
+		uint64_t filesystem;  /* file sync, commit: its device number */
+		uint64_t tracepoint;  /* an index into trace_info.tracepoints */
+		uint64_t lost;	      /* loss: how many events; 0 when unknown */
+		uint64_t change;      /* an enum change; its payload tells more, as text */
 	};
 	const struct task *task;       /* never NULL */
 	const struct origin *origin;   /* or NULL */
@@ -71,6 +79,7 @@ struct event {
 	union {
 		uint32_t bytes;
 		uint32_t commit_phase;
+		uint32_t wait_flags; /* of enum wait_flag */
 	};
 	union {
 		uint32_t id;	   /* the request, or the bio of a bio-based device; 0 for none */
@@ -126,10 +135,16 @@ static inline bool event_is_of_filesystem(const struct event *event)
 	return event_is_call(event) || kind_of(event)->family == FAMILY_FILESYSTEM;
 }
 
+static inline bool event_is_wait(const struct event *event)
+{
+	return kind_of(event)->family == FAMILY_WAIT;
+}
+
 /* What the recorder has looked up by itself. A trace's count of events leaves it out. */
 static inline bool event_is_observation(const struct event *event)
 {
-	return event->kind == EVENT_COUNTERS || event->kind == EVENT_CHANGE;
+	return event->kind == EVENT_COUNTERS || event->kind == EVENT_CHANGE ||
+	       event->kind == EVENT_STUCK;
 }
 
 /* Something that the traced system did, as opposed to the trace's bookkeeping. */
@@ -144,6 +159,14 @@ static inline int64_t call_result(const struct event *call)
 	if (call->error)
 		return (int16_t)call->error;
 	return kind_of(call)->moves_data ? (int64_t)call->transferred : 0;
+}
+
+/* Not a passthrough command's answer, a refusal to wait, or an operation that the device lacks. */
+static inline bool block_error_is_failure(uint16_t error, uint32_t flags)
+{
+	int code = -(int16_t)error;
+
+	return error && code != EAGAIN && code != EOPNOTSUPP && !(flags & FLAG_PASSTHROUGH);
 }
 
 /* The bytes that it asked for. */

@@ -50,6 +50,7 @@ static const struct field device_members[] = {
 	NUMBER("nreq", device_info, queue_requests),
 	NUMBER("rakb", device_info, read_ahead_kb),
 	NUMBER("rota", device_info, rotational),
+	NUMBER("tags", device_info, hardware_depth),
 };
 static const struct field_table device_fields =
 	FIELD_TABLE(device_members, struct device_info, LIMIT_DEVICES);

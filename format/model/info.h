@@ -47,6 +47,7 @@ struct device_info {
 	char *scheduler;
 	char *write_cache;
 	uint64_t block_size, max_request_kb, queue_requests, read_ahead_kb, rotational;
+	uint64_t hardware_depth; /* how many requests it takes at once, on one queue */
 };
 
 /* What tells a device from every other in its trace. */
@@ -74,7 +75,8 @@ enum holding {
 	HOLDS_LOSSES = 1 << 2, /* every loss is an event, so without one nothing is missing */
 	HOLDS_CGROUPS = 1 << 3,
 	HOLDS_PATHS = 1 << 4,
-	HOLDS_ALL_KNOWN = 2 * HOLDS_PATHS - 1,
+	HOLDS_WAITS = 1 << 5,
+	HOLDS_ALL_KNOWN = 2 * HOLDS_WAITS - 1,
 };
 
 /* The operations that were recorded on one type of filesystem. */

@@ -5,6 +5,7 @@
 #define SAMPLE .family = FAMILY_SAMPLE, .is_activity = true
 #define CALL .family = FAMILY_CALL, .place = PLACE_DEVICE, .is_activity = true, .stamp = STAMP_END
 #define FILESYSTEM .family = FAMILY_FILESYSTEM, .place = PLACE_DEVICE, .is_activity = true
+#define WAIT .family = FAMILY_WAIT, HARMLESS
 #define TRANSFER .has_offset = true, .moves_data = true
 #define HARMLESS .redaction = REDACT_KEEP_NUMBERS
 
@@ -43,6 +44,10 @@ const struct kind kind_table[UINT8_MAX + 1] = {
 			     .redaction = REDACT_COUNTERS, .is_unlisted = true },
 	[EVENT_CHANGE] = { "change", .family = FAMILY_BOOKKEEPING, HARMLESS },
 	[EVENT_LOSS] = { "loss", .family = FAMILY_BOOKKEEPING, .stamp = STAMP_START, HARMLESS },
+
+	[EVENT_WAIT] = { "wait", WAIT, .stamp = STAMP_END },
+	[EVENT_SHORT_WAITS] = { "short waits", WAIT },
+	[EVENT_STUCK] = { "stuck", WAIT },
 
 	[EVENT_FILE_READ] = { "read", "R", CALL, HARMLESS, TRANSFER },
 	[EVENT_FILE_WRITE] = { "write", "W", CALL, HARMLESS, TRANSFER },

@@ -16,6 +16,7 @@ enum kind_family {
 	FAMILY_BOOKKEEPING, /* about the recording itself */
 	FAMILY_CALL,	    /* an operation on a file */
 	FAMILY_FILESYSTEM,  /* what else a filesystem does or counts */
+	FAMILY_WAIT,	    /* what a thread waits for */
 };
 
 enum kind_stamp {

@@ -34,6 +34,10 @@ enum event_kind {
 	EVENT_LOSS = 40,
 	EVENT_CHANGE = 41, /* of the recorded system */
 
+	EVENT_WAIT = 42,	/* a thread was off its CPU */
+	EVENT_SHORT_WAITS = 43, /* the sum of those too short to record, in the call that follows */
+	EVENT_STUCK = 44,	/* a thread is still waiting */
+
 	EVENT_FILE_READ = 48,
 	EVENT_FILE_WRITE = 49,
 	EVENT_FILE_OPEN = 50,
@@ -89,6 +93,14 @@ enum event_flag {
 	FLAG_INNER = 1 << 30, /* a sync that the kernel made for another operation */
 };
 
+enum wait_flag {
+	WAIT_FOR_IO = 1 << 0,	       /* the kernel counts it as waiting for I/O */
+	WAIT_OF_KERNEL = 1 << 1,       /* the thread is one of the kernel's */
+	WAIT_OTHER_OF_KERNEL = 1 << 2, /* and so is the other task */
+	WAIT_OTHER_RAN = 1 << 3,       /* the other task ran in its place, and is not who woke it */
+	WAIT_CPU_LIMITED = 1 << 4,     /* its cgroup ran out of CPU time meanwhile */
+};
+
 /* Whose commit it is. */
 enum journal {
 	JOURNAL_JBD2,
@@ -122,3 +134,26 @@ enum loss_cause {
 	LOSS_UNPLACED = 5, /* a slow operation's path could not be traced to a filesystem */
 	LOSS_CAUSE_COUNT,
 };
+
+/* Of a file operation's results, those that speak of the storage and not of the program. */
+static inline int error_is_of_storage(int result)
+{
+	switch (-result) {
+	case 5:	  /* EIO */
+	case 28:  /* ENOSPC */
+	case 30:  /* EROFS */
+	case 61:  /* ENODATA, a medium error */
+	case 67:  /* ENOLINK */
+	case 74:  /* EBADMSG, a bad checksum */
+	case 84:  /* EILSEQ */
+	case 107: /* ENOTCONN */
+	case 110: /* ETIMEDOUT */
+	case 116: /* ESTALE */
+	case 117: /* EUCLEAN, a corrupt filesystem */
+	case 121: /* EREMOTEIO */
+	case 122: /* EDQUOT */
+		return 1;
+	default:
+		return 0;
+	}
+}

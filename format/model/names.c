@@ -6,6 +6,7 @@ const struct origin no_origin = {
 	.cgroup = no_name,
 	.path = no_name,
 	.destination = no_name,
+	.limit = no_name,
 	.kernel_stack = no_name,
 	.user_stack = no_name,
 };
@@ -65,6 +66,8 @@ void names_keep_origin(const struct origin *origin)
 	names_keep_task(origin->initiator);
 	names_keep_text(origin->path);
 	names_keep_text(origin->destination);
+	names_keep_text(origin->limit);
+	names_keep_task(origin->other);
 	names_keep_text(origin->kernel_stack);
 	names_keep_text(origin->user_stack);
 }

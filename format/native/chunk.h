@@ -26,6 +26,8 @@ enum column_id {
 	COLUMN_ORIGIN_USER_STACK,
 	COLUMN_ORIGIN_INITIATOR,
 	COLUMN_ORIGIN_DESTINATION,
+	COLUMN_ORIGIN_OTHER,
+	COLUMN_ORIGIN_LIMIT,
 
 	COLUMN_SHAPE_KIND,
 	COLUMN_SHAPE_FLAGS,
@@ -55,9 +57,9 @@ static inline uint32_t column_tag(enum column_id column)
 {
 	static const char tags[COLUMN_EVENT_TIME][5] = {
 		"Xlen", "Xtxt", "Ktid", "Kpid", "Kcom", "Kcgi", "Kcgp", "Ocgi", "Ocgp",
-		"Odty", "Oino", "Opth", "Okst", "Oust", "oini", "odst", "Sknd", "Sflg",
-		"Sdev", "Slen", "Serr", "Sdet", "Stsk", "Sorg", "Spay", "Slan", "Sgrp",
-		"Smod", "Eshp", "Esec", "Estp", "Eids", "Eval", "Eseq",
+		"Odty", "Oino", "Opth", "Okst", "Oust", "oini", "odst", "ooth", "olim",
+		"Sknd", "Sflg", "Sdev", "Slen", "Serr", "Sdet", "Stsk", "Sorg", "Spay",
+		"Slan", "Sgrp", "Smod", "Eshp", "Esec", "Estp", "Eids", "Eval", "Eseq",
 	};
 
 	if (column >= COLUMN_EVENT_TIME)

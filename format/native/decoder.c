@@ -232,6 +232,8 @@ static void read_origins(struct decoder *decoder)
 			.cgroup = name_cell(decoder, COLUMN_ORIGIN_CGROUP, row),
 			.dirtier = optional_task_cell(decoder, COLUMN_ORIGIN_DIRTIER, row),
 			.initiator = optional_task_cell(decoder, COLUMN_ORIGIN_INITIATOR, row),
+			.other = optional_task_cell(decoder, COLUMN_ORIGIN_OTHER, row),
+			.limit = name_cell(decoder, COLUMN_ORIGIN_LIMIT, row),
 			.inode = cell(decoder, COLUMN_ORIGIN_INODE, row),
 			.path = name_cell(decoder, COLUMN_ORIGIN_PATH, row),
 			.destination = name_cell(decoder, COLUMN_ORIGIN_DESTINATION, row),

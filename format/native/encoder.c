@@ -47,8 +47,8 @@ struct encoder {
 static void start_chunk(struct encoder *encoder)
 {
 	/* These columns are written only where needed, so their gaps must read as zeroes. */
-	vec_free(&encoder->columns[COLUMN_ORIGIN_INITIATOR]);
-	vec_free(&encoder->columns[COLUMN_ORIGIN_DESTINATION]);
+	for (int i = COLUMN_ORIGIN_INITIATOR; i <= COLUMN_ORIGIN_LIMIT; i++)
+		vec_free(&encoder->columns[i]);
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		encoder->columns[i].count = 0;
 	dict_free(&encoder->texts);
@@ -99,6 +99,13 @@ void encoder_keep_names(const struct encoder *encoder)
 static inline void put(struct encoder *encoder, enum column_id column, uint64_t value)
 {
 	*vec_add(&encoder->columns[column]) = value;
+}
+
+static void put_optional(struct encoder *encoder, enum column_id column, size_t row,
+			 uint32_t reference)
+{
+	if (reference)
+		*vec_slot(&encoder->columns[column], row) = reference;
 }
 
 /* A reference to a table is its row + 1, or 0 for none. */
@@ -152,13 +159,15 @@ static uint32_t refer_to_origin(struct encoder *encoder, const struct origin *or
 		put_text(encoder, COLUMN_ORIGIN_PATH, origin->path);
 		put_text(encoder, COLUMN_ORIGIN_KERNEL_STACK, origin->kernel_stack);
 		put_text(encoder, COLUMN_ORIGIN_USER_STACK, origin->user_stack);
-		if (origin->initiator)
-			*vec_slot(&encoder->columns[COLUMN_ORIGIN_INITIATOR], row) =
-				refer_to_task(encoder, origin->initiator);
-		if (*origin->destination)
-			*vec_slot(&encoder->columns[COLUMN_ORIGIN_DESTINATION], row) =
-				refer_to_bytes(encoder, origin->destination,
-					       strlen(origin->destination));
+		put_optional(encoder, COLUMN_ORIGIN_INITIATOR, row,
+			     refer_to_task(encoder, origin->initiator));
+		put_optional(
+			encoder, COLUMN_ORIGIN_DESTINATION, row,
+			refer_to_bytes(encoder, origin->destination, strlen(origin->destination)));
+		put_optional(encoder, COLUMN_ORIGIN_OTHER, row,
+			     refer_to_task(encoder, origin->other));
+		put_optional(encoder, COLUMN_ORIGIN_LIMIT, row,
+			     refer_to_bytes(encoder, origin->limit, strlen(origin->limit)));
 	}
 	return row + 1;
 }

@@ -26,6 +26,8 @@ static const struct group tracepoint_groups[] = {
 	{ "uring_", "io_uring's requests", EVENT_FILE_READ, NULL },
 	{ "writeback_dirty", "who dirtied files", EVENT_THROTTLE, NULL },
 	{ "balance_dirty_pages", "dirty-page throttling", EVENT_THROTTLE, NULL },
+	{ "wait_", "waits", EVENT_WAIT, NULL },
+	{ "stuck_", "stuck threads", EVENT_STUCK, NULL },
 };
 
 /* The prefix follows that of the method. A method is of use only if it has the first group. */
@@ -86,6 +88,24 @@ static bool can_follow_uring(const struct kernel *kernel)
 	       kernel_has_structure(kernel->btf, "io_cmd_data");
 }
 
+static bool is_wanted(const struct probes *probes, const struct group *group)
+{
+	return probes->settings.wait_threshold || kind_numbered(group->kind)->family != FAMILY_WAIT;
+}
+
+static void attach_group(const struct attempt *attempt, const struct group *group, int result)
+{
+	struct probes *probes = attempt->probes;
+
+	if (!result)
+		result = group_attach(probes, probes->tracepoints->obj, group->prefix, group->kind);
+	note_missing(attempt, group, result);
+	if (!result && group->kind == EVENT_WAIT)
+		probes->has_waits = true;
+	if (!result && group->kind == EVENT_STUCK)
+		probes->stuck_threads = probes->attached.at[probes->attached.count - 1].link;
+}
+
 static void attach_tracepoints(const struct attempt *attempt)
 {
 	struct probes *probes = attempt->probes;
@@ -99,18 +119,17 @@ static void attach_tracepoints(const struct attempt *attempt)
 	bpf_program__set_autoload(object->progs.balance_dirty_pages_12, arguments == 12);
 	if (!can_follow_uring(attempt->kernel))
 		group_leave_out(object->obj, "uring_");
-	for (size_t i = 0; i < ARRAY_SIZE(tracepoint_groups); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(tracepoint_groups); i++) {
+		if (!is_wanted(probes, &tracepoint_groups[i]))
+			group_leave_out(object->obj, tracepoint_groups[i].prefix);
 		is_found[i] = group_find_targets(object->obj, tracepoint_groups[i].prefix);
+	}
 
 	int loaded = tracepoints_bpf__load(object);
-	for (size_t i = 0; i < ARRAY_SIZE(tracepoint_groups); i++) {
-		const struct group *group = &tracepoint_groups[i];
-		int result = is_found[i] ? loaded : -ENOENT;
-
-		if (!result)
-			result = group_attach(probes, object->obj, group->prefix, group->kind);
-		note_missing(attempt, group, result);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(tracepoint_groups); i++)
+		if (is_wanted(probes, &tracepoint_groups[i]))
+			attach_group(attempt, &tracepoint_groups[i],
+				     is_found[i] ? loaded : -ENOENT);
 }
 
 static void choose_programs(struct attempt *attempt, const struct method *method)

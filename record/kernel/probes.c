@@ -13,6 +13,10 @@
 
 #define TIMED_IOS 65536
 
+/* A wait costs a stack, so even --file-min 0 leaves the shortest out. */
+#define SHORTEST_WAIT (100 * NS_PER_US)
+#define STUCK_AFTER (500 * NS_PER_MS)
+
 /* Each program is named after its tracepoint. */
 static const struct block_probe {
 	const char *name;
@@ -119,6 +123,12 @@ static int load(struct probes *probes, const struct options *options, const stru
 	probes->settings = (struct settings){
 		.ring_size = rings->size,
 		.call_threshold = options->file_threshold,
+		.wait_threshold =
+			options->no_files || options->no_waits
+				? 0
+				: MIN(MAX(options->file_threshold, SHORTEST_WAIT), NS_PER_MS),
+		.stuck_threshold =
+			options->trigger ? MIN(options->trigger, STUCK_AFTER) : STUCK_AFTER,
 		.action_mask = options->action_mask,
 		.times_every_io = options->trigger != 0,
 		.recorder_namespace_device =
@@ -249,4 +259,15 @@ uint64_t probes_new_skips(struct attached_program *program)
 	uint64_t skips = info.recursion_misses - program->skips_seen;
 	program->skips_seen = info.recursion_misses;
 	return skips;
+}
+
+void probes_look_for_stuck(const struct probes *probes)
+{
+	scoped_fd int walk =
+		probes->stuck_threads ? bpf_iter_create(bpf_link__fd(probes->stuck_threads)) : -1;
+	char nothing;
+
+	/* The program writes to the rings. The kernel pauses after a million threads. */
+	while (walk >= 0 && read(walk, &nothing, 1) < 0 && errno == EAGAIN)
+		;
 }

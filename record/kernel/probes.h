@@ -22,6 +22,8 @@ struct probes {
 	struct block_bpf *block;
 	struct tracepoints_bpf *tracepoints;
 	struct calls_bpf *calls;
+	struct bpf_link *stuck_threads; /* one of `attached`, or NULL */
+	bool has_waits;
 	int fast_calls_fd; /* 0 when no calls are counted */
 	struct settings settings;
 	struct rings rings; /* none, without block events */
@@ -39,6 +41,9 @@ void probes_free(struct probes *probes);
 
 /* One switch for all programs, so that every kind of event starts and stops at the same moment. */
 void probes_switch(struct probes *probes, bool on);
+
+/* Makes a record of each thread that has waited for long. */
+void probes_look_for_stuck(const struct probes *probes);
 
 /* How often the kernel has skipped the program since the last call. */
 uint64_t probes_new_skips(struct attached_program *program);

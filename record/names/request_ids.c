@@ -74,6 +74,21 @@ uint64_t ids_unfinished_since(const struct ids *ids)
 	return MIN(young, old);
 }
 
+void ids_count_unfinished(const struct ids *ids, uint64_t from, uint64_t to,
+			  unfinished_vec *by_device)
+{
+	for (size_t i = 0; i < size_of(&ids->young); i++) {
+		const struct id_entry *entry = &ids->young.slots[i];
+
+		if (entry->start_time <= MAX(entry->end_time, from) || entry->start_time > to)
+			continue;
+
+		struct unfinished *unfinished = vec_slot(by_device, entry->device);
+		if (!unfinished->count++ || entry->start_time < unfinished->earliest)
+			unfinished->earliest = entry->start_time;
+	}
+}
+
 void ids_free(struct ids *ids)
 {
 	free(ids->young.slots);

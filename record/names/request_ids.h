@@ -1,12 +1,13 @@
 /* Small ids for kernel pointers, which must not reach a trace. */
 #pragma once
 
-#include "common/base.h"
+#include "common/vec.h"
 
 struct id_entry {
 	uint64_t pointer;
 	uint64_t start_time, end_time; /* the latest of each; the caller sets them */
 	uint32_t id;
+	uint16_t device; /* the caller sets it too */
 };
 
 /*
@@ -26,4 +27,15 @@ struct ids {
 struct id_entry *ids_find(struct ids *ids, uint64_t pointer);
 /* The earliest start that no end follows, or UINT64_MAX. */
 uint64_t ids_unfinished_since(const struct ids *ids);
+/* Those that began within a span and have not ended. */
+struct unfinished {
+	uint64_t count, earliest;
+};
+
+typedef VEC(struct unfinished) unfinished_vec;
+
+/* Adds to a vector by device. It looks only at the latest generation. */
+void ids_count_unfinished(const struct ids *ids, uint64_t from, uint64_t to,
+			  unfinished_vec *by_device);
+
 void ids_free(struct ids *ids);

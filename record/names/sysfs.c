@@ -91,6 +91,10 @@ static void describe_queue(struct device_info *device, const char *disk)
 	device->queue_requests = system_read_number(disk, "queue/nr_requests");
 	device->read_ahead_kb = system_read_number(disk, "queue/read_ahead_kb");
 	device->rotational = system_read_number(disk, "queue/rotational");
+	/* A SCSI disk may take fewer than its controller does. */
+	device->hardware_depth = system_read_number(disk, "device/queue_depth");
+	if (!device->hardware_depth)
+		device->hardware_depth = system_read_number(disk, "mq/0/nr_tags");
 }
 
 static char *folder_of_disk(const char *folder)

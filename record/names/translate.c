@@ -3,6 +3,8 @@
 #include <time.h>
 
 #include "bpf/categories.h"
+#include "format/model/contents.h"
+#include "record/coverage.h"
 
 #define CROWDED_MEMORY (16 * MIB)
 
@@ -15,6 +17,8 @@ int translator_init(struct translator *translator, const struct options *options
 	*translator = (struct translator){ .info = info,
 					   .kernel = kernel,
 					   .call_threshold = options->file_threshold,
+					   .trigger = options->trigger,
+					   .last_device = NO_DEVICE,
 					   .jiffy = jiffy.tv_nsec };
 	roster_init(&translator->roster, info);
 	tasks_init(&translator->tasks, &translator->names);
@@ -22,6 +26,9 @@ int translator_init(struct translator *translator, const struct options *options
 	lookup_init(&translator->lookup, &translator->paths, info, !options_name_devices(options));
 	if (info->stacks)
 		TRY(stack_namer_init(&translator->stacks, &translator->names, err));
+	else if (trace_holds(info, HOLDS_WAITS) &&
+		 stack_namer_init(&translator->stacks, &translator->names, err) < 0)
+		coverage_note_gap(info, GAP_OTHER, "the stacks of waits", err->text);
 	if (info->stacks == STACKS_USER)
 		stack_namer_learn_libraries(&translator->stacks);
 	return 0;
@@ -34,6 +41,7 @@ void translator_free(struct translator *translator)
 	roster_free(&translator->roster);
 	tasks_free(&translator->tasks);
 	lookup_free(&translator->lookup);
+	limits_forget(&translator->limits);
 	dict_free(&translator->fast_calls.tallies);
 	paths_free(&translator->paths);
 	stack_namer_free(&translator->stacks);
@@ -50,6 +58,7 @@ void translator_forget(struct translator *translator)
 {
 	tasks_forget(&translator->tasks);
 	paths_forget(&translator->paths);
+	limits_forget(&translator->limits);
 	stack_namer_forget(&translator->stacks);
 	names_free(&translator->names);
 }
@@ -62,6 +71,7 @@ static void identify(struct translator *translator, const struct block_record *r
 	event->id = entry->id;
 	if (event->kind != EVENT_COMPLETE) {
 		entry->start_time = MAX(entry->start_time, event->time);
+		entry->device = event->device;
 		return;
 	}
 
@@ -90,6 +100,9 @@ static void translate_block(struct translator *translator, const struct block_re
 		       translator->kernel->op_flags[record->opf & OPF_OP_MASK];
 	event->error = translator->kernel->status_errors[(uint8_t)record->status];
 	event->task = thread->task;
+	if (unlikely(event->error) && event->kind == EVENT_COMPLETE &&
+	    block_error_is_failure(event->error, event->flags))
+		translator->error = event->error;
 
 	switch (event->kind) {
 	case EVENT_GET_REQUEST:
@@ -134,6 +147,11 @@ static const struct origin *translate_origin(struct translator *translator, size
 	}
 	if (record->dirtier.tid)
 		origin.dirtier = tasks_look_up(&translator->tasks, &record->dirtier)->task;
+	if (record->initiator.tid)
+		origin.initiator = tasks_look_up(&translator->tasks, &record->initiator)->task;
+	if (record->was_limited)
+		origin.limit = limits_find(&translator->limits, &translator->tasks,
+					   record->cgroup_id, LIMIT_IO, record->block.header.time);
 	if (kernel_frames)
 		origin.kernel_stack =
 			name_kernel_stack(&translator->stacks, record->stacks, kernel_frames);
@@ -160,14 +178,38 @@ static void translate_span(struct translator *translator, size_t cpu,
 	event->flags = record->flags;
 	event->error = record->error;
 	event->id = record->id;
-	if (event->kind == EVENT_FILE_SYNC)
+	if (event_is_call(event))
 		translator->slowest = MAX(translator->slowest, event->duration);
+	if (error_is_of_storage(record->error))
+		translator->error = event->error;
 	if (record->file.inode || record->file.key) {
 		struct origin origin = origin_of_file(translator, cpu, &record->file);
 
 		origin.destination = paths_find(&translator->paths, cpu, record->destination);
 		event->origin = names_origin(&translator->names, &origin);
 	}
+}
+
+static void translate_wait(struct translator *translator, const struct wait_record *record,
+			   struct event *event)
+{
+	struct origin origin = event->origin ? *event->origin : no_origin;
+	size_t frames = 0;
+
+	while (frames < WAIT_FRAMES && record->stack[frames])
+		frames++;
+	if (frames && translator->stacks.kernel.sorted.count)
+		origin.kernel_stack = name_kernel_stack(&translator->stacks, record->stack, frames);
+	if (record->other.tid)
+		origin.other = tasks_look_up(&translator->tasks, &record->other)->task;
+	if (event->wait_flags & WAIT_CPU_LIMITED)
+		origin.limit = limits_find(&translator->limits, &translator->tasks,
+					   event->task->cgroup_id, LIMIT_CPU, event->time);
+	event->origin = names_origin(&translator->names, &origin);
+	if (event->kind == EVENT_STUCK && event->duration >= translator->trigger &&
+	    event->device != NO_DEVICE)
+		translator->stuck_since = MAX(translator->stuck_since,
+					      MAX(sub_saturating(event->time, event->duration), 1));
 }
 
 static const char *name_of(struct translator *translator, struct found_file file)
@@ -194,7 +236,8 @@ static int translate_named_call(struct translator *translator, size_t cpu,
 		text_of(record->texts + record->name.size, record->new_name.size);
 	struct found_file file = lookup_file(
 		&translator->lookup, (struct lookup_query){ record, &record->name, name, cpu });
-	bool is_fast = record->span.duration < translator->call_threshold;
+	bool is_fast = record->span.duration < translator->call_threshold &&
+		       !error_is_of_storage(record->span.error);
 
 	if (!file.is_placed && !is_fast && !record->span.error)
 		translator->unplaced_calls++;
@@ -237,8 +280,10 @@ int translate(struct translator *translator, size_t cpu, const struct record_hea
 					    (const struct named_call_record *)record, event, err);
 	if (unlikely(record->device != translator->last_device_number ||
 		     record->incarnation != translator->last_incarnation)) {
-		int device =
-			roster_find(&translator->roster, record->device, record->incarnation, err);
+		/* Only a wait can be without a device. */
+		int device = record->device ? roster_find(&translator->roster, record->device,
+							  record->incarnation, err)
+					    : NO_DEVICE;
 
 		TRY(device);
 		translator->last_device = device;
@@ -252,6 +297,8 @@ int translate(struct translator *translator, size_t cpu, const struct record_hea
 	};
 	if (unlikely(!event_is_block(event))) {
 		translate_span(translator, cpu, (const struct span_record *)record, event);
+		if (record->size == sizeof(struct wait_record))
+			translate_wait(translator, (const struct wait_record *)record, event);
 		return 1;
 	}
 	translate_block(translator, (const struct block_record *)record, event);

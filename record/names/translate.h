@@ -4,6 +4,7 @@
 #include "format/model/info.h"
 #include "record/kernel/fast_calls.h"
 #include "record/kernel/features.h"
+#include "record/names/cgroup_limits.h"
 #include "record/names/lookup.h"
 #include "record/names/paths.h"
 #include "record/names/request_ids.h"
@@ -21,12 +22,16 @@ struct translator {
 	struct paths paths;
 	struct lookup lookup;
 	struct fast_calls fast_calls;
-	uint64_t call_threshold;
+	uint64_t call_threshold, trigger;
+	struct limits limits;
 	uint64_t unplaced_calls; /* since the caller last cleared it */
 	struct stack_namer stacks;
 	struct ids ids;
 	uint64_t jiffy;
-	uint64_t slowest; /* I/O or fsync, since the caller last cleared it */
+	/* For the triggers, since the caller last cleared them. */
+	uint64_t slowest;     /* I/O or operation that has ended */
+	uint64_t stuck_since; /* of the thread that began last, of those stuck for `trigger` */
+	uint16_t error;	      /* of one that failed */
 	uint32_t last_device_number;
 	uint8_t last_incarnation;
 	uint16_t last_device;

@@ -228,13 +228,13 @@ void flight_request(struct flight *flight)
 	flight->due = 0;
 }
 
-void flight_trigger(struct flight *flight, uint64_t now, uint64_t latency)
+void flight_trigger(struct flight *flight, uint64_t now, const char *reason)
 {
 	if (flight->last_trigger && now - flight->last_trigger < BETWEEN_TRIGGERS) {
 		flight->ignored_triggers += flight->due == UINT64_MAX;
 		return;
 	}
-	program_say("triggered: an I/O or an fsync took %s", text_duration(latency).text);
+	program_say("triggered: %s", reason);
 	flight->last_trigger = now;
 	flight->written_at_trigger = flight->written;
 	flight->due = MIN(flight->due, now + AFTER_TRIGGER);

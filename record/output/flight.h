@@ -13,7 +13,7 @@ struct writer_output flight_for_writer(struct flight *flight);
 
 /* These ask for a save, which may be put off or, after a trigger, dropped. */
 void flight_request(struct flight *flight);
-void flight_trigger(struct flight *flight, uint64_t now, uint64_t latency);
+void flight_trigger(struct flight *flight, uint64_t now, const char *reason);
 
 /* Whether to end the segment and call flight_save() now. Fails if the last save has. */
 int flight_is_due(struct flight *flight, uint64_t now, struct error *err);

@@ -1,0 +1,48 @@
+/* Why a thread slept, from its kernel stack. A later release can so explain an old trace better. */
+#pragma once
+
+#include "common/text.h"
+#include "format/model/event.h"
+
+enum wait_reason {
+	REASON_OTHER, /* a function that the table lacks */
+	REASON_IO,
+	REASON_QUEUE,
+	REASON_JOURNAL,
+	REASON_HANDLES, /* a commit waits for those who are changing its transaction */
+	REASON_LOCK,
+	REASON_FREEZE,
+	REASON_MEMORY,
+	REASON_DIRTY_LIMIT,
+	REASON_IO_LIMIT,
+	REASON_SERVER,
+	REASON_CPU_WAIT, /* these two are for the time after the sleep */
+	REASON_CPU_LIMIT,
+	REASON_COUNT,
+};
+
+/* For a wait or a stuck thread. */
+enum wait_reason wait_reason_of(const struct event *wait);
+
+/* A word, for JSON. */
+const char *wait_reason_name(enum wait_reason reason);
+
+/* What follows "waiting", such as "for a lock". */
+const char *wait_reason_phrase(enum wait_reason reason);
+
+/* The innermost function that says more than "it slept"; "" for no stack. */
+struct short_text wait_place(const char *stack);
+
+/* The thread that ended it, if that tells who held it up. An I/O ends in an interrupt, so NULL. */
+const struct task *wait_waker(const struct event *wait, enum wait_reason reason);
+
+static inline const char *wait_stack(const struct event *wait)
+{
+	return wait->origin ? wait->origin->kernel_stack : "";
+}
+
+/* When it could have run again. */
+static inline uint64_t wait_woken(const struct event *wait)
+{
+	return wait->time - MIN(wait->runnable, wait->time - event_start(wait));
+}
