@@ -1,5 +1,6 @@
 #include "analyze/flames.h"
 
+#include "common/values.h"
 #include "common/vec.h"
 
 static void append_frame(byte_vec *line, const char *frame, size_t size)
@@ -35,4 +36,13 @@ char *flames_fold(const char *comm, const char *kernel_stack, const char *user_s
 	append_stack(&line, kernel_stack);
 	*vec_add(&line) = '\0';
 	return (char *)line.at;
+}
+
+void flames_say_frames(struct view *view, const char *stack, size_t limit)
+{
+	scoped(strings_free) string_vec frames = { 0 };
+
+	parse_list(stack, "\n", &frames);
+	for (size_t i = 0; i < MIN(frames.count, limit); i++)
+		view_say(view, "    %s", frames.at[i]);
 }

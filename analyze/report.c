@@ -41,6 +41,28 @@ int report_open(struct analysis *analysis, const string_vec *files, struct error
 	return 0;
 }
 
+static void show_troubles(struct analysis *analysis, bool on_stderr)
+{
+	struct view *view = &analysis->view;
+	trouble_vec troubles = { 0 };
+
+	scan_list_troubles(&analysis->scan, &troubles);
+	view_list(view, "troubles");
+	vec_for_each(trouble, &troubles) {
+		scoped_free char *text = scan_describe_trouble(&analysis->scan, trouble);
+
+		view_string(view, NULL, text);
+		if (analysis->tells_troubles)
+			continue;
+		if (on_stderr || view_is_one_table(view))
+			program_warn(text);
+		else
+			view_say(view, "%s", text);
+	}
+	view_close(view);
+	vec_free(&troubles);
+}
+
 static void show_trust_fields(struct analysis *analysis)
 {
 	struct view *view = &analysis->view;
@@ -58,6 +80,7 @@ void report_trust(struct analysis *analysis)
 	scoped(strings_free) string_vec doubts = { 0 };
 
 	show_trust_fields(analysis);
+	show_troubles(analysis, false);
 	if (!reader_is_complete(analysis->scan.reader))
 		view_say(&analysis->view,
 			 "Part of this trace is missing. I/O that the missing events could have "
@@ -72,6 +95,7 @@ void report_trust(struct analysis *analysis)
 void report_end(struct analysis *analysis)
 {
 	show_trust_fields(analysis);
+	show_troubles(analysis, true);
 	view_end(&analysis->view);
 }
 

@@ -17,6 +17,7 @@ struct analysis {
 	string_vec traces;
 	uint64_t lost_earlier; /* in the traces before this one */
 	bool damaged_earlier, incomplete_earlier;
+	bool tells_troubles; /* the report does so in its own way */
 	bool is_live;
 	struct live live;
 	/* Before each wait for a pipe. May be NULL. */
@@ -49,15 +50,15 @@ struct report {
 };
 
 extern const struct report summary_report, info_report, btt_report, top_report, stacks_report,
-	slower_report, snoop_report, hist_report, ios_report, why_report, diff_report, tasks_report,
-	html_report;
+	slower_report, snoop_report, hist_report, ios_report, why_report, waits_report, diff_report,
+	tasks_report, html_report;
 
 /* Makes these files the trace in hand, in place of any other. */
 int report_open(struct analysis *analysis, const string_vec *files, struct error *err);
 
 /*
- * The fields `lost`, `complete` and `agrees_with_kernel`, which every report has, and in text a
- * line for each doubt.
+ * The fields `lost`, `complete`, `agrees_with_kernel` and `troubles`, which every report has, and
+ * in text a line for each trouble and each doubt.
  */
 void report_trust(struct analysis *analysis);
 

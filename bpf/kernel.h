@@ -204,6 +204,11 @@ struct inode {
 	struct hlist_head i_dentry;
 };
 
+struct bdev_inode {
+	struct block_device bdev;
+	struct inode vfs_inode;
+};
+
 struct qstr {
 	__u64 hash_len;
 	const unsigned char *name;
@@ -253,6 +258,7 @@ struct fs_struct {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	struct address_space *f_mapping;
 	unsigned int f_flags;
 	__s64 f_pos;
 };

@@ -192,7 +192,7 @@ static __always_inline void record_wait(struct task_struct *task, struct thread 
 		return;
 	record->span.header.device = device;
 	record->span.duration = record->span.header.time - wait->left;
-	record->span.position = runnable;
+	record->span.position = wait->woken ? record->span.header.time - wait->woken : 0;
 	record->other = wait->waker;
 	if (2 * runnable > record->span.duration) {
 		stamp_task(&record->other, previous);
@@ -269,6 +269,12 @@ static __always_inline struct call recover_call(struct task_struct *task)
 	if (call.device) {
 		call.file = (__u64)file;
 		call.inode = (__u64)BPF_CORE_READ(file, f_inode);
+	} else if (file &&
+		   (BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE_MASK) == FILE_TYPE_BLOCK) {
+		struct bdev_inode *node = CONTAINER((__u64)BPF_CORE_READ(file, f_mapping, host),
+						    struct bdev_inode, vfs_inode);
+
+		call.device = target_of_device(&node->bdev, false);
 	}
 	return call;
 }

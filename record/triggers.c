@@ -8,6 +8,18 @@
 /* Each reading of the kernel's counters is at most this old. */
 #define COUNTERS_AGE NS_PER_S
 
+/* dm may count a bio only once it passes it on. A volume below another may not report its ends. */
+static bool is_top_volume(const struct trace_info *info, size_t index)
+{
+	const struct device_info *device = &info->devices.at[index];
+
+	vec_for_each(upper, &info->devices)
+		vec_for_each(lower, &upper->lower)
+			if (*lower == device->number)
+				return false;
+	return device->label;
+}
+
 /*
  * When the oldest I/O that has waited too long began, or 0. The kernel's count vetoes those whose
  * end we merely missed.
@@ -29,7 +41,9 @@ static uint64_t find_waiting_io(const struct triggers *triggers, struct recordin
 		if (in_flight && device->last_progress > triggers->seen_until &&
 		    device->last_progress + COUNTERS_AGE <= limit)
 			earliest = device->last_progress;
-		if (unfinished->count && unfinished->count <= in_flight)
+		if (unfinished->count && (unfinished->count <= in_flight ||
+					  (is_top_volume(&recording->info, i) &&
+					   unfinished->earliest > triggers->last_loss)))
 			earliest = unfinished->earliest;
 	}
 	vec_free(&by_device);
@@ -67,6 +81,12 @@ static char *find_reason(struct triggers *triggers, struct recording *recording,
 void triggers_check(struct triggers *triggers, struct recording *recording, uint64_t now)
 {
 	struct translator *translator = &recording->translator;
+	uint64_t lost = drain_totals(recording->drain).lost;
+
+	if (lost != triggers->lost)
+		triggers->last_loss = now;
+	triggers->lost = lost;
+
 	scoped_free char *reason = find_reason(triggers, recording, now);
 
 	if (reason)

@@ -7,8 +7,9 @@ struct recording;
 
 /* Start from zeroes. */
 struct triggers {
-	uint64_t next_look;  /* at the I/O in flight, which takes a while */
-	uint64_t seen_until; /* what began earlier and still waits has had its save */
+	uint64_t next_look;	  /* at the I/O in flight, which takes a while */
+	uint64_t lost, last_loss; /* how many events, and when the latest was */
+	uint64_t seen_until;	  /* what began earlier and still waits has had its save */
 };
 
 /* After each drain. */

@@ -226,6 +226,12 @@ static inline const char *owner_path(struct owner owner)
 	return owner.origin ? owner.origin->path : "";
 }
 
+/* The setting of a cgroup that held the I/O back before it was queued, or "". */
+static inline const char *owner_limit(struct owner owner)
+{
+	return owner.origin ? owner.origin->limit : "";
+}
+
 /* Whether the owner is who last dirtied the file, and not who was seen to queue the I/O. */
 static inline bool owner_is_inferred(struct owner owner)
 {

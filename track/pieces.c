@@ -116,6 +116,10 @@ static inline void bio_report(struct tracker *tracker, struct device *device, st
 	}
 	io->outcome = outcome;
 	report_in_flight(tracker, io, false);
+	if (unlikely(io->error || io->complete == NO_TIME) && is_real &&
+	    (io->complete == NO_TIME || is_in_window(tracker, io->complete)))
+		troubles_add_io(&tracker->troubles, io, device->worst_latency,
+				tracker->options.losses_are_known);
 	if (likely(io->is_selected && is_real) && tracker->sink.io)
 		tracker->sink.io(tracker->sink.context, io);
 

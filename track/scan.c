@@ -199,7 +199,7 @@ static void create_tracker(struct scan *scan)
 	};
 
 	if (sink.io || sink.request || sink.transfer || sink.io_in_flight ||
-	    sink.request_in_flight || sink.step || filter_picks_ios(filter))
+	    sink.request_in_flight || sink.step || filter_picks_ios(filter) || scan->needs_troubles)
 		scan->tracker = tracker_create(info, &options, &sink);
 }
 
@@ -239,7 +239,8 @@ static bool is_of_io(const struct scan_sink *sink, const struct event *event)
 {
 	if (event_is_block(event))
 		return !kind_of(event)->is_plugging;
-	return sink->event && (event_is_call(event) || event->kind == EVENT_FAST_CALLS);
+	return sink->event &&
+	       (event_is_call(event) || event_is_wait(event) || event->kind == EVENT_FAST_CALLS);
 }
 
 static inline void feed(struct scan *scan, const struct event *event)
@@ -355,8 +356,14 @@ int scan_pull(struct scan *scan, struct error *err)
 
 int scan_finish(struct scan *scan, struct error *err)
 {
+	const struct trace_totals *totals = reader_totals(scan->reader);
+	/* Otherwise, what has no end need not hang. */
+	bool has_seen_ends = !scan->stop && reader_is_complete(scan->reader) &&
+			     !reader_info(scan->reader)->action_mask;
+
 	if (scan->tracker)
-		tracker_finish(scan->tracker);
+		tracker_finish(scan->tracker,
+			       has_seen_ends ? MAX(totals->stop_time, totals->last_time) : 0);
 	TRY(scan_failure(scan, err));
 	return check_devices(scan, err);
 }

@@ -13,6 +13,9 @@
 #include "track/filter.h"
 #include "track/sinks.h"
 
+/* A hundred disks can hang at once. */
+#define TROUBLES_TOLD 8
+
 struct io_start {
 	uint64_t device, time;
 };
@@ -36,6 +39,7 @@ struct scan {
 	bool keeps_paths; /* of a wanted multipath head, which a cut cannot time without them */
 	bool follows_to_the_end; /* of an I/O that outlasts --until by over a minute, except in a
 					    pipe */
+	bool needs_troubles;	 /* even if no sink looks at I/O */
 	bool stop;		 /* a sink may set it to end the pass early */
 
 	/* Called before the first event that is not earlier than `time`, which it should set anew.
@@ -109,6 +113,12 @@ bool scan_picks_within_devices(struct scan *scan);
 
 /* After a pass: a sentence for each reason to doubt its figures, such as lost events. */
 void scan_list_doubts(struct scan *scan, string_vec *doubts);
+
+/* After a pass: what hung or failed on the wanted devices, or on those that they are stacked on. */
+void scan_list_troubles(struct scan *scan, trouble_vec *troubles);
+
+/* To free: a sentence. */
+char *scan_describe_trouble(const struct scan *scan, const struct trouble *trouble);
 
 /* Whether the wanted devices moved the bytes that the kernel counted. Unknown without counters. */
 struct cell scan_agrees_with_kernel(struct scan *scan);

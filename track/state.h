@@ -125,6 +125,7 @@ struct tracker {
 	size_t in_flight, selected_in_flight;
 	uint64_t serial;
 	uint64_t start, now;
+	struct troubles troubles;
 
 	/* What began before these moments was in flight during a loss. 0 when there was none. */
 	uint64_t any_loss_until;
@@ -166,16 +167,22 @@ static inline struct owner owner_of_event(const struct event *event)
 			       origin };
 }
 
+static inline bool is_in_window(const struct tracker *tracker, uint64_t time)
+{
+	return !tracker->options.window || window_has(tracker->options.window, time);
+}
+
 static inline void count_in_window(const struct tracker *tracker, uint64_t *count)
 {
-	if (!tracker->options.window || window_has(tracker->options.window, tracker->now))
+	if (is_in_window(tracker, tracker->now))
 		++*count;
 }
 
 /* Whether selected or not. */
-static inline void count_moved(const struct tracker *tracker, struct device *device,
-			       enum io_class class, uint32_t flags, uint32_t bytes)
+static inline void count_moved(struct tracker *tracker, struct device *device, enum io_class class,
+			       uint32_t flags, uint32_t bytes)
 {
+	troubles_note_progress(&tracker->troubles, device->index, class, tracker->now);
 	if (!tracker->options.window || likely(window_has(tracker->options.window, tracker->now)))
 		audit_add_bytes(&device->audit, tracker->now, class, flags, bytes);
 }

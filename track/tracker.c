@@ -94,8 +94,14 @@ static void make_room(struct tracker *tracker)
 	}
 }
 
-void tracker_finish(struct tracker *tracker)
+const struct troubles *tracker_troubles(const struct tracker *tracker)
 {
+	return &tracker->troubles;
+}
+
+void tracker_finish(struct tracker *tracker, uint64_t end)
+{
+	tracker->troubles.end = end;
 	vec_for_each(device, &tracker->devices)
 		while (*device && give_up_oldest(tracker, *device, true))
 			;
@@ -113,7 +119,8 @@ void tracker_destroy(struct tracker *tracker)
 	if (!tracker)
 		return;
 	tracker->sink = (struct tracker_sink){ 0 };
-	tracker_finish(tracker);
+	tracker_finish(tracker, 0);
+	troubles_free(&tracker->troubles);
 	vec_for_each(device, &tracker->devices) {
 		if (!*device)
 			continue;
@@ -217,6 +224,8 @@ static void track_counters(struct tracker *tracker, const struct event *event)
 
 	struct device *device = device_of(tracker, event);
 	audit_add_reading(&device->audit, event, bios_unsettled(tracker, device, event->time));
+	troubles_add_reading(&tracker->troubles, event,
+			     MAX(device->bio_depth.all, device->request_depth.all));
 }
 
 static bool track_other(struct tracker *tracker, const struct event *event)
@@ -228,8 +237,15 @@ static bool track_other(struct tracker *tracker, const struct event *event)
 	if (event->kind == EVENT_CHANGE && event->change == CHANGE_PARTITIONS &&
 	    event->device != NO_DEVICE)
 		device_of(tracker, event)->notes.was_repartitioned = true;
-	if (event_is_of_filesystem(event) || event_is_wait(event))
-		return is_selected(tracker, event, class_of_span(event), owner_of_event(event));
+	if (event_is_of_filesystem(event) || event_is_wait(event)) {
+		bool is_wanted =
+			is_selected(tracker, event, class_of_span(event), owner_of_event(event));
+
+		if ((event_is_call(event) || event_is_wait(event)) &&
+		    is_in_window(tracker, event->time))
+			troubles_add_event(&tracker->troubles, event, is_wanted);
+		return is_wanted;
+	}
 
 	/* Notes and losses hold for every selection. */
 	bool has_owner = event_is_activity(event) || event->kind == EVENT_COUNTERS ||
@@ -265,6 +281,7 @@ static void keep_names_of_pieces(const struct list *pieces)
 
 void tracker_keep_names(const struct tracker *tracker)
 {
+	troubles_keep_names(&tracker->troubles);
 	vec_for_each(device, &tracker->devices) {
 		if (!*device)
 			continue;

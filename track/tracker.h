@@ -13,6 +13,7 @@
 
 #include "format/model/info.h"
 #include "track/audit.h"
+#include "track/troubles.h"
 #include "track/window.h"
 
 /* Past this many bios and requests in flight, the oldest is given up as unmatched. */
@@ -86,8 +87,12 @@ bool tracker_outgrows_cache(const struct tracker *tracker);
 void tracker_look_ahead(const struct tracker *tracker, const struct event *next,
 			const struct event *end);
 
-/* Reports whatever is still in flight. */
-void tracker_finish(struct tracker *tracker);
+/* Reports whatever is still in flight. `end` is that of the recording, or 0 if it was not reached.
+ */
+void tracker_finish(struct tracker *tracker, uint64_t end);
+
+/* Whole after that. */
+const struct troubles *tracker_troubles(const struct tracker *tracker);
 
 /* Marks the names of all that is in flight; see names.h. */
 void tracker_keep_names(const struct tracker *tracker);

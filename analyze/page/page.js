@@ -19,7 +19,8 @@
  * @type {{host: ?string, kernel: ?string, wall_ns: ?number, events: number, doubts: string[], complete: boolean,
  *         uncharted_devices: number, start_ns: number, bin_ns: number, latency_rows: number, sector_rows: number,
  *         devices: Device[], processes: Owner[], files: Owner[], stacks: {stack: string, total_ns: number}[],
- *         heaviest_dropped: {processes: number, files: number}, operations: Operation[], observed: string[], inferred: string[]}}
+ *         heaviest_dropped: {processes: number, files: number}, operations: Operation[], verdict: string[], observed: string[],
+ *         inferred: string[], causes: {kind: string}[]}}
  */
 const data = JSON.parse(byId("data").textContent ?? "");
 
@@ -354,7 +355,9 @@ function showHeader() {
 		`${data.events.toLocaleString("en")} block events`].filter(Boolean).join(" · ");
 	Object.assign(byId("warning"), {textContent: warnings.join(" "), hidden: !warnings.length});
 	for (const text of data.observed) add(byId("observed"), "li", text);
-	for (const text of data.inferred) add(byId("inferred"), "li", text);
+	// The last is the verdict once more.
+	for (const text of data.causes.length ? data.inferred.slice(0, -1) : data.inferred) add(byId("inferred"), "li", text);
+	data.verdict.forEach((text, at) => add(byId("verdict"), "p", text, ["hung", "error"].includes(data.causes[at]?.kind) ? "warning" : ""));
 }
 
 showHeader();

@@ -63,6 +63,7 @@ static void show_contents(struct view *view, const struct trace_info *info)
 	view_flag(view, "losses", trace_holds(info, HOLDS_LOSSES));
 	view_flag(view, "cgroups", trace_holds(info, HOLDS_CGROUPS));
 	view_flag(view, "paths", trace_holds(info, HOLDS_PATHS));
+	view_flag(view, "waits", trace_holds(info, HOLDS_WAITS));
 	view_list(view, "operations");
 	vec_for_each(operations, &info->operations) {
 		view_group(view, NULL);

@@ -93,6 +93,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 			"warning: operations under %s were only counted, apart from syncs; record "
 			"with a lower --file-min (--ext4-min) to list them",
 			text_duration(recorded).text);
+	analysis->scan.needs_troubles = true;
 	scan_add_sink(&analysis->scan, (struct scan_sink){ .event = on_event, .context = slower });
 	TRY(report_stream(analysis, "operations", columns, ARRAY_SIZE(columns), err));
 	if (slower->has_seen_call && !slower->has_listed_call)

@@ -76,15 +76,6 @@ static void drop_stack(struct ranked *ranked, void *context)
 		((const struct stack *)ranked)->histogram.total;
 }
 
-static void say_frames(struct view *view, const char *stack)
-{
-	scoped(strings_free) string_vec frames = { 0 };
-
-	parse_list(stack, "\n", &frames);
-	vec_for_each(frame, &frames)
-		view_say(view, "    %s", *frame);
-}
-
 static int by_count(const void *left, const void *right)
 {
 	const struct stack *a = *(struct stack *const *)left, *b = *(struct stack *const *)right;
@@ -109,10 +100,10 @@ static void show_histograms(const struct stacks_state *state, struct view *view)
 							   cell_text(names[NAME_USER]) };
 
 		view_say(view, "@usecs[");
-		say_frames(view, names[NAME_KERNEL]);
+		flames_say_frames(view, names[NAME_KERNEL], SIZE_MAX);
 		if (*names[NAME_USER])
 			view_say(view, ",");
-		say_frames(view, names[NAME_USER]);
+		flames_say_frames(view, names[NAME_USER], SIZE_MAX);
 		view_say(view, "]:");
 		view_histogram(view, &stack->histogram, HISTOGRAM_BPFTRACE, NS_PER_US, cells);
 		view_blank_line(view);

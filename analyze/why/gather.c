@@ -1,27 +1,47 @@
-/* The second pass: collects what went on around each of the slowest operations. */
+/* The second pass: collects what went on around each of the slow operations. */
 #include "analyze/why/why.h"
-#include "format/model/names.h"
+
+#include "format/model/samples.h"
 
 /* Bios and waits that are kept for all suspects together, and neighbours of each. */
-#define KEPT_LIMIT 200000
+#define KEPT_LIMIT 400000
 #define NEIGHBOUR_LIMIT 4096
+#define TITLE_LIMIT 65536
+#define TITLE_SIZE 80
 
 /* Less than this does not make a flush slow. */
 #define FILLS_CACHE (4 * MIB)
 
+/* From this size on, a request is at work on its device all the while. */
+#define LARGE_REQUEST MIB
+
 /* A commit announces its end a little after it has woken those who wait. */
 #define AFTERMATH (100 * NS_PER_MS)
 
-static void mark_stack(struct suspect *suspect, const struct trace_info *info, uint64_t number)
+/* Two waits of one thread that overlap by more are one. */
+#define SAME_WAIT (10 * NS_PER_MS)
+
+/* Before a span that was asked for, this much shows what its devices can do. */
+#define PRELUDE NS_PER_S
+
+static bool meets_any_suspect(const struct why *why, uint64_t start, uint64_t end)
 {
-	for (size_t i = 0; i < info->devices.count; i++) {
-		if (!device_is_or_holds(&info->devices.at[i], number) ||
-		    *vec_slot(&suspect->shares_device, i))
-			continue;
-		suspect->shares_device.at[i] = true;
-		vec_for_each(lower, &info->devices.at[i].lower)
-			mark_stack(suspect, info, *lower);
+	size_t low = 0, high = why->suspect_spans.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (why->suspect_spans.at[middle].end < start)
+			low = middle + 1;
+		else
+			high = middle;
 	}
+	return low < why->suspect_spans.count && why->suspect_spans.at[low].start <= end;
+}
+
+static bool meets(const struct suspect *suspect, uint64_t start, uint64_t end)
+{
+	return start <= suspect->span.end && end >= suspect->span.start;
 }
 
 static struct neighbour_key key_of(const struct io *io)
@@ -45,6 +65,7 @@ static struct neighbour *count_io(struct dict *neighbours, const struct io *io)
 	neighbour->ios++;
 	neighbour->bytes += io->bytes;
 	neighbour->bytes_written += io->class == CLASS_WRITE ? io->bytes : 0;
+	neighbour->bytes_discarded += io->class == CLASS_DISCARD ? io->bytes : 0;
 	neighbour->is_inferred |= owner_is_inferred(io->owner);
 	return neighbour;
 }
@@ -53,8 +74,7 @@ void why_add_neighbour(struct suspect *suspect, const struct io *io)
 {
 	struct span span = span_within(io->first_seen, io->complete, suspect->span);
 
-	/* The layer below has the same I/O again. */
-	if (io->has_children || !span_length(span))
+	if (!span_length(span))
 		return;
 
 	struct neighbour *neighbour = count_io(&suspect->neighbours, io);
@@ -62,7 +82,9 @@ void why_add_neighbour(struct suspect *suspect, const struct io *io)
 	if (!neighbour)
 		return;
 	neighbour->is_self = neighbour->key.pid == task_process(suspect->task);
+	neighbour->is_passed_down |= io->has_children;
 	neighbour->load += io_load(io, suspect->span);
+	neighbour->presence += io_presence(io, suspect->span);
 	spans_add(&neighbour->busy, span.start, span.end, 1);
 }
 
@@ -81,9 +103,21 @@ static bool may_be_own(const struct suspect *suspect, const struct io *io)
 	const struct origin *file = suspect->call.origin;
 
 	if (!suspect->call.kind)
-		return io->initiator->tid == suspect->io.initiator->tid;
+		return io->root == io->serial ? io->first_seen == suspect->io.first_seen
+					      : io->initiator->tid == suspect->io.initiator->tid;
 	return io->initiator->tid == suspect->task->tid ||
-	       (file && io->owner.origin && io->owner.origin->inode == file->inode);
+	       (io->owner.task->tid == suspect->task->tid && *owner_limit(io->owner)) ||
+	       (file && file->inode && io->owner.origin && io->owner.origin->inode == file->inode &&
+		(io->class == CLASS_WRITE || *owner_limit(io->owner)));
+}
+
+/* XFS and btrfs have no thread for their logs, but mark those writes as urgent metadata. */
+static bool is_of_journal(const struct why *why, const struct io *io)
+{
+	const uint32_t marks = FLAG_WRITE | FLAG_META | FLAG_SYNC;
+
+	return (io->flags & marks) == marks ||
+	       dict_find(&why->journal_threads, &io->initiator->tid, sizeof(uint32_t));
 }
 
 static void gather_io(void *context, const struct io *io)
@@ -92,16 +126,25 @@ static void gather_io(void *context, const struct io *io)
 
 	if (io->class == CLASS_WRITE && io->has_request)
 		count_io(vec_slot(&why->unflushed, io->device), io);
-	vec_for_each(suspect, &why->chosen->slowest) {
-		if (likely(io->first_seen > suspect->span.end ||
-			   io->complete < suspect->span.start))
+	if (likely(!meets_any_suspect(why, io->first_seen, io->complete)))
+		return;
+
+	bool is_journal = is_of_journal(why, io);
+	vec_for_each(suspect, &why->suspects) {
+		if (!meets(suspect, io->first_seen, io->complete))
 			continue;
-		if (io->outcome == OUTCOME_UNMATCHED)
+		if (io->outcome == OUTCOME_UNMATCHED) {
 			suspect->has_gaps |= io->first_seen >= suspect->span.start;
-		else if (!may_be_own(suspect, io))
+			continue;
+		}
+
+		io_vec *list = may_be_own(suspect, io)		  ? &suspect->nearby
+			       : is_journal && suspect->call.kind ? &suspect->journal_ios
+								  : NULL;
+		if (!list)
 			why_add_neighbour(suspect, io);
 		else if (may_keep(why, suspect))
-			*vec_add(&suspect->nearby) = *io;
+			*vec_add(list) = *io;
 	}
 }
 
@@ -110,7 +153,7 @@ static void note_fillers(struct why *why, const struct request *flush)
 {
 	struct dict *writers = vec_slot(&why->unflushed, flush->device);
 
-	vec_for_each(suspect, &why->chosen->slowest) {
+	vec_for_each(suspect, &why->suspects) {
 		if (span_length(span_within(flush->issue, flush->complete, suspect->span)) <=
 		    span_length(suspect->span) / 4)
 			continue;
@@ -127,28 +170,127 @@ static void note_fillers(struct why *why, const struct request *flush)
 	dict_free(writers);
 }
 
-static void gather_request(void *context, const struct request *request)
+static void add_use(struct suspect *suspect, const struct request *request)
 {
-	if (unlikely(request->class == CLASS_FLUSH) && request_latency(request) != NO_TIME)
-		note_fillers(context, request);
+	struct device_use *use = vec_slot(&suspect->use, request->device);
+	struct span span = span_within(request->issue, request->complete, suspect->span);
+	uint64_t latency = request_latency(request);
+
+	use->stay += (double)span_length(span);
+	spans_add(&use->busy, span.start, span.end, 1);
+	if (latency == NO_TIME)
+		return;
+	/* A small one that ends with the operation may only have been stuck beside it. */
+	if (request->bytes >= LARGE_REQUEST)
+		use->delivered +=
+			pace_cost(request) * (double)span_length(span) / (double)MAX(latency, 1);
+	else if (request->complete < suspect->span.end - span_length(suspect->span) / 10)
+		use->delivered += pace_cost(request);
 }
 
-static void gather_wait(void *context, const struct event *event)
+static void gather_request(void *context, const struct request *request)
 {
 	struct why *why = context;
-	bool runs_on = event->kind == EVENT_LOSS || event->kind == EVENT_THROTTLE;
 
-	if (likely(!runs_on && event->kind != EVENT_COMMIT && event->kind != EVENT_COMMIT_PHASE))
+	if (unlikely(request->class == CLASS_FLUSH) && request_latency(request) != NO_TIME)
+		note_fillers(why, request);
+	pace_add(vec_slot(&why->paces, request->device), request);
+	if (likely(!stay_is_known(request->issue, request->complete, request->outcome) ||
+		   !meets_any_suspect(why, request->issue, request->complete)))
 		return;
-	vec_for_each(suspect, &why->chosen->slowest) {
-		if (event_start(event) > suspect->span.end ||
-		    event_end_time(event) < suspect->span.start)
+	vec_for_each(suspect, &why->suspects)
+		if (meets(suspect, request->issue, request->complete))
+			add_use(suspect, request);
+}
+
+/* Of every thread, since any may hold what a suspect waits for. */
+static void gather_wait(struct why *why, struct event wait)
+{
+	if (wait.kind == EVENT_STUCK) {
+		wait.kind = EVENT_WAIT;
+		wait.duration = wait.asleep_for;
+		wait.runnable = 0;
+	}
+	if (!meets_any_suspect(why, event_start(&wait), wait.time))
+		return;
+	if (why->kept < KEPT_LIMIT) {
+		struct thread_waits *waits =
+			dict_slot(&why->waits, &wait.task->tid, sizeof(uint32_t));
+
+		/* An earlier sight of the same wait has less to tell. */
+		while (waits->list.count && waits->list.at[waits->list.count - 1].time >
+						    add_saturating(event_start(&wait), SAME_WAIT))
+			waits->list.count--;
+		*vec_add(&waits->list) = wait;
+		why->kept++;
+		return;
+	}
+	vec_for_each(suspect, &why->suspects)
+		suspect->has_gaps |= suspect->task->tid == wait.task->tid &&
+				     meets(suspect, event_start(&wait), wait.time);
+}
+
+static void gather_title(struct why *why, const struct event *event)
+{
+	scoped(names_free) struct names scratch = { 0 };
+	struct task_sample sample = task_sample_unpack(event, &scratch);
+	uint32_t pid = task_process(event->task);
+
+	if (sample.is_thread || !*sample.command_line || why->titles.entries.count >= TITLE_LIMIT)
+		return;
+
+	char *title = dict_slot(&why->titles, &pid, sizeof(pid));
+	size_t size = MIN(strlen(sample.command_line), TITLE_SIZE - 1);
+	/* A program that sets its title pads it. */
+	while (size && sample.command_line[size - 1] == ' ')
+		size--;
+	memcpy(title, sample.command_line, size);
+	title[size] = '\0';
+}
+
+const char *why_title_of(const struct why *why, uint32_t pid)
+{
+	return dict_get(&why->titles, &pid, sizeof(pid));
+}
+
+static void gather_span(struct why *why, const struct event *event)
+{
+	if (!meets_any_suspect(why, event_start(event), event_end_time(event)))
+		return;
+	vec_for_each(suspect, &why->suspects) {
+		bool is_own = event->task->tid == suspect->task->tid;
+
+		if (!meets(suspect, event_start(event), event_end_time(event)))
 			continue;
 		if (event->kind == EVENT_LOSS)
-			suspect->has_gaps = true;
-		else if ((!runs_on || event->task->tid == suspect->task->tid) &&
-			 may_keep(why, suspect))
-			*vec_add(&suspect->waits) = *event;
+			suspect->has_gaps |= event->lost_cause != LOSS_UNPLACED;
+		else if (event->kind == EVENT_SHORT_WAITS)
+			suspect->short_runnable =
+				is_own ? event->runnable : suspect->short_runnable;
+		else if ((event->kind != EVENT_THROTTLE || is_own) && may_keep(why, suspect))
+			*vec_add(&suspect->commits) = *event;
+	}
+}
+
+static void gather_event(void *context, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_WAIT:
+	case EVENT_STUCK:
+		gather_wait(context, *event);
+		break;
+	case EVENT_TASK_SAMPLE:
+		gather_title(context, event);
+		break;
+	case EVENT_LOSS:
+	case EVENT_SHORT_WAITS:
+	case EVENT_THROTTLE:
+	case EVENT_COMMIT:
+	case EVENT_COMMIT_PHASE:
+		gather_span(context, event);
+		break;
+	default:
+		break;
 	}
 }
 
@@ -163,14 +305,19 @@ static void keep_names(void *context)
 {
 	const struct why *why = context;
 
+	dict_for_each(entry, &why->waits)
+		vec_for_each(wait, &((struct thread_waits *)dict_value(entry))->list)
+			names_keep_event(wait);
 	vec_for_each(writers, &why->unflushed)
 		dict_for_each(entry, writers)
 			keep_names_of_neighbour(dict_value(entry));
-	vec_for_each(suspect, &why->chosen->slowest) {
+	vec_for_each(suspect, &why->suspects) {
 		vec_for_each(io, &suspect->nearby)
 			io_keep_names(io);
-		vec_for_each(wait, &suspect->waits)
-			names_keep_event(wait);
+		vec_for_each(io, &suspect->journal_ios)
+			io_keep_names(io);
+		vec_for_each(commit, &suspect->commits)
+			names_keep_event(commit);
 		dict_for_each(entry, &suspect->neighbours)
 			keep_names_of_neighbour(dict_value(entry));
 		vec_for_each(filler, &suspect->fillers)
@@ -178,108 +325,59 @@ static void keep_names(void *context)
 	}
 }
 
-static int gather_context(struct why *why, struct error *err)
+static int by_start(const void *left, const void *right)
+{
+	return COMPARE(((const struct span *)left)->start, ((const struct span *)right)->start);
+}
+
+/* Gives the span that covers them all. */
+static struct span merge_spans(struct why *why)
+{
+	size_t merged = 0;
+
+	vec_for_each(suspect, &why->suspects)
+		*vec_add(&why->suspect_spans) = suspect->span;
+	vec_sort(&why->suspect_spans, by_start);
+
+	struct span *spans = why->suspect_spans.at;
+	for (size_t i = 1; i < why->suspect_spans.count; i++)
+		if (spans[i].start > spans[merged].end)
+			spans[++merged] = spans[i];
+		else
+			spans[merged].end = MAX(spans[merged].end, spans[i].end);
+	why->suspect_spans.count = merged + 1;
+	return (struct span){ spans->start, spans[merged].end };
+}
+
+int why_gather(struct why *why, struct error *err)
 {
 	const struct scan *first = &why->analysis->scan;
-	uint64_t end = 0;
 
-	vec_for_each(suspect, &why->chosen->slowest)
-		end = MAX(end, suspect->span.end);
-	why->span.until = (struct moment){
-		MOMENT_OFFSET, .ns = add_saturating(sub_saturating(end, first->origin), AFTERMATH)
-	};
+	if (!why->suspects.count)
+		return 0;
+
+	/* The ends do not depend on which operations are shown, and so neither does the verdict. */
+	struct span all = merge_spans(why);
+	uint64_t since = sub_saturating(sub_saturating(MIN(first->since, all.start), PRELUDE),
+					first->origin);
+	if (since)
+		why->span.since = (struct moment){ MOMENT_OFFSET, .ns = since };
+	if (first->filter->until.form)
+		why->span.until = (struct moment){
+			MOMENT_OFFSET,
+			.ns = add_saturating(
+				sub_saturating(MAX(first->until, all.end), first->origin),
+				AFTERMATH)
+		};
+	why->waits.value_size = sizeof(struct thread_waits);
+	why->titles.value_size = TITLE_SIZE;
 	TRY(scan_open_again(&why->context, &why->analysis->traces, &why->span, err));
 	scan_add_sink(&why->context, (struct scan_sink){ .io = gather_io,
 							 .request = gather_request,
-							 .any_event = gather_wait,
+							 .any_event = gather_event,
 							 .keep_names = keep_names,
 							 .takes_requests_as_ios = true,
+							 .takes_ios_as_requests = true,
 							 .context = why });
 	return scan_run(&why->context, err);
-}
-
-static int by_load(const void *left, const void *right)
-{
-	const struct neighbour *a = *(struct neighbour *const *)left,
-			       *b = *(struct neighbour *const *)right;
-
-	return COMPARE(b->load, a->load);
-}
-
-/* The journal's own I/O is part of the wait for a commit, and no neighbour. */
-static void rank_neighbours(const struct why *why, struct suspect *suspect)
-{
-	dict_for_each(entry, &suspect->neighbours) {
-		struct neighbour *neighbour = dict_value(entry);
-
-		if (*vec_slot(&suspect->shares_device, neighbour->key.device) &&
-		    !(suspect->call.kind &&
-		      dict_find(&why->journal_threads, &neighbour->key.pid, sizeof(uint32_t))))
-			*vec_add(&suspect->ranked) = neighbour;
-	}
-	vec_sort(&suspect->ranked, by_load);
-	suspect->load = suspect->own_load;
-	vec_for_each(neighbour, &suspect->ranked)
-		suspect->load += (*neighbour)->load;
-}
-
-/* After the split, because in a classic trace only its own I/O shows the devices below it. */
-static void choose_filler(struct suspect *suspect)
-{
-	for (size_t i = 0; i < suspect->fillers.count; i++)
-		if (*vec_slot(&suspect->shares_device, i) &&
-		    suspect->fillers.at[i].bytes > suspect->cache_filler.bytes)
-			suspect->cache_filler = suspect->fillers.at[i];
-	suspect->cache_filler.is_self =
-		suspect->cache_filler.key.pid == task_process(suspect->task);
-}
-
-int why_investigate(struct why *why, struct analysis *analysis, struct error *err)
-{
-	why->analysis = analysis;
-	TRY(why_pick(why, err));
-	if (why->chosen->slowest.count)
-		TRY(gather_context(why, err));
-	vec_for_each(suspect, &why->chosen->slowest) {
-		mark_stack(suspect, reader_info(why->context.reader), suspect->device_number);
-		why_split(why, suspect);
-		rank_neighbours(why, suspect);
-		choose_filler(suspect);
-	}
-	why_conclude(why);
-	return 0;
-}
-
-static void candidates_free(struct candidates *candidates)
-{
-	vec_for_each(suspect, &candidates->slowest) {
-		dict_for_each(entry, &suspect->neighbours)
-			spans_free(&((struct neighbour *)dict_value(entry))->busy);
-		dict_free(&suspect->neighbours);
-		vec_free(&suspect->shares_device);
-		vec_free(&suspect->fillers);
-		vec_free(&suspect->nearby);
-		vec_free(&suspect->waits);
-		vec_free(&suspect->parts);
-		vec_free(&suspect->timeline);
-		vec_free(&suspect->ranked);
-	}
-	vec_free(&candidates->slowest);
-	distribution_free(&candidates->latencies);
-}
-
-void why_free(struct why *why)
-{
-	candidates_free(&why->calls);
-	candidates_free(&why->ios);
-	vec_for_each(finding, &why->findings)
-		free(finding->text);
-	vec_free(&why->findings);
-	dict_free(&why->journal_threads);
-	dict_free(&why->held_syncs);
-	vec_for_each(writers, &why->unflushed)
-		dict_free(writers);
-	vec_free(&why->unflushed);
-	vec_free(&why->events_by_device);
-	scan_close(&why->context);
 }

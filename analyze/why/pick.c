@@ -1,4 +1,4 @@
-/* The first pass: picks the slowest operations. */
+/* The first pass: finds whose operations were slow, and picks those to look into. */
 #include "analyze/why/why.h"
 
 #include "format/model/names.h"
@@ -6,62 +6,183 @@
 /* A write returns this soon after the fsync inside it. */
 #define LONGEST_HOLD NS_PER_S
 
-/* NULL unless it is among the slowest so far, which are kept slowest first. */
-static struct suspect *admit(const struct why *why, struct candidates *candidates, struct span span)
-{
-	suspect_vec *slowest = &candidates->slowest;
-	size_t at = slowest->count;
+#define GROUP_LIMIT 256
+#define VICTIM_LIMIT 6
 
-	distribution_add(&candidates->latencies, span_length(span));
-	while (at && span_length(slowest->at[at - 1].span) < span_length(span))
+/* Of one victim's slow operations, so many are looked into. */
+#define EXAMINED_LIMIT 48
+
+/* What is so many times faster than the slowest is beside the point. */
+#define LEAST_OF_SLOWEST 10
+
+/* An operation's usual time is that within which this many in a thousand of its kind end. */
+#define USUAL_RANK 100
+
+/*
+ * An operation stands out from so many times its usual time on. Those that do are an incident if
+ * they lost this share of all the time, or if one took so many times its usual time.
+ */
+#define OUTLIER_FACTOR 1.3
+#define INCIDENT_SHARE 0.05
+#define STALL_FACTOR 10
+
+/* Nobody need be waiting for writeback, so its time counts for less. */
+#define BACKGROUND_WEIGHT 0.1
+#define LEAST_VICTIM_SHARE 0.05
+
+enum group_kind {
+	GROUP_CALLS,
+	GROUP_BIOS,
+	GROUP_BACKGROUND,
+	GROUP_BIOS_OF_CALLS, /* which their calls stand for */
+	GROUP_KINDS,
+};
+
+struct group {
+	VEC(struct candidate) slowest;	    /* slowest first */
+	VEC(struct distribution) latencies; /* by sort_of() */
+	uint64_t worst;
+	double time;
+};
+
+/* The processes of one name. */
+struct command {
+	struct group groups[GROUP_KINDS];
+};
+
+struct picker {
+	struct why *why;
+	struct dict commands;
+	const char *recent_comm;
+	struct command *recent;
+	struct dict held_syncs; /* by thread */
+	uint64_t hold_syncs_from, last_call_time;
+};
+
+/* A write and an fsync have different usual times. */
+static unsigned sort_of(unsigned call_kind, enum io_class class)
+{
+	if (!call_kind)
+		return class;
+	return call_kind >= EVENT_FILE_READ ? 1 + call_kind - EVENT_FILE_READ : 0;
+}
+
+static void command_free(struct command *command)
+{
+	for (int kind = 0; kind < GROUP_KINDS; kind++) {
+		vec_free(&command->groups[kind].slowest);
+		vec_for_each(latencies, &command->groups[kind].latencies)
+			distribution_free(latencies);
+		vec_free(&command->groups[kind].latencies);
+	}
+}
+
+static uint64_t worst_of_command(const struct command *command)
+{
+	uint64_t worst = 0;
+
+	for (int kind = 0; kind < GROUP_KINDS; kind++)
+		worst = MAX(worst, command->groups[kind].worst);
+	return worst;
+}
+
+static bool is_slower_than(struct dict_entry *entry, void *context)
+{
+	if (worst_of_command(dict_value(entry)) > *(const uint64_t *)context)
+		return true;
+	command_free(dict_value(entry));
+	return false;
+}
+
+/* Drops the faster half. Of those that are equally slow, it keeps none. */
+static void make_room(struct picker *picker)
+{
+	u64_vec worsts = { 0 };
+
+	dict_for_each(entry, &picker->commands)
+		*vec_add(&worsts) = worst_of_command(dict_value(entry));
+	vec_sort(&worsts, compare_numbers);
+	if (worsts.count)
+		dict_retain(&picker->commands, is_slower_than, &worsts.at[worsts.count / 2]);
+	vec_free(&worsts);
+}
+
+static struct group *group_of(struct picker *picker, const struct task *task, enum group_kind kind)
+{
+	if (task->comm != picker->recent_comm) {
+		if (picker->commands.entries.count >= GROUP_LIMIT)
+			make_room(picker);
+		picker->recent = dict_slot(&picker->commands, task->comm, strlen(task->comm));
+		picker->recent_comm = task->comm;
+	}
+	return &picker->recent->groups[kind];
+}
+
+/* NULL unless it is among the group's slowest so far. */
+static struct candidate *admit(struct group *group, unsigned sort, struct span span)
+{
+	size_t at = group->slowest.count;
+
+	distribution_add(vec_slot(&group->latencies, sort), span_length(span));
+	group->worst = MAX(group->worst, span_length(span));
+	group->time += (double)span_length(span);
+	while (at && span_length(group->slowest.at[at - 1].span) < span_length(span))
 		at--;
-	if (at == why->count)
+	if (at == WHY_COUNT_LIMIT)
 		return NULL;
-	if (slowest->count < why->count)
-		(void)vec_add(slowest);
-	memmove(slowest->at + at + 1, slowest->at + at,
-		(slowest->count - 1 - at) * sizeof(*slowest->at));
-	slowest->at[at] = (struct suspect){ .span = span };
-	return &slowest->at[at];
+	if (group->slowest.count < WHY_COUNT_LIMIT)
+		(void)vec_add(&group->slowest);
+	memmove(group->slowest.at + at + 1, group->slowest.at + at,
+		(group->slowest.count - 1 - at) * sizeof(*group->slowest.at));
+	group->slowest.at[at] = (struct candidate){ .span = span };
+	return &group->slowest.at[at];
 }
 
 /* `sync` is the call itself, the fsync inside it, or NULL. */
-static void admit_call(struct why *why, const struct event *call, const struct event *sync)
+static struct candidate *admit_call(struct picker *picker, const struct event *call,
+				    const struct event *sync)
 {
-	struct suspect *suspect =
-		admit(why, &why->calls, (struct span){ event_start(call), call->time });
+	struct span span = { event_start(call), call->time };
+	struct candidate *candidate =
+		admit(group_of(picker, call->task, GROUP_CALLS), sort_of(call->kind, 0), span);
 
-	if (!suspect)
-		return;
-	suspect->call = *call;
-	if (sync)
-		suspect->sync = *sync;
-	suspect->task = call->task;
-	suspect->path = event_path(call);
-	suspect->device_number = report_device(why->analysis, call->device)->number;
+	distribution_add(&picker->why->call_latencies, span_length(span));
+	if (candidate)
+		candidate->call = *call;
+	if (candidate && sync)
+		candidate->sync = *sync;
+	return candidate;
 }
 
-static void admit_held_sync(struct why *why, struct event *held)
+static void admit_held_sync(struct picker *picker, struct event *held)
 {
 	if (held->kind && event_is_operation(held))
-		admit_call(why, held, held);
+		admit_call(picker, held, held);
 	*held = (struct event){ 0 };
 }
 
 static bool is_worth_holding(struct dict_entry *entry, void *context)
 {
-	struct why *why = context;
+	struct picker *picker = context;
 	struct event *held = dict_value(entry);
 
-	if (held->time < why->hold_syncs_from)
-		admit_held_sync(why, held);
+	if (held->time < picker->hold_syncs_from)
+		admit_held_sync(picker, held);
 	return held->kind;
 }
 
-static void admit_syncs_before(struct why *why, uint64_t time)
+static void admit_syncs_before(struct picker *picker, uint64_t time)
 {
-	why->hold_syncs_from = time;
-	dict_retain(&why->held_syncs, is_worth_holding, why);
+	picker->hold_syncs_from = time;
+	dict_retain(&picker->held_syncs, is_worth_holding, picker);
+}
+
+/* Such as in a stat or a mkdir, which are no recorded operations. */
+static bool is_stall_of_its_own(const struct event *wait)
+{
+	return !wait->call_kind && !(wait->wait_flags & WAIT_OF_KERNEL) &&
+	       wait->device != NO_DEVICE &&
+	       (wait->wait_flags & WAIT_CPU_LIMITED || wait_reason_of(wait) != REASON_OTHER);
 }
 
 /*
@@ -70,67 +191,89 @@ static void admit_syncs_before(struct why *why, uint64_t time)
  */
 static void pick_call(void *context, const struct event *event)
 {
-	struct why *why = context;
+	struct picker *picker = context;
 
-	if (likely(!event_is_call(event)) || why->wants_ios || event->flags & FLAG_SUBMISSION_ONLY)
+	if (likely(event_is_block(event)) || picker->why->wants_ios)
+		return;
+	if (event->kind == EVENT_WAIT && is_stall_of_its_own(event))
+		admit_call(picker, event, NULL);
+	if (!event_is_call(event) || event->flags & FLAG_SUBMISSION_ONLY)
 		return;
 
-	struct event *held = dict_slot(&why->held_syncs, &event->task->tid, sizeof(uint32_t));
+	struct event *held = dict_slot(&picker->held_syncs, &event->task->tid, sizeof(uint32_t));
 	if (held->kind && event->kind == EVENT_FILE_WRITE && !(event->flags & FLAG_ASYNC) &&
 	    event_start(held) >= event_start(event)) {
-		admit_call(why, event, held);
+		admit_call(picker, event, held);
 		*held = (struct event){ 0 };
 		return;
 	}
-	admit_held_sync(why, held);
+	admit_held_sync(picker, held);
 	if (event->kind == EVENT_FILE_SYNC && !(event->flags & FLAG_ASYNC))
 		*held = *event;
 	else
-		admit_call(why, event, event->kind == EVENT_FILE_SYNC ? event : NULL);
-	why->last_call_time = event->time;
-}
-
-static void keep_names_of_suspects(const suspect_vec *suspects)
-{
-	vec_for_each(suspect, suspects) {
-		names_keep_event(&suspect->call);
-		names_keep_event(&suspect->sync);
-		io_keep_names(&suspect->io);
-	}
+		admit_call(picker, event, event->kind == EVENT_FILE_SYNC ? event : NULL);
+	picker->last_call_time = event->time;
 }
 
 static void keep_names(void *context)
 {
-	struct why *why = context;
+	struct picker *picker = context;
 
-	admit_syncs_before(why, sub_saturating(why->last_call_time, LONGEST_HOLD));
-	dict_for_each(entry, &why->held_syncs)
+	admit_syncs_before(picker, sub_saturating(picker->last_call_time, LONGEST_HOLD));
+	picker->recent_comm = NULL;
+	dict_for_each(entry, &picker->held_syncs)
 		names_keep_event(dict_value(entry));
-	keep_names_of_suspects(&why->calls.slowest);
-	keep_names_of_suspects(&why->ios.slowest);
+	dict_for_each(entry, &picker->commands)
+		for (int kind = 0; kind < GROUP_KINDS; kind++)
+			vec_for_each(candidate,
+				     &((struct command *)dict_value(entry))->groups[kind].slowest) {
+				names_keep_event(&candidate->call);
+				names_keep_event(&candidate->sync);
+				io_keep_names(&candidate->io);
+			}
+}
+
+static enum group_kind kind_of_bio(const struct why *why, const struct io *io)
+{
+	if (why->wants_ios)
+		return GROUP_BIOS;
+	/* A trace without waits has no call for an I/O that hangs. */
+	if (io->call_kind &&
+	    (io->complete != NO_TIME || trace_holds(why->analysis->info, HOLDS_WAITS)))
+		return GROUP_BIOS_OF_CALLS;
+	return owner_is_inferred(io->owner) && io->class == CLASS_WRITE ? GROUP_BACKGROUND
+									: GROUP_BIOS;
 }
 
 static void pick_io(void *context, const struct io *io)
 {
-	struct why *why = context;
+	struct picker *picker = context;
+	struct why *why = picker->why;
 
-	if (io->outcome != OUTCOME_DONE || io->first_seen > io->complete ||
-	    (io->parent && !why->analysis->filter.devices.count))
+	uint64_t end = io->complete;
+
+	/* The pass has ended when these come. */
+	if (io->outcome == OUTCOME_CLIPPED && end == NO_TIME && io->queue != NO_TIME)
+		end = tracker_troubles(why->analysis->scan.tracker)->end;
+	else if (io->outcome != OUTCOME_DONE)
+		return;
+	if (io->first_seen > end || (io->parent && !why->analysis->filter.devices.count) ||
+	    (io->complete == NO_TIME && end - io->first_seen < HANG_AGE))
 		return;
 
-	struct suspect *suspect = admit(
-		why, &why->ios, (struct span){ MIN(io->queue, io->first_issue), io->complete });
-	if (!suspect)
-		return;
-	suspect->io = *io;
-	suspect->task = io->owner.task;
-	suspect->path = owner_path(io->owner);
-	suspect->device_number = report_device(why->analysis, io->device)->number;
+	struct span span = { MIN(io->queue, io->first_issue), end };
+	struct candidate *candidate = admit(group_of(picker, io->owner.task, kind_of_bio(why, io)),
+					    sort_of(0, io->class), span);
+	distribution_add(&why->io_latencies, span_length(span));
+	if (candidate) {
+		candidate->io = *io;
+		candidate->is_unfinished = io->complete == NO_TIME;
+	}
 }
 
 static void survey(void *context, const struct event *event)
 {
-	struct why *why = context;
+	struct why *why = ((struct picker *)context)->why;
 
 	if (likely(event_is_block(event)))
 		++*vec_slot(&why->events_by_device, event->device);
@@ -138,21 +281,302 @@ static void survey(void *context, const struct event *event)
 		dict_add(&why->journal_threads, &event->task->tid, sizeof(uint32_t));
 }
 
+/* What was still waiting at the end is at least as slow as it was by then. */
+static void admit_stuck(struct picker *picker)
+{
+	const struct troubles *troubles = tracker_troubles(picker->why->analysis->scan.tracker);
+
+	dict_for_each(entry, &troubles->threads) {
+		const struct stuck_thread *thread = dict_value(entry);
+		const struct event *seen = &thread->seen;
+
+		if (!troubles_is_still_stuck(troubles, thread) || !thread->is_selected ||
+		    seen->device == NO_DEVICE ||
+		    (!call_name(seen->call_kind) && !is_stall_of_its_own(seen)))
+			continue;
+
+		struct event call = { .time = seen->time,
+				      .duration = seen->duration,
+				      .task = seen->task,
+				      .origin = seen->origin,
+				      .device = seen->device,
+				      .kind = call_name(seen->call_kind) ? seen->call_kind
+									 : EVENT_WAIT };
+		struct candidate *candidate = admit_call(picker, &call, NULL);
+		if (candidate)
+			candidate->is_unfinished = true;
+	}
+}
+
+/* The group that speaks for one command. */
+struct choice {
+	const struct group *group;
+	double factor;
+	bool is_incident;
+	struct victim victim;
+};
+
+typedef VEC(struct choice) choice_vec;
+
+static const struct task *task_of(const struct candidate *candidate)
+{
+	return candidate->call.kind ? candidate->call.task : candidate->io.owner.task;
+}
+
+static struct choice choose_group(const struct why *why, const struct command *command)
+{
+	/* A call is what a program feels, so bios must be far slower to speak in its place. */
+	static const double preferences[] = {
+		[GROUP_CALLS] = 10, [GROUP_BIOS] = 1, [GROUP_BACKGROUND] = BACKGROUND_WEIGHT
+	};
+	int best = GROUP_BIOS_OF_CALLS;
+	double best_score = -1;
+
+	for (size_t kind = 0; kind < ARRAY_SIZE(preferences); kind++) {
+		const struct group *group = &command->groups[kind];
+		double score = preferences[kind] * (double)group->worst;
+
+		if (group->slowest.count && score > best_score) {
+			best = (int)kind;
+			best_score = score;
+		}
+	}
+
+	const struct group *group = &command->groups[best];
+	/* A journal's own I/O is a part of the calls that wait for it. */
+	if (!group->slowest.count ||
+	    (why->call_latencies.count &&
+	     dict_find(&why->journal_threads, &task_of(group->slowest.at)->tid, sizeof(uint32_t))))
+		return (struct choice){ 0 };
+	return (struct choice){ .group = group,
+				.factor = best == GROUP_BACKGROUND || best == GROUP_BIOS_OF_CALLS
+						  ? BACKGROUND_WEIGHT
+						  : 1 };
+}
+
+static uint64_t usual_of(const struct distribution *latencies)
+{
+	return distribution_percentile(latencies, USUAL_RANK);
+}
+
+static uint64_t usual_time(const struct group *group, const struct candidate *candidate)
+{
+	return usual_of(&group->latencies.at[sort_of(candidate->call.kind, candidate->io.class)]);
+}
+
+/* If some operations stand out, the question is about those. Otherwise it is about all. */
+static bool has_incident(const struct group *group)
+{
+	double lost = 0;
+
+	vec_for_each(candidate, &group->slowest) {
+		double time = (double)span_length(candidate->span),
+		       usual = (double)usual_time(group, candidate);
+
+		if (time >= STALL_FACTOR * usual && candidate == group->slowest.at)
+			return true;
+		if (time >= OUTLIER_FACTOR * usual &&
+		    span_length(candidate->span) >= group->worst / LEAST_OF_SLOWEST)
+			lost += time - usual;
+	}
+	return lost > INCIDENT_SHARE * group->time;
+}
+
+static uint64_t least_slow(const struct choice *choice, uint64_t usual)
+{
+	uint64_t least = choice->group->worst / LEAST_OF_SLOWEST;
+
+	return choice->is_incident ? MAX(least, (uint64_t)MIN(OUTLIER_FACTOR * (double)usual, 1e19))
+				   : least;
+}
+
+/* The slowest counts in any case. */
+static bool is_slow(const struct choice *choice, const struct candidate *candidate)
+{
+	return candidate == choice->group->slowest.at ||
+	       span_length(candidate->span) >=
+		       least_slow(choice, usual_time(choice->group, candidate));
+}
+
+static uint64_t count_at_least(const struct distribution *latencies, uint64_t least)
+{
+	uint64_t low = 1, high = latencies->count + 1;
+
+	while (low < high) {
+		uint64_t rank = low + (high - low) / 2;
+
+		if (distribution_at_rank(latencies, rank) >= least)
+			high = rank;
+		else
+			low = rank + 1;
+	}
+	return latencies->count + 1 - low;
+}
+
+static int by_end(const void *left, const void *right)
+{
+	return COMPARE(((const struct span *)left)->end, ((const struct span *)right)->end);
+}
+
+/* Its weight is the time for which it had a slow operation, however many at once. */
+static void weigh(struct choice *choice)
+{
+	const struct group *group = choice->group;
+	struct span examined[EXAMINED_LIMIT];
+	struct spans slow = { 0 };
+	uint64_t count = 0, all = 0;
+
+	choice->is_incident = has_incident(group);
+	vec_for_each(candidate, &group->slowest)
+		if (count < EXAMINED_LIMIT && is_slow(choice, candidate))
+			examined[count++] = candidate->span;
+	vec_for_each(latencies, &group->latencies)
+		if (latencies->count)
+			all += count_at_least(latencies, least_slow(choice, usual_of(latencies)));
+	qsort(examined, count, sizeof(*examined), by_end);
+	for (size_t i = 0; i < count; i++)
+		spans_add(&slow, examined[i].start, examined[i].end, 1);
+	choice->victim =
+		(struct victim){ .comm = task_of(group->slowest.at)->comm,
+				 .slow_count = count < EXAMINED_LIMIT ? count : MAX(count, all),
+				 .worst = group->worst,
+				 .usual = usual_time(group, group->slowest.at),
+				 .has_incident = choice->is_incident,
+				 .weight = choice->factor * (double)MAX(slow.covered, 1) };
+	spans_free(&slow);
+}
+
+static int by_weight(const void *left, const void *right)
+{
+	const struct victim *a = &((const struct choice *)left)->victim,
+			    *b = &((const struct choice *)right)->victim;
+
+	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->comm, b->comm);
+}
+
+struct ranked_candidate {
+	const struct candidate *candidate;
+	double score;
+	int victim;
+	uint64_t usual;
+};
+
+static int by_score(const void *left, const void *right)
+{
+	const struct ranked_candidate *a = left, *b = right;
+
+	return a->score != b->score ? COMPARE(b->score, a->score)
+				    : COMPARE(a->candidate->span.end, b->candidate->span.end);
+}
+
+static void add_suspect(struct why *why, const struct ranked_candidate *ranked)
+{
+	const struct candidate *candidate = ranked->candidate;
+	bool is_call = candidate->call.kind;
+
+	*vec_add(&why->suspects) = (struct suspect){
+		.span = candidate->span,
+		.call = candidate->call,
+		.sync = candidate->sync,
+		.io = candidate->io,
+		.is_unfinished = candidate->is_unfinished,
+		.task = task_of(candidate),
+		.path = is_call ? event_path(&candidate->call) : owner_path(candidate->io.owner),
+		.device_number = report_device(why->analysis, is_call ? candidate->call.device
+								      : candidate->io.device)
+					 ->number,
+		.victim = ranked->victim,
+		.usual = ranked->usual,
+	};
+}
+
+static int by_length(const void *left, const void *right)
+{
+	const struct suspect *a = left, *b = right;
+
+	return span_length(a->span) != span_length(b->span)
+		       ? COMPARE(span_length(b->span), span_length(a->span))
+		       : COMPARE(a->span.end, b->span.end);
+}
+
+static void choose_suspects(struct why *why, const choice_vec *choices)
+{
+	VEC(struct ranked_candidate) all = { 0 };
+
+	vec_for_each(choice, choices) {
+		int index = (int)(choice - choices->at);
+		bool is_victim =
+			index < VICTIM_LIMIT &&
+			choice->victim.weight >= LEAST_VICTIM_SHARE * choices->at->victim.weight;
+
+		if (is_victim)
+			*vec_add(&why->victims) = choice->victim;
+		size_t examined = 0;
+		vec_for_each(candidate, &choice->group->slowest) {
+			bool is_examined = is_victim && is_slow(choice, candidate) &&
+					   examined++ < EXAMINED_LIMIT;
+
+			*vec_add(&all) = (struct ranked_candidate){
+				candidate, choice->factor * (double)span_length(candidate->span),
+				is_examined ? index : -1,
+				choice->is_incident ? usual_time(choice->group, candidate) : 0
+			};
+		}
+	}
+	vec_sort(&all, by_score);
+	why->shown = MIN(why->count, all.count);
+	vec_for_each(ranked, &all)
+		if (why->suspects.count < why->shown || ranked->victim >= 0)
+			add_suspect(why, ranked);
+	if (why->shown)
+		qsort(why->suspects.at, why->shown, sizeof(*why->suspects.at), by_length);
+	vec_free(&all);
+}
+
+static void choose(struct picker *picker)
+{
+	choice_vec choices = { 0 };
+
+	dict_for_each(entry, &picker->commands) {
+		struct choice choice = choose_group(picker->why, dict_value(entry));
+
+		if (choice.group) {
+			weigh(&choice);
+			*vec_add(&choices) = choice;
+		}
+	}
+	vec_sort(&choices, by_weight);
+	choose_suspects(picker->why, &choices);
+	vec_free(&choices);
+}
+
+static void picker_free(struct picker *picker)
+{
+	dict_for_each(entry, &picker->commands)
+		command_free(dict_value(entry));
+	dict_free(&picker->commands);
+	dict_free(&picker->held_syncs);
+}
+
 int why_pick(struct why *why, struct error *err)
 {
-	struct analysis *analysis = why->analysis;
+	scoped(picker_free) struct picker picker = { .why = why,
+						     .commands.value_size = sizeof(struct command),
+						     .held_syncs.value_size =
+							     sizeof(struct event) };
+	struct scan *scan = &why->analysis->scan;
 
-	why->chosen = &why->ios;
-	why->held_syncs.value_size = sizeof(struct event);
-	scan_add_sink(&analysis->scan, (struct scan_sink){ .io = pick_io,
-							   .takes_requests_as_ios = true,
-							   .keep_names = keep_names,
-							   .event = pick_call,
-							   .any_event = survey,
-							   .context = why });
-	TRY(scan_run(&analysis->scan, err));
-	admit_syncs_before(why, NO_TIME);
-	if (why->calls.slowest.count)
-		why->chosen = &why->calls;
+	scan_add_sink(scan, (struct scan_sink){ .io = pick_io,
+						.takes_requests_as_ios = true,
+						.keep_names = keep_names,
+						.event = pick_call,
+						.any_event = survey,
+						.context = &picker });
+	TRY(scan_run(scan, err));
+	admit_syncs_before(&picker, NO_TIME);
+	if (!why->wants_ios)
+		admit_stuck(&picker);
+	scan_list_troubles(scan, &why->troubles);
+	choose(&picker);
 	return 0;
 }

@@ -3,8 +3,6 @@
 
 #include "common/values.h"
 
-#define COUNT_LIMIT 100
-
 enum {
 	OPTION_IOS = 256,
 };
@@ -16,6 +14,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	if (analysis->info->operations.count && !why->wants_ios)
 		TRY(report_need_calls(analysis, err));
 	TRY(why_investigate(why, analysis, err));
+	analysis->tells_troubles = true;
 	view_begin(&analysis->view);
 	report_trust(analysis);
 	why_show(why, &analysis->view);
@@ -31,8 +30,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		why->wants_ios = true;
 	else if (key != 'n')
 		return ARGP_ERR_UNKNOWN;
-	else if (!parse_number(value, 10, COUNT_LIMIT, &why->count) || !why->count)
-		argp_error(state, "-n takes a count from 1 to %d", COUNT_LIMIT);
+	else if (!parse_number(value, 10, WHY_COUNT_LIMIT, &why->count) || !why->count)
+		argp_error(state, "-n takes a count from 1 to %d", WHY_COUNT_LIMIT);
 	return 0;
 }
 
@@ -48,9 +47,8 @@ static void free_state(void *state)
 }
 
 static const struct argp_option option_table[] = {
-	{ "count", 'n', "COUNT", 0, "Explain this many (default: 10)", 0 },
-	{ "ios", OPTION_IOS, NULL, 0, "The slowest block I/Os, even if there are file operations",
-	  0 },
+	{ "count", 'n', "COUNT", 0, "Show the timelines of this many (default: 10)", 0 },
+	{ "ios", OPTION_IOS, NULL, 0, "Only block I/Os, and no file operations", 0 },
 	{ 0 },
 };
 

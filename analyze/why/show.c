@@ -1,4 +1,5 @@
 /* Renders `why`: a chart for each operation in text, and the same facts as data. */
+#include "analyze/flames.h"
 #include "analyze/why/why.h"
 
 #define CHART_WIDTH 40
@@ -6,8 +7,14 @@
 #define NEIGHBOURS_IN_DATA 20
 #define TIMELINE_LIMIT 500
 
-static const char *const kind_names[PART_KINDS] = { "unexplained", "journal", "flush",
-						    "queued",	   "device",  "throttle" };
+#define STACK_IN_TEXT 12
+#define LEAST_PERCENT_IN_TEXT 0.5
+
+static const char *const kind_names[PART_KINDS] = {
+	"unexplained", "running", "asleep",   "other_io",  "journal", "flush",
+	"queued",      "device",  "throttle", "io_limit",  "lock",    "transaction",
+	"freeze",      "memory",  "cpu_wait", "cpu_limit",
+};
 
 /* '#' where the part has half of a column or more, and '.' where it has some. */
 static void draw(const struct suspect *suspect, unsigned part, char chart[static CHART_WIDTH + 1])
@@ -21,7 +28,7 @@ static void draw(const struct suspect *suspect, unsigned part, char chart[static
 		};
 		uint64_t covered = 0;
 
-		vec_for_each(stretch, &suspect->timeline)
+		vec_for_each(stretch, &suspect->own.stretches)
 			if (stretch->part == part)
 				covered += span_length(
 					span_within(stretch->span.start, stretch->span.end, cell));
@@ -38,7 +45,7 @@ static double percent_of(const struct suspect *suspect, uint64_t time)
 static void say_part(const struct why *why, const struct suspect *suspect, unsigned index,
 		     struct view *view)
 {
-	const struct part *part = &suspect->parts.at[index];
+	const struct part *part = &suspect->own.parts.at[index];
 	scoped_free char *label = part_label(why, part);
 	char chart[CHART_WIDTH + 1];
 
@@ -67,16 +74,19 @@ static void say_suspect(const struct why *why, const struct suspect *suspect, st
 	const struct neighbour *filler = &suspect->cache_filler;
 	const uint64_t *phases = suspect->commit_phases;
 
-	view_say(view, "%s%s%s by %s (pid %u) took %s, from %.6f s%s%s", suspect_operation(suspect),
+	view_say(view, "%s%s%s by %s (pid %u) %s %s, from %.6f s%s%s", suspect_operation(suspect),
 		 *suspect->path ? " of " : "", suspect->path, suspect->task->comm,
-		 task_process(suspect->task), text_duration(span_length(suspect->span)).text,
+		 task_process(suspect->task),
+		 suspect->is_unfinished ? "had not ended after" : "took",
+		 text_duration(span_length(suspect->span)).text,
 		 (double)report_offset(why->analysis, suspect->span.start).number / NS_PER_S,
 		 wall.is_known ? " at " : "",
 		 wall.is_known ? text_time_of_day(wall.number).text : "");
-	for (unsigned part = 1; part < suspect->parts.count; part++)
-		if (suspect->parts.at[part].time)
+	for (unsigned part = 1; part < suspect->own.parts.count; part++)
+		if (percent_of(suspect, suspect->own.parts.at[part].time) >= LEAST_PERCENT_IN_TEXT)
 			say_part(why, suspect, part, view);
-	say_part(why, suspect, 0, view);
+	if (suspect->own.parts.at->time || !suspect_has_waits(why, suspect))
+		say_part(why, suspect, 0, view);
 	if (phases[COMMIT_LOCKING] || phases[COMMIT_FLUSHING] || phases[COMMIT_LOGGING])
 		view_say(view, "   The commit spent %s locking, %s writing data and %s logging.",
 			 text_duration(phases[COMMIT_LOCKING]).text,
@@ -106,10 +116,10 @@ static void show_parts(const struct why *why, const struct suspect *suspect, str
 	};
 
 	view_table(view, "parts", columns, ARRAY_SIZE(columns));
-	vec_for_each(part, &suspect->parts) {
+	vec_for_each(part, &suspect->own.parts) {
 		scoped_free char *label = part_label(why, part);
 
-		view_row(view, (struct cell[]){ cell_number(suspect - why->chosen->slowest.at + 1),
+		view_row(view, (struct cell[]){ cell_number(suspect - why->suspects.at + 1),
 						cell_text(kind_names[part->kind]),
 						cell_text(why_device_name(why, part->device)),
 						cell_text(label), cell_number(part->is_inferred),
@@ -125,8 +135,8 @@ static void show_timeline(const struct suspect *suspect, struct view *view)
 						 { "part", .unit = UNIT_NUMBER } };
 
 	view_table(view, "timeline", columns, ARRAY_SIZE(columns));
-	vec_for_each(stretch, &suspect->timeline)
-		if (suspect->timeline.count <= TIMELINE_LIMIT ||
+	vec_for_each(stretch, &suspect->own.stretches)
+		if (suspect->own.stretches.count <= TIMELINE_LIMIT ||
 		    span_length(stretch->span) >= span_length(suspect->span) / TIMELINE_LIMIT)
 			view_row(view,
 				 (struct cell[]){
@@ -184,6 +194,7 @@ static void show_suspect(const struct why *why, const struct suspect *suspect, s
 	view_number(view, "wall_ns", report_wall_time(why->analysis, suspect->span.start));
 	view_number(view, "latency_ns", cell_number(span_length(suspect->span)));
 	view_flag(view, "has_gaps", suspect->has_gaps);
+	view_flag(view, "unfinished", suspect->is_unfinished);
 	show_parts(why, suspect, view);
 	show_timeline(suspect, view);
 	view_group(view, "commit_ns");
@@ -199,22 +210,88 @@ static void show_suspect(const struct why *why, const struct suspect *suspect, s
 	view_close(view);
 }
 
+static void show_cause(const struct why *why, const struct cause *cause, struct view *view)
+{
+	scoped_free char *text = cause_sentence(why, cause);
+	scoped_free char *advice = cause_advice(why, cause);
+
+	view_group(view, NULL);
+	view_string(view, "kind", cause_name(cause->kind));
+	view_field(view, (struct column){ "share_percent", .unit = UNIT_REAL },
+		   cell_ratio(cause_share(why, cause), 1));
+	view_string(view, "device", why_device_name(why, cause->device));
+	view_string(view, "comm", cause->culprit.comm);
+	view_number(view, "pid", cell_if(cause->culprit.pid, cause->culprit.pid));
+	view_string(view, "title", why_title_of(why, cause->culprit.pid));
+	view_string(view, "cgroup", cause->culprit.cgroup);
+	view_string(view, "file", cause->culprit.path);
+	view_string(view, "limit", cause->limit);
+	view_string(view, "stack", cause->stack);
+	view_flag(view, "inferred", cause->is_inferred);
+	view_string(view, "text", text);
+	view_string(view, "advice", advice);
+	view_list(view, "victims");
+	for (size_t i = 0; i < why->victims.count; i++)
+		if (cause->victims & 1u << i)
+			view_string(view, NULL, why->victims.at[i].comm);
+	view_close(view);
+	view_close(view);
+}
+
+static void say_verdict(const struct why *why, struct view *view)
+{
+	for (size_t i = 0; i < why->verdict.count; i++) {
+		const struct cause *cause = i < why->causes.count ? &why->causes.at[i] : NULL;
+
+		view_say(view, "%s", why->verdict.at[i]);
+		/* Troubles come first in both lists. */
+		if (cause && cause->trouble && cause->stack)
+			flames_say_frames(view, cause->stack, STACK_IN_TEXT);
+		view_blank_line(view);
+	}
+}
+
+static void show_findings(const struct why *why, bool are_inferred, struct view *view)
+{
+	bool has_heading = false;
+
+	view_list(view, are_inferred ? "inferred" : "observed");
+	vec_for_each(finding, &why->findings) {
+		if (finding->is_inferred != are_inferred)
+			continue;
+		if (!has_heading)
+			view_say(view, are_inferred ? "Inferred" : "Observed");
+		has_heading = true;
+		view_say(view, "  %s", finding->text);
+		view_string(view, NULL, finding->text);
+	}
+	/* Scripts from before `causes` look for the verdict here. */
+	if (are_inferred && why->causes.count) {
+		scoped_free char *likeliest = cause_sentence(why, why->causes.at);
+
+		view_string(view, NULL, likeliest);
+	} else if (!are_inferred && !why->causes.count) {
+		view_string(view, NULL, why->verdict.at[0]);
+	}
+	view_close(view);
+}
+
 void why_show(const struct why *why, struct view *view)
 {
-	view_list(view, "operations");
-	vec_for_each(suspect, &why->chosen->slowest)
-		(view->format == VIEW_TEXT ? say_suspect : show_suspect)(why, suspect, view);
+	say_verdict(why, view);
+	view_list(view, "verdict");
+	vec_for_each(paragraph, &why->verdict)
+		view_string(view, NULL, *paragraph);
+	view_close(view);
+	view_list(view, "causes");
+	vec_for_each(cause, &why->causes)
+		show_cause(why, cause, view);
 	view_close(view);
 
-	for (int inferred = 0; inferred < 2; inferred++) {
-		if (!inferred || why->chosen->slowest.count)
-			view_say(view, inferred ? "Inferred" : "Observed");
-		view_list(view, inferred ? "inferred" : "observed");
-		vec_for_each(finding, &why->findings)
-			if (finding->is_inferred == inferred) {
-				view_say(view, "  %s", finding->text);
-				view_string(view, NULL, finding->text);
-			}
-		view_close(view);
-	}
+	view_list(view, "operations");
+	why_for_each_shown(suspect, why)(view->format == VIEW_TEXT ? say_suspect : show_suspect)(
+		why, suspect, view);
+	view_close(view);
+	show_findings(why, false, view);
+	show_findings(why, true, view);
 }

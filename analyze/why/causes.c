@@ -1,0 +1,390 @@
+/* From the parts of each slow operation to their causes, and those of all victims into one ranking.
+ */
+#include "analyze/why/why.h"
+
+#define CHAIN_LIMIT 8
+#define CAUSE_LIMIT 1024
+
+/* An operation that runs for long may do so for its size. */
+#define LARGE_CALL MIB
+
+/* Of an ordinary cause, so that an operation always has one. */
+#define LEAST_LEFT 0.01
+
+/* Causes with a smaller share are not listed. */
+#define LEAST_SHARE 0.02
+
+static bool is_same_text(const char *a, const char *b)
+{
+	return !strcmp(a ? a : "", b ? b : "");
+}
+
+static bool is_same_cause(const struct cause *a, const struct cause *b)
+{
+	if (a->kind != b->kind)
+		return false;
+	switch (a->kind) {
+	case CAUSE_NEIGHBOUR:
+	case CAUSE_LOCK:
+		/* By name, so that a job that starts a new process each time is still one. */
+		return is_same_text(a->culprit.comm, b->culprit.comm) &&
+		       is_same_text(a->culprit.cgroup, b->culprit.cgroup) &&
+		       (!(a->is_sibling || b->is_sibling) || a->kind == CAUSE_LOCK ||
+			a->culprit.pid == b->culprit.pid);
+	case CAUSE_OWN_LOAD:
+		return is_same_text(a->culprit.comm, b->culprit.comm);
+	case CAUSE_DEVICE:
+	case CAUSE_QUEUE:
+		return a->device == b->device;
+	case CAUSE_IO_LIMIT:
+	case CAUSE_CPU_LIMIT:
+	case CAUSE_MEMORY:
+		return is_same_text(a->culprit.cgroup, b->culprit.cgroup);
+	default:
+		return true;
+	}
+}
+
+void causes_add(cause_vec *causes, struct cause cause)
+{
+	if (cause.time <= 0)
+		return;
+	if (cause.largest <= 0)
+		cause.largest = cause.time;
+	vec_for_each(known, causes) {
+		if (!is_same_cause(known, &cause))
+			continue;
+
+		/* One that has little beside the other does not make it a group. */
+		bool is_another = known->culprit.pid != cause.culprit.pid &&
+				  4 * MIN(known->largest, cause.largest) >=
+					  MAX(known->largest, cause.largest);
+		struct cause merged = cause.largest > known->largest ? cause : *known;
+		merged.time = known->time + cause.time;
+		merged.has_several_pids =
+			known->has_several_pids || cause.has_several_pids || is_another;
+		merged.victims = known->victims | cause.victims;
+		*known = merged;
+		return;
+	}
+	if (causes->count < CAUSE_LIMIT)
+		*vec_add(causes) = cause;
+}
+
+static struct culprit culprit_of(const struct task *task)
+{
+	return task ? (struct culprit){ task->comm, task->cgroup, NULL, task_process(task) }
+		    : (struct culprit){ 0 };
+}
+
+/* What a thread slept in for most of a span, by its longest such wait; or NULL. */
+static const struct event *main_wait(const struct why *why, uint32_t tid, struct span span)
+{
+	const struct thread_waits *waits = why_waits_of(why, tid);
+	uint64_t times[REASON_COUNT] = { 0 }, longest[REASON_COUNT] = { 0 };
+	const struct event *examples[REASON_COUNT] = { 0 };
+
+	if (!waits)
+		return NULL;
+	vec_for_each(wait, &waits->list) {
+		uint64_t time = span_length(span_within(event_start(wait), wait_woken(wait), span));
+		enum wait_reason reason = time ? wait_reason_of(wait) : REASON_OTHER;
+
+		/* Both are waits for its device. */
+		if (reason == REASON_QUEUE)
+			reason = REASON_IO;
+		times[reason] += time;
+		if (time > longest[reason]) {
+			longest[reason] = time;
+			examples[reason] = wait;
+		}
+	}
+	for (int reason = 0; reason < REASON_COUNT; reason++)
+		if (times[reason] > span_length(span) / 2)
+			return examples[reason];
+	return NULL;
+}
+
+struct holder {
+	const struct task *task;  /* NULL when it is not known */
+	const struct event *wait; /* what it was in meanwhile, or NULL */
+	bool is_kernel;
+};
+
+/* Whoever wakes a waiter has just let go. If it was itself waiting for a lock, the chain goes on.
+ */
+static struct holder find_holder(const struct why *why, const struct event *wait,
+				 struct span bounds)
+{
+	struct holder holder = { 0 };
+
+	for (int step = 0; step < CHAIN_LIMIT; step++) {
+		const struct task *waker = wait_waker(wait, REASON_LOCK);
+
+		if (!waker)
+			break;
+		bounds = span_within(event_start(wait), wait_woken(wait), bounds);
+		holder = (struct holder){ waker, main_wait(why, waker->tid, bounds),
+					  wait->wait_flags & WAIT_OTHER_OF_KERNEL };
+		if (!holder.wait || wait_reason_of(holder.wait) != REASON_LOCK)
+			break;
+		wait = holder.wait;
+	}
+	return holder;
+}
+
+static void blame_holder(const struct why *why, const struct suspect *suspect,
+			 const struct part *part, struct cause cause, cause_vec *causes)
+{
+	struct holder holder = find_holder(why, part->wait, suspect->span);
+	enum wait_reason reason = holder.wait ? wait_reason_of(holder.wait) : REASON_COUNT;
+	bool awaited_device =
+		reason == REASON_IO || reason == REASON_QUEUE || reason == REASON_JOURNAL;
+	bool is_fellow = holder.task && !strcmp(holder.task->comm, suspect->task->comm);
+
+	/* A worker of the kernel or a fellow victim holds on only because a device keeps it
+	 * waiting. */
+	if ((holder.is_kernel || (is_fellow && awaited_device)) &&
+	    crowd_blame_devices(why, suspect, cause, causes))
+		return;
+	cause.kind = CAUSE_LOCK;
+	cause.culprit = culprit_of(holder.task);
+	cause.culprit.path = holder.wait ? event_path(holder.wait) : NULL;
+	cause.reason = reason;
+	causes_add(causes, cause);
+}
+
+/* For a part that is its own cause. */
+static void blame_wait(const struct suspect *suspect, const struct part *part, struct cause cause,
+		       cause_vec *causes)
+{
+	static const enum cause_kind kinds[PART_KINDS] = {
+		[PART_THROTTLE] = CAUSE_DIRTY_LIMIT, [PART_IO_LIMIT] = CAUSE_IO_LIMIT,
+		[PART_FREEZE] = CAUSE_FREEZE,	     [PART_MEMORY] = CAUSE_MEMORY,
+		[PART_CPU_WAIT] = CAUSE_CPU_WAIT,    [PART_CPU_LIMIT] = CAUSE_CPU_LIMIT,
+	};
+	const struct event *wait = part->wait;
+
+	cause.kind = kinds[part->kind];
+	cause.limit = part->limit;
+	if (part->kind == PART_FREEZE)
+		cause.culprit = culprit_of(wait_waker(wait, REASON_FREEZE));
+	else if (part->kind != PART_CPU_WAIT)
+		cause.culprit.cgroup = wait ? wait->task->cgroup : suspect->task->cgroup;
+	else if (wait && wait->origin && wait->wait_flags & WAIT_OTHER_RAN)
+		cause.culprit = culprit_of(wait->origin->other);
+	causes_add(causes, cause);
+}
+
+/* `cause` has the time, and the kind that holds if nothing explains it. */
+static void blame_part(const struct why *why, const struct suspect *suspect,
+		       const struct part *part, struct cause cause, cause_vec *causes)
+{
+	cause.part = part->kind;
+	cause.class = part->class;
+	cause.is_inferred |= part->is_inferred;
+	cause.stack = part->wait ? wait_stack(part->wait) : NULL;
+	cause.reason = part->wait ? wait_reason_of(part->wait) : REASON_OTHER;
+	switch (part->kind) {
+	case PART_FLUSH:
+	case PART_QUEUED:
+	case PART_DEVICE:
+		crowd_blame_part(why, suspect, part, cause, causes);
+		return;
+	case PART_LOCK:
+	case PART_BLOCKED_COMMIT:
+		blame_holder(why, suspect, part, cause, causes);
+		return;
+	case PART_OTHER_IO:
+		if (crowd_blame_devices(why, suspect, cause, causes))
+			return;
+		break;
+	case PART_RUNNING:
+		if (call_size(&suspect->call) >= LARGE_CALL && event_is_call(&suspect->call)) {
+			cause.kind = CAUSE_OWN_LOAD;
+			cause.culprit = culprit_of(suspect->task);
+			cause.culprit.path = suspect->path;
+		}
+		break;
+	case PART_UNEXPLAINED:
+	case PART_ASLEEP:
+	case PART_JOURNAL:
+		break;
+	default:
+		blame_wait(suspect, part, cause, causes);
+		return;
+	}
+	causes_add(causes, cause);
+}
+
+/* A wait for a commit is for whatever the commit was waiting for. */
+static void blame_journal(const struct why *why, const struct suspect *suspect, unsigned index,
+			  cause_vec *causes)
+{
+	const struct timeline *journal = &suspect->journal;
+	scoped_free double *times = alloc_zeroed(journal->parts.count, sizeof(*times));
+	const struct stretch *inner = journal->stretches.at;
+	bool is_guess = suspect->own.parts.at[index].is_inferred;
+
+	vec_for_each(outer, &suspect->own.stretches) {
+		if (outer->part != index)
+			continue;
+		while (inner->span.end <= outer->span.start)
+			inner++;
+		for (const struct stretch *at = inner;
+		     at < journal->stretches.at + journal->stretches.count &&
+		     at->span.start < outer->span.end;
+		     at++)
+			times[at->part] += (double)span_length(
+				span_within(at->span.start, at->span.end, outer->span));
+	}
+	for (size_t i = 0; i < journal->parts.count; i++)
+		if (times[i] > 0)
+			blame_part(why, suspect, &journal->parts.at[i],
+				   (struct cause){ .kind = is_guess ? CAUSE_UNKNOWN : CAUSE_JOURNAL,
+						   .time = times[i],
+						   .device = suspect->call.device,
+						   .is_inferred = is_guess,
+						   .is_through_journal = true },
+				   causes);
+}
+
+static bool is_ordinary(const struct cause *cause)
+{
+	return cause->kind == CAUSE_DEVICE || cause->kind == CAUSE_UNKNOWN ||
+	       cause->kind == CAUSE_JOURNAL;
+}
+
+/* What the device and the CPU take for any such operation does not explain why this one stands out.
+ */
+static void take_off_usual(cause_vec *causes, uint64_t usual)
+{
+	double ordinary = 0;
+
+	vec_for_each(cause, causes)
+		ordinary += is_ordinary(cause) ? cause->time : 0;
+	vec_for_each(cause, causes)
+		if (is_ordinary(cause))
+			cause->largest = cause->time *=
+				MAX(1 - (double)usual / ordinary, LEAST_LEFT);
+}
+
+static void blame_suspect(const struct why *why, const struct suspect *suspect,
+			  struct victim *victim)
+{
+	cause_vec causes = { 0 };
+
+	for (unsigned i = 0; i < suspect->own.parts.count; i++) {
+		const struct part *part = &suspect->own.parts.at[i];
+
+		if (part->time && part->kind == PART_JOURNAL)
+			blame_journal(why, suspect, i, &causes);
+		else if (part->time)
+			blame_part(why, suspect, part,
+				   (struct cause){ .kind = CAUSE_UNKNOWN,
+						   .time = (double)part->time,
+						   .device = NO_DEVICE },
+				   &causes);
+	}
+	take_off_usual(&causes, suspect->usual);
+	vec_for_each(cause, &causes) {
+		victim->time += cause->time;
+		causes_add(&victim->causes, *cause);
+	}
+	vec_free(&causes);
+}
+
+static int by_likelihood(const void *left, const void *right)
+{
+	const struct cause *a = left, *b = right;
+
+	if (a->kind_time != b->kind_time)
+		return COMPARE(b->kind_time, a->kind_time);
+	return a->time != b->time ? COMPARE(b->time, a->time)
+				  : COMPARE(a->culprit.pid, b->culprit.pid);
+}
+
+static bool is_neighbour_too(const cause_vec *causes, const struct cause *own)
+{
+	vec_for_each(cause, causes)
+		if (cause->victims &&
+		    (cause->kind == CAUSE_NEIGHBOUR || cause->kind == CAUSE_LOCK) &&
+		    is_same_text(cause->culprit.comm, own->culprit.comm))
+			return true;
+	return false;
+}
+
+/* A kind counts as a whole, so that five neighbours are not outvoted one by one. */
+static void rank(cause_vec *causes)
+{
+	double by_kind[CAUSE_KINDS] = { 0 };
+
+	vec_for_each(cause, causes)
+		by_kind[cause->kind] += cause->time;
+	vec_for_each(cause, causes) {
+		cause->kind_time = by_kind[cause->kind];
+		/* That a culprit also slows itself is the lesser news. */
+		if (cause->kind == CAUSE_OWN_LOAD && is_neighbour_too(causes, cause))
+			cause->kind_time = 0;
+	}
+	vec_sort(causes, by_likelihood);
+}
+
+static bool is_hang(const struct trouble *trouble)
+{
+	return trouble->kind != TROUBLE_FAILED_IO && trouble->kind != TROUBLE_FAILED_CALL;
+}
+
+/* A hang of anyone's I/O is a cause if something that was selected hangs too. */
+static void add_troubles(struct why *why, double total)
+{
+	bool is_any_hang_selected = false;
+
+	vec_for_each(trouble, &why->troubles)
+		is_any_hang_selected |= is_hang(trouble) && trouble->is_selected;
+	vec_for_each(trouble, &why->troubles) {
+		if (is_hang(trouble) ? !is_any_hang_selected : !trouble->is_selected)
+			continue;
+
+		struct cause *cause = vec_add(&why->causes);
+		*cause = (struct cause){ .kind = is_hang(trouble) ? CAUSE_HUNG : CAUSE_ERROR,
+					 .time = is_hang(trouble) ? MIN((double)trouble->age, total)
+								  : 0,
+					 .culprit = culprit_of(trouble->owner.task),
+					 .device = trouble->device,
+					 .is_inferred = owner_is_inferred(trouble->owner),
+					 .trouble = trouble };
+		cause->culprit.path = owner_path(trouble->owner);
+		if (trouble->kind == TROUBLE_HUNG_THREAD && trouble->owner.origin)
+			cause->stack = trouble->owner.origin->kernel_stack;
+	}
+}
+
+void why_find_causes(struct why *why)
+{
+	cause_vec all = { 0 };
+	double total = 0;
+
+	vec_for_each(suspect, &why->suspects)
+		if (suspect->victim >= 0)
+			blame_suspect(why, suspect, &why->victims.at[suspect->victim]);
+	vec_for_each(victim, &why->victims) {
+		rank(&victim->causes);
+		total += victim->weight;
+		vec_for_each(own, &victim->causes) {
+			struct cause cause = *own;
+
+			cause.time *= victim->weight / victim->time;
+			cause.largest *= victim->weight / victim->time;
+			cause.victims =
+				own == victim->causes.at ? 1u << (victim - why->victims.at) : 0;
+			causes_add(&all, cause);
+		}
+	}
+	rank(&all);
+	add_troubles(why, total);
+	vec_for_each(cause, &all)
+		if (cause == all.at || cause->victims || cause->time >= LEAST_SHARE * total)
+			*vec_add(&why->causes) = *cause;
+	vec_free(&all);
+}

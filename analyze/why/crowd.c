@@ -1,0 +1,313 @@
+/*
+ * Whose fault the time on a device was: the device's, its queue's, or that of whoever else was
+ * there. The blame is shared by load, because a fellow victim is in flight as long as the culprit.
+ */
+#include "analyze/why/why.h"
+
+/* What a bio costs its device beyond its bytes. */
+#define BIO_COST (64.0 * KIB)
+
+/* No I/O is more work than this for its time in flight, as a quick discard would seem to be. */
+#define BYTES_PER_NS 4.0
+
+/* So many bytes in flight are as much company as one more I/O. */
+#define BYTES_LIKE_ONE_IO (128.0 * KIB)
+
+/* In I/Os. Fewer than the first keep nobody waiting, and one operation is large from the second. */
+#define LEAST_CROWD 3
+#define LARGE_OPERATION 8
+
+/* A device has stalled when it delivers less than this share of its best. */
+#define STALLED_SHARE 0.1
+
+/* A request was not slowed by its company if it took at most so many times as long as a lone one.
+ */
+#define UNHINDERED_FACTOR 2
+
+#define NEARLY_FULL 0.75
+
+/* Those of the heaviest neighbours. */
+#define DEVICES_COMPARED 8
+
+/* A process of the victim's own name is a neighbour from this share on, and else its own workload.
+ */
+#define SIBLING_SHARE 0.33
+
+double io_load(const struct io *io, struct span bounds)
+{
+	uint64_t end = io->complete == NO_TIME ? bounds.end : io->complete;
+	double overlap = (double)span_length(span_within(io->first_seen, end, bounds));
+	double share = overlap / (double)MAX(sub_saturating(end, io->first_seen), 1);
+	/* One that ends with the operation may only have been stuck beside it. */
+	bool was_served = end < bounds.end - span_length(bounds) / 10;
+
+	return MIN(share * io->bytes + was_served * BIO_COST, overlap * BYTES_PER_NS);
+}
+
+double io_presence(const struct io *io, struct span bounds)
+{
+	double overlap = (double)span_length(span_within(io->first_seen, io->complete, bounds));
+
+	return overlap / (double)MAX(span_length(bounds), 1) * (1 + io->bytes / BYTES_LIKE_ONE_IO);
+}
+
+/* One device during one operation. */
+struct scene {
+	const struct why *why;
+	const struct suspect *suspect;
+	unsigned device;
+	struct device_use use;
+	double presence, load; /* of the others */
+	double written;	       /* the load of those who mostly wrote */
+};
+
+static bool is_in_scene(const struct scene *scene, const struct neighbour *neighbour)
+{
+	return neighbour->key.device == scene->device;
+}
+
+static struct scene scene_of(const struct why *why, const struct suspect *suspect, unsigned device)
+{
+	struct scene scene = { .why = why, .suspect = suspect, .device = device };
+
+	if (device < suspect->use.count)
+		scene.use = suspect->use.at[device];
+	dict_for_each(entry, &suspect->neighbours) {
+		const struct neighbour *neighbour = dict_value(entry);
+
+		if (!is_in_scene(&scene, neighbour))
+			continue;
+		scene.presence += neighbour->presence;
+		scene.load += neighbour->load;
+		scene.written +=
+			2 * neighbour->bytes_written > neighbour->bytes ? neighbour->load : 0;
+	}
+	return scene;
+}
+
+static const struct pace *pace_of(const struct scene *scene)
+{
+	static const struct pace unknown;
+
+	return scene->device < scene->why->paces.count ? &scene->why->paces.at[scene->device]
+						       : &unknown;
+}
+
+static bool has_stalled(const struct scene *scene)
+{
+	return scene->use.delivered <=
+	       STALLED_SHARE * pace_best_rate(pace_of(scene)) * (double)scene->use.busy.covered;
+}
+
+/* While it had any. */
+static double mean_depth(const struct scene *scene)
+{
+	return scene->use.stay / (double)MAX(scene->use.busy.covered, 1);
+}
+
+/* The crowd is measured over the whole operation, though it may have come for only `time` of it. */
+static bool is_crowded(const struct scene *scene, double time)
+{
+	double stay = MAX(time, (double)scene->use.busy.covered);
+
+	return scene->presence * (double)span_length(scene->suspect->span) >= LEAST_CROWD * stay;
+}
+
+static bool is_sibling(const struct scene *scene, const struct neighbour *neighbour)
+{
+	return !strcmp(neighbour->key.comm, scene->suspect->task->comm) &&
+	       !strcmp(neighbour->key.cgroup, scene->suspect->task->cgroup);
+}
+
+/* The load of those that are of another program. */
+static double foreign_load(const struct scene *scene)
+{
+	double load = 0;
+
+	dict_for_each(entry, &scene->suspect->neighbours) {
+		const struct neighbour *neighbour = dict_value(entry);
+
+		if (is_in_scene(scene, neighbour) && !neighbour->is_self &&
+		    !is_sibling(scene, neighbour))
+			load += neighbour->load;
+	}
+	return load;
+}
+
+static struct culprit culprit_of(const struct neighbour *neighbour)
+{
+	return (struct culprit){ neighbour->key.comm, neighbour->key.cgroup, neighbour->key.path,
+				 neighbour->key.pid };
+}
+
+static void blame_itself(const struct suspect *suspect, struct cause cause, cause_vec *causes)
+{
+	const struct task *task = suspect->task;
+
+	cause.kind = CAUSE_OWN_LOAD;
+	cause.culprit =
+		(struct culprit){ task->comm, task->cgroup, suspect->path, task_process(task) };
+	causes_add(causes, cause);
+}
+
+static void share_out(const struct scene *scene, struct cause seed, cause_vec *causes)
+{
+	scoped(dict_free) struct dict by_process = { .value_size = sizeof(double) };
+	double total = MAX(scene->load + scene->use.own_load, 1);
+	struct cause own = seed;
+
+	own.time *= scene->use.own_load / total;
+	blame_itself(scene->suspect, own, causes);
+	dict_for_each(entry, &scene->suspect->neighbours) {
+		const struct neighbour *neighbour = dict_value(entry);
+
+		if (is_in_scene(scene, neighbour))
+			*(double *)dict_slot(&by_process, &neighbour->key.pid, sizeof(uint32_t)) +=
+				neighbour->load;
+	}
+	dict_for_each(entry, &scene->suspect->neighbours) {
+		const struct neighbour *neighbour = dict_value(entry);
+		struct cause cause = seed;
+
+		if (!is_in_scene(scene, neighbour))
+			continue;
+		cause.load_share =
+			*(double *)dict_slot(&by_process, &neighbour->key.pid, sizeof(uint32_t)) /
+			total;
+		cause.is_sibling = is_sibling(scene, neighbour);
+		cause.kind =
+			neighbour->is_self || (cause.is_sibling && cause.load_share < SIBLING_SHARE)
+				? CAUSE_OWN_LOAD
+				: CAUSE_NEIGHBOUR;
+		cause.time *= neighbour->load / total;
+		cause.culprit = culprit_of(neighbour);
+		cause.neighbour = neighbour;
+		cause.is_inferred |= neighbour->is_inferred;
+		causes_add(causes, cause);
+	}
+}
+
+static void blame_device(const struct scene *scene, enum cause_kind kind, struct cause cause,
+			 cause_vec *causes)
+{
+	cause.kind = kind;
+	cause.depth = mean_depth(scene);
+	cause.had_company = scene->presence >= 0.05;
+	cause.had_stalled =
+		kind == CAUSE_DEVICE && is_crowded(scene, cause.time) && has_stalled(scene);
+	causes_add(causes, cause);
+}
+
+/* Whether the block layer held I/O back that the device could have taken. */
+static bool is_fault_of_queue(const struct scene *scene, double time)
+{
+	const struct device_info *device = why_device(scene->why, scene->device);
+	double depth = mean_depth(scene);
+
+	if ((double)scene->use.busy.covered < time / 2)
+		return true;
+	if (depth >= NEARLY_FULL * (double)device->hardware_depth)
+		return false;
+	if (device->queue_requests && depth >= NEARLY_FULL * (double)device->queue_requests)
+		return true;
+	/* A scheduler or wbt rightly holds back a flood, and then the flood is the cause. */
+	return scene->use.own_presence < LARGE_OPERATION &&
+	       foreign_load(scene) < (scene->load + scene->use.own_load) / 2 &&
+	       scene->written < scene->load / 2 && !has_stalled(scene);
+}
+
+static bool was_unhindered(const struct scene *scene, const struct part *part)
+{
+	uint64_t lone = pace_lone_latency(pace_of(scene), part->class, scene->suspect->span.end);
+
+	return lone != NO_TIME && part->request_time != NO_TIME &&
+	       part->request_time / UNHINDERED_FACTOR <= lone;
+}
+
+static bool blame_filler(const struct suspect *suspect, struct cause cause, cause_vec *causes)
+{
+	const struct neighbour *filler = &suspect->cache_filler;
+
+	if (!filler->bytes)
+		return false;
+	cause.kind = filler->is_self ? CAUSE_OWN_LOAD : CAUSE_NEIGHBOUR;
+	cause.device = filler->key.device;
+	cause.culprit = culprit_of(filler);
+	cause.is_sibling = !strcmp(filler->key.comm, suspect->task->comm);
+	cause.neighbour = filler;
+	cause.is_inferred = cause.filled_cache = true;
+	causes_add(causes, cause);
+	return true;
+}
+
+/* md holds I/O back for a resync, which never passes through the array itself. */
+static bool is_array(const struct why *why, unsigned device)
+{
+	return !strncmp(why_device(why, device)->name, "md", strlen("md"));
+}
+
+static bool blame_crowded_device(const struct why *why, const struct suspect *suspect,
+				 struct cause seed, bool takes_stall, cause_vec *causes)
+{
+	struct scene fullest = { .device = NO_DEVICE };
+
+	vec_for_each(neighbour, &suspect->ranked) {
+		if ((*neighbour)->key.device == fullest.device)
+			continue;
+
+		struct scene scene = scene_of(why, suspect, (*neighbour)->key.device);
+		if (scene.presence > fullest.presence)
+			fullest = scene;
+		if (neighbour - suspect->ranked.at == DEVICES_COMPARED)
+			break;
+	}
+	if (fullest.device == NO_DEVICE || (double)fullest.use.busy.covered < seed.time / 2)
+		return false;
+	seed.device = fullest.device;
+	seed.is_inferred = true;
+	if (is_crowded(&fullest, seed.time) && !has_stalled(&fullest))
+		share_out(&fullest, seed, causes);
+	else if (takes_stall)
+		blame_device(&fullest, CAUSE_DEVICE, seed, causes);
+	else
+		return false;
+	return true;
+}
+
+bool crowd_blame_devices(const struct why *why, const struct suspect *suspect, struct cause seed,
+			 cause_vec *causes)
+{
+	return !why->analysis->info->is_filtered &&
+	       blame_crowded_device(why, suspect, seed, seed.part == PART_OTHER_IO, causes);
+}
+
+void crowd_blame_part(const struct why *why, const struct suspect *suspect, const struct part *part,
+		      struct cause seed, cause_vec *causes)
+{
+	struct scene scene = scene_of(why, suspect, part->device);
+	bool is_large = scene.use.own_presence * (double)span_length(suspect->span) >=
+			LARGE_OPERATION * MAX(seed.time, (double)scene.use.busy.covered);
+
+	seed.device = part->device;
+	seed.request_time = part->request_time;
+	/* Such a trace may lack the very I/O that was in the way. */
+	if (why->analysis->info->is_filtered) {
+		seed.kind = CAUSE_UNKNOWN;
+		causes_add(causes, seed);
+		return;
+	}
+	if (part->kind == PART_FLUSH && blame_filler(suspect, seed, causes))
+		return;
+	if (is_array(why, part->device) && blame_crowded_device(why, suspect, seed, false, causes))
+		return;
+
+	bool is_innocent_crowd = (part->kind == PART_FLUSH && scene.written < scene.load / 2) ||
+				 (part->kind != PART_QUEUED && was_unhindered(&scene, part));
+	if (part->kind == PART_QUEUED && is_fault_of_queue(&scene, seed.time))
+		blame_device(&scene, CAUSE_QUEUE, seed, causes);
+	else if (has_stalled(&scene) || is_innocent_crowd ||
+		 (!is_crowded(&scene, seed.time) && !is_large))
+		blame_device(&scene, CAUSE_DEVICE, seed, causes);
+	else
+		share_out(&scene, seed, causes);
+}

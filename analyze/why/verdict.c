@@ -1,0 +1,424 @@
+/* The verdict, in words: for each cause, what it was, the evidence, and what to try. */
+#include <inttypes.h>
+
+#include "analyze/why/why.h"
+
+#define VERDICT_LIMIT 4
+
+/* In percent. A cause with less than the first has the next one named too, if that has the second.
+ */
+#define CLEAR_SHARE 60
+#define WORTH_MENTION 20
+
+const char *cause_name(enum cause_kind kind)
+{
+	static const char *const names[CAUSE_KINDS] = { "hung",	     "error",	 "neighbour",
+							"own_load",  "device",	 "queue",
+							"journal",   "io_limit", "dirty_limit",
+							"cpu_limit", "cpu_wait", "lock",
+							"freeze",    "memory",	 "unknown" };
+
+	return names[kind];
+}
+
+double cause_share(const struct why *why, const struct cause *cause)
+{
+	double total = 0;
+
+	vec_for_each(victim, &why->victims)
+		total += victim->weight;
+	if (total <= 0)
+		return cause->kind == CAUSE_HUNG ? 100 : 0;
+	return 100 * cause->time / total;
+}
+
+static bool has_text(const char *text)
+{
+	return text && *text;
+}
+
+static bool is_own_cgroup(const char *cgroup)
+{
+	return has_text(cgroup) && strcmp(cgroup, "/") != 0;
+}
+
+/* Such as `dd and its file /backup.tar (pid 7, cgroup /backup)`. */
+static char *name_culprit(const struct why *why, const struct cause *cause, bool with_file)
+{
+	const struct culprit *culprit = &cause->culprit;
+	const char *title = why_title_of(why, culprit->pid);
+	byte_vec text = { 0 };
+
+	bytes_printf(&text, "%s", has_text(culprit->comm) ? culprit->comm : "an unknown task");
+	if (with_file && has_text(culprit->path))
+		bytes_printf(&text, " and its file %s", culprit->path);
+	if (!culprit->pid)
+		return (char *)text.at;
+	bytes_printf(&text, " (pid %u%s", culprit->pid,
+		     cause->has_several_pids ? " and others" : "");
+	if (has_text(title))
+		bytes_printf(&text, ", \"%s\"", title);
+	if (is_own_cgroup(culprit->cgroup))
+		bytes_printf(&text, ", cgroup %s", culprit->cgroup);
+	bytes_printf(&text, ")");
+	return (char *)text.at;
+}
+
+static const char *work_of(const struct neighbour *neighbour)
+{
+	if (!neighbour)
+		return "I/O";
+	if (2 * neighbour->bytes_discarded > neighbour->bytes)
+		return "discards";
+	if (2 * neighbour->bytes_written < neighbour->bytes)
+		return "reads";
+	return neighbour->is_inferred ? "writeback" : "writes";
+}
+
+static char *accuse_neighbour(const struct why *why, const struct cause *cause)
+{
+	scoped_free char *name = name_culprit(why, cause, true);
+	const char *device = why_device_title(why, cause->device),
+		   *work = work_of(cause->neighbour);
+
+	if (cause->filled_cache)
+		return alloc_printf(
+			"%s: its writes filled the cache of %s, which a flush then had to empty",
+			name, device);
+	if (cause->time < cause->kind_time / 2)
+		return alloc_printf("several other processes together, with %s in the lead: their "
+				    "I/O competed for %s",
+				    name, device);
+	if (cause->is_through_journal)
+		return alloc_printf("%s: its %s on %s held up the journal's commits", name, work,
+				    device);
+	return alloc_printf("%s: its %s competed for %s", name, work, device);
+}
+
+static char *accuse_itself(const struct why *why, const struct cause *cause)
+{
+	scoped_free char *name = name_culprit(why, cause, false);
+
+	if (cause->device == NO_DEVICE || cause->part == PART_RUNNING)
+		return alloc_printf("the size of the operations of %s, which kept a CPU busy",
+				    name);
+	bool discards = cause->neighbour ? !strcmp(work_of(cause->neighbour), "discards")
+					 : cause->class == CLASS_DISCARD;
+	return alloc_printf("%s itself: its own %s %s %s%s", name, discards ? "discards" : "I/O",
+			    cause->filled_cache ? "filled the cache of" : "kept",
+			    why_device_title(why, cause->device),
+			    cause->filled_cache ? "" : " busy");
+}
+
+static char *accuse_device(const struct why *why, const struct cause *cause)
+{
+	const char *others = cause->had_stalled	  ? "it delivered little to anyone meanwhile"
+			     : cause->had_company ? "the other I/O there does not explain that"
+						  : "no other process was busy there";
+	scoped_free char *each =
+		cause->request_time && cause->request_time != NO_TIME && cause->part != PART_QUEUED
+			? alloc_printf(", at up to %s for one request",
+				       text_duration(cause->request_time).text)
+			: alloc_string("");
+
+	return alloc_printf("the device: %s was slow%s%s, and %s",
+			    why_device_title(why, cause->device),
+			    cause->part == PART_FLUSH	? " to flush its cache"
+			    : cause->is_through_journal ? " to write the journal"
+							: "",
+			    each, others);
+}
+
+static bool is_short_of_tags(const struct device_info *device, const struct cause *cause)
+{
+	return device->queue_requests && device->queue_requests < device->hardware_depth &&
+	       2 * cause->depth >= (double)device->queue_requests;
+}
+
+static char *accuse_queue(const struct why *why, const struct cause *cause)
+{
+	const struct device_info *device = why_device(why, cause->device);
+
+	if (is_short_of_tags(device, cause))
+		return alloc_printf("the queue of %s: nr_requests is %" PRIu64
+				    ", though the device takes %" PRIu64 " requests at once",
+				    device_title(device), device->queue_requests,
+				    device->hardware_depth);
+	return alloc_printf(
+		"the queue of %s: the block layer%s%s held I/O back while the device had room",
+		device_title(device), device->scheduler ? ", with the scheduler " : "",
+		device->scheduler ? device->scheduler : "");
+}
+
+static char *accuse_holder(const struct why *why, const struct cause *cause)
+{
+	const char *what = cause->part == PART_BLOCKED_COMMIT
+				   ? "a transaction that kept the journal from committing"
+				   : "a lock";
+	scoped_free char *name = name_culprit(why, cause, false);
+	byte_vec text = { 0 };
+
+	bytes_printf(&text, "%s, held by %s", what, name);
+	if (cause->reason != REASON_COUNT)
+		bytes_printf(&text, " while it waited %s%s%s", wait_reason_phrase(cause->reason),
+			     has_text(cause->culprit.path) ? " on " : "",
+			     has_text(cause->culprit.path) ? cause->culprit.path : "");
+	return (char *)text.at;
+}
+
+static char *accuse_limit(const struct cause *cause, const char *what)
+{
+	const char *cgroup =
+		has_text(cause->culprit.cgroup) ? cause->culprit.cgroup : "of the process";
+
+	if (has_text(cause->limit))
+		return alloc_printf("the %s limit of cgroup %s: %s", what, cgroup, cause->limit);
+	return alloc_printf("the %s controller of cgroup %s, in %s", what, cgroup,
+			    wait_place(cause->stack ? cause->stack : "").text);
+}
+
+/* What follows "the likely cause is". */
+static char *accuse(const struct why *why, const struct cause *cause)
+{
+	scoped_free char *name = name_culprit(why, cause, false);
+	bool is_known = has_text(cause->culprit.comm),
+	     has_cgroup = is_own_cgroup(cause->culprit.cgroup);
+	const char *in_cgroup = has_cgroup ? " in cgroup " : "",
+		   *cgroup = has_cgroup ? cause->culprit.cgroup : "";
+
+	switch (cause->kind) {
+	case CAUSE_NEIGHBOUR:
+		return accuse_neighbour(why, cause);
+	case CAUSE_OWN_LOAD:
+		return accuse_itself(why, cause);
+	case CAUSE_DEVICE:
+		return accuse_device(why, cause);
+	case CAUSE_QUEUE:
+		return accuse_queue(why, cause);
+	case CAUSE_JOURNAL:
+		return alloc_string(
+			"the journal: its commits were slow, and no recorded I/O explains that");
+	case CAUSE_IO_LIMIT:
+		return accuse_limit(cause, "I/O");
+	case CAUSE_CPU_LIMIT:
+		return accuse_limit(cause, "CPU");
+	case CAUSE_DIRTY_LIMIT:
+		return alloc_printf("dirty-page throttling%s%s: pages were dirtied faster than the "
+				    "device could write them",
+				    in_cgroup, cgroup);
+	case CAUSE_CPU_WAIT:
+		return alloc_printf(
+			"a shortage of CPU: %s was ready to run%s%s%s",
+			cause->is_through_journal ? "the journal's thread" : "the thread",
+			is_known ? ", while " : "", is_known ? name : "", is_known ? " ran" : "");
+	case CAUSE_LOCK:
+		return accuse_holder(why, cause);
+	case CAUSE_FREEZE:
+		return alloc_printf("a frozen filesystem, %s%s",
+				    is_known ? "which was thawed by " : "as for a snapshot",
+				    is_known ? name : "");
+	case CAUSE_MEMORY:
+		return alloc_printf(
+			"a shortage of memory%s%s: the thread waited for %s", in_cgroup, cgroup,
+			text_matches(cause->stack, "swapin|do_swap_page") ? "swap" : "reclaim");
+	default:
+		return alloc_string("not in the trace");
+	}
+}
+
+static char *describe_unknown(const struct why *why, const struct cause *cause)
+{
+	if (why->analysis->info->is_filtered)
+		return alloc_string(
+			"it was filtered when it was converted, and may lack other I/O");
+	if (cause->part == PART_RUNNING)
+		return alloc_string("the thread was running, or in waits too short to record");
+	if (has_text(cause->stack))
+		return alloc_printf("the thread waited %s, in %s",
+				    cause->reason == REASON_IO ? "for I/O that was not recorded"
+							       : wait_reason_phrase(cause->reason),
+				    wait_place(cause->stack).text);
+	return alloc_string("the time went to no recorded I/O, commit or wait");
+}
+
+char *cause_sentence(const struct why *why, const struct cause *cause)
+{
+	if (cause->trouble)
+		return scan_describe_trouble(&why->analysis->scan, cause->trouble);
+
+	scoped_free char *words =
+		cause->kind == CAUSE_UNKNOWN ? describe_unknown(why, cause) : accuse(why, cause);
+	return alloc_printf("%s %s.",
+			    cause->kind == CAUSE_UNKNOWN ? "The trace does not show the cause:"
+							 : "The likely cause is",
+			    words);
+}
+
+static char *advise_on_unknown(const struct why *why, const struct cause *cause)
+{
+	const struct trace_info *info = why->analysis->info;
+
+	if (info->is_filtered)
+		return alloc_string("Look at the whole recording.");
+	if (!trace_holds(info, HOLDS_WAITS))
+		return alloc_string("Record again with blktape-record -d FOLDER, which also shows "
+				    "what threads wait for.");
+	if (cause->part == PART_RUNNING)
+		return alloc_string("Profile it with perf, or record again with --file-min 0.");
+	if (cause->reason == REASON_SERVER)
+		return alloc_string("Look at that server, or the FUSE daemon, and the way to it.");
+	return alloc_string("See `blktape-analyze waits --by stack`, and record again with no -d, "
+			    "for every disk.");
+}
+
+static char *advise_on_trouble(const struct why *why, const struct trouble *trouble)
+{
+	const char *device = trouble->device == NO_DEVICE ? "the device"
+							  : why_device_title(why, trouble->device);
+
+	if (trouble->error == (uint16_t)-ENOSPC || trouble->error == (uint16_t)-EDQUOT)
+		return alloc_string("Free some space, or raise the quota.");
+	if (trouble->error)
+		return alloc_printf("Check the kernel's log and the health of %s, and make sure "
+				    "that its data has a copy.",
+				    device);
+	if (trouble->kind != TROUBLE_HUNG_THREAD)
+		return alloc_printf("Check the kernel's log, and whether %s is suspended or has "
+				    "lost its way to the storage.",
+				    device);
+	if (trouble->reason == REASON_FREEZE)
+		return alloc_string("Thaw the filesystem with fsfreeze -u, and find the snapshot "
+				    "or backup that froze it.");
+	return alloc_printf("Check the kernel's log and the state of %s. `blktape-analyze waits` "
+			    "lists every stuck thread.",
+			    device);
+}
+
+char *cause_advice(const struct why *why, const struct cause *cause)
+{
+	static const char *const advice[CAUSE_KINDS] = {
+		[CAUSE_OWN_LOAD] = "Issue less or smaller I/O at once, or give it a faster device.",
+		[CAUSE_JOURNAL] = "If the journal is on a device of its own, record that too. "
+				  "Otherwise sync less often, or enlarge the journal.",
+		[CAUSE_IO_LIMIT] = "Raise that limit, or do less I/O in that cgroup.",
+		[CAUSE_DIRTY_LIMIT] =
+			"Write more slowly, or raise vm.dirty_bytes or the cgroup's memory limit.",
+		[CAUSE_CPU_LIMIT] = "Raise cpu.max, or shorten its period.",
+		[CAUSE_CPU_WAIT] =
+			"Give it a higher priority or cpu.weight, or move the other work away.",
+		[CAUSE_LOCK] =
+			"Keep that work away from these files, or have it done in smaller pieces.",
+		[CAUSE_FREEZE] = "Shorten the freeze, or take the snapshot at a quieter time.",
+		[CAUSE_MEMORY] =
+			"Raise its memory.max or memory.high, or free memory on the machine.",
+	};
+	const char *device = why_device_title(why, cause->device);
+
+	if (cause->trouble)
+		return advise_on_trouble(why, cause->trouble);
+	switch (cause->kind) {
+	case CAUSE_NEIGHBOUR:
+		if (is_own_cgroup(cause->culprit.cgroup) && !cause->is_sibling)
+			return alloc_printf("Limit it with io.max on %s, or move it off %s.",
+					    cause->culprit.cgroup, device);
+		return alloc_printf(
+			"Slow that work down or run it at another time, or move it off %s.",
+			device);
+	case CAUSE_DEVICE:
+		return alloc_printf("Check the health of %s and of what is behind it, and any "
+				    "limits that its provider sets.",
+				    device);
+	case CAUSE_QUEUE:
+		if (is_short_of_tags(why_device(why, cause->device), cause))
+			return alloc_printf("Raise nr_requests of %s.", device);
+		return alloc_printf("Try the scheduler none on %s, and look at its nr_requests and "
+				    "wbt_lat_usec.",
+				    device);
+	case CAUSE_UNKNOWN:
+		return advise_on_unknown(why, cause);
+	default:
+		return alloc_string(advice[cause->kind]);
+	}
+}
+
+static void add_evidence(const struct why *why, const struct victim *victim, byte_vec *text)
+{
+	const struct cause *cause = victim->causes.at;
+	bool is_group = cause->kind == CAUSE_NEIGHBOUR && cause->time < cause->kind_time / 2;
+	unsigned share = why_percent(is_group ? cause->kind_time : cause->time, victim->time);
+
+	const char *comm = *victim->comm ? victim->comm : "an unknown task";
+
+	bytes_printf(text, " That is %u%% of the %s of %s's ", share,
+		     victim->has_incident ? "delay" : "time", comm);
+	if (victim->slow_count == 1)
+		bytes_printf(text, "slowest operation, which took %s",
+			     text_duration(victim->worst).text);
+	else if (victim->has_incident)
+		bytes_printf(text, "%s slow operations, which took up to %s",
+			     text_count(victim->slow_count).text,
+			     text_duration(victim->worst).text);
+	else
+		bytes_printf(
+			text, "%s operations, which took up to %s and of which none stands out",
+			text_count(victim->slow_count).text, text_duration(victim->worst).text);
+	if (victim->has_incident && victim->usual < victim->worst)
+		bytes_printf(text, " against a usual %s", text_duration(victim->usual).text);
+	if (share >= CLEAR_SHARE)
+		return;
+	vec_for_each(next, &victim->causes)
+		if (next->kind != cause->kind &&
+		    why_percent(next->time, victim->time) >= WORTH_MENTION) {
+			scoped_free char *words = accuse(why, next);
+
+			bytes_printf(text, "; another %u%% is %s",
+				     why_percent(next->time, victim->time), words);
+			return;
+		}
+}
+
+static char *judge(const struct why *why, const struct cause *cause)
+{
+	const struct victim *first =
+		cause->victims ? &why->victims.at[__builtin_ctz(cause->victims)] : NULL;
+	/* In its first victim's own figures. */
+	const struct cause *own = first ? first->causes.at : cause;
+	scoped_free char *sentence = cause_sentence(why, own);
+	scoped_free char *advice = cause_advice(why, own);
+	byte_vec text = { 0 };
+
+	bytes_printf(&text, "%s", sentence);
+	if (first) {
+		add_evidence(why, first, &text);
+		for (size_t i = __builtin_ctz(cause->victims) + 1; i < why->victims.count; i++)
+			if (cause->victims & 1u << i)
+				bytes_printf(&text, ", and it slowed %s too",
+					     why->victims.at[i].comm);
+		bytes_printf(&text, ".");
+	}
+	/* The I/O that hangs has said what to do about the threads behind it. */
+	if (!cause->trouble || cause->trouble->kind != TROUBLE_HUNG_THREAD ||
+	    cause == why->causes.at || cause->trouble->reason == REASON_FREEZE)
+		bytes_printf(&text, " %s", advice);
+	return (char *)text.at;
+}
+
+/* Beside a hang or a failure, that a device takes time is the same news again, or none. */
+static bool is_echo(const struct cause *cause)
+{
+	return cause->kind == CAUSE_DEVICE || cause->kind == CAUSE_UNKNOWN ||
+	       cause->kind == CAUSE_JOURNAL || cause->kind == CAUSE_QUEUE;
+}
+
+void why_give_verdict(struct why *why)
+{
+	vec_for_each(cause, &why->causes) {
+		bool is_news = cause->victims && !(why->causes.at->trouble && is_echo(cause));
+
+		if (cause->trouble || (is_news && why->verdict.count < VERDICT_LIMIT))
+			*vec_add(&why->verdict) = judge(why, cause);
+	}
+	if (!why->verdict.count)
+		*vec_add(&why->verdict) =
+			alloc_string("No operation or I/O that was selected has a latency.");
+}

@@ -1,0 +1,301 @@
+#include "track/troubles.h"
+
+#include "format/model/names.h"
+
+/* The recorder looks for stuck threads about once a second, and just before it stops. */
+#define LAST_LOOK NS_PER_S
+
+/* One I/O among others that flow hangs when it has taken so many times as long as any of them. */
+#define OUTLIER_FACTOR 10
+
+/* A recording that is started to look at a hang may be short. */
+#define SHORTEST_STANDSTILL (800 * NS_PER_MS)
+
+#define THREAD_LIMIT 65536
+
+void troubles_free(struct troubles *troubles)
+{
+	vec_free(&troubles->devices);
+	dict_free(&troubles->threads);
+}
+
+static void keep_names_of(const struct trouble *trouble)
+{
+	if (trouble->count)
+		owner_keep_names(trouble->owner);
+}
+
+void troubles_keep_names(const struct troubles *troubles)
+{
+	vec_for_each(device, &troubles->devices) {
+		keep_names_of(&device->hung);
+		keep_names_of(&device->failed_io);
+		keep_names_of(&device->failed_call);
+	}
+	dict_for_each(entry, &troubles->threads)
+		names_keep_event(&((const struct stuck_thread *)dict_value(entry))->seen);
+}
+
+/* One that is selected is the better example, and then an earlier one. */
+static void add_alike(struct trouble *known, struct trouble another)
+{
+	another.count = known->count + 1;
+	if (!known->count || another.is_selected > known->is_selected ||
+	    (another.is_selected == known->is_selected && another.since < known->since))
+		*known = another;
+	known->count = another.count;
+}
+
+static bool is_hung(const struct troubles *troubles, const struct device_troubles *device,
+		    const struct io *io, uint64_t worst_latency, bool losses_are_known)
+{
+	uint64_t age = sub_saturating(troubles->end, io->first_seen);
+	uint64_t last_moved =
+		device->last_moved[io->class == CLASS_FLUSH ? CLASS_WRITE : io->class];
+	bool stands_still = sub_saturating(troubles->end, last_moved) >= MAX(HANG_AGE, age / 2);
+
+	/*
+	 * If the kernel has nothing in flight, it was the end that we missed. But dm may count a
+	 * bio only once it passes it on.
+	 */
+	bool must_be_counted =
+		io->has_request || io->has_children || io->outcome != OUTCOME_CLIPPED;
+
+	if (age < HANG_AGE || io->class == CLASS_OTHER ||
+	    (must_be_counted && device->readings && !device->in_flight))
+		return false;
+	/* blktrace may have dropped its end, unless nothing has completed since. */
+	if (!losses_are_known)
+		return worst_latency && last_moved < io->first_seen + HANG_AGE && stands_still;
+	if (io->outcome != OUTCOME_CLIPPED)
+		return stands_still && device->readings;
+	if (stands_still)
+		return true;
+
+	/* While its device works, one that is queued or partly done only waits for its turn. */
+	bool is_with_driver =
+		io->first_issue != NO_TIME || !io->has_request || io->class == CLASS_FLUSH;
+	uint64_t waited =
+		io->first_issue != NO_TIME ? sub_saturating(troubles->end, io->first_issue) : age;
+	return is_with_driver && !io->has_children && io->slowest_request == NO_TIME &&
+	       waited >= MAX(HANG_AGE,
+			     OUTLIER_FACTOR * MIN(worst_latency, UINT64_MAX / OUTLIER_FACTOR));
+}
+
+void troubles_add_io(struct troubles *troubles, const struct io *io, uint64_t worst_latency,
+		     bool losses_are_known)
+{
+	struct device_troubles *device = vec_slot(&troubles->devices, io->device);
+	struct trouble trouble = { .device = io->device,
+				   .since = io->first_seen,
+				   .what = class_name(io->class),
+				   .owner = io->owner,
+				   .sector = io->sector,
+				   .root = io->root,
+				   .serial = io->serial,
+				   .is_selected = io->is_selected };
+
+	if (block_error_is_failure(io->error, io->flags)) {
+		trouble.kind = TROUBLE_FAILED_IO;
+		trouble.error = io->error;
+		add_alike(&device->failed_io, trouble);
+	} else if (io->complete == NO_TIME &&
+		   is_hung(troubles, device, io, worst_latency, losses_are_known)) {
+		trouble.kind = TROUBLE_HUNG_IO;
+		trouble.age = troubles->end - io->first_seen;
+		trouble.is_queued = io->has_request && io->bytes && io->first_issue == NO_TIME;
+		add_alike(&device->hung, trouble);
+	}
+}
+
+static bool is_stuck_still(struct dict_entry *entry, void *context)
+{
+	const struct stuck_thread *thread = dict_value(entry);
+
+	return thread->seen.kind &&
+	       add_saturating(thread->seen.time, 2 * LAST_LOOK) >= *(const uint64_t *)context;
+}
+
+static void add_stuck(struct troubles *troubles, const struct event *event, bool is_selected)
+{
+	uint64_t now = event->time;
+	size_t count = troubles->threads.entries.count;
+
+	troubles->threads.value_size = sizeof(struct stuck_thread);
+	if (count >= THREAD_LIMIT)
+		return;
+	*(struct stuck_thread *)dict_slot(&troubles->threads, &event->task->tid, sizeof(uint32_t)) =
+		(struct stuck_thread){ *event, is_selected };
+	/* Each time that the table has doubled, those that have gone on leave it. */
+	if (troubles->threads.entries.count > count && __builtin_popcountll(count + 1) == 1)
+		dict_retain(&troubles->threads, is_stuck_still, &now);
+}
+
+void troubles_add_event(struct troubles *troubles, const struct event *event, bool is_selected)
+{
+	if (event->kind == EVENT_STUCK) {
+		add_stuck(troubles, event, is_selected);
+		return;
+	}
+
+	struct stuck_thread *thread =
+		dict_get(&troubles->threads, &event->task->tid, sizeof(uint32_t));
+	if (thread && !(event->flags & FLAG_ASYNC))
+		thread->seen.kind = 0;
+	if (event_is_operation(event) && error_is_of_storage((int16_t)event->error))
+		add_alike(&vec_slot(&troubles->devices, event->device)->failed_call,
+			  (struct trouble){ .kind = TROUBLE_FAILED_CALL,
+					    .device = event->device,
+					    .since = event->time,
+					    .what = call_name(event->kind),
+					    .owner = { event->task, event->origin },
+					    .error = event->error,
+					    .is_selected = is_selected });
+}
+
+void troubles_add_reading(struct troubles *troubles, const struct event *reading, uint64_t traced)
+{
+	struct device_troubles *device = vec_slot(&troubles->devices, reading->device);
+	struct counters counters = counters_unpack(reading);
+	uint64_t untraced = sub_saturating(counters.of[KERNEL_IN_FLIGHT], traced);
+
+	if (!device->readings++) {
+		device->first_reading = reading->time;
+		device->first_completed = counters_completed(&counters);
+		device->untraced = untraced;
+	}
+	device->in_flight = counters.of[KERNEL_IN_FLIGHT];
+	device->untraced = MIN(device->untraced, untraced);
+	device->was_certain |= !traced && device->readings > 1;
+	device->has_completed = counters_completed(&counters) != device->first_completed;
+}
+
+bool troubles_is_still_stuck(const struct troubles *troubles, const struct stuck_thread *thread)
+{
+	return troubles->end && thread->seen.kind &&
+	       add_saturating(thread->seen.time, LAST_LOOK) >= troubles->end;
+}
+
+/* The same I/O is on every layer above the one that has the trouble. */
+static void add_lowest(trouble_vec *list, const struct trouble *trouble)
+{
+	if (!trouble->count)
+		return;
+	vec_for_each(known, list)
+		if (known->kind == trouble->kind && known->root && known->root == trouble->root) {
+			if (trouble->serial > known->serial)
+				*known = *trouble;
+			return;
+		}
+	*vec_add(list) = *trouble;
+}
+
+static void add_earlier_hang(const struct troubles *troubles, unsigned index, trouble_vec *list)
+{
+	const struct device_troubles *device = &troubles->devices.at[index];
+	uint64_t age = sub_saturating(troubles->end, device->first_reading);
+
+	if (device->readings > 1 && device->untraced && age >= SHORTEST_STANDSTILL &&
+	    (device->was_certain || !device->has_completed))
+		*vec_add(list) = (struct trouble){ .kind = TROUBLE_HUNG_EARLIER,
+						   .device = index,
+						   .count = device->untraced,
+						   .since = device->first_reading,
+						   .age = age,
+						   .owner.task = &no_task,
+						   .is_selected = true };
+}
+
+static bool is_flowing(const struct troubles *troubles)
+{
+	vec_for_each(device, &troubles->devices)
+		for (int class = 0; class < CLASS_COUNT; ++class)
+			if (device->last_moved[class] &&
+			    sub_saturating(troubles->end, device->last_moved[class]) < HANG_AGE)
+				return true;
+	return false;
+}
+
+static bool is_thread_hung(const struct event *seen, enum wait_reason reason, bool has_hung_io,
+			   bool flows)
+{
+	bool awaits_device = reason == REASON_IO || reason == REASON_QUEUE ||
+			     reason == REASON_JOURNAL || reason == REASON_HANDLES ||
+			     reason == REASON_DIRTY_LIMIT || reason == REASON_LOCK;
+
+	if (seen->asleep_for < HANG_AGE)
+		return false;
+	/* It may wait for a device that has nothing to do with this trace. */
+	if (seen->device == NO_DEVICE)
+		return has_hung_io
+			       ? awaits_device
+			       : !flows && (reason == REASON_FREEZE || reason == REASON_JOURNAL ||
+					    seen->wait_flags & WAIT_FOR_IO);
+	if (!seen->call_kind && reason == REASON_OTHER)
+		return false;
+	return has_hung_io || !awaits_device || !flows;
+}
+
+static void add_threads(const struct troubles *troubles, trouble_vec *list)
+{
+	struct trouble by_reason[REASON_COUNT] = { 0 };
+	bool has_hung_io = list->count, flows = is_flowing(troubles);
+
+	dict_for_each(entry, &troubles->threads) {
+		const struct stuck_thread *thread = dict_value(entry);
+		const struct event *seen = &thread->seen;
+
+		if (!troubles_is_still_stuck(troubles, thread))
+			continue;
+
+		enum wait_reason reason = wait_reason_of(seen);
+		if (is_thread_hung(seen, reason, has_hung_io, flows))
+			add_alike(&by_reason[reason],
+				  (struct trouble){
+					  .kind = TROUBLE_HUNG_THREAD,
+					  .device = seen->device,
+					  .since = sub_saturating(seen->time, seen->duration),
+					  .age = seen->duration,
+					  .what = call_name(seen->call_kind),
+					  .owner = { seen->task, seen->origin },
+					  .reason = reason,
+					  .is_selected = thread->is_selected });
+	}
+	for (int reason = 0; reason < REASON_COUNT; reason++)
+		add_lowest(list, &by_reason[reason]);
+}
+
+static bool is_echo_of_io(const trouble_vec *list, const struct trouble *call)
+{
+	vec_for_each(known, list)
+		if (call->count && known->kind == TROUBLE_FAILED_IO &&
+		    known->owner.task == call->owner.task &&
+		    known->is_selected >= call->is_selected)
+			return true;
+	return false;
+}
+
+static int by_kind_and_age(const void *left, const void *right)
+{
+	const struct trouble *a = left, *b = right;
+
+	if (a->kind != b->kind)
+		return COMPARE(a->kind, b->kind);
+	return a->since != b->since ? COMPARE(a->since, b->since) : COMPARE(a->device, b->device);
+}
+
+void troubles_list(const struct troubles *troubles, trouble_vec *list)
+{
+	vec_for_each(device, &troubles->devices) {
+		add_lowest(list, &device->hung);
+		add_earlier_hang(troubles, device - troubles->devices.at, list);
+	}
+	add_threads(troubles, list);
+	vec_for_each(device, &troubles->devices) {
+		add_lowest(list, &device->failed_io);
+	}
+	vec_for_each(device, &troubles->devices)
+		if (!is_echo_of_io(list, &device->failed_call))
+			add_lowest(list, &device->failed_call);
+	vec_sort(list, by_kind_and_age);
+}

@@ -1,0 +1,89 @@
+/*
+ * What never ended and what failed. No latency shows either, so every report tells of them. The
+ * tracker gathers them from all of its I/O, selected or not.
+ */
+#pragma once
+
+#include "common/dict.h"
+#include "format/model/counters.h"
+#include "track/wait_reasons.h"
+#include "track/window.h"
+
+/* What has waited for less is merely in flight. */
+#define HANG_AGE NS_PER_S
+
+/* In the order in which they are told. */
+enum trouble_kind {
+	TROUBLE_HUNG_IO,
+	TROUBLE_HUNG_EARLIER, /* I/O from before the recording, which only the kernel's counters
+				 show */
+	TROUBLE_HUNG_THREAD,
+	TROUBLE_FAILED_IO,
+	TROUBLE_FAILED_CALL,
+};
+
+/* The oldest or the first of `count` that are alike. Its names live as long as the tracker. */
+struct trouble {
+	enum trouble_kind kind;
+	unsigned device; /* or NO_DEVICE */
+	uint64_t count;
+	uint64_t since, age;
+	const char *what;   /* such as "write" or "fsync"; NULL for a thread in no operation */
+	struct owner owner; /* a thread's origin has its stack */
+	enum wait_reason reason;
+	uint64_t sector, root, serial;
+	uint16_t error;
+	bool is_queued; /* and was not issued */
+	bool is_selected;
+};
+
+typedef VEC(struct trouble) trouble_vec;
+
+struct device_troubles {
+	struct trouble hung, failed_io, failed_call;
+	uint64_t last_moved[CLASS_COUNT];
+
+	/* From the kernel's counters. */
+	uint64_t readings, first_reading, first_completed;
+	uint64_t in_flight,
+		untraced; /* at the last reading; the least at any that the trace lacks */
+	bool was_certain; /* the untraced ones cannot be parts of traced bios */
+	bool has_completed;
+};
+
+struct stuck_thread {
+	struct event seen; /* the last time; its kind is 0 once the thread has gone on */
+	bool is_selected;
+};
+
+/* Start from zeroes. */
+struct troubles {
+	VEC(struct device_troubles) devices;
+	struct dict threads; /* a struct stuck_thread by id */
+	uint64_t end;	     /* of the recording, once the pass has reached it; else 0 */
+};
+
+void troubles_free(struct troubles *troubles);
+void troubles_keep_names(const struct troubles *troubles);
+
+static inline void troubles_note_progress(struct troubles *troubles, unsigned device,
+					  enum io_class class, uint64_t now)
+{
+	vec_slot(&troubles->devices, device)->last_moved[class] = now;
+}
+
+/* A bio that has an error or no end. `worst_latency` is of those that its device has completed. */
+void troubles_add_io(struct troubles *troubles, const struct io *io, uint64_t worst_latency,
+		     bool losses_are_known);
+
+/* A call or a wait. */
+void troubles_add_event(struct troubles *troubles, const struct event *event, bool is_selected);
+
+/* `traced` is how many bios the trace has in flight on the device then. */
+void troubles_add_reading(struct troubles *troubles, const struct event *reading, uint64_t traced);
+
+/* Whether the thread was still waiting when the recording ended. */
+bool troubles_is_still_stuck(const struct troubles *troubles, const struct stuck_thread *thread);
+
+/* After the pass. */
+void troubles_list(const struct troubles *troubles, trouble_vec *list);
