@@ -36,7 +36,7 @@ SWEEP_OFTEN = -DNAMES_BETWEEN_SWEEPS=0
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all $(SWEEP_OFTEN)
 FUZZING = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
 
-.PHONY: all offline library unit-tests fuzzers demo test fuzz bench lint clean
+.PHONY: all offline library unit-tests fuzzers demo test incidents fuzz bench lint clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(SKELETONS:.skel.h=.bpf.o)
 
@@ -58,6 +58,11 @@ test:
 	@$(PARALLEL) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread $(SWEEP_OFTEN)' all
 	@$(PARALLEL) $(FUZZING)
 	@python3 -B tests/run.py --build $(BUILD) $(TESTS)
+
+incidents:
+	@scripts/install-packages build test incidents
+	@$(PARALLEL) all $(WORKLOADS)
+	@python3 -B tests/stage_incidents.py --build $(BUILD) $(if $(KERNEL),--kernel $(KERNEL)) $(INCIDENTS)
 
 fuzz:
 	@scripts/install-packages build test

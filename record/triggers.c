@@ -27,7 +27,6 @@ static bool is_top_volume(const struct trace_info *info, size_t index)
 static uint64_t find_waiting_io(const struct triggers *triggers, struct recording *recording,
 				uint64_t now)
 {
-
 	uint64_t limit = sub_saturating(now, recording->options.trigger), earliest = 0;
 	unfinished_vec by_device = { 0 };
 

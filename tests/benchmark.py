@@ -13,8 +13,8 @@ from pathlib import Path
 import harness
 from bench import cost, reading, replaying, sampling
 
-PARTS = {part.__name__: part for part in (reading.speed, reading.scaling, reading.names, reading.size, cost.cost, cost.file_calls, cost.emulated, replaying.replay,
-                                          sampling.tasks)}
+PARTS = {part.__name__: part for part in (reading.speed, reading.scaling, reading.names, reading.size, cost.cost, cost.file_calls, cost.waits, cost.emulated,
+                                          replaying.replay, sampling.tasks)}
 
 
 def main():

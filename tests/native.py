@@ -6,6 +6,7 @@
     trace.io(5 * MS, None, sector=16, task=db)                    # it never completes
     trace.call("fsync", 0, 3 * MS, task=db, file="/data/log", transaction=7)
     trace.commit(MS, 2 * MS, transaction=7)
+    trace.wait(MS, 2 * MS, "jbd2_log_wait_commit", task=db, call="fsync")
     trace.loss(9 * MS, MS, count=4)
     trace.write("t.blktape", stop=10 * MS)
 
@@ -23,7 +24,8 @@ from spec_reader import Event, Frame, Origin, Task
 COMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_t] * 2, ctypes.c_int)(
     ("ZSTD_compress", ctypes.CDLL("libzstd.so.1")))
 NO_CPU, ALL_STREAMS, CHUNK_EVENTS = 0xFFFF, 0xFFFE, 2000
-COUNTERS, LOSS, COMMIT, COMMIT_PHASE, THROTTLE = 39, 40, 52, 53, 54
+COUNTERS, LOSS, WAIT, STUCK, COMMIT, COMMIT_PHASE, THROTTLE = 39, 40, 42, 44, 52, 53, 54
+OTHER_RAN, CPU_LIMITED = 8, 16
 CALLS = dict(read=48, write=49, open=50, fsync=51, rename=56, unlink=57, truncate=58, fallocate=59, sendfile=60, splice=61, copy_file_range=62, fault=63)
 INNER, XFS = 1 << 30, 1
 OVERFLOW, SKIPPED = 1, 2
@@ -34,9 +36,15 @@ def task(comm, pid, tid=None, cgroup="/"):
     return Task(tid or pid, pid, comm.encode(), 1, cgroup.encode())
 
 
-def origin(file="", dirtier=None, stack="", destination=""):
-    inode = sum(file.encode())
-    return Origin(0, b"", dirtier, inode, file.encode(), stack.encode(), b"", None, destination.encode()) if file or dirtier or stack else None
+def origin(file="", dirtier=None, stack="", destination="", other=None, limit=""):
+    if not (file or dirtier or stack or other or limit):
+        return None
+    return Origin(0, b"", dirtier, sum(file.encode()), file.encode(), stack.encode(), b"", None, destination.encode(), other, limit.encode())
+
+
+def with_waits(**header):
+    """A trace that says that it holds everything, as today's recordings do."""
+    return Trace(hold=63, oper=[dict(fsys="ext4", meth="fentry", knds=tuple(CALLS.values()))], **header)
 
 
 JOB, JOURNAL = task("job", 100), task("jbd2/sda-8", 50)
@@ -79,7 +87,8 @@ def pack_chunk(events):
 
     def origin_of(each):
         return refer(origins, (each.cgroup_id, text(each.cgroup), task_of(each.dirtier), each.inode, text(each.path),
-                               text(each.kernel_stack), text(each.user_stack), task_of(each.initiator), text(each.destination))) if each else 0
+                               text(each.kernel_stack), text(each.user_stack), task_of(each.initiator), text(each.destination),
+                               task_of(each.other), text(each.limit))) if each else 0
 
     time, last_id = events[0].time, 0
     for event in events:
@@ -167,6 +176,14 @@ class Trace:
         """In jbd2's, which alone has phases, all of the time goes to logging."""
         for kind, phase in [(COMMIT, 0)] if journal else [(COMMIT_PHASE, 3), (COMMIT, 0)]:
             self.add(kind, start + duration, value=duration, sector=transaction + 1, detail=device, bytes=phase, device=device, task=task, id=journal)
+
+    def wait(self, start, duration, functions="", runnable=0, call=None, file="", other=None, limit="", flags=0, **fields):
+        """`functions` is its stack, innermost first. `runnable` is the last part of `duration`."""
+        self.add(WAIT, start + duration, value=duration, sector=runnable, bytes=flags, detail=CALLS.get(call, 0),
+                 origin=origin(file, stack="\n".join(functions.split()), other=other, limit=limit), **fields)
+
+    def stuck(self, time, age, functions, call=None, file="", **fields):
+        self.add(STUCK, time, value=age, sector=age, detail=CALLS.get(call, 0), origin=origin(file, stack="\n".join(functions.split())), **fields)
 
     def throttle(self, start, duration, **fields):
         self.add(THROTTLE, start, value=duration, flags=WRITE, **fields)

@@ -14,23 +14,23 @@ DECOMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_
     ("ZSTD_decompress", ctypes.CDLL("libzstd.so.1")))
 U32, U64 = 2**32 - 1, 2**64 - 1
 SPLIT, REMAP = 13, 15
-KINDS = {*range(1, 18), *range(31, 42), *range(48, 64)}
-ACTIVITY = KINDS - {33, 34, 35, 39, 40, 41}
+KINDS = {*range(1, 18), *range(31, 45), *range(48, 64)}
+ACTIVITY = KINDS - {33, 34, 35, *range(39, 45)}
 
 Frame = namedtuple("Frame", "sync type size stream first_time last_time floor ceiling count body_checksum header_checksum")
 Task = namedtuple("Task", "tid pid comm cgroup_id cgroup")
-Origin = namedtuple("Origin", "cgroup_id cgroup dirtier inode path kernel_stack user_stack initiator destination")
+Origin = namedtuple("Origin", "cgroup_id cgroup dirtier inode path kernel_stack user_stack initiator destination other limit")
 Event = namedtuple("Event", "time cpu kind flags device sector bytes error id value detail sequence task origin "
                             "payload")
 
 # A field's type is int, bytes (a text), list (numbers), or the fields of a record.
-DEVICE = dict.fromkeys("numb gene size disk strt blks maxk nreq rakb rota".split(), int)
+DEVICE = dict.fromkeys("numb gene size disk strt blks maxk nreq tags rakb rota".split(), int)
 DEVICE.update(dict.fromkeys("name labl modl schd wcch".split(), bytes),
               lowr=list, part=dict(numb=int, name=bytes, strt=int, size=int))
 HEADER = dict.fromkeys("VERS STRM mask strt mono wall".split(), int)
 HEADER.update(dict.fromkeys("uuid srce wrtr opts host kern arch boot idle".split(), bytes),
               cpus=list, step=list, devi=DEVICE, unav=dict(name=bytes, why_=bytes))
-TABLES = ("Ktid Kpid Kcom Kcgi Kcgp", "Ocgi Ocgp Odty Oino Opth Okst Oust oini odst",
+TABLES = ("Ktid Kpid Kcom Kcgi Kcgp", "Ocgi Ocgp Odty Oino Opth Okst Oust oini odst ooth olim",
           "Sknd Sflg Sdev Slen Serr Sdet Stsk Sorg Spay Slan Sgrp Smod")
 TIME_COLUMNS = ["Etm" + letter for letter in "abcdefghijklmnop"]
 EVENT_COLUMNS = "Eshp Esec Estp Eids Eval Eseq".split() + TIME_COLUMNS
@@ -123,8 +123,9 @@ def chunk_events(frame, body):
     texts = [b""] + [bytes(take("Xtxt") for _ in range(size)) for size in columns["Xlen"]]
     tasks = [None] + [Task(tid, pid, texts[comm], cgroup_id, texts[cgroup])
                       for tid, pid, comm, cgroup_id, cgroup in task_rows]
-    origins = [None] + [Origin(cgroup_id, texts[cgroup], tasks[dirtier], inode, *(texts[text] for text in rest), tasks[initiator], texts[destination])
-                        for cgroup_id, cgroup, dirtier, inode, *rest, initiator, destination in origin_rows]
+    origins = [None] + [Origin(cgroup_id, texts[cgroup], tasks[dirtier], inode, *(texts[text] for text in rest), tasks[initiator], texts[destination],
+                               tasks[other], texts[limit])
+                        for cgroup_id, cgroup, dirtier, inode, *rest, initiator, destination, other, limit in origin_rows]
 
     time, seen, last_sequence = frame.first_time, [], defaultdict(int)
     current = add(0)

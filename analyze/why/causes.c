@@ -249,24 +249,25 @@ static void blame_journal(const struct why *why, const struct suspect *suspect, 
 				   causes);
 }
 
-static bool is_ordinary(const struct cause *cause)
+/* Takes up to `time` off the causes of one kind, and gives the rest. */
+static double take_off(cause_vec *causes, enum cause_kind kind, double time)
 {
-	return cause->kind == CAUSE_DEVICE || cause->kind == CAUSE_UNKNOWN ||
-	       cause->kind == CAUSE_JOURNAL;
+	double sum = 0;
+
+	vec_for_each(cause, causes)
+		sum += cause->kind == kind ? cause->time : 0;
+	vec_for_each(cause, causes)
+		if (cause->kind == kind)
+			cause->largest = cause->time *= MAX(1 - time / sum, LEAST_LEFT);
+	return MAX(time - sum, 0);
 }
 
-/* What the device and the CPU take for any such operation does not explain why this one stands out.
- */
+/* What any such operation takes does not explain why this one stands out. */
 static void take_off_usual(cause_vec *causes, uint64_t usual)
 {
-	double ordinary = 0;
+	double rest = take_off(causes, CAUSE_DEVICE, (double)usual);
 
-	vec_for_each(cause, causes)
-		ordinary += is_ordinary(cause) ? cause->time : 0;
-	vec_for_each(cause, causes)
-		if (is_ordinary(cause))
-			cause->largest = cause->time *=
-				MAX(1 - (double)usual / ordinary, LEAST_LEFT);
+	take_off(causes, CAUSE_UNKNOWN, take_off(causes, CAUSE_JOURNAL, rest));
 }
 
 static void blame_suspect(const struct why *why, const struct suspect *suspect,

@@ -113,6 +113,13 @@ static bool is_crowded(const struct scene *scene, double time)
 	return scene->presence * (double)span_length(scene->suspect->span) >= LEAST_CROWD * stay;
 }
 
+/* Whether the operation's own I/O is a crowd by itself. */
+static bool is_large(const struct scene *scene, double time)
+{
+	return scene->use.own_presence * (double)span_length(scene->suspect->span) >=
+	       LARGE_OPERATION * MAX(time, (double)scene->use.busy.covered);
+}
+
 static bool is_sibling(const struct scene *scene, const struct neighbour *neighbour)
 {
 	return !strcmp(neighbour->key.comm, scene->suspect->task->comm) &&
@@ -150,13 +157,15 @@ static void blame_itself(const struct suspect *suspect, struct cause cause, caus
 	causes_add(causes, cause);
 }
 
-static void share_out(const struct scene *scene, struct cause seed, cause_vec *causes)
+/* Divides `time` by load. A small operation takes no share, for it is no load on a device. */
+static void share_out(const struct scene *scene, struct cause seed, double time, cause_vec *causes)
 {
 	scoped(dict_free) struct dict by_process = { .value_size = sizeof(double) };
-	double total = MAX(scene->load + scene->use.own_load, 1);
+	double own_load = is_large(scene, seed.time) || scene->load <= 0 ? scene->use.own_load : 0;
+	double total = MAX(scene->load + own_load, 1);
 	struct cause own = seed;
 
-	own.time *= scene->use.own_load / total;
+	own.time = time * own_load / total;
 	blame_itself(scene->suspect, own, causes);
 	dict_for_each(entry, &scene->suspect->neighbours) {
 		const struct neighbour *neighbour = dict_value(entry);
@@ -179,7 +188,7 @@ static void share_out(const struct scene *scene, struct cause seed, cause_vec *c
 			neighbour->is_self || (cause.is_sibling && cause.load_share < SIBLING_SHARE)
 				? CAUSE_OWN_LOAD
 				: CAUSE_NEIGHBOUR;
-		cause.time *= neighbour->load / total;
+		cause.time = time * neighbour->load / total;
 		cause.culprit = culprit_of(neighbour);
 		cause.neighbour = neighbour;
 		cause.is_inferred |= neighbour->is_inferred;
@@ -216,12 +225,17 @@ static bool is_fault_of_queue(const struct scene *scene, double time)
 	       scene->written < scene->load / 2 && !has_stalled(scene);
 }
 
-static bool was_unhindered(const struct scene *scene, const struct part *part)
+/* The share of a request's time that it would also have taken alone; 0 if its company was all. */
+static double unhindered_share(const struct scene *scene, const struct part *part)
 {
 	uint64_t lone = pace_lone_latency(pace_of(scene), part->class, scene->suspect->span.end);
 
-	return lone != NO_TIME && part->request_time != NO_TIME &&
-	       part->request_time / UNHINDERED_FACTOR <= lone;
+	if (part->kind == PART_QUEUED || lone == NO_TIME || part->request_time == NO_TIME ||
+	    part->request_time / UNHINDERED_FACTOR > lone)
+		return 0;
+	if (!scene->suspect->usual || part->request_time <= lone)
+		return 1;
+	return (double)lone / (double)part->request_time;
 }
 
 static bool blame_filler(const struct suspect *suspect, struct cause cause, cause_vec *causes)
@@ -266,7 +280,7 @@ static bool blame_crowded_device(const struct why *why, const struct suspect *su
 	seed.device = fullest.device;
 	seed.is_inferred = true;
 	if (is_crowded(&fullest, seed.time) && !has_stalled(&fullest))
-		share_out(&fullest, seed, causes);
+		share_out(&fullest, seed, seed.time, causes);
 	else if (takes_stall)
 		blame_device(&fullest, CAUSE_DEVICE, seed, causes);
 	else
@@ -285,8 +299,6 @@ void crowd_blame_part(const struct why *why, const struct suspect *suspect, cons
 		      struct cause seed, cause_vec *causes)
 {
 	struct scene scene = scene_of(why, suspect, part->device);
-	bool is_large = scene.use.own_presence * (double)span_length(suspect->span) >=
-			LARGE_OPERATION * MAX(seed.time, (double)scene.use.busy.covered);
 
 	seed.device = part->device;
 	seed.request_time = part->request_time;
@@ -301,13 +313,19 @@ void crowd_blame_part(const struct why *why, const struct suspect *suspect, cons
 	if (is_array(why, part->device) && blame_crowded_device(why, suspect, seed, false, causes))
 		return;
 
-	bool is_innocent_crowd = (part->kind == PART_FLUSH && scene.written < scene.load / 2) ||
-				 (part->kind != PART_QUEUED && was_unhindered(&scene, part));
-	if (part->kind == PART_QUEUED && is_fault_of_queue(&scene, seed.time))
+	if (part->kind == PART_QUEUED && is_fault_of_queue(&scene, seed.time)) {
 		blame_device(&scene, CAUSE_QUEUE, seed, causes);
-	else if (has_stalled(&scene) || is_innocent_crowd ||
-		 (!is_crowded(&scene, seed.time) && !is_large))
-		blame_device(&scene, CAUSE_DEVICE, seed, causes);
-	else
-		share_out(&scene, seed, causes);
+		return;
+	}
+
+	/* Readers do not make a flush slow. */
+	bool is_innocent_crowd = part->kind == PART_FLUSH && scene.written < scene.load / 2;
+	bool is_device_alone = has_stalled(&scene) || is_innocent_crowd ||
+			       (!is_crowded(&scene, seed.time) && !is_large(&scene, seed.time));
+	struct cause of_device = seed;
+
+	if (!is_device_alone)
+		of_device.time *= unhindered_share(&scene, part);
+	blame_device(&scene, CAUSE_DEVICE, of_device, causes);
+	share_out(&scene, seed, seed.time - of_device.time, causes);
 }

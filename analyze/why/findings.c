@@ -55,7 +55,8 @@ static void describe_latencies(struct why *why)
 	bool has_calls = false, has_bios = false;
 	byte_vec text = { 0 };
 
-	why_for_each_shown(suspect, why) * (suspect->call.kind ? &has_calls : &has_bios) = true;
+	why_for_each_shown(suspect, why)
+		*(suspect->call.kind ? &has_calls : &has_bios) = true;
 	if (has_calls)
 		distribution_merge(&all, &why->call_latencies);
 	if (has_bios)
@@ -80,13 +81,12 @@ static void describe_commonest(struct why *why)
 	const struct suspect *commonest = why->suspects.at;
 	size_t most = 0;
 
-	why_for_each_shown(suspect, why)
-	{
+	why_for_each_shown(suspect, why) {
 		size_t alike = 0;
 
-		why_for_each_shown(other, why) alike +=
-			other->task->comm == suspect->task->comm &&
-			suspect_operation(other) == suspect_operation(suspect);
+		why_for_each_shown(other, why)
+			alike += other->task->comm == suspect->task->comm &&
+				 suspect_operation(other) == suspect_operation(suspect);
 		if (alike > most) {
 			most = alike;
 			commonest = suspect;
@@ -110,19 +110,19 @@ static void describe_parts(struct why *why, uint64_t total)
 	VEC(struct part) sums = { 0 };
 
 	*vec_add(&sums) = (struct part){ .device = NO_DEVICE };
-	why_for_each_shown(suspect, why) vec_for_each(part, &suspect->own.parts)
-	{
-		size_t at = 0;
+	why_for_each_shown(suspect, why)
+		vec_for_each(part, &suspect->own.parts) {
+			size_t at = 0;
 
-		while (at < sums.count &&
-		       (sums.at[at].kind != part->kind || sums.at[at].device != part->device ||
-			sums.at[at].is_inferred != part->is_inferred))
-			at++;
-		if (at == sums.count)
-			*vec_add(&sums) = *part;
-		else
-			sums.at[at].time += part->time;
-	}
+			while (at < sums.count && (sums.at[at].kind != part->kind ||
+						   sums.at[at].device != part->device ||
+						   sums.at[at].is_inferred != part->is_inferred))
+				at++;
+			if (at == sums.count)
+				*vec_add(&sums) = *part;
+			else
+				sums.at[at].time += part->time;
+		}
 	vec_sort(&sums, by_time);
 	for (int inferred = 0; inferred < 2; inferred++) {
 		scoped(bytes_free) byte_vec list = { 0 };
@@ -186,13 +186,13 @@ static struct rival find_heaviest_rival(const struct why *why)
 	scoped(dict_free) struct dict rivals = { .value_size = sizeof(struct rival) };
 	struct rival heaviest = { 0 };
 
-	why_for_each_shown(suspect, why) vec_for_each(at, &suspect->ranked)
-	{
-		const char *key[] = { (*at)->key.comm, (*at)->key.cgroup };
+	why_for_each_shown(suspect, why)
+		vec_for_each(at, &suspect->ranked) {
+			const char *key[] = { (*at)->key.comm, (*at)->key.cgroup };
 
-		if (!(*at)->is_self)
-			add_neighbour(dict_slot(&rivals, key, sizeof(key)), suspect, *at);
-	}
+			if (!(*at)->is_self)
+				add_neighbour(dict_slot(&rivals, key, sizeof(key)), suspect, *at);
+		}
 	dict_for_each(entry, &rivals) {
 		const struct rival *rival = dict_value(entry);
 
@@ -236,9 +236,9 @@ static void describe_cache_filler(struct why *why)
 {
 	const struct neighbour *largest = NULL;
 
-	why_for_each_shown(suspect,
-			   why) if (suspect->cache_filler.bytes > (largest ? largest->bytes : 0))
-		largest = &suspect->cache_filler;
+	why_for_each_shown(suspect, why)
+		if (suspect->cache_filler.bytes > (largest ? largest->bytes : 0))
+			largest = &suspect->cache_filler;
 	if (!largest)
 		return;
 
@@ -272,8 +272,7 @@ void why_list_findings(struct why *why)
 	describe_other_troubles(why);
 	if (!why->shown)
 		return;
-	why_for_each_shown(suspect, why)
-	{
+	why_for_each_shown(suspect, why) {
 		total = add_saturating(total, span_length(suspect->span));
 		with_gaps += suspect->has_gaps;
 	}

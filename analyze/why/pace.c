@@ -44,7 +44,11 @@ void pace_add(struct pace *pace, const struct request *request)
 	}
 	pace->sum += pace_cost(request);
 	pace->best_sum = MAX(pace->best_sum, pace->sum);
-	if (request->depth == 1 && request->bytes <= SMALL_REQUEST)
+	/* A device may still be at work on a large request that it has completed. */
+	if (request->bytes > SMALL_REQUEST)
+		pace->last_large = request->complete;
+	else if (request->depth == 1 &&
+		 (!pace->last_large || sub_saturating(request->issue, pace->last_large) > PERIOD))
 		add_lone(&pace->lone[request->class],
 			 (struct lone_request){ request->complete, latency });
 }

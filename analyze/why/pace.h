@@ -12,6 +12,7 @@ struct lone_request {
 struct pace {
 	uint64_t period;      /* the one that is being added up */
 	double sum, best_sum; /* of the requests' costs */
+	uint64_t last_large;  /* when a large request ended */
 	struct lone_requests {
 		VEC(struct lone_request) kept; /* one in so many, evenly spread */
 		uint64_t seen, stride;

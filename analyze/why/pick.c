@@ -233,6 +233,14 @@ static void keep_names(void *context)
 			}
 }
 
+/* A classic trace has no dirtiers, and shows writeback as the kernel's workers' own. */
+static bool is_writeback(const struct io *io)
+{
+	return io->class == CLASS_WRITE &&
+	       (owner_is_inferred(io->owner) ||
+		!strncmp(io->owner.task->comm, "kworker/", strlen("kworker/")));
+}
+
 static enum group_kind kind_of_bio(const struct why *why, const struct io *io)
 {
 	if (why->wants_ios)
@@ -241,8 +249,7 @@ static enum group_kind kind_of_bio(const struct why *why, const struct io *io)
 	if (io->call_kind &&
 	    (io->complete != NO_TIME || trace_holds(why->analysis->info, HOLDS_WAITS)))
 		return GROUP_BIOS_OF_CALLS;
-	return owner_is_inferred(io->owner) && io->class == CLASS_WRITE ? GROUP_BACKGROUND
-									: GROUP_BIOS;
+	return is_writeback(io) ? GROUP_BACKGROUND : GROUP_BIOS;
 }
 
 static void pick_io(void *context, const struct io *io)

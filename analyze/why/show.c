@@ -289,8 +289,8 @@ void why_show(const struct why *why, struct view *view)
 	view_close(view);
 
 	view_list(view, "operations");
-	why_for_each_shown(suspect, why)(view->format == VIEW_TEXT ? say_suspect : show_suspect)(
-		why, suspect, view);
+	why_for_each_shown(suspect, why)
+		(view->format == VIEW_TEXT ? say_suspect : show_suspect)(why, suspect, view);
 	view_close(view);
 	show_findings(why, false, view);
 	show_findings(why, true, view);

@@ -4,6 +4,7 @@
 #include "analyze/why/why.h"
 
 #define VERDICT_LIMIT 4
+#define FAR_FASTER 20
 
 /* In percent. A cause with less than the first has the next one named too, if that has the second.
  */
@@ -346,7 +347,6 @@ static void add_evidence(const struct why *why, const struct victim *victim, byt
 	const struct cause *cause = victim->causes.at;
 	bool is_group = cause->kind == CAUSE_NEIGHBOUR && cause->time < cause->kind_time / 2;
 	unsigned share = why_percent(is_group ? cause->kind_time : cause->time, victim->time);
-
 	const char *comm = *victim->comm ? victim->comm : "an unknown task";
 
 	bytes_printf(text, " That is %u%% of the %s of %s's ", share,
@@ -363,7 +363,8 @@ static void add_evidence(const struct why *why, const struct victim *victim, byt
 			text, "%s operations, which took up to %s and of which none stands out",
 			text_count(victim->slow_count).text, text_duration(victim->worst).text);
 	if (victim->has_incident && victim->usual < victim->worst)
-		bytes_printf(text, " against a usual %s", text_duration(victim->usual).text);
+		bytes_printf(text, ", while a fast one takes %s",
+			     text_duration(victim->usual).text);
 	if (share >= CLEAR_SHARE)
 		return;
 	vec_for_each(next, &victim->causes)
@@ -377,10 +378,15 @@ static void add_evidence(const struct why *why, const struct victim *victim, byt
 		}
 }
 
+/* The one that matters most among those whose leading cause it is, or NULL. */
+static const struct victim *first_victim(const struct why *why, const struct cause *cause)
+{
+	return cause->victims ? &why->victims.at[__builtin_ctz(cause->victims)] : NULL;
+}
+
 static char *judge(const struct why *why, const struct cause *cause)
 {
-	const struct victim *first =
-		cause->victims ? &why->victims.at[__builtin_ctz(cause->victims)] : NULL;
+	const struct victim *first = first_victim(why, cause);
 	/* In its first victim's own figures. */
 	const struct cause *own = first ? first->causes.at : cause;
 	scoped_free char *sentence = cause_sentence(why, own);
@@ -403,17 +409,39 @@ static char *judge(const struct why *why, const struct cause *cause)
 	return (char *)text.at;
 }
 
-/* Beside a hang or a failure, that a device takes time is the same news again, or none. */
-static bool is_echo(const struct cause *cause)
+/* That those who flood a device also wait for it goes without saying. */
+static bool is_flood_known(const struct why *why, const struct cause *own_load)
 {
-	return cause->kind == CAUSE_DEVICE || cause->kind == CAUSE_UNKNOWN ||
-	       cause->kind == CAUSE_JOURNAL || cause->kind == CAUSE_QUEUE;
+	for (const struct cause *told = why->causes.at; told < own_load; told++)
+		if (told->victims && told->kind == CAUSE_NEIGHBOUR &&
+		    told->device == own_load->device)
+			return true;
+	return false;
+}
+
+/* Whether it only repeats what has been said, or is small beside that. */
+static bool is_echo(const struct why *why, const struct cause *cause)
+{
+	bool is_minor = why->verdict.count &&
+			first_victim(why, cause)->worst < why->victims.at->worst / FAR_FASTER;
+
+	switch (cause->kind) {
+	case CAUSE_DEVICE:
+	case CAUSE_UNKNOWN:
+	case CAUSE_JOURNAL:
+	case CAUSE_QUEUE:
+		return why->causes.at->trouble || is_minor;
+	case CAUSE_OWN_LOAD:
+		return is_flood_known(why, cause);
+	default:
+		return false;
+	}
 }
 
 void why_give_verdict(struct why *why)
 {
 	vec_for_each(cause, &why->causes) {
-		bool is_news = cause->victims && !(why->causes.at->trouble && is_echo(cause));
+		bool is_news = cause->victims && !is_echo(why, cause);
 
 		if (cause->trouble || (is_news && why->verdict.count < VERDICT_LIMIT))
 			*vec_add(&why->verdict) = judge(why, cause);

@@ -62,6 +62,28 @@ def file_calls():
     row("An unrelated system call, with `--no-files`", other["no files"], "ns", "a second untraced run", other["none"][1:], at_most=NOISE_NS)
 
 
+def waits():
+    heading("Added by waits")
+    with loop_device() as device, mounted("ext4", device) as folder:
+        (folder / "file").write_bytes(bytes(4096))
+
+        def batches(*before):
+            return [float(call(*before, harness.BUILD / "tests/bench/submit", folder / "file", 5000, load)) / 64 for load in ("switch", "cached")]
+
+        def traced(*options):
+            with recording("-d", folder, "-o", "cost", *options):
+                return batches()
+
+        perf = "perf", "record", "-q", "-o", "/dev/null", "-e", "sched:sched_switch", "-e", "sched:sched_waking", "--"
+        runs = in_turn({"none": batches, "perf": lambda: batches(*perf), "without": lambda: traced("--no-waits"), "with": traced}, rounds=9)
+
+    def added(name, base, load):
+        return [time - min(run[load] for run in runs[base]) for time in sorted(run[load] for run in runs[name])[:3]]
+
+    row("A context switch", added("with", "without", 0), "ns", "perf record", added("perf", "none", 0), at_most=200)
+    row("A cached read", added("with", "without", 1), "ns", "a second run with `--no-waits`", added("without", "without", 1)[1:], at_most=20)
+
+
 def own_cpu():
     with loop_device() as device:
         def busy():

@@ -42,6 +42,7 @@ def scaling():
         "btt": [analyze, "btt", large],
         "info": [analyze, "info", large],
         "second": [analyze, "--since", middle, "--until", middle + 1, large],
+        "why": [analyze, "why", "--since", middle, "--until", middle + 1, large],
         "plain": [analyze, traces.synthetic(2, 64)],
         "wide": [analyze, traces.synthetic(256, 64)],
         "deep": [analyze, traces.synthetic(2, 10_000)],
@@ -49,6 +50,7 @@ def scaling():
     row("100M events", seconds(runs["large"]), "s", "10M", seconds(runs["small"]), within=11)
     row("`info` of 100M", seconds(runs["info"]), "s", "full pass", seconds(runs["large"]), within=0.02)
     row("One second of 100M", seconds(runs["second"]), "s", "full pass", seconds(runs["large"]), within=0.02)
+    row("`why` on one second of 100M", seconds(runs["why"]), "s", "full pass", seconds(runs["large"]), within=0.05)
     row("256 CPU files", seconds(runs["wide"]), "s", "2 files", seconds(runs["plain"]), within=2)
     row("10,000 I/Os in flight", seconds(runs["deep"]), "s", "64", seconds(runs["plain"]), within=2)
     for work, name, limit in (("10M events", "small", 64), ("100M events", "large", 64), ("100M events, `btt`", "btt", 64), ("256 CPU files", "wide", 256)):

@@ -5,10 +5,13 @@
  *   submit DEVICE BATCHES        io_submit() of 64 random direct reads
  *   submit FILE BATCHES cached   64 reads from the page cache
  *   submit FILE BATCHES other    64 system calls that have nothing to do with files
+ *   submit FILE BATCHES switch   64 context switches, between two processes on one CPU
  */
 #include <fcntl.h>
 #include <linux/aio_abi.h>
+#include <sched.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -68,12 +71,42 @@ static uint64_t other_batch(void)
 	return now() - start;
 }
 
+/* Gives a socket whose other end echoes. */
+static int start_echo(void)
+{
+	cpu_set_t one_cpu = { 0 };
+	int ends[2];
+
+	CPU_SET(0, &one_cpu);
+	if (sched_setaffinity(0, sizeof(one_cpu), &one_cpu) ||
+	    socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
+		exit(1);
+	if (fork())
+		return ends[0];
+	close(ends[0]);
+	for (char byte; recv(ends[1], &byte, 1, 0) == 1;)
+		send(ends[1], &byte, 1, 0);
+	exit(0);
+}
+
+static uint64_t switch_batch(int echo)
+{
+	uint64_t start = now();
+	char byte = 0;
+
+	for (int i = 0; i < BATCH / 2; i++)
+		if (write(echo, &byte, 1) != 1 || read(echo, &byte, 1) != 1)
+			exit(1);
+	return now() - start;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 3)
 		return 2;
 
 	bool cached = argc > 3, is_other = cached && !strcmp(argv[3], "other");
+	int echo = cached && !strcmp(argv[3], "switch") ? start_echo() : -1;
 	int fd = open(argv[1], O_RDONLY | (cached ? 0 : O_DIRECT));
 	long blocks = lseek(fd, 0, SEEK_END) / BLOCK;
 	size_t count = MAX(strtoul(argv[2], NULL, 10), 10), best = count / 10;
@@ -83,10 +116,14 @@ int main(int argc, char **argv)
 
 	if (blocks < 1 || syscall(SYS_io_setup, BATCH, &context))
 		return 1;
-	for (size_t i = 0; i < count; i++)
-		times[i] = is_other ? other_batch()
-			   : cached ? read_batch(fd)
-				    : submit_batch(context, fd, blocks);
+	for (size_t i = 0; i < count; i++) {
+		if (echo >= 0)
+			times[i] = switch_batch(echo);
+		else if (is_other)
+			times[i] = other_batch();
+		else
+			times[i] = cached ? read_batch(fd) : submit_batch(context, fd, blocks);
+	}
 	qsort(times, count, sizeof(*times), compare_numbers);
 	for (size_t i = 0; i < best; i++)
 		sum += times[i];

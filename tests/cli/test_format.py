@@ -69,6 +69,13 @@ class Format(harness.Case):
         self.assertEqual([(device["name"].decode(), device["numb"]) for device in header["devi"]],
                          [(device["name"], device["major"] << 20 | device["minor"]) for device in info["devices"]])
 
+    def test_a_recording_of_waits_has_the_holder_and_the_limit(self):
+        def origins(incident):
+            return [event.origin for event in spec_reader.read(harness.DATA / f"incidents/{incident}.blktape")[1] if event.kind == native.WAIT and event.origin]
+
+        self.assertIn(b"culprit", {origin.other.comm for origin in origins("inode_lock") if origin.other and b"rwsem_down" in origin.kernel_stack})
+        self.assertIn(b"cpu.max of /capped-cpu.max is 2000 200000", {origin.limit for origin in origins("cpu_max")})
+
     def test_ids_lead_from_a_completion_to_its_issue(self):
         """Classic traces have no ids, so only a recording shows that they decode."""
         issued, pairs = {}, []
@@ -90,12 +97,12 @@ class Contents(harness.Case):
 
     def test_those_of_the_first_release_are_derived(self):
         self.assertEqual(self.holds(e4pr="tracepoints", e4mn=5), dict(
-            completions=True, losses=True, cgroups=True, paths=True, operations=[dict(filesystem="ext4", method="tracepoints", min_ns=5, kinds=["fsync"])]))
+            completions=True, losses=True, cgroups=True, paths=True, waits=False, operations=[dict(filesystem="ext4", method="tracepoints", min_ns=5, kinds=["fsync"])]))
         self.assertEqual([self.holds(e4pr=None, mask=classic.QUEUE)[key] for key in ("completions", "paths", "operations")], [False, False, []])
 
     def test_a_declaration_is_believed(self):
-        self.assertEqual(self.holds(e4pr=None, hold=1 | 16, oper=[dict(fsys="xfs", meth="fentry", knds=(48, 51))]), dict(
-            completions=False, losses=False, cgroups=False, paths=True, operations=[dict(filesystem="xfs", method="fentry", min_ns=0, kinds=["read", "fsync"])]))
+        self.assertEqual(self.holds(e4pr=None, hold=1 | 16 | 32, oper=[dict(fsys="xfs", meth="fentry", knds=(48, 51))]), dict(
+            completions=False, losses=False, cgroups=False, paths=True, waits=True, operations=[dict(filesystem="xfs", method="fentry", min_ns=0, kinds=["read", "fsync"])]))
 
     def test_files_are_ranked_where_ext4_was_not_loaded(self):
         self.holds(e4pr=None, unav=[dict(name="ext4", why_="ext4 is not loaded")])

@@ -30,7 +30,7 @@ class Why(harness.Case):
         flush = [event("Q", 50 * MS, flags=WRITE | FLUSH, pid=1), event("G", 50 * MS + 1, flags=WRITE | FLUSH, pid=1),
                  event("D", 50 * MS + 2, flags=FLUSH), event("C", 400 * MS, flags=FLUSH), event("C", 400 * MS + 1, flags=WRITE)]
         classic.write("t", [classic.name(b"hog", pid=2), *classic.io(0, MS, 8, 65536, flags=WRITE, pid=2), *flush])
-        self.assertIn("The likely cause is hog: its writes filled", self.analyze("why", "t").stdout)
+        self.assertIn("The likely cause is hog (pid 2): its writes filled", self.analyze("why", "t").stdout)
 
     def crowd(self, *others):
         """A victim's 100 ms read at 1 s, and a reader of 4 KiB blocks that is stuck for as long."""
@@ -54,7 +54,7 @@ class Why(harness.Case):
         classic.write("t", [*classic.io(0, 100 * MS, 0), *classic.io(MS, 18 * MS, 1 << 20, pid=2)])
         found = self.report("why", "-n", "1", "t")
         self.assertIn("For 18% of that time", found["observed"][-1])
-        self.assertIn("the other I/O was too little", found["inferred"][-1])
+        self.assertIn("the other I/O there does not explain that", found["inferred"][-1])
 
     def test_small_reads_that_are_served_do_compete(self):
         reads = [record for at in range(20) for record in classic.io((990 + 5 * at) * MS, 20 * MS, (at + 1) << 20, pid=2)]
@@ -112,8 +112,7 @@ class Why(harness.Case):
 
     def test_the_sample(self):
         text = self.analyze("why", "--comm", "sqlite3", harness.ROOT / "samples/neighbour.blktape").stdout
-        self.assertIn("The likely cause is dd and its file /mnt/backup.tar", text.split("Inferred")[1])
-        self.assertNotIn("cause", text.split("Inferred")[0])
+        self.assertIn("The likely cause is dd and its file /mnt/backup.tar", text.splitlines()[0])
 
     def test_the_time_of_several_files_is_not_given_to_one(self):
         result = self.report("why", harness.ROOT / "samples/demo.blktape")
@@ -126,6 +125,46 @@ class Why(harness.Case):
         for since in range(0, max(io["time_ns"] for io in ios), 400 * MS):
             self.assertEqual([io["sector"] for io in self.report("ios", "--since", f"{since}ns", trace)["ios"] if io["q2c_ns"]],
                              [io["sector"] for io in ios if io["time_ns"] + io["q2c_ns"] >= since])
+
+
+class FirstRelease(harness.Case):
+    """Recordings without waits, which the first release explained wrongly."""
+
+    def why(self, name, *words):
+        return self.report("why", *words, harness.DATA / f"why/{name}.blktape")
+
+    def test_a_large_write_waits_for_itself(self):
+        result = self.why("postgres-xfs")
+        self.assertEqual((result["causes"][0]["kind"], len(result["verdict"])), ("own_load", 1))
+        parts = {part["part"]: part["duration_ns"] for part in result["operations"][0]["parts"]}
+        self.assertLess(parts["device"], 20 * MS)
+        self.assertGreater(parts["queued"], 8000 * MS)
+
+    def test_the_checkpointer_is_not_the_same_process(self):
+        cause = self.why("postgres-lvm", "--pid", "447,448")["causes"][0]
+        self.assertEqual((cause["kind"], cause["pid"]), ("neighbour", 354))
+
+    def test_a_process_in_another_pod(self):
+        cause = self.why("container", "--comm", "sqlite3")["causes"][0]
+        self.assertEqual((cause["kind"], cause["comm"]), ("neighbour", "sh"))
+        self.assertIn("pod9e8d7c6b", cause["cgroup"])
+
+    def test_a_hang_comes_before_any_slow_fsync(self):
+        verdict, = self.why("hung-delay")["verdict"]
+        self.assertIn("Hung: a write of /mnt/stuck3 by dd (pid 315) has been on hang for 10.4 s", verdict)
+
+    def test_discards_are_no_reads_and_their_device_is_innocent(self):
+        result = self.why("fstrim", "--comm", "fio")
+        self.assertIn("busy with discards by fstrim", "".join(result["observed"]))
+        self.assertIn(result["causes"][0]["kind"], ("neighbour", "unknown"))
+
+    def test_a_slow_bio_comes_before_a_fast_call(self):
+        trace = native.Trace()
+        other = trace.device("sdb", SDA + 16)
+        trace.call("fsync", 0, MS // 10, file="/f")
+        trace.io(0, 5000 * MS, 8, flags=WRITE, device=other, task=native.task("backup", 7))
+        result = self.report("why", trace.write("t"))
+        self.assertEqual((result["operations"][0]["comm"], result["causes"][0]["device"]), ("backup", "sdb"))
 
 
 class Diff(harness.Case):

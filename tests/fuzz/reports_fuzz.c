@@ -2,6 +2,7 @@
 #include "analyze/command.h"
 #include "common/values.h"
 #include "format/model/bytes.h"
+#include "format/model/contents.h"
 #include "format/model/names.h"
 #include "format/native/writer.h"
 #include "tests/fuzz/fuzz.h"
@@ -23,6 +24,8 @@ static const char *const commands[] = {
 	"slower 0",
 	"stacks",
 	"stacks --folded",
+	"waits --by stack",
+	"waits --folded",
 	"why",
 	"why --ios --json",
 	"html -o /dev/null",
@@ -34,9 +37,9 @@ static const struct task tasks[] = { { 1, 1, "a", 1, "/a" },
 				     { 3, 3, "", 0, "" },
 				     { 0, 0, "swapper", 0, "" } };
 static const struct origin origins[] = {
-	{ 0, "", NULL, &tasks[1], 1, "/x", "f+1\ng+2", "" },
-	{ 2, "/b", &tasks[0], NULL, 2, "/y\n", "\n\n;+", "0+0x1\n" },
-	{ 0, "", NULL, NULL, 0, "", "", "" },
+	{ 0, "", NULL, &tasks[1], &tasks[2], 1, "/x", "", "", "f+1\nmutex_lock+2", "" },
+	{ 2, "/b", &tasks[0], NULL, &tasks[0], 2, "/y\n", "/x", "io.max", "\n\n;+", "0+0x1\n" },
+	{ 0, "", NULL, NULL, NULL, 0, "", "", "", "xlog_wait", "" },
 };
 
 /* Mostly small, sometimes anything. */
@@ -91,6 +94,10 @@ static char *write_trace(struct cursor *in, bool is_classic)
 	struct writer *writer;
 	struct error err;
 
+	if (!is_classic) {
+		contents_derive(&info);
+		info.holds |= HOLDS_WAITS;
+	}
 	for (int number = 1; number <= 3; number++)
 		trace_info_device(&info, number, &err);
 	writer_create(&info, &(struct writer_output){ .open = open_memory, .context = file },

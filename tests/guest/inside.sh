@@ -63,6 +63,8 @@ io() {
 . "$here/changes.sh"
 # shellcheck source=tests/guest/why.sh
 . "$here/why.sh"
+# shellcheck source=tests/guest/waits.sh
+. "$here/waits.sh"
 # shellcheck source=tests/guest/tasks.sh
 . "$here/tasks.sh"
 

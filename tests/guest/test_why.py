@@ -29,13 +29,13 @@ class Why:
         self.assertGreaterEqual(self.time_in(slowest, "journal", "queued", "device", "flush"), 0.8 * slowest["latency_ns"])
 
     def test_a_slow_device(self):
-        self.assert_staged(self.explain("device"), "device", 200e6, "the device: slow was slow, and")
+        self.assert_staged(self.explain("device"), "device", 200e6, "the device: slow was slow")
 
     def test_a_slow_flush(self):
         self.assert_staged(self.explain("flush"), "flush", 200e6, "slow to flush its cache")
 
     def test_a_slow_journal(self):
-        self.assert_staged(self.explain("journal"), "journal", 200e6, "cause is the journal")
+        self.assert_staged(self.explain("journal"), "journal", 200e6, "journal was slow to write the journal")
 
     def test_throttling(self):
         result = self.explain("throttle")

@@ -35,6 +35,8 @@ static void assert_same_event(const struct event *a, const struct event *b)
 		assert_string_equal(a->origin->kernel_stack, b->origin->kernel_stack);
 		assert_int_equal(a->origin->inode, b->origin->inode);
 		assert_same_task(a->origin->dirtier, b->origin->dirtier);
+		assert_same_task(a->origin->other ?: &no_task, b->origin->other ?: &no_task);
+		assert_string_equal(a->origin->limit, b->origin->limit);
 	}
 }
 
@@ -64,6 +66,10 @@ static struct event random_event(uint64_t *seed, struct workload *world, struct 
 	origin.dirtier = names_task(&world->names, &task);
 	origin.inode = often(seed, 12);
 	origin.path = origin.kernel_stack = task.comm;
+	if (!random_below(seed, 3)) {
+		origin.other = origin.dirtier;
+		origin.limit = task.comm;
+	}
 	return (struct event){
 		.kind = 1 + random_below(seed, EVENT_DRIVER_DATA),
 		.sector = often(seed, earlier->sector + 8 * random_below(seed, 3)),

@@ -1,0 +1,106 @@
+"""What threads waited for: the `waits` report, and the causes that `why` finds in them."""
+import harness
+import native
+from classic import MS, WRITE
+from native import CPU_LIMITED, OTHER_RAN, task
+
+DB, WEB, BACKUP = task("db", 10, cgroup="/db"), task("web", 20, cgroup="/web"), task("backup", 30)
+LOCK = "schedule rwsem_down_write_slowpath ext4_buffered_write_iter vfs_write"
+FREEZE = "schedule percpu_rwsem_wait __percpu_down_read vfs_write"
+
+
+def stall(trace, start, duration, functions, task=DB, **fields):
+    """A write that spends all but 1 ms of its time in one wait."""
+    trace.call("write", start, duration + MS, file="/f", task=task)
+    trace.wait(start + MS // 2, duration, functions, call="write", file="/f", task=task, **fields)
+
+
+class Causes(harness.Case):
+    def cause_of(self, functions, **fields):
+        trace = native.with_waits()
+        stall(trace, 0, 200 * MS, functions, **fields)
+        return self.report("why", trace.write("t"))["causes"][0]
+
+    def test_each_kind_of_sleep(self):
+        for kind, functions in dict(lock=LOCK, freeze=FREEZE, dirty_limit="io_schedule_timeout balance_dirty_pages",
+                                    memory="io_schedule folio_wait_bit_common do_swap_page", io_limit="io_schedule ioc_rqos_throttle",
+                                    journal="schedule wait_transaction_locked").items():
+            self.assertEqual(self.cause_of(functions)["kind"], kind)
+
+    def test_a_function_that_the_table_lacks_is_named(self):
+        cause = self.cause_of("schedule schedule_timeout newfs_wait_for_moon vfs_write")
+        self.assertEqual(cause["kind"], "unknown")
+        self.assertIn("in newfs_wait_for_moon", cause["text"])
+
+    def test_time_without_a_cpu(self):
+        waiting = self.cause_of("", runnable=200 * MS, other=BACKUP, flags=OTHER_RAN)
+        self.assertEqual((waiting["kind"], waiting["comm"]), ("cpu_wait", "backup"))
+        limited = self.cause_of("", runnable=200 * MS, flags=CPU_LIMITED, limit="cpu.max of /db is 1000 100000")
+        self.assertEqual([limited[key] for key in ("kind", "cgroup", "limit")], ["cpu_limit", "/db", "cpu.max of /db is 1000 100000"])
+
+    def test_a_chain_of_locks_is_followed_to_its_end(self):
+        trace = native.with_waits()
+        stall(trace, 2 * MS, 200 * MS, LOCK, other=WEB)
+        stall(trace, 0, 200 * MS, LOCK, task=WEB, other=BACKUP)
+        cause = self.report("why", "--comm", "db", trace.write("t"))["causes"][0]
+        self.assertEqual((cause["kind"], cause["comm"]), ("lock", "backup"))
+
+    def test_a_circle_of_locks_ends(self):
+        trace = native.with_waits()
+        stall(trace, 0, 200 * MS, LOCK, other=WEB)
+        stall(trace, 0, 200 * MS, LOCK, task=WEB, other=DB)
+        self.assertEqual(self.report("why", trace.write("t"))["causes"][0]["kind"], "lock")
+
+    def test_a_commit_is_followed_to_who_blocks_it(self):
+        trace = native.with_waits()
+        trace.call("fsync", 0, 300 * MS, file="/f", task=DB, transaction=7)
+        trace.wait(MS, 298 * MS, "schedule jbd2_log_wait_commit", call="fsync", task=DB)
+        trace.commit(MS, 297 * MS, transaction=7)
+        trace.wait(2 * MS, 290 * MS, "schedule jbd2_journal_wait_updates", task=native.JOURNAL, other=BACKUP)
+        cause = self.report("why", trace.write("t"))["causes"][0]
+        self.assertEqual((cause["kind"], cause["comm"]), ("lock", "backup"))
+
+    def test_each_process_gets_its_own_verdict_whatever_is_shown(self):
+        trace = native.with_waits()
+        stall(trace, 0, 900 * MS, FREEZE)
+        stall(trace, 0, 300 * MS, "", task=WEB, runnable=300 * MS, flags=CPU_LIMITED)
+        result = self.report("why", "-n", "1", trace.write("t"))
+        self.assertEqual([(cause["kind"], cause["victims"]) for cause in result["causes"]], [("freeze", ["db"]), ("cpu_limit", ["web"])])
+        self.assertEqual((len(result["verdict"]), len(result["operations"])), (2, 1))
+
+    def test_a_neighbour_is_innocent_of_a_freeze(self):
+        trace = native.with_waits()
+        stall(trace, 0, 200 * MS, FREEZE)
+        for at in range(20):
+            trace.io(10 * at * MS, 30 * MS, at << 20, 8192, flags=WRITE, task=BACKUP)
+        self.assertEqual([cause["kind"] for cause in self.report("why", "--comm", "db", trace.write("t"))["causes"]], ["freeze"])
+
+
+class Report(harness.Case):
+    def setUp(self):
+        super().setUp()
+        trace = native.with_waits()
+        stall(trace, 0, 100 * MS, LOCK, runnable=10 * MS)
+        stall(trace, 200 * MS, 50 * MS, LOCK, task=WEB)
+        stall(trace, 300 * MS, 20 * MS, "schedule odd;function\033")
+        trace.write("t")
+
+    def test_by_reason(self):
+        self.assertEqual([(row["reason"], row["total_ns"], row["waits"], row["longest_ns"]) for row in self.report("waits", "t")["rows"]],
+                         [("lock", 140 * MS, 2, 90 * MS), ("other", 20 * MS, 1, 20 * MS), ("cpu_wait", 10 * MS, 1, 10 * MS)])
+
+    def test_by_process_and_with_a_filter(self):
+        self.assertEqual([(row["pid"], row["total_ns"]) for row in self.report("waits", "--by", "process", "t")["rows"][:2]], [(10, 90 * MS), (20, 50 * MS)])
+        self.assertEqual([row["total_ns"] for row in self.report("waits", "--cgroup", "/web", "t")["rows"]], [50 * MS])
+
+    def test_folded(self):
+        lines = self.analyze("waits", "--folded", "t").stdout.splitlines()
+        self.assertIn("web;vfs_write;ext4_buffered_write_iter;rwsem_down_write_slowpath;schedule;[lock] 50000", lines)
+        self.assertEqual(sum(int(line.split()[-1]) for line in lines), 170_000)
+
+    def test_a_stack_stays_text(self):
+        for words in (["waits", "--by", "stack"], ["waits", "--folded"], ["why"]):
+            self.assertNotIn("\033", self.analyze(*words, "t").stdout)
+
+    def test_a_trace_without_waits_says_so(self):
+        self.assertIn("this trace has no waits", self.analyze("waits", harness.DATA / "format/version-1.blktape", status=1).stderr)

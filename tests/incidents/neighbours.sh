@@ -1,0 +1,155 @@
+# shellcheck shell=bash
+# Incidents in which another's I/O is in the way.
+
+buffered_writer_on() {
+	cause neighbour culprit
+	slow_disk d0
+	filesystem "$1" /dev/d0
+	during commit /mnt/wal culprit if=/dev/zero of=/mnt/bulk bs=1M count=16 conv=fsync status=none
+}
+
+incident_neighbour() {
+	buffered_writer_on ext4
+}
+
+incident_neighbour_btrfs() {
+	buffered_writer_on btrfs
+}
+
+eight_writers() {
+	seq 8 | xargs -P 8 -I N culprit if=/dev/zero of=/mnt/bulkN bs=1M count=3 oflag=direct conv=notrunc status=none
+}
+
+incident_neighbour_xfs() {
+	cause neighbour culprit
+	disk d0 10 2 64
+	filesystem xfs /dev/d0
+	seq 8 | xargs -I N fallocate -l 4M /mnt/bulkN
+	during commit /mnt/wal eight_writers
+}
+
+incident_neighbour_volume() {
+	cause neighbour culprit
+	slow_disk d0
+	volume data "0 600000 linear /dev/d0 0"
+	volume other "0 600000 linear /dev/d0 600000"
+	filesystem ext4 /dev/mapper/data
+	during commit /mnt/wal flood /dev/mapper/other 4M 5
+}
+
+# The culprit reads, and the disks are faster than in the others.
+incident_neighbour_stripe() {
+	cause neighbour culprit
+	disk d0 3 2 64
+	disk d1 3 2 64
+	volume data "0 1048576 striped 2 128 /dev/d0 0 /dev/d1 0"
+	filesystem xfs /dev/mapper/data
+	during read /mnt/data culprit if=/dev/mapper/data of=/dev/null bs=8M count=10 iflag=direct status=none
+}
+
+incident_neighbour_crypt() {
+	cause neighbour culprit
+	slow_disk d0
+	volume data "0 1000000 crypt cipher_null-ecb - 0 /dev/d0 0"
+	filesystem xfs /dev/mapper/data
+	fallocate -l 32M /mnt/bulk
+	during overwrite /mnt/data flood /mnt/bulk 2M 8
+}
+
+many_readers() {
+	seq 12 | xargs -P 12 -I N culprit if=/mnt/bulk of=/dev/null bs=4k count=40 skip=N00 iflag=direct status=none
+}
+
+incident_small_reads() {
+	cause neighbour culprit
+	disk d0 10 2 64
+	filesystem ext4 /dev/d0
+	dd if=/dev/zero of=/mnt/bulk bs=1M count=6 oflag=direct status=none
+	during read /mnt/data many_readers
+}
+
+# An append to a large file in an overlay copies it up.
+incident_copy_up() {
+	cause 'neighbour|lock' culprit
+	slow_disk d0
+	filesystem ext4 /dev/d0
+	mkdir /mnt/{image,upper,work}
+	dd if=/dev/zero of=/mnt/image/model bs=1M count=16 conv=fsync status=none
+	mount -t overlay overlay -o lowerdir=/mnt/image,upperdir=/mnt/upper,workdir=/mnt/work /media
+	during commit /mnt/wal culprit if=/dev/zero of=/media/model count=1 oflag=append conv=notrunc status=none
+}
+
+fstrim_on() {
+	cause neighbour fstrim
+	slow_disk d0
+	tune d0 wbt_lat_usec 0
+	filesystem "$1" /dev/d0
+	tune d0 discard_max_bytes 262144
+	during commit /mnt/wal fstrim -l 150M /mnt
+}
+
+incident_fstrim() {
+	fstrim_on ext4
+}
+
+incident_fstrim_xfs() {
+	fstrim_on xfs
+}
+
+incident_io_uring() {
+	cause neighbour culprit
+	slow_disk d0
+	filesystem ext4 /dev/d0
+	fallocate -l 32M /mnt/bulk
+	mkdir fio
+	ln -s "$(command -v fio)" fio/victim
+	record
+	fio/victim --name=job --thread --max-jobs=4 --filename=/mnt/data --ioengine=io_uring --rw=randread --time_based --runtime=6 \
+		--exec_prerun="touch $TMPDIR/go" --output-format=json --output=fio/result &
+	until [ -e go ]; do sleep 0.3; done
+	sleep 2
+	flood /mnt/bulk 4M 4
+	wait $!
+	stop
+	awk '/"lat_ns"/ { within = 1 } within && /"max"/ { printf "worst %.1f ms\n", $3 / 1e6; exit }' fio/result
+}
+
+faults_on() {
+	cause neighbour culprit
+	slow_disk d0
+	filesystem "$1" /dev/d0
+	fallocate -l 32M /mnt/bulk
+	during mmap /mnt/data flood /mnt/bulk 4M 5
+}
+
+incident_mmap() {
+	faults_on ext4
+}
+
+incident_mmap_btrfs() {
+	faults_on btrfs
+}
+
+repair() {
+	echo repair >/sys/block/md0/md/sync_action
+}
+
+# repair_of FILESYSTEM LEVEL DISK...
+repair_of() {
+	local each
+	cause neighbour md0_resync
+	for each in "${@:3}"; do slow_disk "${each#/dev/}"; done
+	mdadm -C /dev/md0 -q --run -l "$2" -n $(($# - 2)) --assume-clean --bitmap=none "${@:3}" 2>/dev/null
+	filesystem "$1" /dev/md0
+	echo 200000 >/sys/block/md0/md/sync_speed_min
+	during commit /mnt/wal repair
+	echo idle >/sys/block/md0/md/sync_action
+}
+
+incident_md_resync() {
+	repair_of ext4 1 /dev/m0 /dev/m1
+}
+
+incident_raid5_resync() {
+	repair_of ext4 5 /dev/m0 /dev/m1 /dev/m2
+}
