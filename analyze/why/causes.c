@@ -11,6 +11,9 @@
 /* Of an ordinary cause, so that an operation always has one. */
 #define LEAST_LEFT 0.01
 
+/* An operation that takes under so many times its usual time stands out only a little. */
+#define JITTER_FACTOR 2
+
 /* Causes with a smaller share are not listed. */
 #define LEAST_SHARE 0.02
 
@@ -249,25 +252,35 @@ static void blame_journal(const struct why *why, const struct suspect *suspect, 
 				   causes);
 }
 
-/* Takes up to `time` off the causes of one kind, and gives the rest. */
-static double take_off(cause_vec *causes, enum cause_kind kind, double time)
+/* Takes up to `time` evenly off the causes whose kinds have a bit in `kinds`, and gives the rest.
+ */
+static double take_off(cause_vec *causes, unsigned kinds, double time)
 {
 	double sum = 0;
 
 	vec_for_each(cause, causes)
-		sum += cause->kind == kind ? cause->time : 0;
+		if (kinds & 1u << cause->kind)
+			sum += cause->time;
 	vec_for_each(cause, causes)
-		if (cause->kind == kind)
+		if (kinds & 1u << cause->kind)
 			cause->largest = cause->time *= MAX(1 - time / sum, LEAST_LEFT);
 	return MAX(time - sum, 0);
 }
 
-/* What any such operation takes does not explain why this one stands out. */
-static void take_off_usual(cause_vec *causes, uint64_t usual)
+/*
+ * What any such operation takes does not explain why this one stands out. Most of that is time on
+ * the device. But where it stands out only a little, the jitter of a CPU must not become the cause.
+ */
+static void take_off_usual(cause_vec *causes, const struct suspect *suspect)
 {
-	double rest = take_off(causes, CAUSE_DEVICE, (double)usual);
+	unsigned ordinary = 1u << CAUSE_DEVICE | 1u << CAUSE_JOURNAL | 1u << CAUSE_UNKNOWN;
+	double usual = (double)suspect->usual;
 
-	take_off(causes, CAUSE_UNKNOWN, take_off(causes, CAUSE_JOURNAL, rest));
+	if (span_length(suspect->span) / JITTER_FACTOR < suspect->usual)
+		ordinary |= 1u << CAUSE_CPU_WAIT;
+	else
+		usual = take_off(causes, 1u << CAUSE_DEVICE, usual);
+	take_off(causes, ordinary, usual);
 }
 
 static void blame_suspect(const struct why *why, const struct suspect *suspect,
@@ -287,7 +300,7 @@ static void blame_suspect(const struct why *why, const struct suspect *suspect,
 						   .device = NO_DEVICE },
 				   &causes);
 	}
-	take_off_usual(&causes, suspect->usual);
+	take_off_usual(&causes, suspect);
 	vec_for_each(cause, &causes) {
 		victim->time += cause->time;
 		causes_add(&victim->causes, *cause);

@@ -55,8 +55,12 @@ static void describe_latencies(struct why *why)
 	bool has_calls = false, has_bios = false;
 	byte_vec text = { 0 };
 
-	why_for_each_shown(suspect, why)
-		*(suspect->call.kind ? &has_calls : &has_bios) = true;
+	why_for_each_shown(suspect, why) {
+		if (suspect->call.kind)
+			has_calls = true;
+		else
+			has_bios = true;
+	}
 	if (has_calls)
 		distribution_merge(&all, &why->call_latencies);
 	if (has_bios)

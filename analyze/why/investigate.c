@@ -117,7 +117,12 @@ void why_free(struct why *why)
 		suspect_free(suspect);
 	vec_free(&why->suspects);
 	vec_free(&why->causes);
-	strings_free(&why->verdict);
+	vec_for_each(paragraph, &why->verdict) {
+		free(paragraph->cause);
+		free(paragraph->evidence);
+		free(paragraph->advice);
+	}
+	vec_free(&why->verdict);
 	vec_for_each(finding, &why->findings)
 		free(finding->text);
 	vec_free(&why->findings);

@@ -73,14 +73,16 @@ static void say_suspect(const struct why *why, const struct suspect *suspect, st
 	struct cell wall = report_wall_time(why->analysis, suspect->span.start);
 	const struct neighbour *filler = &suspect->cache_filler;
 	const uint64_t *phases = suspect->commit_phases;
+	double offset = (double)report_offset(why->analysis, suspect->span.start).number / NS_PER_S;
+	scoped_free char *start = suspect->span.start < why->analysis->info->start_time
+					  ? alloc_string("before the recording,")
+					  : alloc_printf("%.6f s", offset);
 
-	view_say(view, "%s%s%s by %s (pid %u) %s %s, from %.6f s%s%s", suspect_operation(suspect),
+	view_say(view, "%s%s%s by %s (pid %u) %s %s, from %s%s%s", suspect_operation(suspect),
 		 *suspect->path ? " of " : "", suspect->path, suspect->task->comm,
 		 task_process(suspect->task),
 		 suspect->is_unfinished ? "had not ended after" : "took",
-		 text_duration(span_length(suspect->span)).text,
-		 (double)report_offset(why->analysis, suspect->span.start).number / NS_PER_S,
-		 wall.is_known ? " at " : "",
+		 text_duration(span_length(suspect->span)).text, start, wall.is_known ? " at " : "",
 		 wall.is_known ? text_time_of_day(wall.number).text : "");
 	for (unsigned part = 1; part < suspect->own.parts.count; part++)
 		if (percent_of(suspect, suspect->own.parts.at[part].time) >= LEAST_PERCENT_IN_TEXT)
@@ -242,13 +244,30 @@ static void say_verdict(const struct why *why, struct view *view)
 {
 	for (size_t i = 0; i < why->verdict.count; i++) {
 		const struct cause *cause = i < why->causes.count ? &why->causes.at[i] : NULL;
+		const struct paragraph *paragraph = &why->verdict.at[i];
 
-		view_say(view, "%s", why->verdict.at[i]);
+		view_say(view, "%s", paragraph->cause);
+		if (paragraph->evidence)
+			view_say(view, "%s", paragraph->evidence);
+		if (paragraph->advice)
+			view_say(view, "%s", paragraph->advice);
 		/* Troubles come first in both lists. */
 		if (cause && cause->trouble && cause->stack)
 			flames_say_frames(view, cause->stack, STACK_IN_TEXT);
 		view_blank_line(view);
 	}
+}
+
+static void show_paragraph(const struct paragraph *paragraph, struct view *view)
+{
+	scoped(bytes_free) byte_vec text = { 0 };
+
+	bytes_printf(&text, "%s", paragraph->cause);
+	if (paragraph->evidence)
+		bytes_printf(&text, " %s", paragraph->evidence);
+	if (paragraph->advice)
+		bytes_printf(&text, " %s", paragraph->advice);
+	view_string(view, NULL, (char *)text.at);
 }
 
 static void show_findings(const struct why *why, bool are_inferred, struct view *view)
@@ -271,7 +290,7 @@ static void show_findings(const struct why *why, bool are_inferred, struct view 
 
 		view_string(view, NULL, likeliest);
 	} else if (!are_inferred && !why->causes.count) {
-		view_string(view, NULL, why->verdict.at[0]);
+		view_string(view, NULL, why->verdict.at->cause);
 	}
 	view_close(view);
 }
@@ -281,7 +300,7 @@ void why_show(const struct why *why, struct view *view)
 	say_verdict(why, view);
 	view_list(view, "verdict");
 	vec_for_each(paragraph, &why->verdict)
-		view_string(view, NULL, *paragraph);
+		show_paragraph(paragraph, view);
 	view_close(view);
 	view_list(view, "causes");
 	vec_for_each(cause, &why->causes)
@@ -289,8 +308,12 @@ void why_show(const struct why *why, struct view *view)
 	view_close(view);
 
 	view_list(view, "operations");
-	why_for_each_shown(suspect, why)
-		(view->format == VIEW_TEXT ? say_suspect : show_suspect)(why, suspect, view);
+	why_for_each_shown(suspect, why) {
+		if (view->format == VIEW_TEXT)
+			say_suspect(why, suspect, view);
+		else
+			show_suspect(why, suspect, view);
+	}
 	view_close(view);
 	show_findings(why, false, view);
 	show_findings(why, true, view);

@@ -172,8 +172,11 @@ static char *accuse_limit(const struct cause *cause, const char *what)
 	const char *cgroup =
 		has_text(cause->culprit.cgroup) ? cause->culprit.cgroup : "of the process";
 
+	/* A limit whose value was read names its cgroup too. */
+	if (has_text(cause->limit) && !strchr(cause->limit, '/'))
+		return alloc_printf("the %s of cgroup %s", cause->limit, cgroup);
 	if (has_text(cause->limit))
-		return alloc_printf("the %s limit of cgroup %s: %s", what, cgroup, cause->limit);
+		return alloc_printf("a cgroup's %s limit: %s", what, cause->limit);
 	return alloc_printf("the %s controller of cgroup %s, in %s", what, cgroup,
 			    wait_place(cause->stack ? cause->stack : "").text);
 }
@@ -349,7 +352,7 @@ static void add_evidence(const struct why *why, const struct victim *victim, byt
 	unsigned share = why_percent(is_group ? cause->kind_time : cause->time, victim->time);
 	const char *comm = *victim->comm ? victim->comm : "an unknown task";
 
-	bytes_printf(text, " That is %u%% of the %s of %s's ", share,
+	bytes_printf(text, "That is %u%% of the %s of %s's ", share,
 		     victim->has_incident ? "delay" : "time", comm);
 	if (victim->slow_count == 1)
 		bytes_printf(text, "slowest operation, which took %s",
@@ -384,29 +387,29 @@ static const struct victim *first_victim(const struct why *why, const struct cau
 	return cause->victims ? &why->victims.at[__builtin_ctz(cause->victims)] : NULL;
 }
 
-static char *judge(const struct why *why, const struct cause *cause)
+static struct paragraph judge(const struct why *why, const struct cause *cause)
 {
 	const struct victim *first = first_victim(why, cause);
 	/* In its first victim's own figures. */
 	const struct cause *own = first ? first->causes.at : cause;
-	scoped_free char *sentence = cause_sentence(why, own);
-	scoped_free char *advice = cause_advice(why, own);
-	byte_vec text = { 0 };
+	struct paragraph paragraph = { .cause = cause_sentence(why, own) };
 
-	bytes_printf(&text, "%s", sentence);
 	if (first) {
+		byte_vec text = { 0 };
+
 		add_evidence(why, first, &text);
-		for (size_t i = __builtin_ctz(cause->victims) + 1; i < why->victims.count; i++)
+		for (size_t i = first - why->victims.at + 1; i < why->victims.count; i++)
 			if (cause->victims & 1u << i)
 				bytes_printf(&text, ", and it slowed %s too",
 					     why->victims.at[i].comm);
 		bytes_printf(&text, ".");
+		paragraph.evidence = (char *)text.at;
 	}
 	/* The I/O that hangs has said what to do about the threads behind it. */
 	if (!cause->trouble || cause->trouble->kind != TROUBLE_HUNG_THREAD ||
 	    cause == why->causes.at || cause->trouble->reason == REASON_FREEZE)
-		bytes_printf(&text, " %s", advice);
-	return (char *)text.at;
+		paragraph.advice = cause_advice(why, own);
+	return paragraph;
 }
 
 /* That those who flood a device also wait for it goes without saying. */
@@ -447,6 +450,8 @@ void why_give_verdict(struct why *why)
 			*vec_add(&why->verdict) = judge(why, cause);
 	}
 	if (!why->verdict.count)
-		*vec_add(&why->verdict) =
-			alloc_string("No operation or I/O that was selected has a latency.");
+		*vec_add(&why->verdict) = (struct paragraph){
+			.cause = alloc_string(
+				"No operation or I/O that was selected has a latency.")
+		};
 }

@@ -191,6 +191,11 @@ struct victim {
 	cause_vec causes;  /* likeliest first */
 };
 
+/* Of the verdict. The last two may be NULL. */
+struct paragraph {
+	char *cause, *evidence, *advice;
+};
+
 struct finding {
 	char *text;
 	bool is_inferred;
@@ -225,7 +230,7 @@ struct why {
 	size_t kept;
 
 	cause_vec causes; /* likeliest first */
-	string_vec verdict;
+	VEC(struct paragraph) verdict;
 	VEC(struct finding) findings;
 };
 

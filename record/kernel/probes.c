@@ -176,7 +176,6 @@ void probes_share_maps(const struct probes *probes, struct bpf_object *object)
 int probes_keep_link(struct probes *probes, struct bpf_link *link,
 		     const struct bpf_program *program, unsigned kind)
 {
-
 	if (!link)
 		return error_code(errno);
 	*vec_add(&probes->attached) = (struct attached_program){ .link = link,

@@ -19,29 +19,29 @@ class Why:
     def assert_staged(self, result, kind, delay, verdict):
         for operation in result["operations"]:
             self.assertGreaterEqual(self.time_in(operation, kind), 0.8 * delay, operation)
-        self.assertIn(verdict, result["inferred"][-1])
+        self.assertIn(verdict, "".join(cause["text"] for cause in result["causes"]))
 
     def test_a_neighbour_is_named_with_its_file(self):
         result = self.explain("neighbour", "--cgroup", "/database")
-        self.assertIn("The likely cause is dd and its file /mnt/backup.tar", result["inferred"][-1])
+        self.assertEqual([(cause["comm"], cause["file"]) for cause in result["causes"] if cause["kind"] == "neighbour"][0], ("dd", "/mnt/backup.tar"))
         slowest = result["operations"][0]
         self.assertEqual([slowest["neighbours"][0][key] for key in ("comm", "cgroup", "file")], ["dd", "/backup", "/mnt/backup.tar"])
         self.assertGreaterEqual(self.time_in(slowest, "journal", "queued", "device", "flush"), 0.8 * slowest["latency_ns"])
 
     def test_a_slow_device(self):
-        self.assert_staged(self.explain("device"), "device", 200e6, "the device: slow was slow")
+        self.assert_staged(self.explain("device", "--comm", "dd"), "device", 200e6, "the device: slow was slow")
 
     def test_a_slow_flush(self):
-        self.assert_staged(self.explain("flush"), "flush", 200e6, "slow to flush its cache")
+        self.assert_staged(self.explain("flush", "--comm", "dd"), "flush", 200e6, "slow to flush its cache")
 
     def test_a_slow_journal(self):
-        self.assert_staged(self.explain("journal"), "journal", 200e6, "journal was slow to write the journal")
+        self.assert_staged(self.explain("journal", "--comm", "dd"), "journal", 200e6, "journal was slow to write the journal")
 
     def test_throttling(self):
         result = self.explain("throttle")
         self.assertGreaterEqual(sum(self.time_in(each, "throttle") for each in result["operations"]),
                                 0.8 * sum(each["latency_ns"] for each in result["operations"]))
-        self.assertIn("throttling", result["inferred"][-1])
+        self.assertIn("dirty_limit", [cause["kind"] for cause in result["causes"]])
 
 
 on_each_kernel(Why, globals())
