@@ -1,7 +1,7 @@
 #!/bin/bash
 # Records the samples, inside a guest:
 #
-#   python3 tests/guest/vm.py 6.12 samples/record.sh OUT "$PWD/build/bin"
+#   PYTHONPATH=tests python3 -m guest.vm 6.12 samples/record.sh OUT "$PWD/build/bin"
 set -e
 PATH=$1:$PATH
 samples=$(dirname "$0")

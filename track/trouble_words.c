@@ -69,7 +69,7 @@ char *scan_describe_trouble(const struct scan *scan, const struct trouble *troub
 	scoped_free char *subject = name_subject(trouble);
 	scoped_free char *others =
 		trouble->count > 1
-			? alloc_printf(", with %s more", text_count(trouble->count - 1).text)
+			? alloc_printf(", and %s more like it", text_count(trouble->count - 1).text)
 			: alloc_string("");
 	const char *error = strerror(-(int16_t)trouble->error);
 	double at = (double)sub_saturating(trouble->since, scan->origin) / NS_PER_S;

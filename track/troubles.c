@@ -284,6 +284,20 @@ static int by_kind_and_age(const void *left, const void *right)
 	return a->since != b->since ? COMPARE(a->since, b->since) : COMPARE(a->device, b->device);
 }
 
+/* A thread that has hung far longer than any I/O that was seen tells how bad it is. */
+static void lead_with_oldest(trouble_vec *list)
+{
+	vec_for_each(trouble, list) {
+		struct trouble oldest = *trouble;
+
+		if (oldest.kind != TROUBLE_HUNG_THREAD || oldest.device == NO_DEVICE ||
+		    oldest.age / 2 <= list->at->age)
+			continue;
+		memmove(list->at + 1, list->at, (size_t)(trouble - list->at) * sizeof(oldest));
+		*list->at = oldest;
+	}
+}
+
 void troubles_list(const struct troubles *troubles, trouble_vec *list)
 {
 	vec_for_each(device, &troubles->devices) {
@@ -291,11 +305,11 @@ void troubles_list(const struct troubles *troubles, trouble_vec *list)
 		add_earlier_hang(troubles, device - troubles->devices.at, list);
 	}
 	add_threads(troubles, list);
-	vec_for_each(device, &troubles->devices) {
+	vec_for_each(device, &troubles->devices)
 		add_lowest(list, &device->failed_io);
-	}
 	vec_for_each(device, &troubles->devices)
 		if (!is_echo_of_io(list, &device->failed_call))
 			add_lowest(list, &device->failed_call);
 	vec_sort(list, by_kind_and_age);
+	lead_with_oldest(list);
 }

@@ -35,6 +35,7 @@ static bool is_same_cause(const struct cause *a, const struct cause *b)
 		       (!(a->is_sibling || b->is_sibling) || a->kind == CAUSE_LOCK ||
 			a->culprit.pid == b->culprit.pid);
 	case CAUSE_OWN_LOAD:
+	case CAUSE_CPU_WAIT:
 		return is_same_text(a->culprit.comm, b->culprit.comm);
 	case CAUSE_DEVICE:
 	case CAUSE_QUEUE:
@@ -145,10 +146,12 @@ static void blame_holder(const struct why *why, const struct suspect *suspect,
 		reason == REASON_IO || reason == REASON_QUEUE || reason == REASON_JOURNAL;
 	bool is_fellow = holder.task && !strcmp(holder.task->comm, suspect->task->comm);
 
-	/* A worker of the kernel or a fellow victim holds on only because a device keeps it
-	 * waiting. */
-	if ((holder.is_kernel || (is_fellow && awaited_device)) &&
-	    crowd_blame_devices(why, suspect, cause, causes))
+	/*
+	 * A worker of the kernel or a fellow victim holds on only because a device keeps it
+	 * waiting. So does any transaction that waits for one.
+	 */
+	bool is_held_up = awaited_device && (is_fellow || part->kind == PART_BLOCKED_COMMIT);
+	if ((holder.is_kernel || is_held_up) && crowd_blame_devices(why, suspect, cause, causes))
 		return;
 	cause.kind = CAUSE_LOCK;
 	cause.culprit = culprit_of(holder.task);
@@ -312,6 +315,8 @@ static int by_likelihood(const void *left, const void *right)
 {
 	const struct cause *a = left, *b = right;
 
+	if (!a->victims != !b->victims)
+		return a->victims ? -1 : 1;
 	if (a->kind_time != b->kind_time)
 		return COMPARE(b->kind_time, a->kind_time);
 	return a->time != b->time ? COMPARE(b->time, a->time)
@@ -336,7 +341,8 @@ static void rank(cause_vec *causes)
 	vec_for_each(cause, causes)
 		by_kind[cause->kind] += cause->time;
 	vec_for_each(cause, causes) {
-		cause->kind_time = by_kind[cause->kind];
+		cause->kind_time =
+			cause->kind == CAUSE_OWN_LOAD ? cause->time : by_kind[cause->kind];
 		/* That a culprit also slows itself is the lesser news. */
 		if (cause->kind == CAUSE_OWN_LOAD && is_neighbour_too(causes, cause))
 			cause->kind_time = 0;
@@ -397,8 +403,10 @@ void why_find_causes(struct why *why)
 	}
 	rank(&all);
 	add_troubles(why, total);
-	vec_for_each(cause, &all)
-		if (cause == all.at || cause->victims || cause->time >= LEAST_SHARE * total)
+	vec_for_each(cause, &all) {
+		cause->is_lesser = !cause->victims;
+		if (cause->victims || cause->time >= LEAST_SHARE * total)
 			*vec_add(&why->causes) = *cause;
+	}
 	vec_free(&all);
 }

@@ -40,7 +40,7 @@ char *part_label(const struct why *why, const struct part *part)
 
 static void add_finding(struct why *why, bool is_inferred, char *text)
 {
-	*vec_add(&why->findings) = (struct finding){ text, is_inferred };
+	*vec_add(&why->findings) = (struct finding){ .text = text, .is_inferred = is_inferred };
 }
 
 static char *among_them(const struct why *why, size_t count)
@@ -263,8 +263,10 @@ static void describe_other_troubles(struct why *why)
 		vec_for_each(cause, &why->causes)
 			is_cause |= cause->trouble == trouble;
 		if (!is_cause)
-			add_finding(why, false,
-				    scan_describe_trouble(&why->analysis->scan, trouble));
+			*vec_add(&why->findings) = (struct finding){
+				.text = scan_describe_trouble(&why->analysis->scan, trouble),
+				.is_trouble = true
+			};
 	}
 }
 

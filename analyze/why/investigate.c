@@ -123,6 +123,7 @@ void why_free(struct why *why)
 		free(paragraph->advice);
 	}
 	vec_free(&why->verdict);
+	free(why->reassurance);
 	vec_for_each(finding, &why->findings)
 		free(finding->text);
 	vec_free(&why->findings);

@@ -242,6 +242,13 @@ static void show_cause(const struct why *why, const struct cause *cause, struct 
 
 static void say_verdict(const struct why *why, struct view *view)
 {
+	vec_for_each(finding, &why->findings)
+		if (finding->is_trouble) {
+			view_say(view, "%s The filters do not select it.", finding->text);
+			view_blank_line(view);
+		}
+	if (why->reassurance)
+		view_say(view, "%s", why->reassurance);
 	for (size_t i = 0; i < why->verdict.count; i++) {
 		const struct cause *cause = i < why->causes.count ? &why->causes.at[i] : NULL;
 		const struct paragraph *paragraph = &why->verdict.at[i];
@@ -278,11 +285,13 @@ static void show_findings(const struct why *why, bool are_inferred, struct view 
 	vec_for_each(finding, &why->findings) {
 		if (finding->is_inferred != are_inferred)
 			continue;
+		view_string(view, NULL, finding->text);
+		if (finding->is_trouble)
+			continue;
 		if (!has_heading)
 			view_say(view, are_inferred ? "Inferred" : "Observed");
 		has_heading = true;
 		view_say(view, "  %s", finding->text);
-		view_string(view, NULL, finding->text);
 	}
 	/* Scripts from before `causes` look for the verdict here. */
 	if (are_inferred && why->causes.count) {
@@ -299,6 +308,8 @@ void why_show(const struct why *why, struct view *view)
 {
 	say_verdict(why, view);
 	view_list(view, "verdict");
+	if (why->reassurance)
+		view_string(view, NULL, why->reassurance);
 	vec_for_each(paragraph, &why->verdict)
 		show_paragraph(paragraph, view);
 	view_close(view);

@@ -6,6 +6,11 @@
 #define VERDICT_LIMIT 4
 #define FAR_FASTER 20
 
+/* Operations are no problem under the first, or under the second if they fill so little time. */
+#define NEVER_SLOW NS_PER_MS
+#define HICCUP (20 * NS_PER_MS)
+#define RARE_SHARE 0.05
+
 /* In percent. A cause with less than the first has the next one named too, if that has the second.
  */
 #define CLEAR_SHARE 60
@@ -76,6 +81,20 @@ static const char *work_of(const struct neighbour *neighbour)
 	return neighbour->is_inferred ? "writeback" : "writes";
 }
 
+static bool is_one_of_several(const struct cause *cause)
+{
+	return (cause->kind == CAUSE_NEIGHBOUR || cause->kind == CAUSE_CPU_WAIT) &&
+	       cause->time < cause->kind_time / 2;
+}
+
+/* With the others of its kind, where it is told as one of them. */
+static unsigned share_in(const struct victim *victim, const struct cause *cause)
+{
+	bool stands_for_all = is_one_of_several(cause) || cause->kind == CAUSE_CPU_WAIT;
+
+	return why_percent(stands_for_all ? cause->kind_time : cause->time, victim->time);
+}
+
 static char *accuse_neighbour(const struct why *why, const struct cause *cause)
 {
 	scoped_free char *name = name_culprit(why, cause, true);
@@ -86,7 +105,7 @@ static char *accuse_neighbour(const struct why *why, const struct cause *cause)
 		return alloc_printf(
 			"%s: its writes filled the cache of %s, which a flush then had to empty",
 			name, device);
-	if (cause->time < cause->kind_time / 2)
+	if (is_one_of_several(cause))
 		return alloc_printf("several other processes together, with %s in the lead: their "
 				    "I/O competed for %s",
 				    name, device);
@@ -136,6 +155,11 @@ static bool is_short_of_tags(const struct device_info *device, const struct caus
 	       2 * cause->depth >= (double)device->queue_requests;
 }
 
+static bool has_scheduler(const struct device_info *device)
+{
+	return has_text(device->scheduler) && strcmp(device->scheduler, "none") != 0;
+}
+
 static char *accuse_queue(const struct why *why, const struct cause *cause)
 {
 	const struct device_info *device = why_device(why, cause->device);
@@ -145,10 +169,11 @@ static char *accuse_queue(const struct why *why, const struct cause *cause)
 				    ", though the device takes %" PRIu64 " requests at once",
 				    device_title(device), device->queue_requests,
 				    device->hardware_depth);
-	return alloc_printf(
-		"the queue of %s: the block layer%s%s held I/O back while the device had room",
-		device_title(device), device->scheduler ? ", with the scheduler " : "",
-		device->scheduler ? device->scheduler : "");
+	return alloc_printf("the queue of %s: %s%s held %s back while the device had room",
+			    device_title(device),
+			    has_scheduler(device) ? "its scheduler " : "the block layer",
+			    has_scheduler(device) ? device->scheduler : "",
+			    cause->is_through_journal ? "the journal's I/O" : "I/O");
 }
 
 static char *accuse_holder(const struct why *why, const struct cause *cause)
@@ -211,10 +236,13 @@ static char *accuse(const struct why *why, const struct cause *cause)
 				    "device could write them",
 				    in_cgroup, cgroup);
 	case CAUSE_CPU_WAIT:
-		return alloc_printf(
-			"a shortage of CPU: %s was ready to run%s%s%s",
-			cause->is_through_journal ? "the journal's thread" : "the thread",
-			is_known ? ", while " : "", is_known ? name : "", is_known ? " ran" : "");
+		return alloc_printf("a shortage of CPU: %s was ready to run%s%s%s",
+				    cause->is_through_journal ? "the journal's thread"
+							      : "the thread",
+				    is_known ? ", while " : "", is_known ? name : "",
+				    !is_known		       ? ""
+				    : is_one_of_several(cause) ? " and other programs ran"
+							       : " ran");
 	case CAUSE_LOCK:
 		return accuse_holder(why, cause);
 	case CAUSE_FREEZE:
@@ -226,7 +254,8 @@ static char *accuse(const struct why *why, const struct cause *cause)
 			"a shortage of memory%s%s: the thread waited for %s", in_cgroup, cgroup,
 			text_matches(cause->stack, "swapin|do_swap_page") ? "swap" : "reclaim");
 	default:
-		return alloc_string("not in the trace");
+		return alloc_string(cause->part == PART_RUNNING ? "time that the thread ran"
+								: "of no known cause");
 	}
 }
 
@@ -252,10 +281,13 @@ char *cause_sentence(const struct why *why, const struct cause *cause)
 
 	scoped_free char *words =
 		cause->kind == CAUSE_UNKNOWN ? describe_unknown(why, cause) : accuse(why, cause);
-	return alloc_printf("%s %s.",
-			    cause->kind == CAUSE_UNKNOWN ? "The trace does not show the cause:"
-							 : "The likely cause is",
-			    words);
+	bool is_unknown = cause->kind == CAUSE_UNKNOWN;
+	if (cause->is_lesser)
+		return alloc_printf("%s %s.",
+				    is_unknown ? "For a lesser part," : "A lesser cause is", words);
+	return alloc_printf(
+		"%s %s.", is_unknown ? "The trace does not show the cause:" : "The likely cause is",
+		words);
 }
 
 static char *advise_on_unknown(const struct why *why, const struct cause *cause)
@@ -310,8 +342,8 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 		[CAUSE_CPU_LIMIT] = "Raise cpu.max, or shorten its period.",
 		[CAUSE_CPU_WAIT] =
 			"Give it a higher priority or cpu.weight, or move the other work away.",
-		[CAUSE_LOCK] =
-			"Keep that work away from these files, or have it done in smaller pieces.",
+		[CAUSE_LOCK] = "Keep that work away from the files that they share, or have it "
+			       "done in smaller pieces.",
 		[CAUSE_FREEZE] = "Shorten the freeze, or take the snapshot at a quieter time.",
 		[CAUSE_MEMORY] =
 			"Raise its memory.max or memory.high, or free memory on the machine.",
@@ -322,6 +354,10 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 		return advise_on_trouble(why, cause->trouble);
 	switch (cause->kind) {
 	case CAUSE_NEIGHBOUR:
+		if (text_matches(cause->culprit.comm, "^md[0-9]+_(resync|raid|reshape)"))
+			return alloc_string(
+				"See in /proc/mdstat whether the array is being checked or "
+				"rebuilt, and lower its sync_speed_min and sync_speed_max.");
 		if (is_own_cgroup(cause->culprit.cgroup) && !cause->is_sibling)
 			return alloc_printf("Limit it with io.max on %s, or move it off %s.",
 					    cause->culprit.cgroup, device);
@@ -335,9 +371,12 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 	case CAUSE_QUEUE:
 		if (is_short_of_tags(why_device(why, cause->device), cause))
 			return alloc_printf("Raise nr_requests of %s.", device);
-		return alloc_printf("Try the scheduler none on %s, and look at its nr_requests and "
-				    "wbt_lat_usec.",
-				    device);
+		if (has_scheduler(why_device(why, cause->device)))
+			return alloc_printf("Try the scheduler none on %s.", device);
+		return alloc_printf(
+			"Look at nr_requests and wbt_lat_usec of %s, and at whether the "
+			"CPUs are too busy to issue its I/O.",
+			device);
 	case CAUSE_UNKNOWN:
 		return advise_on_unknown(why, cause);
 	default:
@@ -345,15 +384,11 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 	}
 }
 
-static void add_evidence(const struct why *why, const struct victim *victim, byte_vec *text)
+static void add_evidence(const struct victim *victim, byte_vec *text)
 {
-	const struct cause *cause = victim->causes.at;
-	bool is_group = cause->kind == CAUSE_NEIGHBOUR && cause->time < cause->kind_time / 2;
-	unsigned share = why_percent(is_group ? cause->kind_time : cause->time, victim->time);
-	const char *comm = *victim->comm ? victim->comm : "an unknown task";
-
-	bytes_printf(text, "That is %u%% of the %s of %s's ", share,
-		     victim->has_incident ? "delay" : "time", comm);
+	bytes_printf(text, "That is %u%% of the %s of %s's ", share_in(victim, victim->causes.at),
+		     victim->has_incident ? "delay" : "time",
+		     *victim->comm ? victim->comm : "an unknown task");
 	if (victim->slow_count == 1)
 		bytes_printf(text, "slowest operation, which took %s",
 			     text_duration(victim->worst).text);
@@ -368,15 +403,19 @@ static void add_evidence(const struct why *why, const struct victim *victim, byt
 	if (victim->has_incident && victim->usual < victim->worst)
 		bytes_printf(text, ", while a fast one takes %s",
 			     text_duration(victim->usual).text);
-	if (share >= CLEAR_SHARE)
+	bytes_printf(text, ".");
+}
+
+static void add_second_cause(const struct why *why, const struct victim *victim, byte_vec *text)
+{
+	if (share_in(victim, victim->causes.at) >= CLEAR_SHARE)
 		return;
 	vec_for_each(next, &victim->causes)
-		if (next->kind != cause->kind &&
-		    why_percent(next->time, victim->time) >= WORTH_MENTION) {
+		if (next->kind != victim->causes.at->kind &&
+		    share_in(victim, next) >= WORTH_MENTION) {
 			scoped_free char *words = accuse(why, next);
 
-			bytes_printf(text, "; another %u%% is %s",
-				     why_percent(next->time, victim->time), words);
+			bytes_printf(text, " Another %u%% is %s.", share_in(victim, next), words);
 			return;
 		}
 }
@@ -397,12 +436,12 @@ static struct paragraph judge(const struct why *why, const struct cause *cause)
 	if (first) {
 		byte_vec text = { 0 };
 
-		add_evidence(why, first, &text);
+		add_evidence(first, &text);
+		add_second_cause(why, first, &text);
 		for (size_t i = first - why->victims.at + 1; i < why->victims.count; i++)
 			if (cause->victims & 1u << i)
-				bytes_printf(&text, ", and it slowed %s too",
+				bytes_printf(&text, " The same cause slowed %s.",
 					     why->victims.at[i].comm);
-		bytes_printf(&text, ".");
 		paragraph.evidence = (char *)text.at;
 	}
 	/* The I/O that hangs has said what to do about the threads behind it. */
@@ -422,27 +461,63 @@ static bool is_flood_known(const struct why *why, const struct cause *own_load)
 	return false;
 }
 
+static bool is_harmless(const struct why *why, const struct victim *victim)
+{
+	double most_time = (double)victim->worst * (double)victim->slow_count;
+
+	return victim->worst < NEVER_SLOW ||
+	       (victim->worst < HICCUP &&
+		most_time < RARE_SHARE * (double)scan_duration(&why->analysis->scan));
+}
+
 /* Whether it only repeats what has been said, or is small beside that. */
 static bool is_echo(const struct why *why, const struct cause *cause)
 {
-	bool is_minor = why->verdict.count &&
-			first_victim(why, cause)->worst < why->victims.at->worst / FAR_FASTER;
+	const struct victim *victim = first_victim(why, cause);
 
+	if (!why->verdict.count)
+		return false;
+	if (is_harmless(why, victim))
+		return true;
 	switch (cause->kind) {
 	case CAUSE_DEVICE:
 	case CAUSE_UNKNOWN:
 	case CAUSE_JOURNAL:
 	case CAUSE_QUEUE:
-		return why->causes.at->trouble || is_minor;
+	case CAUSE_CPU_WAIT:
+		return why->causes.at->trouble ||
+		       victim->worst < why->victims.at->worst / FAR_FASTER;
 	case CAUSE_OWN_LOAD:
-		return is_flood_known(why, cause);
+		return why->causes.at->trouble || is_flood_known(why, cause);
 	default:
 		return false;
 	}
 }
 
+/* The slowest operation of a healthy system has a cause too, and nobody should act on that. */
+static void reassure(struct why *why)
+{
+	uint64_t worst = 0;
+
+	if (!why->victims.count || why->troubles.count)
+		return;
+	vec_for_each(victim, &why->victims) {
+		if (!is_harmless(why, victim))
+			return;
+	}
+	vec_for_each(suspect, &why->suspects)
+		worst = MAX(worst, span_length(suspect->span));
+	if (worst >= HICCUP)
+		return;
+	why->reassurance =
+		alloc_printf("There may be no problem here: no operation took over %s%s.",
+			     text_duration(worst).text,
+			     worst < NEVER_SLOW ? "" : ", and the slow ones were rare");
+}
+
 void why_give_verdict(struct why *why)
 {
+	reassure(why);
 	vec_for_each(cause, &why->causes) {
 		bool is_news = cause->victims && !is_echo(why, cause);
 

@@ -176,6 +176,7 @@ struct cause {
 	const struct trouble *trouble;
 
 	double kind_time; /* of all causes of its kind, for ranking */
+	bool is_lesser;	  /* it leads for no victim */
 	unsigned victims; /* a bit for each whose leading cause it is */
 };
 
@@ -198,7 +199,7 @@ struct paragraph {
 
 struct finding {
 	char *text;
-	bool is_inferred;
+	bool is_inferred, is_trouble;
 };
 
 struct thread_waits {
@@ -229,7 +230,8 @@ struct why {
 	struct dict titles;		/* a command line by process */
 	size_t kept;
 
-	cause_vec causes; /* likeliest first */
+	cause_vec causes;  /* likeliest first */
+	char *reassurance; /* comes before the verdict; NULL if anything was really slow */
 	VEC(struct paragraph) verdict;
 	VEC(struct finding) findings;
 };

@@ -289,7 +289,8 @@ int writer_add(struct writer *writer, const struct event *event, struct error *e
 		stream->loss_end = MAX(stream->loss_end, event_end_time(event));
 	if (unlikely(kind_of(event)->stamp == STAMP_END))
 		stream->reach = MIN(stream->reach, event_start(event));
-	stream->totals.events++;
+	if (!event_is_observation(event))
+		stream->totals.events++;
 	count_event(&stream->file->totals, event);
 	return encoder_add(stream->encoder, event) ? write_full_chunk(writer, stream, err) : 0;
 }

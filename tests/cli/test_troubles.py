@@ -30,6 +30,21 @@ class Troubles(harness.Case):
         text, = self.told(trace.write("t", stop=6 * SECOND))
         self.assertIn("Hung: a write of /log by db (pid 10) has been on sda for 5.00 s", text)
 
+    def test_a_hang_that_is_not_selected_is_still_told_first(self):
+        trace = native.with_waits()
+        trace.call("write", 0, 50 * MS, file="/other")
+        trace.io(SECOND, None, 16, flags=WRITE, task=DB, file="/log")
+        self.assertRegex(self.analyze("why", "--file", "/other", trace.write("t", stop=6 * SECOND)).stdout, "^Hung: .* The filters do not select it")
+
+    def test_a_bio_that_dm_fails_is_not_missed_in_its_counters(self):
+        trace = native.with_waits()
+        volume = trace.device("dm-0", 254 << 20)
+        trace.counters(0, read=512, device=volume)
+        trace.block("Q", MS, 8, 8, device=volume, id=1)
+        trace.block("C", 2 * MS, 8, 8, of_bio=True, device=volume, id=1, error=-errno.EIO & 0xFFFF)
+        trace.counters(SECOND, read=512, device=volume)
+        self.assertIs(self.report("summary", trace.write("t", stop=SECOND))["agrees_with_kernel"], True)
+
     def test_the_lowest_layer_is_named(self):
         trace = native.with_waits()
         volume = trace.device("dm-0", 254 << 20, labl="data", lowr=(classic.SDA,))
@@ -55,7 +70,7 @@ class Troubles(harness.Case):
         for second in range(4):
             trace.counters(second * SECOND, in_flight=2)
             trace.stuck(second * SECOND, (60 + second) * SECOND, "io_schedule folio_wait_writeback ext4_sync_file", call="fsync", file="/log", task=DB)
-        device, thread = self.told(trace.write("t", stop=3 * SECOND))
+        thread, device = self.told(trace.write("t", stop=3 * SECOND))
         self.assertIn("sda has had 2 I/Os in flight since before the recording", device)
         self.assertIn("an fsync of /log by db (pid 10) has waited 63.0 s for I/O", thread)
         self.assertIn("ext4_sync_file", self.analyze("why", "t").stdout)

@@ -60,6 +60,18 @@ class Causes(harness.Case):
         cause = self.report("why", trace.write("t"))["causes"][0]
         self.assertEqual((cause["kind"], cause["comm"]), ("lock", "backup"))
 
+    def test_a_transaction_that_floods_the_disk_is_a_neighbour(self):
+        trace = native.with_waits()
+        trace.call("fsync", 0, 300 * MS, file="/f", task=DB, transaction=7)
+        trace.wait(MS, 298 * MS, "schedule jbd2_log_wait_commit", call="fsync", task=DB)
+        trace.commit(MS, 297 * MS, transaction=7)
+        trace.wait(2 * MS, 290 * MS, "schedule jbd2_journal_wait_updates", task=native.JOURNAL, other=BACKUP)
+        for at in range(29):
+            trace.wait(10 * at * MS, 9 * MS, "io_schedule blk_mq_get_tag", task=BACKUP)
+            trace.io(10 * at * MS, 20 * MS, at << 20, 2048, flags=WRITE, task=BACKUP)
+        cause = self.report("why", "--comm", "db", trace.write("t"))["causes"][0]
+        self.assertEqual((cause["kind"], cause["comm"]), ("neighbour", "backup"))
+
     def test_each_process_gets_its_own_verdict_whatever_is_shown(self):
         trace = native.with_waits()
         stall(trace, 0, 900 * MS, FREEZE)
@@ -74,6 +86,19 @@ class Causes(harness.Case):
         for at in range(20):
             trace.io(10 * at * MS, 30 * MS, at << 20, 8192, flags=WRITE, task=BACKUP)
         self.assertEqual([cause["kind"] for cause in self.report("why", "--comm", "db", trace.write("t"))["causes"]], ["freeze"])
+
+    def test_a_rare_hiccup_is_no_problem(self):
+        trace = native.with_waits()
+        stall(trace, 0, 4 * MS, "", runnable=4 * MS)
+        self.assertIn("There may be no problem here", self.report("why", trace.write("t", stop=5000 * MS))["verdict"][0])
+        for at in range(1, 500):
+            stall(trace, 10 * at * MS, 4 * MS, "", runnable=4 * MS)
+        self.assertIn("a shortage of CPU", self.report("why", trace.write("t", stop=5000 * MS))["verdict"][0])
+
+    def test_the_first_cause_is_that_of_the_verdict(self):
+        result = self.report("why", harness.DATA / "why/container.blktape")
+        self.assertIn(result["causes"][0]["text"][:40], result["verdict"][0])
+        self.assertEqual([cause for cause in result["causes"] if not cause["victims"] and "likely" in cause["text"]], [])
 
 
 class Report(harness.Case):

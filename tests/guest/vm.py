@@ -1,6 +1,6 @@
 """Boots one of Debian's kernels in QEMU and runs a bash script as root.
 
-    tests/guest/vm.py SERIES SCRIPT OUT [ARGUMENT...]
+    PYTHONPATH=tests python3 -m guest.vm SERIES SCRIPT OUT [ARGUMENT...]
 
 The guest's root is this machine's, read-only. The script starts in the repository, keeps its results
 in $OUT and scratch files in $TMPDIR, and has two empty 1 GiB disks, /dev/vda and /dev/nvme0n1. A
@@ -8,7 +8,6 @@ third, an NVMe disk with two paths at PCI slots 10 and 11, is left without a dri
 """
 import os
 import platform
-import re
 import shlex
 import shutil
 import subprocess
@@ -16,21 +15,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from guest import kernels
+from guest.kernels import Unavailable
+
 REPOSITORY = Path(__file__).resolve().parents[2]
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "blktape-kernels"
 os.environ["PATH"] += ":/usr/sbin:/sbin"
-
-NINE_P = "-t 9p -o trans=virtio,version=9p2000.L,msize=524288"
-
-INIT = f"""#!/busybox sh
-/busybox mkdir /new
-for module in /modules/*; do /busybox insmod $module; done
-/busybox mount {NINE_P},cache=loose,ro root /new
-/busybox mount -t tmpfs run /new/run
-/busybox mkdir /new/run/out
-/busybox mount {NINE_P} out /new/run/out
-exec /busybox switch_root /new /bin/bash /run/out/.boot
-"""
 
 BOOT = """export PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin OUT=/run/out TMPDIR=/run/tmp HOME=/run/tmp
 mkdir /run/bin /run/tmp
@@ -54,66 +43,6 @@ busybox poweroff -f
 """
 
 
-class Unavailable(Exception):
-    pass
-
-
-def output_of(*command, **options):
-    return subprocess.run(command, capture_output=True, text=True, **options).stdout
-
-
-def find_package(series):
-    for meta in (f"linux-image-{series}-amd64", "linux-image-amd64"):
-        found = re.search(rf"Depends: (linux-image-{re.escape(series)}\.\S+)", output_of("apt-cache", "depends", meta))
-        if found:
-            return found[1]
-    return None
-
-
-def download(series, folder):
-    package = find_package(series)
-    return package and not subprocess.run(["apt-get", "-qq", "download", package], cwd=folder,
-                                          capture_output=True).returncode
-
-
-def build_initrd(folder):
-    release = next((folder / "lib/modules").iterdir()).name
-    subprocess.run(["depmod", "-b", folder, release], check=True)
-    staging = folder / "staging"
-    (staging / "modules").mkdir(parents=True)
-    shutil.copy(shutil.which("busybox"), staging)
-    (staging / "init").write_text(INIT)
-    (staging / "init").chmod(0o755)
-
-    needed = output_of("modprobe", "-d", folder, "-S", release, "-Da", "virtio_pci", "9pnet_virtio", "9p")
-    for order, module in enumerate(dict.fromkeys(re.findall(r"^insmod (.*\.ko\S*)", needed, re.M))):
-        with open(staging / "modules" / f"{order:02}.ko", "wb") as copy:
-            subprocess.run(["xz", "-dcf", module], stdout=copy, check=True)
-    names = "\n".join(str(path.relative_to(staging)) for path in sorted(staging.rglob("*")))
-    subprocess.run(["cpio", "--quiet", "-oH", "newc", "-O", folder / "initrd"], input=names, text=True,
-                   cwd=staging, check=True)
-
-
-def kernel_folder(series):
-    folder = CACHE / series
-    if (folder / "initrd").exists():
-        return folder
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    if not download(series, folder) and os.geteuid() == 0:
-        subprocess.run(["apt-get", "-qq", "update"], capture_output=True)
-        download(series, folder)
-    package = next(folder.glob("*.deb"), None)
-    if not package:
-        raise Unavailable(f"apt has no Debian {series} kernel to download")
-    subprocess.run(["dpkg-deb", "-x", package, folder], check=True)
-    package.unlink()
-    if not (folder / "lib").exists():
-        (folder / "lib").symlink_to("usr/lib")
-    build_initrd(folder)
-    return folder
-
-
 def run(series, script, out, arguments=(), timeout=1100, console=None):
     """Gives the script's exit status, or None if the guest did not finish."""
     if platform.machine() != "x86_64":
@@ -122,7 +51,7 @@ def run(series, script, out, arguments=(), timeout=1100, console=None):
         if not shutil.which(tool):
             raise Unavailable(f"{tool} is not installed")
 
-    kernel = kernel_folder(series)
+    kernel = kernels.folder_of(series)
     out = Path(out).resolve()
     out.mkdir(parents=True, exist_ok=True)
     (out / ".status").unlink(missing_ok=True)
@@ -137,7 +66,7 @@ def run(series, script, out, arguments=(), timeout=1100, console=None):
         subprocess.run([
             "timeout", "--foreground", str(timeout), "qemu-system-x86_64", "-nodefaults", "-no-reboot",
             "-accel", "tcg,thread=single", "-cpu", "max", "-smp", "2", "-m", "2G", "-display", "none",
-            "-serial", "stdio", "-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", kernel / "initrd",
+            "-serial", "stdio", "-kernel", kernels.image_in(kernel), "-initrd", kernel / "initrd",
             "-append", "console=ttyS0 quiet loglevel=1 panic=-1 softlockup_panic=1 mitigations=off",
             "-virtfs", f"local,mount_tag=root,path=/,readonly=on,{share}",
             "-virtfs", f"local,mount_tag=out,path={out},{share}",

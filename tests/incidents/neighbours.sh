@@ -37,14 +37,13 @@ incident_neighbour_volume() {
 	during commit /mnt/wal flood /dev/mapper/other 4M 5
 }
 
-# The culprit reads, and the disks are faster than in the others.
 incident_neighbour_stripe() {
 	cause neighbour culprit
-	disk d0 3 2 64
-	disk d1 3 2 64
+	disk d0 15 2 64
+	disk d1 15 2 64
 	volume data "0 1048576 striped 2 128 /dev/d0 0 /dev/d1 0"
 	filesystem xfs /dev/mapper/data
-	during read /mnt/data culprit if=/dev/mapper/data of=/dev/null bs=8M count=10 iflag=direct status=none
+	during read /mnt/data culprit if=/dev/mapper/data of=/dev/null bs=8M count=3 iflag=direct status=none
 }
 
 incident_neighbour_crypt() {
@@ -137,7 +136,6 @@ repair() {
 # repair_of FILESYSTEM LEVEL DISK...
 repair_of() {
 	local each
-	cause neighbour md0_resync
 	for each in "${@:3}"; do slow_disk "${each#/dev/}"; done
 	mdadm -C /dev/md0 -q --run -l "$2" -n $(($# - 2)) --assume-clean --bitmap=none "${@:3}" 2>/dev/null
 	filesystem "$1" /dev/md0
@@ -147,9 +145,11 @@ repair_of() {
 }
 
 incident_md_resync() {
+	cause neighbour md0_resync
 	repair_of ext4 1 /dev/m0 /dev/m1
 }
 
 incident_raid5_resync() {
+	cause neighbour md0_raid5
 	repair_of ext4 5 /dev/m0 /dev/m1 /dev/m2
 }

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Records names.blktape, which has a planted name in every field, inside a guest:
 #
-#   python3 tests/guest/vm.py 6.12 tests/data/format/names.sh OUT "$PWD/build/bin"
+#   PYTHONPATH=tests python3 -m guest.vm 6.12 tests/data/format/names.sh OUT "$PWD/build/bin"
 set -e
 PATH=$1:$PATH
 cd "$TMPDIR"
