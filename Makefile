@@ -15,12 +15,13 @@ BPF_ARCH = $(if $(findstring x86_64,$(TARGET)),x86,$(if $(findstring aarch64,$(T
 BPF_OPTIONS = -std=gnu11 -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -I. \
 	-idirafter /usr/include/$(TARGET) -idirafter /usr/$(TARGET)/include -Wall -Wextra -Wno-unused-parameter $(WERROR)
 
+as_numbers = od -An -v -tu1 $(1) | sed 's/[0-9][0-9]*/&,/g'
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 
 LIBRARY = $(BUILD)/libblktape.a
 SHARED_LIBRARY = $(BUILD)/libblktape.so.0
 TRACKER = $(call objects,track)
-SKELETONS = $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
+BPF_OBJECTS = $(foreach variant,fast portable,$(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.$(variant).o,$(wildcard bpf/*.bpf.c)))
 OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
 RECORDER = $(BUILD)/bin/blktape-record
 REPLAYER = $(BUILD)/bin/blktape-replay
@@ -30,15 +31,16 @@ UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 WORKLOADS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/*.c tests/bench/*.c))
 FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS = 600
+KERNELS = 5.10 6.1 6.12 6.18 newest 6.12-rt
 
 PARALLEL = $(MAKE) --no-print-directory -s -j$(shell nproc)
 SWEEP_OFTEN = -DNAMES_BETWEEN_SWEEPS=0
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all $(SWEEP_OFTEN)
 FUZZING = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
 
-.PHONY: all offline library unit-tests fuzzers demo test incidents fuzz bench lint clean
+.PHONY: all offline library unit-tests fuzzers demo test matrix incidents fuzz bench lint clean
 .DELETE_ON_ERROR:
-.SECONDARY: $(SKELETONS:.skel.h=.bpf.o)
+.SECONDARY: $(BPF_OBJECTS)
 
 all: offline library $(RECORDER) $(LINKS)
 library: $(SHARED_LIBRARY)
@@ -58,6 +60,11 @@ test:
 	@$(PARALLEL) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread $(SWEEP_OFTEN)' all
 	@$(PARALLEL) $(FUZZING)
 	@python3 -B tests/run.py --build $(BUILD) $(TESTS)
+
+matrix:
+	@scripts/install-packages build test
+	@$(PARALLEL) all $(WORKLOADS)
+	@KERNELS='$(KERNELS)' python3 -B tests/run.py --build $(BUILD) guest.
 
 incidents:
 	@scripts/install-packages build test incidents
@@ -135,18 +142,24 @@ $(BUILD)/analyze/page/report.o: $(patsubst %,$(BUILD)/embedded/%.inc,$(wildcard 
 
 $(BUILD)/embedded/%.inc: %
 	@mkdir -p $(@D)
-	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+	$(call as_numbers,$<) >$@
 
-$(call objects,record record/*): | $(SKELETONS)
+$(BUILD)/record/kernel/objects.o: $(BPF_OBJECTS:.o=.inc)
 
-$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+COMPILE_BPF = $(CLANG) $(BPF_OPTIONS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
+
+$(BUILD)/bpf/%.fast.o: bpf/%.bpf.c
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_OPTIONS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
+	$(COMPILE_BPF)
+
+$(BUILD)/bpf/%.portable.o: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	$(COMPILE_BPF) -DPORTABLE=1
 
 # Linking drops the DWARF and keeps the BTF.
-$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
-	$(BPFTOOL) gen object $(@:.skel.h=.linked.o) $<
-	$(BPFTOOL) gen skeleton $(@:.skel.h=.linked.o) name $*_bpf >$@
+$(BUILD)/bpf/%.inc: $(BUILD)/bpf/%.o
+	$(BPFTOOL) gen object $(@:.inc=.linked) $<
+	$(call as_numbers,$(@:.inc=.linked)) >$@
 
 clean:
 	rm -rf $(BUILD)

@@ -10,7 +10,7 @@ struct bio_file {
 	bool is_direct;
 };
 
-/* `device` is the address of the bio's block device. */
+/* `device` is from place_of_bio(). */
 __noinline int is_file_on(__u64 address, __u64 device)
 {
 	struct inode *inode = POINTER(address);
@@ -19,7 +19,7 @@ __noinline int is_file_on(__u64 address, __u64 device)
 		return false;
 
 	struct super_block *super = BPF_CORE_READ(inode, i_sb);
-	return (__u64)BPF_CORE_READ(super, s_bdev) == device ||
+	return is_place_of(device, BPF_CORE_READ(super, s_bdev)) ||
 	       target_of_btrfs((__u64)super, device);
 }
 
@@ -103,7 +103,7 @@ __noinline __u64 btrfs_inode_of(__u64 address, __u64 device)
 
 static __always_inline struct bio_file file_of_bio(const struct bio *bio)
 {
-	__u64 device = (__u64)BPF_CORE_READ(bio, bi_bdev);
+	__u64 device = place_of_bio(bio);
 	struct kiocb *iocb = kiocb_of(bio);
 	struct file *file = iocb ? BPF_CORE_READ(iocb, ki_filp) : NULL;
 	struct inode *inode = file ? BPF_CORE_READ(file, f_inode) : NULL;
@@ -146,7 +146,7 @@ static __always_inline struct dentry *choose_name(struct bio_file found, const s
 		return newest;
 
 	/* An overlay copies a file up into a nameless one, while a thread opens it. */
-	struct nameidata *lookup = BPF_CORE_READ(bpf_get_current_task_btf(), nameidata);
+	struct nameidata *lookup = BPF_CORE_READ(current_task(), nameidata);
 	struct dentry *opened = lookup ? BPF_CORE_READ(lookup, path.dentry) : NULL;
 	struct inode *original = opened ? BPF_CORE_READ(opened, d_inode) : NULL;
 	if (original && is_overlay(original) &&

@@ -2,6 +2,7 @@
 #include "bpf/categories.h"
 #include "bpf/origin.bpf.h"
 #include "bpf/targets.bpf.h"
+#include "bpf/turns.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -48,7 +49,7 @@ static __always_inline void commit_fact(struct block_record *record, __u32 size,
 					struct fact fact)
 {
 	record->header.device = device;
-	stamp_task(&record->task, bpf_get_current_task_btf());
+	stamp_task(&record->task, current_task());
 	record->sector = fact.sector;
 	record->value = fact.value;
 	record->remap_devices = fact.detail;
@@ -71,7 +72,7 @@ static __always_inline int emit(__u32 device, struct fact fact)
 
 static __always_inline __u32 target_of_bio(const struct bio *bio)
 {
-	return target_of(disk_number(bio->bi_bdev->bd_disk), bio->bi_iter.bi_sector);
+	return target_of(disk_number(disk_of_bio(bio)), bio->bi_iter.bi_sector);
 }
 
 static __always_inline struct fact bio_fact(__u32 kind, const struct bio *bio)
@@ -82,7 +83,7 @@ static __always_inline struct fact bio_fact(__u32 kind, const struct bio *bio)
 		.opf = bio->bi_opf,
 		.bytes = bio->bi_iter.bi_size,
 		.sector = bio->bi_iter.bi_sector,
-		.incarnation = incarnation_of(disk_sequence(bio->bi_bdev->bd_disk)),
+		.incarnation = incarnation_of(disk_sequence(disk_of_bio(bio))),
 	};
 }
 
@@ -111,9 +112,9 @@ static __always_inline struct fact request_fact(__u32 kind, const struct request
 /* A queue without a disk, such as an NVMe admin queue, reads as device 0. */
 static __always_inline int emit_request(const struct request *request, struct fact fact)
 {
-	__u32 device = target_of(disk_number(request->q->disk), fact.sector);
+	__u32 device = target_of(disk_number(disk_of_request(request)), fact.sector);
 
-	fact.incarnation = incarnation_of(disk_sequence(request->q->disk));
+	fact.incarnation = incarnation_of(disk_sequence(disk_of_request(request)));
 	return device ? emit(device, fact) : 0;
 }
 
@@ -125,22 +126,42 @@ static __always_inline int emit_with_pointer(const struct request *request, stru
 
 static __always_inline int emit_queue(const struct request_queue *queue, struct fact fact)
 {
-	__u32 device = target_of(disk_number(queue->disk), fact.sector);
+	__u32 device = target_of(number_of_queue(queue), fact.sector);
 
-	fact.incarnation = incarnation_of(disk_sequence(queue->disk));
+	fact.incarnation = incarnation_of(sequence_of_queue(queue));
 	return device ? emit(device, fact) : 0;
 }
 
-SEC("tp_btf/block_bio_queue")
-int BPF_PROG(block_bio_queue, struct bio *bio)
+#define PROGRAM(program, name, kind, skipped)                                                      \
+	SEC("tp_btf/" #name)                                                                       \
+	int program(__u64 *ctx)                                                                    \
+	{                                                                                          \
+		return is_my_turn(ctx, kind) ? on_##name(ctx, ctx + (skipped)) : 0;                \
+	}
+
+#if PORTABLE
+#define OLD_PROGRAM(name, kind, skipped) PROGRAM(old_##name, name, kind, skipped)
+#else
+#define OLD_PROGRAM(name, kind, skipped)
+#endif
+
+/* Begins a handler. Until Linux 5.11, `skipped` more arguments came first, such as the queue. */
+#define ON_BLOCK(name, kind, skipped)                                                              \
+	static __always_inline int on_##name(void *ctx, const __u64 *arguments);                   \
+	PROGRAM(name, name, kind, 0)                                                               \
+	OLD_PROGRAM(name, kind, skipped)                                                           \
+	static __always_inline int on_##name(void *ctx, const __u64 *arguments)
+
+ON_BLOCK(block_bio_queue, EVENT_QUEUE, 1)
 {
+	struct bio *bio = POINTER(arguments[0]);
 	__u32 device = target_of_bio(bio);
 
 	if (!device)
 		return 0;
 
 	struct fact fact = bio_fact(EVENT_QUEUE, bio);
-	if (!bio->bi_bdev->bd_disk->queue->mq_ops)
+	if (!disk_of_bio(bio)->queue->mq_ops)
 		fact.value = (__u64)bio;
 	if (!is_wanted(fact))
 		return 0;
@@ -160,49 +181,56 @@ int BPF_PROG(block_bio_queue, struct bio *bio)
 	return 0;
 }
 
-SEC("tp_btf/block_bio_backmerge")
-int BPF_PROG(block_bio_backmerge, struct bio *bio)
+ON_BLOCK(block_bio_backmerge, EVENT_BACK_MERGE, 2)
 {
+	struct bio *bio = POINTER(arguments[0]);
+
 	return emit_bio(EVENT_BACK_MERGE, bio);
 }
 
-SEC("tp_btf/block_bio_frontmerge")
-int BPF_PROG(block_bio_frontmerge, struct bio *bio)
+ON_BLOCK(block_bio_frontmerge, EVENT_FRONT_MERGE, 2)
 {
+	struct bio *bio = POINTER(arguments[0]);
+
 	return emit_bio(EVENT_FRONT_MERGE, bio);
 }
 
-SEC("tp_btf/block_getrq")
-int BPF_PROG(block_getrq, struct bio *bio)
+/* An old kernel may pass no bio, which reads as device 0. */
+ON_BLOCK(block_getrq, EVENT_GET_REQUEST, 1)
 {
+	struct bio *bio = POINTER(arguments[0]);
+
 	return emit_bio(EVENT_GET_REQUEST, bio);
 }
 
-SEC("tp_btf/block_bio_bounce")
-int BPF_PROG(block_bio_bounce, struct bio *bio)
+ON_BLOCK(block_bio_bounce, EVENT_BOUNCE, 1)
 {
+	struct bio *bio = POINTER(arguments[0]);
+
 	return emit_bio(EVENT_BOUNCE, bio);
 }
 
-SEC("tp_btf/block_bio_complete")
-int BPF_PROG(block_bio_complete, struct request_queue *queue, struct bio *bio)
+ON_BLOCK(block_bio_complete, EVENT_COMPLETE, 0)
 {
+	struct request_queue *queue = POINTER(arguments[0]);
+	struct bio *bio = POINTER(arguments[1]);
 	struct fact fact = bio_fact(EVENT_COMPLETE, bio);
 
 	fact.status = bio->bi_status;
 	fact.value = (__u64)bio;
-	fact.incarnation = incarnation_of(disk_sequence(queue->disk));
+	fact.incarnation = incarnation_of(sequence_of_queue(queue));
 
 	/* bcache ends a bio on its backing partition, with sectors that count from there. */
-	__u64 partition_start = bio->bi_bdev->bd_start_sect;
-	__u32 device = target_of(disk_number(queue->disk),
-				 partition_start ? partition_start : fact.sector);
+	__u64 partition_start = partition_start_of(bio);
+	__u32 device =
+		target_of(number_of_queue(queue), partition_start ? partition_start : fact.sector);
 	return device ? emit(device, fact) : 0;
 }
 
-SEC("tp_btf/block_split")
-int BPF_PROG(block_split, struct bio *bio, unsigned int split_sector)
+ON_BLOCK(block_split, EVENT_SPLIT, 1)
 {
+	struct bio *bio = POINTER(arguments[0]);
+	unsigned int split_sector = arguments[1];
 	__u32 device = target_of_bio(bio);
 	struct fact fact = bio_fact(EVENT_SPLIT, bio);
 
@@ -211,17 +239,19 @@ int BPF_PROG(block_split, struct bio *bio, unsigned int split_sector)
 	return device ? emit(device, fact) : 0;
 }
 
-SEC("tp_btf/block_bio_remap")
-int BPF_PROG(block_bio_remap, struct bio *bio, __u32 from_device, __u64 from_sector)
+ON_BLOCK(block_bio_remap, EVENT_REMAP, 1)
 {
+	struct bio *bio = POINTER(arguments[0]);
+	__u32 from_device = arguments[1];
+	__u64 from_sector = arguments[2];
 	struct fact fact = bio_fact(EVENT_REMAP, bio);
-	__u32 disk = disk_number(bio->bi_bdev->bd_disk);
+	__u32 disk = disk_number(disk_of_bio(bio));
 
 	/*
 	 * A bio that dm sends to a partition still counts its sectors from the partition's start.
 	 */
-	__u64 partition_start = bio->bi_bdev->bd_start_sect;
-	if (partition_start && from_device == bio->bi_bdev->bd_dev)
+	__u64 partition_start = partition_start_of(bio);
+	if (partition_start && is_partition_of_bio(from_device, bio))
 		follow_partition(disk, from_device, partition_start,
 				 fact.sector + (fact.bytes >> 9));
 
@@ -233,43 +263,51 @@ int BPF_PROG(block_bio_remap, struct bio *bio, __u32 from_device, __u64 from_sec
 	return device ? emit(device, fact) : 0;
 }
 
-SEC("tp_btf/block_rq_remap")
-int BPF_PROG(block_rq_remap, struct request *request, __u32 from_device, __u64 from_sector)
+ON_BLOCK(block_rq_remap, EVENT_REMAP, 1)
 {
+	struct request *request = POINTER(arguments[0]);
+	__u32 from_device = arguments[1];
+	__u64 from_sector = arguments[2];
 	struct fact fact = request_fact(EVENT_REMAP, request);
 
 	fact.value = from_sector;
-	fact.detail = (__u64)from_device << 32 | disk_number(request->q->disk);
+	fact.detail = (__u64)from_device << 32 | disk_number(disk_of_request(request));
 	return emit_request(request, fact);
 }
 
-SEC("tp_btf/block_rq_insert")
-int BPF_PROG(block_rq_insert, struct request *request)
+ON_BLOCK(block_rq_insert, EVENT_INSERT, 1)
 {
+	struct request *request = POINTER(arguments[0]);
+
 	return emit_request(request, request_fact(EVENT_INSERT, request));
 }
 
-SEC("tp_btf/block_rq_merge")
-int BPF_PROG(block_rq_merge, struct request *request)
+ON_BLOCK(block_rq_merge, EVENT_BACK_MERGE, 1)
 {
+	struct request *request = POINTER(arguments[0]);
+
 	return emit_request(request, request_fact(EVENT_BACK_MERGE, request));
 }
 
-SEC("tp_btf/block_rq_issue")
-int BPF_PROG(block_rq_issue, struct request *request)
+ON_BLOCK(block_rq_issue, EVENT_ISSUE, 1)
 {
+	struct request *request = POINTER(arguments[0]);
+
 	return emit_with_pointer(request, request_fact(EVENT_ISSUE, request));
 }
 
-SEC("tp_btf/block_rq_requeue")
-int BPF_PROG(block_rq_requeue, struct request *request)
+ON_BLOCK(block_rq_requeue, EVENT_REQUEUE, 1)
 {
+	struct request *request = POINTER(arguments[0]);
+
 	return emit_with_pointer(request, request_fact(EVENT_REQUEUE, request));
 }
 
-SEC("tp_btf/block_rq_complete")
-int BPF_PROG(block_rq_complete, struct request *request, int status, unsigned int bytes)
+ON_BLOCK(block_rq_complete, EVENT_COMPLETE, 0)
 {
+	struct request *request = POINTER(arguments[0]);
+	int status = (int)arguments[1];
+	unsigned int bytes = arguments[2];
 	struct fact fact = request_fact(EVENT_COMPLETE, request);
 
 	fact.status = status;
@@ -278,15 +316,19 @@ int BPF_PROG(block_rq_complete, struct request *request, int status, unsigned in
 	return emit_with_pointer(request, fact);
 }
 
-SEC("tp_btf/block_plug")
-int BPF_PROG(block_plug, struct request_queue *queue)
+ON_BLOCK(block_plug, EVENT_PLUG, 0)
 {
+	struct request_queue *queue = POINTER(arguments[0]);
+
 	return emit_queue(queue, (struct fact){ .kind = EVENT_PLUG });
 }
 
-SEC("tp_btf/block_unplug")
-int BPF_PROG(block_unplug, struct request_queue *queue, unsigned int depth, bool is_explicit)
+ON_BLOCK(block_unplug, EVENT_UNPLUG, 0)
 {
+	struct request_queue *queue = POINTER(arguments[0]);
+	unsigned int depth = arguments[1];
+	bool is_explicit = arguments[2];
+
 	return emit_queue(queue,
 			  (struct fact){ .kind = is_explicit ? EVENT_UNPLUG : EVENT_UNPLUG_TIMER,
 					 .value = depth });

@@ -22,7 +22,7 @@ static __always_inline void end_btrfs_commit(struct thread *thread, struct btrfs
 
 /* Older kernels pass the filesystem, at the end alone. Newer ones pass a handle, at each step. */
 SEC("tp_btf/btrfs_transaction_commit")
-int BPF_PROG(btrfs_commit, void *argument)
+int SHARED_PROG(btrfs_commit, EVENT_COMMIT, void *argument)
 {
 	struct btrfs_fs_info *info = POINTER(address_of(argument));
 	struct btrfs_trans_handle *handle = (void *)info;

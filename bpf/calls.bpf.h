@@ -22,7 +22,7 @@
 #define VECTOR_STEP 8
 #define SHORT_WAITS_SHARE 20 /* one part in so many */
 
-static const struct call_counts no_calls;
+static struct call_counts no_calls;
 
 static __always_inline struct switches *switches_if_on(void)
 {
@@ -270,17 +270,18 @@ static __always_inline void set_transfer(struct call *call, struct file *file,
 
 static __always_inline struct file *file_of_task(struct task_struct *task, __u32 descriptor)
 {
-	struct fdtable *table = task->files->fdt;
+	struct fdtable *table = READ(READ(task, files), fdt);
 	struct file *file = NULL;
 
-	if (descriptor < table->max_fds)
-		bpf_probe_read_kernel(&file, sizeof(void *), (void *)table->fd + descriptor * 8ul);
+	if (descriptor < READ(table, max_fds))
+		bpf_probe_read_kernel(&file, sizeof(void *),
+				      (void *)READ(table, fd) + descriptor * 8ul);
 	return file;
 }
 
 static __always_inline struct file *file_of_descriptor(__u32 descriptor)
 {
-	return file_of_task(bpf_get_current_task_btf(), descriptor);
+	return file_of_task(current_task(), descriptor);
 }
 
 /* Keeps an asynchronous call until its request completes. */
@@ -291,7 +292,7 @@ static __always_inline void begin_request(__u64 request, struct pending_call *wa
 	if (!thread)
 		return;
 	waiting->call.flags |= FLAG_ASYNC;
-	stamp_task(&waiting->task, bpf_get_current_task_btf());
+	stamp_task(&waiting->task, current_task());
 	thread->last_request = request;
 	if (!bpf_map_update_elem(&pending, &request, waiting, BPF_NOEXIST))
 		return;

@@ -4,7 +4,7 @@
 #include "bpf/calls.bpf.h"
 
 SEC("tp_btf/ext4_sync_file_enter")
-int BPF_PROG(ext4_sync_file_enter, struct file *file, int data_only)
+int SHARED_PROG(ext4_sync_file_enter, EVENT_FILE_SYNC, struct file *file, int data_only)
 {
 	__u32 device = file && !is_recorder() ? target_of_inode(file->f_inode, true) : 0;
 	struct thread *thread = this_thread(device);
@@ -27,7 +27,7 @@ int BPF_PROG(ext4_sync_file_enter, struct file *file, int data_only)
  * not.
  */
 SEC("tp_btf/ext4_sync_file_exit")
-int BPF_PROG(ext4_sync_file_exit, struct inode *inode, int result)
+int SHARED_PROG(ext4_sync_file_exit, EVENT_FILE_SYNC, struct inode *inode, int result)
 {
 	struct thread *thread = this_thread(false);
 
@@ -39,7 +39,7 @@ int BPF_PROG(ext4_sync_file_exit, struct inode *inode, int result)
 	sync->offset =
 		1 + (__u64)(sync->flags & FLAG_DATA_SYNC ? BPF_CORE_READ(whole, i_datasync_tid)
 							 : BPF_CORE_READ(whole, i_sync_tid));
-	if (thread->call.start || bpf_get_current_task_btf()->flags & (PF_IO_WORKER | PF_WQ_WORKER))
+	if (thread->call.start || READ(current_task(), flags) & (PF_IO_WORKER | PF_WQ_WORKER))
 		sync->flags |= FLAG_INNER;
 
 	if (thread->call.start && thread->call.kind == EVENT_FILE_SYNC)
@@ -57,7 +57,7 @@ static __always_inline __u32 target_of_journal(struct journal_s *journal)
 		return 0;
 
 	struct block_device *device = journal->j_fs_dev;
-	return target_of(disk_number(device->bd_disk), device->bd_start_sect);
+	return target_of_device(device, true);
 }
 
 /* Returns when it ended. */
@@ -91,7 +91,7 @@ static __always_inline struct thread *end_phase(struct journal_s *journal,
 }
 
 SEC("tp_btf/jbd2_start_commit")
-int BPF_PROG(jbd2_start_commit, struct journal_s *journal)
+int SHARED_PROG(jbd2_start_commit, EVENT_COMMIT, struct journal_s *journal)
 {
 	struct thread *thread = target_of_journal(journal) ? this_thread(true) : NULL;
 
@@ -103,21 +103,24 @@ int BPF_PROG(jbd2_start_commit, struct journal_s *journal)
 }
 
 SEC("tp_btf/jbd2_commit_flushing")
-int BPF_PROG(jbd2_commit_flushing, struct journal_s *journal, struct transaction_s *transaction)
+int SHARED_PROG(jbd2_commit_flushing, EVENT_COMMIT, struct journal_s *journal,
+		struct transaction_s *transaction)
 {
 	end_phase(journal, transaction, COMMIT_LOCKING);
 	return 0;
 }
 
 SEC("tp_btf/jbd2_commit_logging")
-int BPF_PROG(jbd2_commit_logging, struct journal_s *journal, struct transaction_s *transaction)
+int SHARED_PROG(jbd2_commit_logging, EVENT_COMMIT, struct journal_s *journal,
+		struct transaction_s *transaction)
 {
 	end_phase(journal, transaction, COMMIT_FLUSHING);
 	return 0;
 }
 
 SEC("tp_btf/jbd2_end_commit")
-int BPF_PROG(jbd2_end_commit, struct journal_s *journal, struct transaction_s *transaction)
+int SHARED_PROG(jbd2_end_commit, EVENT_COMMIT, struct journal_s *journal,
+		struct transaction_s *transaction)
 {
 	struct thread *thread = end_phase(journal, transaction, COMMIT_LOGGING);
 

@@ -62,17 +62,19 @@ static __always_inline void leave_filemap_fault(__u32 result)
 
 static __always_inline __u64 finished_faults(const struct task_struct *task)
 {
-	return task->min_flt + task->maj_flt;
+	return READ(task, min_flt) + READ(task, maj_flt);
 }
 
 static __always_inline __u64 bytes_read(const struct task_struct *task)
 {
-	return bpf_core_field_exists(task->ioac.read_bytes) ? task->ioac.read_bytes : 0;
+	return bpf_core_field_exists(task->ioac.read_bytes)
+		       ? FIELD(!PORTABLE, task, ioac.read_bytes)
+		       : 0;
 }
 
 static __always_inline void see_fault_begin(struct address_space *mapping, __u64 page)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = current_task();
 	struct thread *thread = faulting_thread();
 
 	if (!mapping)
@@ -83,20 +85,20 @@ static __always_inline void see_fault_begin(struct address_space *mapping, __u64
 	thread = begin_fault(BPF_CORE_READ(mapping, host), NULL, page);
 	if (thread) {
 		thread->before_fault.faults = finished_faults(task);
-		thread->before_fault.sleeps = task->nvcsw;
+		thread->before_fault.sleeps = READ(task, nvcsw);
 		thread->before_fault.bytes_read = bytes_read(task);
 	}
 }
 
 static __always_inline void see_page_mapped(void)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = current_task();
 	struct thread *thread = faulting_thread();
 
 	if (!thread)
 		return;
 	if (thread->before_fault.faults == finished_faults(task) &&
-	    (thread->before_fault.sleeps != task->nvcsw ||
+	    (thread->before_fault.sleeps != READ(task, nvcsw) ||
 	     thread->before_fault.bytes_read != bytes_read(task)))
 		end_call(thread, 0);
 	thread->call.start = 0;

@@ -117,8 +117,7 @@ static __always_inline bool emit_path(struct ring_control *ring, struct dentry *
 	record->size = size;
 	record->pid = bpf_get_current_pid_tgid() >> 32;
 	record->is_whole = copy_path(position, (__u64)dentry);
-	ring_commit(&record->header, RECORD_PATH, record_size);
-	return true;
+	return ring_commit(&record->header, RECORD_PATH, record_size);
 }
 
 /* Makes sure that this CPU's ring has carried the path. Returns its key, or 0. */

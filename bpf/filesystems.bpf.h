@@ -41,10 +41,11 @@ static __always_inline __u32 target_of_device(struct block_device *device, const
 	struct gendisk *disk = FIELD(typed, device, bd_disk);
 
 	return target_of((__u32)FIELD(typed, disk, major) << 20 | FIELD(typed, disk, first_minor),
-			 FIELD(typed, device, bd_start_sect));
+			 start_of_device(device, typed));
 }
 
-/* With `wanted` not 0, only that block device counts. Global, to keep the loop below small. */
+/* With `wanted` not 0, only the member at that place counts. Global, to keep the loop below small.
+ */
 __noinline int lower_member(__u64 node, __u64 wanted, __u32 lowest)
 {
 	/* Older verifiers look at a global function even if nothing calls it. */
@@ -53,7 +54,7 @@ __noinline int lower_member(__u64 node, __u64 wanted, __u32 lowest)
 
 	struct btrfs_device *member = CONTAINER(node, struct btrfs_device, dev_list);
 	struct block_device *device = BPF_CORE_READ(member, bdev);
-	__u32 target = device && (!wanted || wanted == (__u64)device)
+	__u32 target = device && (!wanted || is_place_of(wanted, device))
 			       ? target_of_device(device, false)
 			       : 0;
 

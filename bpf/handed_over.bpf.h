@@ -21,6 +21,11 @@ struct kthread {
 	void *data;
 };
 
+/* Until Linux 5.17, a kernel thread kept that in a field that it has no other use for. */
+struct task_struct___without_worker {
+	void *set_child_tid;
+};
+
 struct rb_node {
 	struct rb_node *rb_left;
 };
@@ -50,10 +55,13 @@ static __always_inline bool is_releasing_limited_io(struct task_struct *task)
 	static const char wanted[] = "kthrotld";
 	__u64 name = 0;
 
-	if (!(task->flags & PF_WQ_WORKER) || !bpf_core_field_exists(task->worker_private))
+	if (!(READ(task, flags) & PF_WQ_WORKER))
 		return false;
 
-	struct kthread *thread = task->worker_private;
+	struct kthread *thread =
+		bpf_core_field_exists(task->worker_private)
+			? READ(task, worker_private)
+			: BPF_CORE_READ((struct task_struct___without_worker *)task, set_child_tid);
 	struct worker *worker = BPF_CORE_READ(thread, data);
 	struct workqueue_struct *queue = BPF_CORE_READ(worker, current_pwq, wq);
 	bpf_core_read(&name, sizeof(name), &queue->name);
@@ -82,12 +90,4 @@ static __always_inline struct task_struct *owner_of_swapped(const struct bio *bi
 	__u64 node = (mapping & 3) == 1 ? (__u64)BPF_CORE_READ(areas, rb_root.rb_leftmost) : 0;
 	struct anon_vma_chain *link = CONTAINER(node, struct anon_vma_chain, rb);
 	return node ? BPF_CORE_READ(link, vma, vm_mm, owner) : NULL;
-}
-
-static __always_inline void stamp_distant_task(struct task_stamp *stamp, struct task_struct *task)
-{
-	stamp->tid = BPF_CORE_READ(task, pid);
-	stamp->pid = BPF_CORE_READ(task, tgid);
-	stamp->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
-	bpf_core_read(stamp->comm, sizeof(stamp->comm), &task->comm);
 }

@@ -12,6 +12,8 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#include "bpf/variant.h"
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct kernfs_node {
@@ -113,6 +115,11 @@ struct task_struct {
 	int pid, tgid;
 	char comm[16];
 	struct css_set *cgroups;
+};
+
+/* Until Linux 5.14. */
+struct task_struct___old {
+	long state;
 };
 
 struct gendisk {
@@ -361,12 +368,9 @@ static __always_inline __u64 address_of(const void *pointer)
 /* A pointer whose type the verifier knows can be followed directly, which is much faster. */
 #define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))
 
-static __always_inline __u32 disk_number(const struct gendisk *disk)
+static __always_inline unsigned int state_of(const struct task_struct *task)
 {
-	return (__u32)disk->major << 20 | disk->first_minor;
-}
-
-static __always_inline __u64 disk_sequence(const struct gendisk *disk)
-{
-	return bpf_core_field_exists(disk->diskseq) ? disk->diskseq : 0;
+	if (!PORTABLE || bpf_core_field_exists(task->__state))
+		return task->__state;
+	return ((struct task_struct___old *)task)->state;
 }

@@ -26,7 +26,7 @@ static __always_inline struct thread *begin_named_call(__u32 kind, int folder_fd
 
 static __always_inline struct path *start_of_lookup(int folder_fd, bool is_absolute)
 {
-	struct fs_struct *folders = BPF_CORE_READ(bpf_get_current_task_btf(), fs);
+	struct fs_struct *folders = BPF_CORE_READ(current_task(), fs);
 
 	if (is_absolute)
 		return &folders->root;
@@ -78,13 +78,13 @@ __noinline int record_named_call(int result)
 	if (!record)
 		return 0;
 
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	record->span.duration = record->span.header.time - thread->call.start;
 	record->span.position = thread->call.offset;
 	stamp_task(&record->span.task, task);
 	set_result(&record->span, result);
 	record->kind = thread->call.kind;
-	record->parent_pid = task->real_parent->tgid;
+	record->parent_pid = READ(READ(task, real_parent), tgid);
 	record->name = name;
 	record->new_name = new_name;
 	bpf_probe_read_user(record->texts, size, POINTER(thread->name.text));

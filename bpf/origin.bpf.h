@@ -15,7 +15,7 @@ struct bio_origin {
 	bool was_limited;
 };
 
-/* Only the Q program uses it, and the kernel never lets that interrupt itself. */
+/* Each copy of the Q program has its own, and the kernel never lets one interrupt itself. */
 struct stack_scratch {
 	__u64 kernel[STACK_FRAMES];
 	struct bpf_stack_build_id user[STACK_FRAMES];
@@ -25,7 +25,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__type(key, __u32);
 	__type(value, struct stack_scratch);
-	__uint(max_entries, 1);
+	__uint(max_entries, MOST_COPIES);
 } stack_scratch SEC(".maps");
 
 /* Returns its inode, or NULL. */
@@ -85,15 +85,15 @@ static __always_inline void find_limited_owner(const struct bio *bio, struct ino
 static __always_inline void find_origin(const struct bio *bio, __u32 device,
 					struct bio_origin *origin)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	struct inode *inode = NULL;
 
-	if (task->flags & PF_KTHREAD && bpf_core_field_exists(bio->bi_blkg))
+	if (READ(task, flags) & PF_KTHREAD && bpf_core_field_exists(bio->bi_blkg))
 		origin->cgroup_id = bio->bi_blkg->blkcg->css.cgroup->kn->id;
 	if (!settings.names_files)
 		return;
 	/* A device that nothing holds has no filesystem and no swap. */
-	if (bio->bi_bdev->bd_holder) {
+	if (!bios_have_devices() || bio->bi_bdev->bd_holder) {
 		struct thread *thread = this_thread(settings.wait_threshold);
 		const struct call *call = current_call(thread);
 
@@ -105,7 +105,7 @@ static __always_inline void find_origin(const struct bio *bio, __u32 device,
 		}
 		if (bio->bi_iter.bi_size && !(bio->bi_opf & OPF_META))
 			inode = find_file(bio, call, origin);
-		if (task->flags & PF_KTHREAD)
+		if (READ(task, flags) & PF_KTHREAD)
 			origin->swapped = owner_of_swapped(bio);
 	}
 	if (origin->cgroup_id && is_releasing_limited_io(task))
@@ -122,7 +122,8 @@ static __always_inline __u64 stack_size(long result, __u64 limit)
 static __always_inline struct origin_record *
 claim_with_origin(void *context, const struct bio_origin *origin, __u32 *size)
 {
-	struct stack_scratch *scratch = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
+	struct stack_scratch *scratch =
+		bpf_map_lookup_elem(&stack_scratch, &(__u32){ settings.copy });
 	__u64 kernel = 0, user = 0, program = 0;
 
 	if (!scratch)
@@ -135,9 +136,9 @@ claim_with_origin(void *context, const struct bio_origin *origin, __u32 *size)
 						BPF_F_USER_STACK | BPF_F_USER_BUILD_ID),
 				  USER_STACK_SIZE);
 
-	if (settings.user_stacks && bpf_get_current_task_btf()->mm)
-		program = key_of_path(
-			(__u64)dentry_of_file(bpf_get_current_task_btf()->mm->exe_file));
+	struct mm_struct *memory = settings.user_stacks ? READ(current_task(), mm) : NULL;
+	if (memory)
+		program = key_of_path((__u64)dentry_of_file(READ(memory, exe_file)));
 
 	*size = sizeof(struct origin_record) + kernel + user;
 	struct origin_record *record = ring_claim(*size);

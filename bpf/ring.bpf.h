@@ -1,11 +1,8 @@
 /* Writing to the per-CPU rings that shared.h describes. */
 #pragma once
 
-#include "bpf/kernel.h"
+#include "bpf/disks.bpf.h"
 #include "bpf/shared.h"
-
-/* Only an interrupt between two instructions makes a claim fail. */
-#define CLAIM_ATTEMPTS 4
 
 const volatile struct settings settings;
 
@@ -59,31 +56,17 @@ static __always_inline void ring_doorbell(void)
 	bpf_ringbuf_output(&doorbell, &(__u64){ 0 }, sizeof(__u64), BPF_RB_FORCE_WAKEUP);
 }
 
-/* Claims zeroed space and stamps the time. NULL when the ring is full. */
-static __always_inline void *ring_try_claim(struct ring_control *ring, __u64 size, __u64 *position)
-{
-	__u64 head;
+/*
+ * Each defines two functions. ring_try_claim() gives zeroed space with the time in it, or NULL when
+ * there is no room. ring_commit() returns whether the record will reach the recorder.
+ */
+#if PORTABLE
+#include "bpf/ring_queued.bpf.h"
+#else
+#include "bpf/ring_direct.bpf.h"
+#endif
 
-	for (int attempt = 0;; attempt++) {
-		head = *(volatile __u64 *)&ring->head;
-		if (attempt == CLAIM_ATTEMPTS ||
-		    head + size - *(volatile __u64 *)&ring->tail > settings.ring_size)
-			return NULL;
-		if (__sync_val_compare_and_swap(&ring->head, head, head + size) == head)
-			break;
-	}
-
-	/* The clock is read after the claim, so what the recorder has not seen claimed is later. */
-	struct record_header *header =
-		(void *)ring + RING_RECORDS_OFFSET + (head & (settings.ring_size - 8));
-	header->time = bpf_ktime_get_ns();
-	if (__builtin_expect((head ^ (head + size)) >= settings.ring_size / 4, 0))
-		ring_doorbell();
-	*position = head;
-	return header;
-}
-
-/* The same for an event, whose loss is counted. NULL also when recording is off. */
+/* A claim for an event, whose loss is counted. NULL also when recording is off. */
 static __always_inline void *ring_claim(__u64 size)
 {
 	struct ring_control *ring = ring_of_this_cpu();
@@ -98,18 +81,22 @@ static __always_inline void *ring_claim(__u64 size)
 	return record;
 }
 
-static __always_inline void ring_commit(struct record_header *header, __u32 kind, __u32 size)
+static __always_inline void stamp_distant_task(struct task_stamp *stamp,
+					       const struct task_struct *task)
 {
-#ifdef __TARGET_ARCH_x86
-	barrier(); /* x86 keeps stores in order */
-	*(volatile __u32 *)&header->word = kind << 16 | size;
-#else
-	__sync_lock_test_and_set(&header->word, kind << 16 | size);
-#endif
+	stamp->tid = BPF_CORE_READ(task, pid);
+	stamp->pid = BPF_CORE_READ(task, tgid);
+	stamp->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	bpf_core_read(stamp->comm, sizeof(stamp->comm), &task->comm);
 }
 
+/* For the current task, or one that a tracepoint has passed. */
 static __always_inline void stamp_task(struct task_stamp *stamp, const struct task_struct *task)
 {
+	if (PORTABLE) {
+		stamp_distant_task(stamp, task);
+		return;
+	}
 	stamp->tid = task->pid;
 	stamp->pid = task->tgid;
 	stamp->cgroup_id = task->cgroups->dfl_cgrp->kn->id;

@@ -5,6 +5,7 @@
 
 #define MAX_TARGETS 256
 #define COMM_SIZE 16
+#define MOST_COPIES 3
 
 /* A disk, or one of its partitions. */
 struct recorded_range {
@@ -15,6 +16,8 @@ struct recorded_range {
 /* Fixed before the programs are loaded, so the kernel drops the code that is not needed. */
 struct settings {
 	__u64 ring_size;
+	__u64 queue_size;     /* see ring_queued.bpf.h */
+	__u32 copy, copies;   /* see turns.bpf.h */
 	__u64 call_threshold; /* shorter calls are only counted */
 	__u32 action_mask;    /* 0 means every action */
 	__u64 wait_threshold; /* shorter waits are summed; 0 when none are recorded */
@@ -29,6 +32,7 @@ struct settings {
 };
 
 #define FILE_SLOTS 1024
+#define RING_SLOTS 4
 
 /*
  * Each CPU has a ring: this block, the records, and room for one record to run past the end, so
@@ -38,8 +42,9 @@ struct settings {
 struct ring_control {
 	__u64 head; /* bytes claimed */
 	__u64 lost;
-	__u64 first_loss_time; /* since the recorder last cleared it */
-	__u64 own_cache_line[5];
+	__u64 first_loss_time;	   /* since the recorder last cleared it */
+	__u32 writers[RING_SLOTS]; /* see ring_queued.bpf.h */
+	__u64 own_cache_line[3];
 	__u64 tail; /* bytes read */
 	__u64 own_cache_line_too[7];
 	__u64 named_files[FILE_SLOTS]; /* the keys whose paths this ring has carried */
@@ -48,11 +53,14 @@ struct ring_control {
 #define RING_RECORDS_OFFSET 12288
 #define RING_MAX_RECORD 8192
 
+#define RESCUED_KINDS 64
+
 /* Shared by every program. */
 struct switches {
 	__u64 enabled;
-	__u64 lost_without_ring; /* on a CPU that was added after the start */
-	__u64 unfinished_calls;	 /* whose end was never seen */
+	__u64 lost_without_ring;      /* on a CPU that was added after the start */
+	__u64 unfinished_calls;	      /* whose end was never seen */
+	__u64 rescued[RESCUED_KINDS]; /* by kind: what a later copy has done for the first */
 
 	/* Where each recorded partition is now. The programs follow it when it is resized. */
 	struct sector_range {

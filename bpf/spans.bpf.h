@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/files.bpf.h"
-
 #include "bpf/threads.bpf.h"
+#include "bpf/turns.bpf.h"
 #include "format/model/kinds.h"
 
 /* It ends now. Fill in the rest, and pass it to span_commit(). */
@@ -14,7 +14,7 @@ static __always_inline struct span_record *span_claim(__u32 device, __u64 start)
 	if (record) {
 		record->header.device = device;
 		record->duration = record->header.time - start;
-		stamp_task(&record->task, bpf_get_current_task_btf());
+		stamp_task(&record->task, current_task());
 	}
 	return record;
 }

@@ -26,7 +26,7 @@ struct pt_regs___arm64 {
 	{                                                                                          \
 		(saved)->di, (saved)->si, (saved)->dx, (saved)->r10, (saved)->r8, (saved)->r9      \
 	}
-#define IS_32_BIT(saved) (bpf_get_current_task_btf()->thread_info.status & 2)
+#define IS_32_BIT(saved) (FIELD(!PORTABLE, current_task(), thread_info.status) & 2)
 #else
 #define REGISTERS struct pt_regs___arm64
 #define SYSCALL_FUNCTION(name) "__arm64_sys_" #name
@@ -41,12 +41,18 @@ struct pt_regs___arm64 {
 
 #define ARGUMENT_COUNT 6
 
+#define MAY_CAST (LIBBPF_HAS_WEAK_FUNCTIONS && !PORTABLE)
+
+#if MAY_CAST
 /* Linux 6.2 and later give a number a type, so that it can be followed directly. */
 extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
+#else
+#define bpf_rdonly_cast(address, type) (address)
+#endif
 
 static __always_inline REGISTERS *saved_registers(void)
 {
-	return POINTER(bpf_task_pt_regs(bpf_get_current_task_btf()));
+	return POINTER(bpf_task_pt_regs(current_task()));
 }
 
 /* The kind of event, or 0. */

@@ -32,7 +32,7 @@ int sample_thread(struct bpf_iter__task *context)
 		.cpu_time = task->se.sum_exec_runtime,
 		.priority = task->prio - 100,
 		.nice = task->static_prio - 120,
-		.state = task->__state,
+		.state = state_of(task),
 		.exit_state = task->exit_state,
 		.comm = { ((const __u64 *)task->comm)[0], ((const __u64 *)task->comm)[1] },
 	};

@@ -65,6 +65,32 @@ struct thread {
 	struct wait wait;
 };
 
+#if PORTABLE
+
+/* Those that have exited are pushed out in time. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__type(key, __u64);
+	__type(value, struct thread);
+	__uint(max_entries, 16384);
+} threads SEC(".maps");
+
+static struct thread new_thread;
+
+static __always_inline struct thread *thread_of(struct task_struct *task, bool create)
+{
+	/* An id is reused, but not with the same start. */
+	__u64 key = READ(task, start_boottime) << 22 | (__u32)READ(task, pid);
+	struct thread *thread = bpf_map_lookup_elem(&threads, &key);
+
+	if (thread || !create)
+		return thread;
+	bpf_map_update_elem(&threads, &key, &new_thread, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&threads, &key);
+}
+
+#else
+
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -78,9 +104,11 @@ static __always_inline struct thread *thread_of(struct task_struct *task, bool c
 				    create ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
 }
 
+#endif
+
 static __always_inline struct thread *this_thread(bool create)
 {
-	return thread_of(bpf_get_current_task_btf(), create);
+	return thread_of(current_task(), create);
 }
 
 /* The recorder's own calls would give it something to write each time that it writes. */

@@ -100,7 +100,7 @@ static __always_inline void describe_uring(struct call *call, __u32 operation, v
 
 /* A request gets its file only when it is first tried, so every one waits in `pending`. */
 SEC("tp_btf/io_uring_submit_req")
-int BPF_PROG(uring_submit, struct io_kiocb *request)
+int SHARED_PROG(uring_submit, EVENT_FILE_READ, struct io_kiocb *request)
 {
 	__u32 operation = request ? request->opcode : 0;
 	struct pending_call waiting = { .call.kind = kind_of_uring(operation) };
@@ -114,7 +114,7 @@ int BPF_PROG(uring_submit, struct io_kiocb *request)
 }
 
 SEC("tp_btf/io_uring_complete")
-int BPF_PROG(uring_complete, void *ring, void *argument)
+int SHARED_PROG(uring_complete, EVENT_FILE_READ, void *ring, void *argument)
 {
 	__u64 key = address_of(argument);
 	struct io_kiocb *request = POINTER(key);

@@ -107,7 +107,7 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 
 	bool is_busy = is_at_work(thread) || thread->phase_start;
 	thread->wait.left = 0;
-	if (!is_busy && is_sleep && !is_uninterruptible(task->__state))
+	if (!is_busy && is_sleep && !is_uninterruptible(state_of(task)))
 		return;
 
 	__u64 now = bpf_ktime_get_ns();
@@ -228,7 +228,7 @@ int BPF_PROG(wait_switch, bool is_preempted, struct task_struct *previous, struc
 	if (!previous || !next)
 		return 0;
 	if (previous->pid)
-		leave_cpu(ctx, previous, !is_preempted && previous->__state);
+		leave_cpu(ctx, previous, !is_preempted && state_of(previous));
 	if (next->pid)
 		reach_cpu(next, previous);
 	return 0;
@@ -238,14 +238,14 @@ int BPF_PROG(wait_switch, bool is_preempted, struct task_struct *previous, struc
 SEC("tp_btf/sched_waking")
 int BPF_PROG(wait_waking, struct task_struct *task)
 {
-	struct task_struct *waker = bpf_get_current_task_btf();
+	struct task_struct *waker = current_task();
 	struct thread *thread = task ? thread_of(task, false) : NULL;
 
 	if (!thread || !thread->wait.left || thread->wait.woken)
 		return 0;
 	thread->wait.woken = bpf_ktime_get_ns();
 	stamp_task(&thread->wait.waker, waker);
-	if (waker->flags & PF_KTHREAD)
+	if (READ(waker, flags) & PF_KTHREAD)
 		thread->wait.flags |= WAIT_OTHER_OF_KERNEL;
 	return 0;
 }
@@ -285,7 +285,7 @@ static __always_inline __u64 time_since_it_ran(struct task_struct *task)
 	if (!bpf_core_field_exists(task->sched_info.last_arrival))
 		return 0;
 
-	__u64 now = bpf_get_current_task_btf()->sched_info.last_arrival;
+	__u64 now = FIELD(!PORTABLE, current_task(), sched_info.last_arrival);
 	return now > task->sched_info.last_arrival ? now - task->sched_info.last_arrival : 0;
 }
 
@@ -295,7 +295,7 @@ int stuck_threads(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 
-	if (!task || !task->__state)
+	if (!task || !state_of(task))
 		return 0;
 
 	const struct thread *thread = thread_of(task, false);
@@ -313,8 +313,9 @@ int stuck_threads(struct bpf_iter__task *context)
 		asleep_for = now > thread->wait.left ? now - thread->wait.left : 0;
 		age = call.start && now > call.start ? now - call.start : asleep_for;
 		device = device_of_thread(thread, now - asleep_for);
-	} else if (is_uninterruptible(task->__state)) {
-		call = recover_call(task);
+	} else if (is_uninterruptible(state_of(task))) {
+		if (!PORTABLE)
+			call = recover_call(task);
 		age = asleep_for = time_since_it_ran(task);
 		device = call.device;
 	} else {

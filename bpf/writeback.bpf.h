@@ -5,7 +5,7 @@
 
 /* Before Linux 5.16 it was writeback_dirty_page, with the mapping in the same place. */
 SEC("tp_btf/writeback_dirty_folio")
-int BPF_PROG(writeback_dirty_folio, void *folio, struct address_space *mapping)
+int SHARED_PROG(writeback_dirty_folio, EVENT_THROTTLE, void *folio, struct address_space *mapping)
 {
 	if (!mapping)
 		return 0;
@@ -14,11 +14,11 @@ int BPF_PROG(writeback_dirty_folio, void *folio, struct address_space *mapping)
 	if ((inode->i_mode & FILE_TYPE_MASK) != FILE_TYPE_REGULAR || !target_of_inode(inode, true))
 		return 0;
 
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	struct inode_key key = key_of_inode(inode, true);
 	const struct task_stamp *known = bpf_map_lookup_elem(&dirtiers, &key);
 	/* Writeback itself dirties again what it cannot write yet. */
-	if (known && task->flags & PF_KTHREAD)
+	if (known && READ(task, flags) & PF_KTHREAD)
 		return 0;
 
 	struct task_stamp stamp;
@@ -44,13 +44,13 @@ static __always_inline int emit_pause(struct bdi_writeback *writeback, long jiff
 }
 
 SEC("tp_btf/balance_dirty_pages")
-int balance_dirty_pages_8(__u64 *arguments)
+int SHARED_PROG(balance_dirty_pages_8, EVENT_THROTTLE)
 {
-	return emit_pause(POINTER(arguments[0]), arguments[6]);
+	return emit_pause(POINTER(ctx[0]), ctx[6]);
 }
 
 SEC("tp_btf/balance_dirty_pages")
-int balance_dirty_pages_12(__u64 *arguments)
+int SHARED_PROG(balance_dirty_pages_12, EVENT_THROTTLE)
 {
-	return emit_pause(POINTER(arguments[0]), arguments[10]);
+	return emit_pause(POINTER(ctx[0]), ctx[10]);
 }

@@ -18,7 +18,7 @@ struct {
 } log_forces SEC(".maps");
 
 SEC("tp_btf/xfs_log_force")
-int BPF_PROG(xfs_log_force, struct xfs_mount *mount)
+int SHARED_PROG(xfs_log_force, EVENT_COMMIT, struct xfs_mount *mount)
 {
 	struct thread *thread =
 		this_thread(mount && target_of_filesystem((__u64)BPF_CORE_READ(mount, m_super)));
@@ -29,9 +29,9 @@ int BPF_PROG(xfs_log_force, struct xfs_mount *mount)
 }
 
 SEC("tp_btf/xlog_iclog_wait_on")
-int BPF_PROG(xfs_log_wait, struct xlog_in_core *buffer)
+int SHARED_PROG(xfs_log_wait, EVENT_COMMIT, struct xlog_in_core *buffer)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	struct thread *thread = this_thread(false);
 	__u64 key = address_of(buffer);
 
@@ -46,7 +46,7 @@ int BPF_PROG(xfs_log_wait, struct xlog_in_core *buffer)
 	    state == bpf_core_enum_value(enum xlog_iclog_state, XLOG_STATE_DIRTY))
 		return 0;
 	/* A worker's force may be of an earlier job, which did not wait. */
-	if (task->flags & PF_WQ_WORKER)
+	if (READ(task, flags) & PF_WQ_WORKER)
 		force.start = bpf_ktime_get_ns();
 	stamp_task(&force.task, task);
 	bpf_map_update_elem(&log_forces, &key, &force, BPF_NOEXIST);
@@ -58,7 +58,7 @@ int BPF_PROG(xfs_log_wait, struct xlog_in_core *buffer)
 }
 
 SEC("tp_btf/xlog_iclog_clean")
-int BPF_PROG(xfs_log_written, struct xlog_in_core *buffer)
+int SHARED_PROG(xfs_log_written, EVENT_COMMIT, struct xlog_in_core *buffer)
 {
 	__u64 key = address_of(buffer);
 	const struct log_force *force = bpf_map_lookup_elem(&log_forces, &key);

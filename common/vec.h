@@ -33,7 +33,7 @@ void *vec_grow(void *elements, size_t *capacity, size_t wanted, size_t element_s
 		    &(vec)->at[index]))
 
 #define vec_for_each(element, vec)                                                                 \
-	for (__typeof__ (&*(vec)->at)(element) = (vec)->at;                                        \
+	for (__typeof__(*(vec)->at) *(element) = (vec)->at;                                        \
 	     (element) && (element) < (vec)->at + (vec)->count; (element)++)
 
 #define vec_sort(vec, compare)                                                                     \

@@ -2,13 +2,14 @@
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
+UNITDIR = $(PREFIX)/lib/systemd/system
 VERSION = $(shell sed -n 's/.*BLKTAPE_VERSION "\(.*\)"/\1/p' common/base.h)
 
 ROOT = $(DESTDIR)$(PREFIX)
 COMPLETIONS = $(ROOT)/share/bash-completion/completions
 DOCUMENTS = $(ROOT)/share/doc/blktape
 LINK_FOLDER = $(ROOT)/lib/blktape
-UNIT = $(ROOT)/lib/systemd/system/blktape-flight.service
+UNIT = $(DESTDIR)$(UNITDIR)/blktape-flight.service
 PROGRAMS = $(notdir $(OFFLINE) $(REPLAYER) $(RECORDER))
 FILL_IN = sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|'
 REFRESH_LIBRARIES = if [ -z '$(DESTDIR)' ] && [ -w /etc/ld.so.cache ]; then /sbin/ldconfig; fi

@@ -89,7 +89,6 @@ struct printers *printers_create(const struct trace_info *info)
 
 	printers->info = info;
 	trace_seq_init(&printers->text);
-	tep_set_loglevel(TEP_LOG_NONE);
 	tep_set_long_size(library, info->long_size == 4 ? 4 : 8);
 	tep_set_file_bigendian(library, info->is_big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	tep_load_plugins(library);

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "common/program.h"
@@ -38,7 +39,7 @@ static void answer_questions(const struct trace_info *info, int socket)
 
 	signal(SIGINT, SIG_IGN);
 	dup2(socket, STDIN_FILENO);
-	close_range(STDOUT_FILENO, ~0u, 0);
+	syscall(__NR_close_range, STDOUT_FILENO, ~0u, 0);
 	confine();
 	for (ssize_t size; (size = recv(STDIN_FILENO, &question, sizeof(question), 0)) > 0;) {
 		alarm(SECONDS_LIMIT);

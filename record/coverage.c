@@ -12,12 +12,18 @@
 void coverage_note_gap(struct trace_info *info, enum gap_topic topic, const char *name,
 		       const char *reason)
 {
-	scoped_free char *printable_name = text_printable(name);
-	scoped_free char *printable_reason = text_printable(reason);
-
 	*vec_add(&info->unavailable) =
 		(struct unavailable_probe){ alloc_string(name), alloc_string(reason), topic };
-	program_say("not recording %s: %s", printable_name, printable_reason);
+}
+
+void coverage_tell_gaps(const struct trace_info *info)
+{
+	vec_for_each(gap, &info->unavailable) {
+		scoped_free char *name = text_printable(gap->name);
+		scoped_free char *reason = text_printable(gap->reason);
+
+		program_say("not recording %s: %s", name, reason);
+	}
 }
 
 bool coverage_has_type(const string_vec *types, const char *type)

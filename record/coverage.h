@@ -4,9 +4,10 @@
 #include "format/model/info.h"
 #include "record/options.h"
 
-/* Tells the user, and notes it in the trace. */
+/* For the trace. Once all are known, the second function tells the user. */
 void coverage_note_gap(struct trace_info *info, enum gap_topic topic, const char *name,
 		       const char *reason);
+void coverage_tell_gaps(const struct trace_info *info);
 
 /*
  * Adds the types of the filesystems on the recorded devices, each once. Notes the layers and the

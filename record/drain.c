@@ -119,7 +119,7 @@ static int drain_ring(struct drain *drain, size_t cpu, uint64_t round, struct er
 		}
 	}
 	ring_release(&pass);
-	state->is_blocked = pass.position != pass.end;
+	state->is_blocked = ring_is_blocked(&pass);
 	if (!state->is_blocked)
 		state->complete_until = round;
 	return write_staged(drain, cpu, 0, state->complete_until, err);
@@ -150,7 +150,7 @@ static uint64_t increase(const __u64 *counter, uint64_t *seen)
 
 static int write_overflow(struct drain *drain, size_t cpu, struct error *err)
 {
-	struct ring_control *control = ring_begin(&drain->probes->rings, cpu).control;
+	struct ring_control *control = ring_control_of(&drain->probes->rings, cpu);
 	struct event loss = {
 		.lost = increase(&control->lost, &drain->cpus[cpu].overflowed),
 		.lost_cause = LOSS_OVERFLOW,
@@ -165,10 +165,11 @@ static int write_overflow(struct drain *drain, size_t cpu, struct error *err)
 static int write_losses_of_any_cpu(struct drain *drain, struct error *err)
 {
 	struct event loss = { .lost_cause = LOSS_SKIPPED, .lost_cpu = NO_CPU };
+	uint64_t skipped[EVENT_KIND_COUNT];
 
-	vec_for_each(program, &drain->probes->attached) {
-		loss.lost = probes_new_skips(program);
-		loss.lost_kind = program->kind;
+	probes_count_skips(drain->probes, skipped);
+	for (loss.lost_kind = 0; loss.lost_kind < EVENT_KIND_COUNT; loss.lost_kind++) {
+		loss.lost = skipped[loss.lost_kind];
 		TRY(write_loss(drain, loss, err));
 	}
 	loss.lost = increase(&drain->probes->rings.switches->unfinished_calls,

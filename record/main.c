@@ -7,8 +7,10 @@
 #include "common/program.h"
 #include "common/text.h"
 #include "format/model/contents.h"
+#include "record/check.h"
 #include "record/coverage.h"
 #include "record/kernel/clock.h"
+#include "record/kernel/objects.h"
 #include "record/names/devices.h"
 #include "record/names/host.h"
 #include "record/output/converter.h"
@@ -126,6 +128,7 @@ static int prepare(struct recording *recording, struct error *err)
 		info->holds |= HOLDS_WAITS;
 	TRY(check_size(recording, err));
 	TRY(translator_init(&recording->translator, options, info, &recording->kernel, err));
+	coverage_tell_gaps(info);
 	return catch_signals(recording, err);
 }
 
@@ -218,6 +221,10 @@ int main(int argc, char **argv)
 
 	defer_save_requests();
 	program_start();
+	objects_init();
 	options_parse(argc, argv, &recording.options);
-	return program_finish(record(&recording, &err), false, &err);
+
+	int result = recording.options.only_checks ? check_machine(&recording, &err)
+						   : record(&recording, &err);
+	return program_finish(result, false, &err);
 }

@@ -22,6 +22,7 @@ enum {
 	OPTION_TRIGGER,
 	OPTION_TRIGGER_ERRORS,
 	OPTION_NO_WAITS,
+	OPTION_CHECK,
 	OPTION_NO_BLOCK,
 	OPTION_FILTER,
 	OPTION_TASKS,
@@ -75,6 +76,7 @@ static const struct argp_option option_table[] = {
 	  "host's). A NAME that ends in .blktape is one file, and - is standard output",
 	  0 },
 	{ "output-dir", 'D', "DIR", 0, "Write into DIR", 0 },
+	{ "check", OPTION_CHECK, NULL, 0, "Only print what this machine can and cannot record", 0 },
 	{ "force", OPTION_FORCE, NULL, 0, "Replace a trace of the same name", 0 },
 	{ "quiet", 'q', NULL, 0, "No progress and no closing totals", 0 },
 	{ "keep", OPTION_KEEP, "SIZE", 0,
@@ -117,6 +119,8 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 	     options->trigger || options->triggers_on_errors))
 		argp_error(state, "--no-block contradicts a device, --stacks, --trigger and the "
 				  "file options");
+	if (options->only_checks && (options->no_block || options->command))
+		argp_error(state, "--check contradicts --no-block and a command");
 	if (options->no_block && !options->task_period && !options->tracepoints.count)
 		argp_error(state, "--no-block leaves nothing to record; add --tasks or -e");
 	if (options->keep && options->flight)
@@ -267,6 +271,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case OPTION_TRIGGER_ERRORS:
 		options->triggers_on_errors = true;
+		break;
+	case OPTION_CHECK:
+		options->only_checks = true;
 		break;
 	case OPTION_FORCE:
 		options->force = true;

@@ -35,7 +35,7 @@ struct options {
 	uint64_t keep, flight; /* sizes; 0 when not given */
 	uint64_t trigger;
 	bool triggers_on_errors;
-	bool force;
+	bool force, only_checks;
 	bool acts_as_blktrace; /* it was started through a link of that name */
 	char **command;
 	char *typed; /* for the trace's header; without the command, which may hold secrets */

@@ -1,10 +1,14 @@
 #include "replay/engine.h"
 
 #include <poll.h>
+#include <sys/syscall.h>
 
 #include "common/program.h"
 #include "common/system.h"
 #include "replay/target.h"
+
+/* Of Linux 5.15. Debian 11 has neither its name nor liburing's call for it. */
+#define REGISTER_MOST_WORKERS 19
 
 int engine_init(struct engine *engine, enum engine_choice choice, const struct buffers *buffers,
 		struct error *err)
@@ -25,8 +29,8 @@ int engine_init(struct engine *engine, enum engine_choice choice, const struct b
 		/* With these the kernel makes one bio of an I/O, however large it is. */
 		engine->has_fixed_buffers = !io_uring_register_buffers(
 			&engine->ring, &(struct iovec){ buffers->memory, buffers->size }, 1);
-		io_uring_register_iowq_max_workers(&engine->ring,
-						   (unsigned[]){ DEPTH_LIMIT / 4, 0 });
+		syscall(SYS_io_uring_register, engine->ring.ring_fd, REGISTER_MOST_WORKERS,
+			(unsigned[]){ DEPTH_LIMIT / 4, 0 }, 2);
 	}
 	return 0;
 }

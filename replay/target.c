@@ -47,16 +47,27 @@ static uint64_t queue_setting(const struct replay_target *target, const char *na
 	return UINT32_MAX;
 }
 
+/* 0 before Linux 6.1, whose headers are the first to name it. */
+static unsigned direct_alignment(int fd)
+{
+	const unsigned wanted = 0x2000; /* STATX_DIOALIGN */
+	const size_t offset = 0x9c;	/* of stx_dio_offset_align */
+	struct statx file = { 0 };
+	uint32_t alignment;
+
+	statx(fd, "", AT_EMPTY_PATH, wanted, &file);
+	memcpy(&alignment, (const char *)&file + offset, sizeof(alignment));
+	return alignment;
+}
+
 static int measure(struct replay_target *target, const struct options *options, struct error *err)
 {
-	struct statx file = { 0 };
 	int block_size = 0, is_read_only = 0;
 
 	target->size = target->stat.st_size;
 	target->largest_request = target->queue_depth = UINT32_MAX;
 	if (!target->is_device) {
-		statx(target->fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &file);
-		target->block_size = MAX(file.stx_dio_offset_align, 512);
+		target->block_size = MAX(direct_alignment(target->fd), 512);
 		return 0;
 	}
 	if (ioctl(target->fd, BLKGETSIZE64, &target->size) ||

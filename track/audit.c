@@ -62,8 +62,9 @@ struct audit_result audit_judge(const struct audit *audit, uint64_t start, uint6
 	for (int class = 0; class < AUDITED_CLASSES; ++class) {
 		uint64_t kernel = result.kernel[class] = last->kernel[class] - first->kernel[class];
 		uint64_t traced = result.traced[class] = last->moved[class] - first->moved[class];
+		uint64_t counted_twice = class == CLASS_WRITE ? audit->flushed : 0;
 		uint64_t difference =
-			kernel > traced ? kernel - traced
+			kernel > traced ? sub_saturating(kernel - traced, counted_twice)
 					: sub_saturating(traced - kernel, audit->failed[class]);
 
 		/* md has discards, and does not count them. */

@@ -20,6 +20,7 @@ struct audit_reading {
 struct audit {
 	uint64_t moved[AUDITED_CLASSES];
 	uint64_t failed[AUDITED_CLASSES]; /* dm does not count a bio that it fails by itself */
+	uint64_t flushed; /* and an old dm counts twice a write that asks for a flush */
 	uint32_t largest[AUDITED_CLASSES];
 	struct audit_reading first, last;
 	uint64_t readings;

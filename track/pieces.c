@@ -116,6 +116,8 @@ static inline void bio_report(struct tracker *tracker, struct device *device, st
 	}
 	io->outcome = outcome;
 	report_in_flight(tracker, io, false);
+	if (unlikely(io->flags & FLAG_FLUSH) && !io->has_request)
+		device->audit.flushed += io->bytes;
 	if (unlikely(io->error) && !io->has_request && class_has_sectors(io->class))
 		device->audit.failed[audited_class(io->class, io->flags)] += io->bytes;
 	if (unlikely(io->error || io->complete == NO_TIME) && is_real &&

@@ -38,15 +38,23 @@ static bool flip_setting(struct task_settings *settings, int key)
 
 static bool parse_signal(const char *text, int *number)
 {
-	text += strncasecmp(text, "SIG", 3) ? 0 : 3;
-	for (*number = 1; *number < SIGRTMIN; ++*number) {
-		uint64_t typed;
+	/* From 1 on. Debian 11's libc does not know them. */
+	static const char *const names[] = { "HUP",  "INT",    "QUIT", "ILL",	 "TRAP", "ABRT",
+					     "BUS",  "FPE",    "KILL", "USR1",	 "SEGV", "USR2",
+					     "PIPE", "ALRM",   "TERM", "STKFLT", "CHLD", "CONT",
+					     "STOP", "TSTP",   "TTIN", "TTOU",	 "URG",	 "XCPU",
+					     "XFSZ", "VTALRM", "PROF", "WINCH",	 "POLL", "PWR",
+					     "SYS" };
+	uint64_t typed = 0;
 
-		if ((sigabbrev_np(*number) && !strcasecmp(text, sigabbrev_np(*number))) ||
-		    (parse_number(text, 10, 64, &typed) && (int)typed == *number))
-			return true;
-	}
-	return false;
+	text += strncasecmp(text, "SIG", 3) ? 0 : 3;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strcasecmp(text, names[i]))
+			typed = i + 1;
+	if (!typed && !parse_number(text, 10, SIGRTMIN - 1, &typed))
+		return false;
+	*number = (int)typed;
+	return typed > 0;
 }
 
 static void act_on_task(struct screen *screen, bool is_signal)

@@ -1,9 +1,7 @@
 #include "record/kernel/fast_calls.h"
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-
 #include "format/model/names.h"
+#include "record/kernel/libbpf.h"
 
 struct tally {
 	struct call_counts by_kernel; /* as last read */

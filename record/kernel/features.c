@@ -1,10 +1,13 @@
 #include "record/kernel/features.h"
 
-#include <bpf/btf.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "bpf/shared.h"
+#include "common/text.h"
 #include "format/model/kinds.h"
+#include "record/kernel/libbpf.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 
@@ -61,14 +64,71 @@ static void learn_statuses(struct kernel *kernel)
 	kernel->status_errors[invalid_status] = -EINVAL;
 }
 
+static bool has_member(const struct btf *btf, const char *structure, const char *name)
+{
+	int id = btf__find_by_name_kind(btf, structure, BTF_KIND_STRUCT);
+	const struct btf_type *type = btf__type_by_id(btf, MAX(id, 0));
+
+	for (int i = 0; id > 0 && i < btf_vlen(type); i++)
+		if (!strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), name))
+			return true;
+	return false;
+}
+
+/* `path` is a file of one line. */
+static bool line_matches(const char *path, const char *pattern)
+{
+	scoped_input FILE *file = fopen(path, "re");
+	scoped_free char *line = NULL;
+
+	return file && getline(&line, &(size_t){ 0 }, file) > 0 && text_matches(line, pattern);
+}
+
+/* Linux 7.0 began to guard its tracepoints with a fast SRCU, which leaves preemption on. */
+static bool preempts_tracepoints(const struct btf *btf)
+{
+	static const char mode[] = "/sys/kernel/debug/sched/preempt";
+
+	if (btf__find_by_name_kind(btf, "tracepoint_srcu_srcu_data", BTF_KIND_VAR) < 0 ||
+	    !kernel_has_structure(btf, "srcu_ctr") ||
+	    !has_member(btf, "task_struct", "rcu_read_lock_nesting"))
+		return false;
+	if (!access(mode, R_OK))
+		return !line_matches(mode, "\\((none|voluntary)\\)");
+	return !line_matches("/proc/cmdline", "(^| )preempt=(none|voluntary)");
+}
+
+int kernel_fail_as_too_old(struct error *err)
+{
+	struct utsname system;
+
+	uname(&system);
+	return fail(err, ENOTSUP, "recording needs Linux 5.10 or later, and this is %s",
+		    system.release);
+}
+
+static bool is_older_than(const char *release)
+{
+	struct utsname system;
+
+	return !uname(&system) && strverscmp(system.release, release) < 0;
+}
+
 int kernel_open(struct kernel *kernel, struct error *err)
 {
 	kernel->btf = btf__parse_raw(BTF_PATH);
+	if (!kernel->btf && is_older_than("5.10"))
+		return kernel_fail_as_too_old(err);
+	if (!kernel->btf && errno == EINVAL)
+		return fail(err, ENOTSUP, "this libbpf is too old to read the kernel's BTF");
 	if (!kernel->btf)
 		return fail(err, ENOTSUP,
 			    "cannot read the kernel's BTF from " BTF_PATH
 			    ": %s; recording needs a kernel built with CONFIG_DEBUG_INFO_BTF",
 			    strerror(errno));
+	kernel->has_queues = kernel_has_structure(kernel->btf, "bpf_ringbuf");
+	kernel->has_typed_tasks = kernel_has_function(kernel->btf, "bpf_task_pt_regs");
+	kernel->preempts_tracepoints = preempts_tracepoints(kernel->btf);
 	learn_ops(kernel);
 	learn_statuses(kernel);
 	return 0;

@@ -7,12 +7,17 @@ struct btf;
 
 struct kernel {
 	struct btf *btf;
+	bool has_queues;	     /* BPF ring buffers, without which nothing can be recorded */
+	bool has_typed_tasks;	     /* and so the rest that the fast programs need, probably */
+	bool preempts_tracepoints;   /* see bpf/turns.bpf.h */
 	uint32_t op_flags[256];	     /* event flags that blktrace's categories lack, by operation */
 	uint16_t status_errors[256]; /* event errors, by a record's status byte */
 };
 
 int kernel_open(struct kernel *kernel, struct error *err);
 void kernel_close(struct kernel *kernel);
+
+int kernel_fail_as_too_old(struct error *err);
 
 /* How many arguments a tracepoint passes, or -1 when there is no such tracepoint. */
 int kernel_tracepoint_arguments(const struct btf *btf, const char *name);

@@ -1,16 +1,18 @@
 #include "record/kernel/file_probes.h"
 
-#include <bpf/libbpf.h>
-
-#include "calls.skel.h"
 #include "common/program.h"
 #include "format/model/contents.h"
 #include "format/model/kind_table.h"
 #include "record/coverage.h"
+#include "record/kernel/objects.h"
 #include "record/kernel/program_groups.h"
-#include "tracepoints.skel.h"
 
 #define KERNEL_ENOTSUPP 524 /* which libc has no words for */
+
+/* A spare costs every call, and these programs take less of the time than the block ones. */
+#define FILE_COPIES 2
+
+#define NO_MODULE_TYPES "this kernel does not describe the types of its modules, as Linux 5.11 does"
 
 struct group {
 	const char *prefix, *what;
@@ -41,7 +43,7 @@ enum {
 };
 
 static const struct group method_groups[METHOD_GROUPS] = {
-	[CALLS] = { "call_", "file operations", EVENT_FILE_READ, NULL },
+	[CALLS] = { "call_", FILE_OPERATIONS, EVENT_FILE_READ, NULL },
 	[FAULTS] = { "fault_", "major page faults", EVENT_FILE_FAULT, NULL },
 	[LIBAIO] = { "aio_", "the completions of libaio's direct I/O", EVENT_FILE_READ, NULL },
 	[QUEUED_SYNCS] = { "queued_sync_", "libaio's syncs", EVENT_FILE_SYNC, NULL },
@@ -72,13 +74,38 @@ static const char *describe(int result)
 	return strerror(result == -KERNEL_ENOTSUPP ? ENOTSUP : -result);
 }
 
-static void note_missing(const struct attempt *attempt, const struct group *group, int result)
+static bool lacks_types_of(const struct attempt *attempt, const char *module)
+{
+	scoped_free char *loaded = alloc_printf("/sys/module/%s/initstate", module);
+
+	return !access(loaded, F_OK) && !kernel_has_structure(attempt->kernel->btf, "btf_module");
+}
+
+static const char *explain_absence(const struct attempt *attempt, const char *filesystem)
+{
+	scoped_free char *present = alloc_printf("/sys/fs/%s", filesystem);
+
+	if (access(present, F_OK))
+		return "its module is not loaded";
+	return lacks_types_of(attempt, filesystem) ? NO_MODULE_TYPES : describe(-ENOENT);
+}
+
+static void note_result(const struct attempt *attempt, const struct group *group, int result)
 {
 	bool is_call = kind_numbered(group->kind)->family == FAMILY_CALL && !group->filesystem;
+	const char *reason = describe(result);
 
-	if (result && (!group->filesystem || coverage_has_type(attempt->types, group->filesystem)))
-		coverage_note_gap(attempt->info, is_call ? GAP_OPERATIONS : GAP_OTHER, group->what,
-				  describe(result));
+	/* Two groups may be needed for one thing. */
+	vec_for_each(gap, &attempt->info->unavailable)
+		if (!strcmp(gap->name, group->what))
+			return;
+	if (!result && !coverage_has_type(&attempt->probes->recorded, group->what))
+		*vec_add(&attempt->probes->recorded) = alloc_string(group->what);
+	if (!result || (group->filesystem && !coverage_has_type(attempt->types, group->filesystem)))
+		return;
+	if (result == -ENOENT && group->filesystem)
+		reason = explain_absence(attempt, group->filesystem);
+	coverage_note_gap(attempt->info, is_call ? GAP_OPERATIONS : GAP_OTHER, group->what, reason);
 }
 
 /* Before Linux 6.0, io_uring's tracepoints and requests have other shapes. */
@@ -88,9 +115,40 @@ static bool can_follow_uring(const struct kernel *kernel)
 	       kernel_has_structure(kernel->btf, "io_cmd_data");
 }
 
+static bool is_of_waits(const struct group *group)
+{
+	return kind_numbered(group->kind)->family == FAMILY_WAIT;
+}
+
 static bool is_wanted(const struct probes *probes, const struct group *group)
 {
-	return probes->settings.wait_threshold || kind_numbered(group->kind)->family != FAMILY_WAIT;
+	return probes->settings.wait_threshold || !is_of_waits(group);
+}
+
+static unsigned count_copies(const struct probes *probes)
+{
+	return MIN(probes->settings.copies, FILE_COPIES);
+}
+
+static struct bpf_object *open_object(const struct probes *probes, enum object_name name,
+				      unsigned copy, unsigned copies)
+{
+	struct settings settings = probes->settings;
+
+	settings.copy = copy;
+	settings.copies = copies;
+
+	struct bpf_object *object = object_open(name, probes->is_portable, &settings);
+	object_share_maps(object, probes->block[0]);
+	return object;
+}
+
+static void close_copies(struct bpf_object *copies[static MOST_COPIES])
+{
+	for (unsigned copy = 0; copy < MOST_COPIES; copy++) {
+		bpf_object__close(copies[copy]);
+		copies[copy] = NULL;
+	}
 }
 
 static void attach_group(const struct attempt *attempt, const struct group *group, int result)
@@ -98,58 +156,68 @@ static void attach_group(const struct attempt *attempt, const struct group *grou
 	struct probes *probes = attempt->probes;
 
 	if (!result)
-		result = group_attach(probes, probes->tracepoints->obj, group->prefix, group->kind);
-	note_missing(attempt, group, result);
+		result = group_attach(probes, probes->tracepoints, group->prefix, group->kind);
+	note_result(attempt, group, result);
 	if (!result && group->kind == EVENT_WAIT)
 		probes->has_waits = true;
 	if (!result && group->kind == EVENT_STUCK)
 		probes->stuck_threads = probes->attached.at[probes->attached.count - 1].link;
 }
 
-static void attach_tracepoints(const struct attempt *attempt)
+/* Sets `is_found` for each group. */
+static int load_tracepoints(const struct attempt *attempt, unsigned copy, bool *is_found)
 {
 	struct probes *probes = attempt->probes;
-	struct tracepoints_bpf *object = probes->tracepoints = allocated(tracepoints_bpf__open());
+	struct bpf_object *object = probes->tracepoints[copy] =
+		open_object(probes, OBJECT_TRACEPOINTS, copy, count_copies(probes));
 	int arguments = kernel_tracepoint_arguments(attempt->kernel->btf, "balance_dirty_pages");
-	bool is_found[ARRAY_SIZE(tracepoint_groups)];
 
-	object->rodata->settings = probes->settings;
-	probes_share_maps(probes, object->obj);
-	bpf_program__set_autoload(object->progs.balance_dirty_pages_8, arguments == 8);
-	bpf_program__set_autoload(object->progs.balance_dirty_pages_12, arguments == 12);
+	if (copy)
+		object_share_maps(object, probes->tracepoints[0]);
+	object_choose(object, "balance_dirty_pages_8", arguments == 8);
+	object_choose(object, "balance_dirty_pages_12", arguments == 12);
 	if (!can_follow_uring(attempt->kernel))
-		group_leave_out(object->obj, "uring_");
+		group_leave_out(object, "uring_");
 	for (size_t i = 0; i < ARRAY_SIZE(tracepoint_groups); i++) {
-		if (!is_wanted(probes, &tracepoint_groups[i]))
-			group_leave_out(object->obj, tracepoint_groups[i].prefix);
-		is_found[i] = group_find_targets(object->obj, tracepoint_groups[i].prefix);
-	}
+		const struct group *group = &tracepoint_groups[i];
 
-	int loaded = tracepoints_bpf__load(object);
+		/* Nothing preempts the scheduler, so its programs need no spare. */
+		if (!is_wanted(probes, group) || (copy && is_of_waits(group)))
+			group_leave_out(object, group->prefix);
+		is_found[i] |= group_find_targets(object, group->prefix);
+	}
+	return bpf_object__load(object);
+}
+
+static void attach_tracepoints(const struct attempt *attempt)
+{
+	bool is_found[ARRAY_SIZE(tracepoint_groups)] = { 0 };
+	int loaded = 0;
+
+	for (unsigned copy = 0; !loaded && copy < count_copies(attempt->probes); copy++)
+		loaded = load_tracepoints(attempt, copy, is_found);
 	for (size_t i = 0; i < ARRAY_SIZE(tracepoint_groups); i++)
-		if (is_wanted(probes, &tracepoint_groups[i]))
+		if (is_wanted(attempt->probes, &tracepoint_groups[i]))
 			attach_group(attempt, &tracepoint_groups[i],
 				     is_found[i] ? loaded : -ENOENT);
 }
 
-static void choose_programs(struct attempt *attempt, const struct method *method)
+static void choose_programs(struct attempt *attempt, const struct method *method,
+			    struct bpf_object *calls)
 {
-	struct calls_bpf *calls = attempt->probes->calls;
 	bool can_cast = kernel_has_function(attempt->kernel->btf, "bpf_rdonly_cast");
 
-	bpf_program__set_autoload(calls->progs.tracepoint_call_enter_casting, can_cast);
-	bpf_program__set_autoload(calls->progs.tracepoint_call_enter, !can_cast);
+	if (object_choose(calls, "tracepoint_call_enter_casting", can_cast))
+		object_choose(calls, "tracepoint_call_enter", !can_cast);
 	for (const struct method *other = methods; other < methods + ARRAY_SIZE(methods); other++)
 		if (other != method)
-			group_leave_out(calls->obj, other->prefix);
+			group_leave_out(calls, other->prefix);
 	for (size_t i = 0; i < METHOD_GROUPS; i++) {
 		scoped_free char *prefix =
 			alloc_printf("%s%s", method->prefix, method_groups[i].prefix);
 
-		attempt->results[i] = group_find_targets(calls->obj, prefix) ? 0 : -ENOENT;
+		attempt->results[i] = group_find_targets(calls, prefix) ? 0 : -ENOENT;
 	}
-	calls->rodata->settings = attempt->probes->settings;
-	probes_share_maps(attempt->probes, calls->obj);
 }
 
 static int attach_method(struct attempt *attempt, const struct method *method)
@@ -161,22 +229,25 @@ static int attach_method(struct attempt *attempt, const struct method *method)
 	if (method == BY_KPROBES && access("/sys/bus/event_source/devices/kprobe", F_OK))
 		return -ENOTSUP;
 
-	probes->calls = allocated(calls_bpf__open());
-	choose_programs(attempt, method);
-	if (!results[CALLS])
-		results[CALLS] = calls_bpf__load(probes->calls);
+	/* Nothing preempts a kprobe. */
+	unsigned copies = method == BY_KPROBES ? 1 : count_copies(probes);
+	results[CALLS] = 0;
+	for (unsigned copy = 0; !results[CALLS] && copy < copies; copy++) {
+		probes->calls[copy] = open_object(probes, OBJECT_CALLS, copy, copies);
+		choose_programs(attempt, method, probes->calls[copy]);
+		if (!results[CALLS])
+			results[CALLS] = bpf_object__load(probes->calls[copy]);
+	}
 	for (size_t i = 0; i < METHOD_GROUPS && !results[CALLS]; i++) {
 		scoped_free char *prefix =
 			alloc_printf("%s%s", method->prefix, method_groups[i].prefix);
 
 		if (!results[i])
-			results[i] = group_attach(probes, probes->calls->obj, prefix,
-						  method_groups[i].kind);
+			results[i] =
+				group_attach(probes, probes->calls, prefix, method_groups[i].kind);
 	}
-	if (results[CALLS]) {
-		calls_bpf__destroy(probes->calls);
-		probes->calls = NULL;
-	}
+	if (results[CALLS])
+		close_copies(probes->calls);
 	return results[CALLS];
 }
 
@@ -188,6 +259,12 @@ static const struct method *try_methods(struct attempt *attempt, const char *wan
 	     method++) {
 		if (wanted && strcmp(wanted, method->name) != 0)
 			continue;
+		if (attempt->probes->is_portable && method != BY_TRACEPOINTS) {
+			if (!refusals->count)
+				bytes_printf(refusals, "on a kernel this old, blktape cannot use "
+						       "fentry or kprobes");
+			continue;
+		}
 
 		int result = attach_method(attempt, method);
 		if (!result)
@@ -210,7 +287,13 @@ static void declare(struct attempt *attempt, const struct method *method, uint64
 	if (kernel_tracepoint_arguments(btf, "btrfs_transaction_start") > 0)
 		attempt->results[BTRFS_STARTS] = 0;
 	for (size_t i = 0; i < METHOD_GROUPS; i++)
-		note_missing(attempt, &method_groups[i], attempt->results[i]);
+		note_result(attempt, &method_groups[i], attempt->results[i]);
+	if (coverage_has_type(attempt->types, "btrfs") && lacks_types_of(attempt, "btrfs"))
+		coverage_note_gap(attempt->info, GAP_OPERATIONS, "the files of btrfs",
+				  NO_MODULE_TYPES);
+	if (coverage_has_type(attempt->types, "overlay") && lacks_types_of(attempt, "overlay"))
+		coverage_note_gap(attempt->info, GAP_OTHER, "the inodes below overlays",
+				  NO_MODULE_TYPES);
 	for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
 		if (kind_numbered(kind)->family == FAMILY_CALL &&
 		    (kind != EVENT_FILE_FAULT || !attempt->results[FAULTS]))
@@ -250,6 +333,6 @@ int file_probes_attach(struct probes *probes, const struct options *options,
 
 void file_probes_free(struct probes *probes)
 {
-	calls_bpf__destroy(probes->calls);
-	tracepoints_bpf__destroy(probes->tracepoints);
+	close_copies(probes->calls);
+	close_copies(probes->tracepoints);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/model/info.h"
+#include "format/model/kinds.h"
 #include "record/kernel/features.h"
 #include "record/kernel/perf_tracepoints.h"
 #include "record/kernel/rings.h"
@@ -11,17 +12,20 @@ struct bpf_link;
 struct bpf_object;
 struct bpf_program;
 
+/* One of `recorded`. */
+#define FILE_OPERATIONS "file operations"
+
 struct attached_program {
 	struct bpf_link *link;
 	int fd;
 	unsigned kind; /* of the events it gives */
+	bool is_spare; /* a later copy of the one before it; see bpf/turns.bpf.h */
 	uint64_t skips_seen;
 };
 
 struct probes {
-	struct block_bpf *block;
-	struct tracepoints_bpf *tracepoints;
-	struct calls_bpf *calls;
+	struct bpf_object *block[MOST_COPIES], *tracepoints[MOST_COPIES], *calls[MOST_COPIES];
+	bool is_portable;		/* see bpf/variant.h */
 	struct bpf_link *stuck_threads; /* one of `attached`, or NULL */
 	bool has_waits;
 	int fast_calls_fd; /* 0 when no calls are counted */
@@ -29,6 +33,8 @@ struct probes {
 	struct rings rings; /* none, without block events */
 	struct perf_tracepoints perf;
 	VEC(struct attached_program) attached;
+	string_vec recorded;		    /* what they give beside block events, in words */
+	uint64_t skipped[EVENT_KIND_COUNT]; /* but for those that were reported as lost */
 };
 
 /*
@@ -45,17 +51,14 @@ void probes_switch(struct probes *probes, bool on);
 /* Makes a record of each thread that has waited for long. */
 void probes_look_for_stuck(const struct probes *probes);
 
-/* How often the kernel has skipped the program since the last call. */
-uint64_t probes_new_skips(struct attached_program *program);
+/* The events of each kind that were lost since the last call, because programs were skipped. */
+void probes_count_skips(struct probes *probes, uint64_t lost[static EVENT_KIND_COUNT]);
 
 /* For the files that add programs. */
 
-/* Makes an object that is not loaded yet use the block programs' rings and tables. */
-void probes_share_maps(const struct probes *probes, struct bpf_object *object);
-
 /* Takes what an attempt to attach gave. For NULL it returns the negative errno. */
 int probes_keep_link(struct probes *probes, struct bpf_link *link,
-		     const struct bpf_program *program, unsigned kind);
+		     const struct bpf_program *program, unsigned kind, bool is_spare);
 
 /* Keeps the first `count`. */
 void probes_detach_after(struct probes *probes, size_t count);

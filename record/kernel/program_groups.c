@@ -1,6 +1,6 @@
 #include "record/kernel/program_groups.h"
 
-#include <bpf/libbpf.h>
+#include "record/kernel/libbpf.h"
 
 /* What older or newer kernels call the same thing. */
 static const struct {
@@ -67,7 +67,7 @@ bool group_find_targets(struct bpf_object *object, const char *prefix)
 	return found;
 }
 
-static struct bpf_link *attach(const struct bpf_program *program)
+static struct bpf_link *attach(struct bpf_program *program)
 {
 	const char *other = other_name(target_of(program));
 	struct bpf_link *link = bpf_program__attach(program);
@@ -77,22 +77,33 @@ static struct bpf_link *attach(const struct bpf_program *program)
 	return link;
 }
 
-int group_attach(struct probes *probes, struct bpf_object *object, const char *prefix,
-		 unsigned kind)
+static int attach_copy(struct probes *probes, struct bpf_object *object, const char *prefix,
+		       unsigned kind, bool is_spare)
+{
+	/* Last first: an end without its start is harmless, and a start without its end is not. */
+	for (struct bpf_program *program = NULL;
+	     (program = bpf_object__prev_program(object, program));)
+		if (is_in_group(program, prefix))
+			TRY(probes_keep_link(probes, attach(program), program, kind, is_spare));
+	return 0;
+}
+
+int group_attach(struct probes *probes, struct bpf_object *const copies[static MOST_COPIES],
+		 const char *prefix, unsigned kind)
 {
 	size_t before = probes->attached.count;
-	struct bpf_program *program;
+	unsigned count = 0;
+	int result = 0;
 
-	/* Last first: an end without its start is harmless, and a start without its end is not. */
-	for (program = NULL; (program = bpf_object__prev_program(object, program));) {
-		int result = is_in_group(program, prefix)
-				     ? probes_keep_link(probes, attach(program), program, kind)
-				     : 0;
+	while (count < MOST_COPIES && copies[count])
+		count++;
+	/* A tracepoint runs the oldest of its programs first, and a function the newest. */
+	for (unsigned i = 0; !result && i < count; i++) {
+		unsigned copy = strncmp(prefix, "fentry_", strlen("fentry_")) ? i : count - 1 - i;
 
-		if (result < 0) {
-			probes_detach_after(probes, before);
-			return result;
-		}
+		result = attach_copy(probes, copies[copy], prefix, kind, copy > 0);
 	}
-	return 0;
+	if (result)
+		probes_detach_after(probes, before);
+	return result;
 }

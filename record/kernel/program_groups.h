@@ -11,6 +11,9 @@ void group_leave_out(struct bpf_object *object, const char *prefix);
  */
 bool group_find_targets(struct bpf_object *object, const char *prefix);
 
-/* All or none. `kind` is that of the events that it gives. Returns a negative errno. */
-int group_attach(struct probes *probes, struct bpf_object *object, const char *prefix,
-		 unsigned kind);
+/*
+ * All or none. `copies` are those of one object, up to the first NULL. `kind` is that of the events
+ * that it gives. Returns a negative errno.
+ */
+int group_attach(struct probes *probes, struct bpf_object *const copies[static MOST_COPIES],
+		 const char *prefix, unsigned kind);

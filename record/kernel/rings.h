@@ -3,6 +3,17 @@
 
 #include "bpf/shared.h"
 #include "common/error.h"
+#include "common/vec.h"
+
+struct bpf_object;
+
+/* Where the portable programs send a CPU's records; see bpf/ring_queued.bpf.h. */
+struct ring_queue {
+	int fd;
+	struct ring_buffer *reader;
+	byte_vec taken;
+	uint64_t limit; /* of one pass */
+};
 
 struct rings {
 	uint8_t *memory;
@@ -10,13 +21,20 @@ struct rings {
 	uint64_t size, stride;
 	struct switches *switches;
 	struct ring_buffer *doorbell;
+	struct ring_queue *queues; /* by CPU; NULL when the programs write to `memory` itself */
 };
 
 /* `wanted_size` is rounded up to a power of two; 0 means the default. */
 int rings_plan(struct rings *rings, uint64_t wanted_size, struct error *err);
 
-int rings_map(struct rings *rings, int rings_fd, int switches_fd, int doorbell_fd,
-	      struct error *err);
+/* For a kernel that has refused the size. Returns false when a smaller one would not help. */
+bool rings_shrink(struct rings *rings);
+
+/* Before the programs are opened, before they are loaded, and afterwards. */
+void rings_lay_out(struct rings *rings, bool has_queues, struct settings *settings);
+void rings_size_maps(const struct rings *rings, struct bpf_object *object);
+int rings_map(struct rings *rings, const struct bpf_object *object, struct error *err);
+
 void rings_unmap(struct rings *rings);
 
 /* Readable when a ring has filled by a quarter. */
@@ -25,32 +43,34 @@ void rings_silence_doorbell(struct rings *rings);
 
 /* A pass over the records that were claimed when it began. */
 struct ring_pass {
-	struct ring_control *control;
+	struct ring_control *control; /* NULL when `records` is a copy */
 	uint8_t *records;
 	uint64_t mask, position, end;
+	bool has_writer; /* whose record is not in that copy */
 };
 
-static inline struct ring_pass ring_begin(const struct rings *rings, size_t cpu)
+static inline struct ring_control *ring_control_of(const struct rings *rings, size_t cpu)
 {
-	uint8_t *start = rings->memory + cpu * rings->stride;
-	struct ring_control *control = (struct ring_control *)start;
+	return (struct ring_control *)(rings->memory + cpu * rings->stride);
+}
 
-	return (struct ring_pass){
-		.control = control,
-		.records = start + RING_RECORDS_OFFSET,
-		.mask = rings->size - 1,
-		.position = control->tail,
-		.end = __atomic_load_n(&control->head, __ATOMIC_ACQUIRE),
-	};
+struct ring_pass ring_begin(const struct rings *rings, size_t cpu);
+
+/* After the pass: whether a record from before it began is still being written. */
+static inline bool ring_is_blocked(const struct ring_pass *pass)
+{
+	return pass->position != pass->end || pass->has_writer;
 }
 
 /* NULL at the end of the pass, and at a record that its program is still writing. */
 static inline const struct record_header *ring_next(struct ring_pass *pass)
 {
+	if (pass->position == pass->end)
+		return NULL;
+
 	const struct record_header *record =
 		(void *)(pass->records + (pass->position & pass->mask));
-
-	if (pass->position == pass->end || !__atomic_load_n(&record->word, __ATOMIC_ACQUIRE))
+	if (!__atomic_load_n(&record->word, __ATOMIC_ACQUIRE))
 		return NULL;
 	__builtin_prefetch((const char *)record + 1024, 1);
 	__builtin_prefetch((const char *)record + 1024 + 64, 1);

@@ -1,8 +1,9 @@
 #include "record/kernel/tracefs_constants.h"
 
-#include <bpf/btf.h>
 #include <ctype.h>
 #include <glob.h>
+
+#include "record/kernel/libbpf.h"
 
 static void add_enums(struct dict *constants, const struct btf *btf, uint32_t first_type)
 {

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <glob.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "bpf/shared.h"
 #include "common/system.h"
@@ -115,7 +116,14 @@ uint8_t sysfs_incarnation(uint32_t number)
 	scoped_free char *folder = sysfs_folder(number);
 	scoped_free char *disk = folder ? folder_of_disk(folder) : NULL;
 
-	return disk ? incarnation_of(system_read_number(disk, "diskseq")) : 0;
+	if (!disk)
+		return 0;
+
+	/* As disk_sequence() in the kernel. */
+	uint64_t sequence = system_read_number(disk, "diskseq");
+	scoped_free char *slaves = alloc_printf("%s/slaves", disk);
+	struct stat status;
+	return incarnation_of(sequence || stat(slaves, &status) ? sequence : status.st_ino);
 }
 
 /* The paths of nvme0n1 are nvme0c0n1, nvme0c1n1 and on. */

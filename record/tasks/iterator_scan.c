@@ -1,15 +1,13 @@
-#include <bpf/bpf.h>
-
-#include "bpf/shared.h"
 #include "common/procfs.h"
+#include "record/kernel/objects.h"
 #include "record/tasks/task_scan.h"
-#include "tasks.skel.h"
 
 #define READ_SIZE (64 * KIB)
 #define TASK_NOLOAD 0x400
 
 struct task_iterator {
-	struct tasks_bpf *program;
+	struct bpf_object *object;
+	struct bpf_link *link;
 	byte_vec records;
 };
 
@@ -17,7 +15,8 @@ void task_iterator_destroy(struct task_iterator *iterator)
 {
 	if (!iterator)
 		return;
-	tasks_bpf__destroy(iterator->program);
+	bpf_link__destroy(iterator->link);
+	bpf_object__close(iterator->object);
 	vec_free(&iterator->records);
 	free(iterator);
 }
@@ -26,8 +25,12 @@ struct task_iterator *task_iterator_create(void)
 {
 	struct task_iterator *iterator = alloc_one(struct task_iterator);
 
-	iterator->program = tasks_bpf__open_and_load();
-	if (iterator->program && !tasks_bpf__attach(iterator->program))
+	/* It needs nothing that the portable variant does more slowly. */
+	iterator->object = object_open(OBJECT_TASKS, true, NULL);
+	if (!bpf_object__load(iterator->object))
+		iterator->link = bpf_program__attach(
+			bpf_object__find_program_by_name(iterator->object, "sample_thread"));
+	if (iterator->link)
 		return iterator;
 
 	int reason = errno;
@@ -101,7 +104,7 @@ static void add_samples(struct task_list *list, const struct thread_record *reco
 
 int task_iterator_scan(struct task_iterator *iterator, struct task_list *list, struct error *err)
 {
-	scoped_fd int fd = bpf_iter_create(bpf_link__fd(iterator->program->links.sample_thread));
+	scoped_fd int fd = bpf_iter_create(bpf_link__fd(iterator->link));
 	byte_vec *records = &iterator->records;
 	ssize_t size = fd;
 

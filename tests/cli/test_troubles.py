@@ -36,6 +36,15 @@ class Troubles(harness.Case):
         trace.io(SECOND, None, 16, flags=WRITE, task=DB, file="/log")
         self.assertRegex(self.analyze("why", "--file", "/other", trace.write("t", stop=6 * SECOND)).stdout, "^Hung: .* The filters do not select it")
 
+    def test_an_old_dm_may_count_a_write_twice_for_its_flush(self):
+        trace = native.with_waits()
+        volume = trace.device("dm-0", 254 << 20)
+        trace.counters(0, device=volume)
+        trace.block("Q", MS, 8, 8, WRITE | classic.FLUSH, device=volume, id=1)
+        trace.block("C", 2 * MS, 8, 8, WRITE, of_bio=True, device=volume, id=1)
+        trace.counters(SECOND, written=8192, device=volume)
+        self.assertIs(self.report("summary", trace.write("t", stop=SECOND))["agrees_with_kernel"], True)
+
     def test_a_bio_that_dm_fails_is_not_missed_in_its_counters(self):
         trace = native.with_waits()
         volume = trace.device("dm-0", 254 << 20)

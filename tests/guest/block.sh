@@ -136,3 +136,14 @@ scenario_every_disk() {
 	stop_recorder
 	modprobe -r null_blk
 }
+
+# What every kernel must get right, with the options that a user would give.
+scenario_four_jobs() {
+	blktape-record --check >check.txt
+	start_recorder ours /dev/vda
+	grep ' vda ' /proc/diskstats >before
+	io --filename=/dev/vda --rw=randread --numjobs=4 --iodepth=8 --number_ios=4000
+	grep ' vda ' /proc/diskstats >after
+	stop_recorder
+	blktape-analyze top 1 1 --live >top.txt
+}

@@ -56,7 +56,8 @@ use_filesystem() {
 }
 
 scenario_calls() {
-	local peers=() deep
+	local peers=() ways=(fentry kprobes) deep
+	[[ $(uname -r) != 5.10.* ]] || ways=(tracepoints)
 	ln -s "$(command -v dd)" "$TMPDIR/bulk"
 	mount_each_filesystem
 	deep=/run/ext4/$(printf 'folder-%092d/' $(seq 30))$'caf\xe9'
@@ -66,7 +67,7 @@ scenario_calls() {
 		peers+=($!)
 		wait_for sh -c "grep -q ENDTIME $type.peer || ! kill -0 $!"
 	done
-	for way in fentry kprobes; do
+	for way in "${ways[@]}"; do
 		start_recorder "$way" -d /run/ext4,/run/xfs,/run/btrfs --file-min 0 --file-probes "$way"
 		for type in ext4 xfs btrfs; do use_filesystem "/run/$type" "$way"; done
 		dd if=/dev/zero of="$deep/long" count=1 status=none

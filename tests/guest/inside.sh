@@ -8,7 +8,8 @@ shift
 here=$(dirname "$0")
 
 wait_for() {
-	for _ in $(seq 600); do
+	local deadline=$((SECONDS + 120))
+	while [ $SECONDS -lt $deadline ]; do
 		"$@" 2>/dev/null && return
 		[ -z "$recorder" ] || kill -0 "$recorder" || break
 		sleep 0.1

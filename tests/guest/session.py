@@ -1,6 +1,6 @@
 """Each kernel is booted once, runs every scenario, and leaves the results for the tests to read.
 
-SCENARIOS in the environment picks some of them.
+In the environment, SCENARIOS picks some of them, and KERNELS other kernels.
 """
 import atexit
 import concurrent.futures
@@ -13,7 +13,7 @@ from pathlib import Path
 import harness
 from guest import vm
 
-SERIES = ("6.1", "6.12")
+SERIES = os.environ.get("KERNELS", "6.1 6.12").split()
 _results = {}
 
 
@@ -38,6 +38,10 @@ def results(series):
 class GuestCase(harness.Case):
     series = None
 
+    def need_newer_than_5_10(self, what):
+        if self.series == "5.10":
+            self.skipTest(f"on Linux 5.10, {what} cannot be recorded")
+
     def enter(self, scenario):
         """Goes to a copy of the scenario's results."""
         out = results(self.series)
@@ -50,5 +54,5 @@ class GuestCase(harness.Case):
 
 def on_each_kernel(checks, namespace):
     for series in SERIES:
-        name = f"{checks.__name__}_{series.replace('.', '_')}"
+        name = f"{checks.__name__}_{series.replace('.', '_').replace('-', '_')}"
         namespace[name] = type(name, (checks, GuestCase), {"series": series, "__module__": checks.__module__})

@@ -15,6 +15,10 @@ TYPES = ("ext4", "xfs", "btrfs")
 
 
 class Files:
+    def enter_calls(self):
+        self.need_newer_than_5_10("calls by fentry and kprobes, commits and btrfs's files")
+        self.enter("calls")
+
     def calls(self, trace, *filters):
         return self.report("slower", "0", *filters, trace)["operations"]
 
@@ -25,15 +29,27 @@ class Files:
         self.assertIn("ext4 was loaded after", Path("ours.log").read_text())
 
     def test_known_calls_come_back(self):
-        self.enter("calls")
+        self.enter_calls()
         for way, type_ in product(WAYS, TYPES):
             with self.subTest(way=way, type=type_):
                 self.assertEqual(self.report("info", way)["ext4_probes"], way)
                 known_calls.check(self, way, Path(f"{way}.{type_}.told").read_text(), f"/run/{type_}/{way}")
         self.assertIn(DEEP, {call["file"] for call in self.calls("fentry")})
 
-    def test_a_folder_brings_every_layer(self):
+    def test_syncs_and_owners_are_there_or_named_as_missing(self):
         self.enter("calls")
+        trace = next(Path().glob("*.ext4.told")).name.split(".")[0]
+        missing = [gap["name"] for gap in self.report("info", trace)["unavailable"]]
+        for type_ in (each for each in TYPES if f"the files of {each}" not in missing):
+            folder = f"/run/{type_}/{trace}"
+            told = [call.what for call in known_calls.told(Path(f"{trace}.{type_}.told").read_text(), folder) if call.what.startswith("fsync")]
+            ours = [call.what for call in known_calls.recorded(self, trace, folder) if call.what.startswith("fsync")]
+            self.assert_same_lines(ours, told[:3] if "io_uring's requests" in missing else told)
+            self.assertEqual({row["comm"] for row in self.report("top", "--file", f"{folder}/bulk", trace)["rows"]}, {"bulk"})
+        self.assertNotIn("the files of ext4", missing)
+
+    def test_a_folder_brings_every_layer(self):
+        self.enter_calls()
         info = self.report("info", "fentry")
         self.assertEqual({device["label"] or device["name"] for device in info["devices"]}, {"nvme0n1", "for-xfs", "left", "right", "vda"})
         self.assertEqual({operations["filesystem"] for operations in info["holds"]["operations"]}, set(TYPES))
@@ -47,7 +63,7 @@ class Files:
         self.assertRegex(self.analyze("summary", "below").stdout, r"This trace lacks .*for-xfs.*, above vda\. When recording, add -d")
 
     def test_writeback_has_its_file_and_dirtier_on_each_filesystem(self):
-        self.enter("calls")
+        self.enter_calls()
         for way, type_ in product(WAYS, TYPES):
             with self.subTest(way=way, type=type_):
                 rows = self.report("top", "--file", f"/run/{type_}/{way}/bulk", way)["rows"]
@@ -55,20 +71,20 @@ class Files:
                 self.assertEqual(sorted(row["bytes"] >> 20 for row in rows), dict(ext4=[2], xfs=[2, 2], btrfs=[2, 2, 4])[type_])
 
     def test_direct_bios_have_their_file_on_each_filesystem(self):
-        self.enter("calls")
+        self.enter_calls()
         for type_ in TYPES:
             with self.subTest(type_):
                 bios = self.report("ios", "--comm", "calls", "--op", "read", "--file", f"/run/{type_}/fentry/known", "fentry")["ios"]
                 self.assertIn(8192, {io["bytes"] for io in bios})
 
     def test_a_write_to_a_frozen_filesystem_takes_as_long_as_the_freeze(self):
-        self.enter("calls")
+        self.enter_calls()
         for way, type_ in product(WAYS, TYPES):
             write, = self.calls(way, "--op", "write", "--file", f"/run/{type_}/frozen")
             self.assertGreater(write["latency_ns"], 300e6)
 
     def test_each_journal_has_its_commits(self):
-        self.enter("calls")
+        self.enter_calls()
         for way in WAYS:
             lines = self.parse("--all", "-q", way).stdout
             self.assertRegex(lines, r" j +N commit \d+ log-force \(")
@@ -76,7 +92,7 @@ class Files:
             self.assertRegex(lines, r" j +N commit \d+ \( *\d+\) \[sync\]")
 
     def test_asynchronous_calls_last_as_long_as_their_bios(self):
-        self.enter("calls")
+        self.enter_calls()
         for way in WAYS:
             known = "--comm", "calls", "--file", f"/run/ext4/{way}/known"
             bios = self.report("ios", *known, way)["ios"]
@@ -90,7 +106,7 @@ class Files:
 
     def test_the_slower_tools_agree(self):
         """They time a filesystem's own function, which lies within the system call."""
-        self.enter("calls")
+        self.enter_calls()
         compared = 0
         for type_ in TYPES:
             theirs = [row for row in csv.DictReader(Path(f"{type_}.peer").open(errors="replace")) if row["TASK"] == "bulk" and row["TYPE"] == "W"]
@@ -104,6 +120,7 @@ class Files:
         self.assertGreater(compared, 0)
 
     def test_a_buffered_io_uring_read_is_one_call_as_long_as_fio_says(self):
+        self.need_newer_than_5_10("io_uring's requests")
         self.enter("calls_queued")
         theirs = [int(line.split(",")[1]) for line in Path("fio_lat.1.log").read_text().splitlines()]
         ours = self.calls("ours", "--op", "read")
@@ -113,7 +130,7 @@ class Files:
         self.assertGreater(statistics.median(call["latency_ns"] for call in ours), 5e6)
 
     def test_an_fsync_names_the_commit_that_it_waited_for(self):
-        self.enter("calls")
+        self.enter_calls()
         lines = [line.split()[7:] for line in self.parse("--all", "-q", "--dev", "nvme0n1", "fentry").stdout.splitlines()]
         at, sync = next((at, line) for at, line in enumerate(lines) if line[:1] == ["fsync"])
         self.assertEqual([line[2].strip("(0123456789)") for line in lines[:at] if line[:2] == ["commit", sync[2]]],

@@ -30,6 +30,7 @@ class Tasks:
         self.assertEqual(len(starts), 3)
 
     def test_nvme_events_read_as_ftrace_prints_them(self):
+        self.need_newer_than_5_10("the names of a module's constants")
         self.enter("tracepoints")
         listing = self.parse("--all", "-q", "ours").stdout
         # For %#x, the kernel prints zero as 0x0, and the C library as 0.

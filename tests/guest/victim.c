@@ -1,5 +1,5 @@
 /*
- * victim MODE FILE SECONDS: repeats one kind of operation, and prints the longest that one took.
+ * victim MODE FILE SECONDS: repeats one kind of operation, and prints the longest that a call took.
  *
  * The modes are commit (a write and an fdatasync), read (direct), overwrite (direct), write
  * (buffered), mmap, and swapped (cached reads into 48 MiB of memory).
@@ -46,7 +46,8 @@ static bool operate(const struct work *work, uint64_t turn)
 	off_t offset = (off_t)(turn * STRIDE % BLOCKS * BLOCK);
 
 	if (is_mode(work, "commit"))
-		return write(work->file, work->buffer, BLOCK) > 0 && !fdatasync(work->file);
+		return turn % 2 ? !fdatasync(work->file)
+				: write(work->file, work->buffer, BLOCK) > 0;
 	if (is_mode(work, "read"))
 		return pread(work->file, work->buffer, BLOCK, offset) > 0;
 	if (is_mode(work, "write") || is_mode(work, "overwrite"))

@@ -43,7 +43,7 @@ busybox poweroff -f
 """
 
 
-def run(series, script, out, arguments=(), timeout=1100, console=None):
+def run(series, script, out, arguments=(), timeout=1800, console=None):
     """Gives the script's exit status, or None if the guest did not finish."""
     if platform.machine() != "x86_64":
         raise Unavailable("the guest runs this machine's programs, and its kernels are for x86-64")

@@ -4,6 +4,12 @@
 # own figures.
 #
 #   inside.sh BUILD [INCIDENT...]
+if [ "$0" != "$TMPDIR/incidents/inside.sh" ]; then
+	# A recording may hold this command line, so it must name nothing of the real machine.
+	ln -s "$(dirname "$0")" "$TMPDIR/incidents"
+	ln -s "$1" "$TMPDIR/build"
+	exec bash "$TMPDIR/incidents/inside.sh" "$TMPDIR/build" "${@:2}"
+fi
 BUILD=$1
 PATH=$BUILD/bin:$PATH
 shift

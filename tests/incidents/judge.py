@@ -7,7 +7,7 @@ import harness
 
 MOST_UNEXPLAINED = 0.1
 
-# The victim also counts its time between two calls, which the emulator stretches.
+# The victim also counts its way into and out of a call, which the emulator stretches.
 CLOCK_SHARE, CLOCK_NS = 0.1, 15e6
 
 
@@ -32,7 +32,7 @@ def faults_of(trace):
         faults.append(f"{unexplained / 1e6:.1f} ms are unexplained")
 
     worst = max((float(ms) * 1e6 for ms in re.findall(r"worst ([\d.]+) ms", truth)), default=None)
-    slowest = max((operation["latency_ns"] for operation in operations), default=0)
+    slowest = max((operation["latency_ns"] for operation in operations if operation["operation"] != "wait"), default=0)
     if worst and abs(worst - slowest) > CLOCK_SHARE * worst + CLOCK_NS:
         faults.append(f"the victim's worst was {worst / 1e6:.1f} ms, and the slowest shown is {slowest / 1e6:.1f} ms")
     return faults
