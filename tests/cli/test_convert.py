@@ -51,6 +51,8 @@ class Convert(harness.Case):
         return sum(map(int, issued.split(",")[:3]))
 
     def test_an_iolog_has_each_bio_once(self):
+        if int(self.peer("fio", "--version").split(".")[1].split("-")[0]) < 31:
+            self.skipTest("version 3 iologs need fio 3.31")
         self.unpack("noisy-neighbour")
         self.assertIn("repeat", self.convert("--to", "fio", "-o", "top.log", "noisy-neighbour").stderr)
         self.convert("--to", "fio", "--dev", "vda", "-o", "disk.log", "noisy-neighbour")

@@ -28,7 +28,7 @@ class Stacks(harness.Case):
             devices = self.summary(LAYERS / trace)
             self.assertEqual(figures(devices[disk], "requests", "bytes"), (count, size))
             self.assertEqual(figures(devices["bcache0"], "q2c", "bytes"), (count, size))
-            self.assertEqual(self.linked(LAYERS / trace, disk).total(), count)
+            self.assertEqual(sum(self.linked(LAYERS / trace, disk).values()), count)
             self.assert_all_timed(devices)
 
     def test_bcache_in_a_dump_without_names_or_with_the_disk_alone(self):
