@@ -38,7 +38,7 @@ const struct task *wait_waker(const struct event *wait, enum wait_reason reason)
 
 static inline const char *wait_stack(const struct event *wait)
 {
-	return wait->origin ? wait->origin->kernel_stack : "";
+	return wait && wait->origin ? wait->origin->kernel_stack : "";
 }
 
 /* When it could have run again. */

@@ -122,7 +122,7 @@ static struct holder find_holder(const struct why *why, const struct event *wait
 {
 	struct holder holder = { 0 };
 
-	for (int step = 0; step < CHAIN_LIMIT; step++) {
+	for (int step = 0; wait && step < CHAIN_LIMIT; step++) {
 		const struct task *waker = wait_waker(wait, REASON_LOCK);
 
 		if (!waker)

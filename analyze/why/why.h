@@ -237,7 +237,7 @@ struct why {
 };
 
 #define why_for_each_shown(each, why)                                                              \
-	for (const struct suspect *each = (why)->suspects.at;                                      \
+	for (const struct suspect *(each) = (why)->suspects.at;                                    \
 	     (each) && (each) < (why)->suspects.at + (why)->shown; (each)++)
 
 /* Both passes number the devices alike, but the second may not take place or reach them all. */
