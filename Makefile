@@ -8,7 +8,8 @@ CFLAGS ?= -O3 -g -flto=auto
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 INCLUDES = -I. -isystem $(BUILD)/bpf -isystem $(BUILD)/embedded
 C_OPTIONS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(INCLUDES) $(WARNINGS)
-LIBRARIES = -lzstd -lz -lxxhash -lm -pthread
+LIBRARIES = -lzstd $(UNPACKER) -lxxhash -lm -pthread
+UNPACKER = -larchive
 
 TARGET = $(subst -pc-,-,$(subst -unknown-,-,$(shell $(CC) -dumpmachine)))
 BPF_ARCH = $(if $(findstring x86_64,$(TARGET)),x86,$(if $(findstring aarch64,$(TARGET)),arm64,unknown))
@@ -89,6 +90,7 @@ lint:
 	@C_OPTIONS='$(C_OPTIONS) -Ilibrary -isystem $(BUILD)/lint-gcc/bpf -isystem $(BUILD)/lint-gcc/embedded' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
 
 $(RECORDER): $(call objects,record record/*) $(LIBRARY)
+$(RECORDER): UNPACKER =
 $(RECORDER): LIBRARIES += -lbpf -lelf $(if $(filter 1,$(STATIC)),-lz -lzstd -static)
 $(RECORDER): $(BUILD)/linked-$(if $(filter 1,$(STATIC)),statically,dynamically)
 $(BUILD)/bin/blktape-parse: $(call objects,parse) $(TRACKER) $(LIBRARY)

@@ -69,6 +69,8 @@ static void show_trust_fields(struct analysis *analysis)
 	uint64_t lost = reader_lost(analysis->scan.reader);
 
 	view_number(view, "lost", cell_number(lost + analysis->lost_earlier));
+	view_number(view, "unreadable_lines",
+		    cell_number(reader_totals(analysis->scan.reader)->unreadable_lines));
 	view_flag(view, "complete",
 		  reader_is_complete(analysis->scan.reader) && !analysis->incomplete_earlier);
 	view_field(view, (struct column){ "agrees_with_kernel", .unit = UNIT_BOOL },

@@ -30,6 +30,14 @@ static inline struct bucket_place distribution_place(uint64_t value)
 				      (value >> shift) % DISTRIBUTION_ROW };
 }
 
+/* How many values share a bucket with this one. */
+static inline uint64_t distribution_bucket_width(uint64_t value)
+{
+	unsigned row = distribution_place(value).row;
+
+	return row ? UINT64_C(1) << (row - 1) : 1;
+}
+
 void distribution_add_row(struct distribution *distribution, unsigned row);
 
 static inline void distribution_add_many(struct distribution *distribution, uint64_t value,

@@ -53,7 +53,7 @@ static int convert(struct options *options, bool *damaged, struct error *err)
 
 	if (filter->since.form) {
 		TRY(locate_keep_streams(&options->traces, err));
-		TRY(straddlers_find(&options->traces, filter->since, &straddlers, err));
+		TRY(straddlers_find(&options->traces, filter, &straddlers, err));
 	}
 	TRY(scan_open(&conversion.scan, &options->traces, filter,
 		      &(struct reader_options){ .warn = program_warn, .idle = flush_output }, err));

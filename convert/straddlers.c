@@ -23,10 +23,12 @@ static void note_request(void *context, const struct request *request)
 	note_start(context, request->device, request->issue);
 }
 
-int straddlers_find(const string_vec *traces, struct moment since, struct dict *found,
+int straddlers_find(const string_vec *traces, const struct filter *filter, struct dict *found,
 		    struct error *err)
 {
-	struct filter moment = { .since = since, .until = since };
+	struct filter moment = { .since = filter->since,
+				 .until = filter->since,
+				 .dialect = filter->dialect };
 	struct straddler_search search = { .found = found };
 
 	scan_add_sink(

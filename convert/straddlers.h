@@ -4,5 +4,5 @@
 #include "track/scan.h"
 
 /* Fills `found` for scan.straddlers. */
-int straddlers_find(const string_vec *traces, struct moment since, struct dict *found,
+int straddlers_find(const string_vec *traces, const struct filter *filter, struct dict *found,
 		    struct error *err);

@@ -1,8 +1,9 @@
-/* fio's iolog, version 3: one line for each bio as it was queued. */
+/* fio's iolog, version 3: one line for each bio as it was queued, or else for each request. */
 #include <inttypes.h>
 
 #include "common/program.h"
 #include "convert/conversion.h"
+#include "format/model/contents.h"
 
 struct fio_job {
 	struct conversion *conversion;
@@ -67,7 +68,10 @@ static void on_event(void *context, const struct event *event)
 	struct fio_job *job = context;
 	enum io_class class = class_of(event);
 
-	if (event->kind != EVENT_QUEUE)
+	if (event->kind !=
+	    (trace_holds(reader_info(job->conversion->scan.reader), HOLDS_ONLY_REQUESTS)
+		     ? EVENT_ISSUE
+		     : EVENT_QUEUE))
 		return;
 	if (job->stacked.entries.count && *is_stacked(job, event)) {
 		*is_stacked(job, event) = false;

@@ -31,6 +31,7 @@ struct job {
 	char *buffer;
 	uint64_t deadline; /* 0 for none */
 	uint64_t issued_at, completed_at;
+	uint64_t original_latency; /* 0 when unknown */
 	int64_t result;
 	bool is_skipped, is_started, is_done, original_has_ended;
 };

@@ -34,6 +34,17 @@ static void interrupt(int number)
 	is_interrupted = true;
 }
 
+/* Once both it and its original have ended. */
+static void retire(struct player *player, struct job *job)
+{
+	if (job->is_started && job->deadline)
+		distribution_add(
+			&player->result->lag,
+			sub_saturating(job->completed_at,
+				       add_saturating(job->deadline, job->original_latency)));
+	free(job);
+}
+
 static void account(struct player *player, struct job *job)
 {
 	struct replay_result *result = player->result;
@@ -55,7 +66,7 @@ static void account(struct player *player, struct job *job)
 	result->first_issue = MIN(result->first_issue, job->issued_at);
 	result->last_issue = MAX(result->last_issue, job->issued_at);
 	if (job->original_has_ended)
-		free(job);
+		retire(player, job);
 }
 
 static void show_progress(struct player *player, uint64_t now)
@@ -150,8 +161,10 @@ static int end_job(struct player *player, struct step step)
 {
 	struct job *job = step.job;
 
-	if (job->is_started && !job->is_skipped && step.latency != NO_TIME)
+	if (job->is_started && !job->is_skipped && step.latency != NO_TIME) {
 		distribution_add(&player->result->of[job->operation].original, step.latency);
+		job->original_latency = step.latency;
+	}
 	if (player->plan->options->pace == PACE_DEPEND && step.time != NO_TIME) {
 		while (job->is_started && !job->is_done)
 			TRY(tend(player, UINT64_MAX));
@@ -160,7 +173,7 @@ static int end_job(struct player *player, struct step step)
 	}
 	job->original_has_ended = true;
 	if (!job->is_started || job->is_done)
-		free(job);
+		retire(player, job);
 	return 0;
 }
 
@@ -228,4 +241,5 @@ void replay_result_free(struct replay_result *result)
 		distribution_free(&result->of[operation].replayed);
 	}
 	distribution_free(&result->lateness);
+	distribution_free(&result->lag);
 }

@@ -12,6 +12,8 @@ struct operation_outcome {
 struct replay_result {
 	struct operation_outcome of[OPERATIONS];
 	struct distribution lateness;
+	struct distribution
+		lag; /* how much later than its deadline and its original's latency each ended */
 	uint64_t first_issue, last_issue;
 	int first_error;
 	bool used_uring, was_interrupted;

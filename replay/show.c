@@ -2,6 +2,8 @@
 
 #include "common/text.h"
 
+#define LAG_THAT_COUNTS (100.0 * NS_PER_MS)
+
 static const char *const operation_names[OPERATIONS] = { "read",    "write",	    "flush",
 							 "discard", "write-zeroes", "other" };
 
@@ -99,6 +101,36 @@ static void show_operations(const struct replay_result *result, struct view *vie
 	view_blank_line(view);
 }
 
+/* A replay keeps the original's times without waiting for anything, so on a slower target I/O piles
+ * up. */
+static bool has_fallen_behind(const struct plan *plan, const struct replay_result *result)
+{
+	const struct options *options = plan->options;
+
+	if (options->pace != PACE_TIME || options->speed <= 0 || !result->lag.count)
+		return false;
+
+	double planned = (double)(plan->last_time - plan->first_time) / options->speed;
+	return (double)distribution_percentile(&result->lag, 900) >
+	       MAX(LAG_THAT_COUNTS, planned / 20);
+}
+
+static void show_keeping_up(const struct plan *plan, const struct replay_result *result,
+			    struct view *view)
+{
+	bool is_behind = has_fallen_behind(plan, result);
+
+	view_flag(view, "fell_behind", is_behind);
+	if (is_behind)
+		view_say(view,
+			 "The target could not keep up: a tenth of the I/Os ended over %s behind "
+			 "the "
+			 "original, so these latencies are mostly time in a queue. With --pace "
+			 "depend, "
+			 "each I/O waits for those that had ended before it, as a program would.",
+			 text_duration(distribution_percentile(&result->lag, 900)).text);
+}
+
 void show_result(const struct plan *plan, const struct replay_result *result, struct view *view)
 {
 	const struct distribution *lateness = &result->lateness;
@@ -133,4 +165,5 @@ void show_result(const struct plan *plan, const struct replay_result *result, st
 			 text_duration(distribution_percentile(lateness, 500)).text,
 			 text_duration(distribution_percentile(lateness, 990)).text,
 			 text_duration(lateness->max).text);
+	show_keeping_up(plan, result, view);
 }

@@ -3,6 +3,7 @@
     tests/fuzzing.py BUILD SECONDS [FUZZER...]
 """
 import concurrent.futures
+import gzip
 import os
 import random
 import struct
@@ -13,6 +14,7 @@ from pathlib import Path
 import classic
 import harness
 import spec_reader
+import texts
 
 FUZZERS = sorted(path.stem for path in (harness.ROOT / "tests/fuzz").glob("*_fuzz.c"))
 
@@ -35,6 +37,17 @@ def report_seeds():
         yield events
 
 
+def text_seeds():
+    """In the layout of text_fuzz.c."""
+    formats = ["blkparse", "ftrace", "fio", "msr", "alibaba", "tencent", "systor", "cloudphysics"]
+    for format_, _, text in texts.EXAMPLES.values():
+        yield bytes([1 + formats.index(format_)]) + text.encode()
+        yield b"\0" + text.encode()
+    listing = subprocess.run([harness.program("parse"), "-t", harness.DATA / "blktrace/dm-stack.tar.xz"], capture_output=True, check=True).stdout
+    yield b"\1" + listing[:3000] + listing[-3000:]
+    yield b"\0" + gzip.compress(listing[:1000], mtime=0)
+
+
 def seeds(fuzzer):
     records = [classic.name(b"seed"), classic.note(1, bytes(8)), classic.note(2, b"text"), *classic.io(0, 5000, 8),
                classic.event("A", 9000, payload=bytes(16), cpu=1)]
@@ -43,6 +56,8 @@ def seeds(fuzzer):
         return packed
     if fuzzer == "template_fuzz":
         return [rb"%a%c%C%d%D%e%m%M%n%N%p%P%s%S%t%T%u%U%z %-9C %012S\t\n%%"]
+    if fuzzer == "text_fuzz":
+        return text_seeds()
     if fuzzer == "reports_fuzz":
         return report_seeds()
     convert = [harness.program("convert"), "-o", "-"]

@@ -191,7 +191,7 @@ bool track_remap(struct tracker *tracker, struct device *device, const struct ev
 	return bio->io.is_selected;
 }
 
-/* The A made the bio, but only the Q has its origin. */
+/* The A made the bio, but only the Q has its origin and, in blkparse's text, its command. */
 static struct bio *queue_remapped(struct tracker *tracker, struct device *device,
 				  struct piece *piece, const struct event *event)
 {
@@ -204,11 +204,12 @@ static struct bio *queue_remapped(struct tracker *tracker, struct device *device
 	io->flags = event->flags;
 	if (!io->parent)
 		io->call_kind = event->call_kind;
-	if (!io->parent && event->origin) {
+	if (!io->parent && (event->origin || event->task != io->submitter)) {
 		io->owner = owner_of_event(event);
 		io->initiator = initiator_of_event(event);
 		select_again(tracker, io, event);
 	}
+	io->submitter = event->task;
 	if (unlikely(piece->bio->comes_from_outside))
 		layers_note_outsider(device, io);
 	return piece->bio;
@@ -242,7 +243,15 @@ bool track_queue(struct tracker *tracker, struct device *device, const struct ev
 		table_add(&device->bios_by_id, &bio->by_id, event->id);
 	device->notes.has_queues = true;
 	report_in_flight(tracker, &bio->io, true);
-	return bio->io.is_selected;
+
+	bool selected = bio->io.is_selected;
+	if (unlikely(event->flags & FLAG_SUBMISSION_ONLY)) {
+		device->notes.has_untimed = true;
+		bio->io.complete = event->time;
+		report_transfer(tracker, &bio->io, bio->io.bytes);
+		bio_end(tracker, device, bio, OUTCOME_UNTIMED);
+	}
+	return selected;
 }
 
 static unsigned fits_split(const struct waiter *waiter, const struct event *event)
@@ -255,11 +264,12 @@ static unsigned fits_split(const struct waiter *waiter, const struct event *even
 bool track_split(struct tracker *tracker, struct device *device, const struct event *event)
 {
 	/*
-	 * The kernel gives the split's sector in 32 bits. dm describes the rest, others the front.
+	 * The kernel gives the split's sector in 32 bits. dm describes the rest, others the front,
+	 * and text gives the rest no size.
 	 */
 	uint32_t front = event->split_sector - event->sector;
 	struct piece *piece = front ? find_newest(device, event->sector, fits_split, event)
-				    : find_containing(device, event->sector, event, true);
+				    : find_containing(device, event->sector, event, event->bytes);
 
 	if (!piece)
 		return is_selected_alone(tracker, event);

@@ -216,6 +216,22 @@ static inline bool advance(struct tracker *tracker, struct device *device, struc
 	return selected;
 }
 
+void request_end_untimed(struct tracker *tracker, struct device *device, struct issued *issued)
+{
+	struct request *request = &issued->request;
+
+	device->notes.has_untimed = true;
+	request->complete = request->issue;
+	request->bytes_completed = request->bytes;
+	if (tracker->sink.transfer)
+		report_transfers(tracker, device, issued, request->bytes);
+	request->outcome = OUTCOME_UNTIMED;
+	report_request(tracker, issued);
+	while (!list_is_empty(&issued->pieces))
+		piece_end_untimed(tracker, device, piece_on_list(issued->pieces.next));
+	issued_destroy(tracker, device, issued);
+}
+
 /* A request-based dm map completes a request's bytes, and then the request once more. */
 static bool repeats_completion(const struct device *device, const struct event *event)
 {

@@ -11,7 +11,8 @@ struct filter {
 	string_vec devices, comms, cgroups;
 	string_vec files; /* globs */
 	u64_vec pids;
-	unsigned classes; /* a bit for each; 0 for all */
+	unsigned classes;	       /* a bit for each; 0 for all */
+	const struct dialect *dialect; /* of --from, which every pass needs too; or NULL */
 };
 
 void filter_free(struct filter *filter);

@@ -1,6 +1,7 @@
 #include "track/filter_options.h"
 
 #include "common/values.h"
+#include "format/text/dialect.h"
 
 enum {
 	OPTION_SINCE = 0x1000,
@@ -11,6 +12,7 @@ enum {
 	OPTION_CGROUP,
 	OPTION_OP,
 	OPTION_FILE,
+	OPTION_FROM,
 };
 
 static const struct argp_option option_table[] = {
@@ -28,6 +30,8 @@ static const struct argp_option option_table[] = {
 	  "Only I/O and operations on such files, such as '*.db' or a folder; repeat for more", 0 },
 	{ "op", OPTION_OP, "OP,...", 0,
 	  "Only read, write, discard, flush (also called fsync) or other", 0 },
+	{ "from", OPTION_FROM, "FORMAT", 0,
+	  "Read a trace in text as this, if its content leaves a doubt: " DIALECT_NAMES, 1 },
 	{ 0 },
 };
 
@@ -109,6 +113,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case OPTION_OP:
 		add_classes(filter, value, state);
+		break;
+	case OPTION_FROM:
+		filter->dialect = dialect_named(value);
+		if (!filter->dialect)
+			argp_error(state, "--from takes one of " DIALECT_NAMES ", not '%s'", value);
 		break;
 	case ARGP_KEY_END:
 		if (filter->since.form == filter->until.form &&

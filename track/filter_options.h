@@ -5,7 +5,9 @@
 
 #include "track/filter.h"
 
-#define TRACE_HELP "TRACE is a base name, any of its files, a folder, or - for standard input."
+#define TRACE_HELP                                                                                 \
+	"TRACE is a base name, any of its files, a folder, an archive, text, or - for standard "   \
+	"input."
 #define FILTERS_HEADING "Filters, which select whole I/Os:"
 
 /* Its input is a struct filter. */

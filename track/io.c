@@ -11,7 +11,7 @@ const char *class_name(enum io_class class)
 
 const char *outcome_name(enum outcome outcome)
 {
-	static const char *const names[] = { "done", "clipped", "unmatched" };
+	static const char *const names[] = { "done", "clipped", "unmatched", "untimed" };
 
 	return names[outcome];
 }

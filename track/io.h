@@ -21,6 +21,7 @@ enum outcome {
 	OUTCOME_DONE,	   /* its times can be trusted */
 	OUTCOME_CLIPPED,   /* it began before the trace, or had not ended with it */
 	OUTCOME_UNMATCHED, /* an event is missing, or a loss could have mispaired it */
+	OUTCOME_UNTIMED,   /* the trace tells only its start, which stands in for its end */
 	OUTCOME_COUNT,
 };
 
@@ -77,7 +78,9 @@ struct request {
 	uint32_t depth, class_depth; /* requests on the device, with this one */
 	uint16_t device, error;
 	uint8_t class, outcome;
-	uint8_t uncounted; /* an outcome that none of its bios shows, or OUTCOME_DONE */
+	uint8_t uncounted;	  /* an outcome that none of its bios shows, or OUTCOME_DONE */
+	bool has_selected_parent; /* its first bio came from a device above, and is selected there
+				   */
 	bool has_children; /* a bio that stands in for a request was passed to a lower device */
 	bool is_selected;
 };

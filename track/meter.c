@@ -440,13 +440,14 @@ struct load meter_load(const struct meter *meter, unsigned device,
 	load.layer = load.is_of_requests ? &figures->requests : &figures->bios;
 	load.stays = &figures->phases[load.is_of_requests ? PHASE_D2C : PHASE_Q2C];
 	/* A device without any I/O did complete nothing, and that is known. */
-	if (!meter_sees_completions(meter, device) && meter_has_io(meter, device))
+	bool sees_ends = meter_sees_completions(meter, device) || !meter_has_io(meter, device);
+	if (!sees_ends && !notes.has_untimed)
 		return load;
 
 	uint64_t completed = load.layer->completed;
 	load.requests = cell_if(load.is_of_requests, completed);
 	load.bytes = cell_number(figures->bytes);
-	load.errors = cell_number(load.layer->errors);
+	load.errors = cell_if(sees_ends, load.layer->errors);
 	load.iops = cell_ratio((double)completed, (double)duration / NS_PER_S);
 	load.bytes_per_second = cell_rate(figures->bytes, duration);
 	if (!load.layer->depth.stays)

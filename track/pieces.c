@@ -153,6 +153,18 @@ void piece_complete(struct tracker *tracker, struct device *device, struct piece
 	}
 }
 
+void piece_end_untimed(struct tracker *tracker, struct device *device, struct piece *piece)
+{
+	struct bio *bio = piece->bio;
+
+	piece_destroy(tracker, device, piece);
+	if (list_is_empty(&bio->pieces)) {
+		bio->io.steps = no_steps;
+		bio->io.complete = tracker->now;
+		bio_report(tracker, device, bio, OUTCOME_UNTIMED);
+	}
+}
+
 void bio_end(struct tracker *tracker, struct device *device, struct bio *bio, enum outcome outcome)
 {
 	while (!list_is_empty(&bio->pieces)) {

@@ -182,6 +182,8 @@ bool track_issue(struct tracker *tracker, struct device *device, const struct ev
 		issued->follows_own_completion = true;
 		if (early->had_bios)
 			request_give_up(tracker, device, issued, OUTCOME_UNMATCHED);
+	} else if (unlikely(event->flags & FLAG_SUBMISSION_ONLY)) {
+		request_end_untimed(tracker, device, issued);
 	}
 	return selected;
 }

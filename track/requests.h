@@ -17,6 +17,7 @@ static inline struct request request_on_head(const struct issued *issued)
 	request.class_depth = issued->head.class_depth;
 	request.is_selected = issued->head.is_selected;
 	request.has_children = true;
+	request.has_selected_parent = false;
 	return request;
 }
 
@@ -87,6 +88,11 @@ struct issued *find_issued(struct tracker *tracker, struct device *device,
 /* Puts a requeued request back on the device. */
 void reissue(struct tracker *tracker, struct device *device, struct issued *issued,
 	     const struct event *event);
+
+/* completions.c */
+
+/* For a D that no C will follow. */
+void request_end_untimed(struct tracker *tracker, struct device *device, struct issued *issued);
 
 /* tiling.c */
 

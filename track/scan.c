@@ -122,14 +122,23 @@ static void keep_names(void *context)
 int scan_open(struct scan *scan, const string_vec *traces, const struct filter *filter,
 	      const struct reader_options *options, struct error *err)
 {
+	struct reader_options reading = *options;
 	struct trace_totals recorded;
 
 	scan->filter = filter;
-	TRY(reader_open(traces, options, &scan->reader, err));
-	if (filter->cgroups.count && !trace_holds(reader_info(scan->reader), HOLDS_CGROUPS))
+	reading.dialect = filter->dialect;
+	TRY(reader_open(traces, &reading, &scan->reader, err));
+	if ((filter->comms.count || filter->pids.count) &&
+	    trace_holds(reader_info(scan->reader), HOLDS_NO_TASKS))
 		return fail(err, EINVAL,
-			    "blktrace does not record cgroups by name, so --cgroup cannot select "
+			    "this trace names no processes, so --comm and --pid cannot select "
 			    "anything");
+	if (filter->cgroups.count && !trace_holds(reader_info(scan->reader), HOLDS_CGROUPS))
+		return fail(
+			err, EINVAL,
+			"%s does not record cgroups by name, so --cgroup cannot select anything",
+			trace_info_is_classic(reader_info(scan->reader)) ? "blktrace"
+									 : "this trace's format");
 	if (filter->files.count && !trace_holds(reader_info(scan->reader), HOLDS_PATHS))
 		return fail(err, EINVAL,
 			    "this trace names no files, so --file cannot select anything; "

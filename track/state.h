@@ -408,6 +408,9 @@ void piece_split(struct tracker *tracker, struct device *device, struct piece *p
 void piece_complete(struct tracker *tracker, struct device *device, struct piece *piece,
 		    const struct event *event);
 
+/* The same where the trace tells no ends. */
+void piece_end_untimed(struct tracker *tracker, struct device *device, struct piece *piece);
+
 /* Ends a bio with all its pieces, wherever they are. */
 void bio_end(struct tracker *tracker, struct device *device, struct bio *bio, enum outcome outcome);
 

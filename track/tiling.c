@@ -37,6 +37,7 @@ static inline void attach(struct tracker *tracker, struct device *device, struct
 
 	if (!request->bios++) {
 		request->owner = io->owner;
+		request->has_selected_parent = io->parent && !io->has_unselected_parent;
 		request->is_selected = false;
 	}
 	request->is_selected |= io->is_selected;

@@ -63,6 +63,7 @@ struct tracker_options {
 /* What the events have shown of a device. */
 struct device_notes {
 	bool has_queues, has_issues, has_completions;
+	bool has_untimed;
 	bool was_repartitioned;
 	bool takes_requests; /* it has a D, or the C of a request with data */
 	uint64_t anomalies;  /* a C stamped before its D */

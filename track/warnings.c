@@ -3,6 +3,7 @@
 
 #include "common/program.h"
 #include "common/text.h"
+#include "format/model/contents.h"
 #include "track/scan.h"
 
 /* It looks like a list, a pattern, or a name that was typed loosely. */
@@ -133,8 +134,19 @@ static void add_missing_layers(const struct scan *scan, string_vec *doubts)
 	}
 }
 
+/* A recording that leaves something out does so at its user's wish. Text may come from anywhere. */
+static void add_lacks(const struct trace_info *info, string_vec *doubts)
+{
+	if (!trace_holds(info, HOLDS_COMPLETIONS) && !info->action_mask)
+		*vec_add(doubts) = alloc_string(
+			"This trace has no completions, so it gives no latency and no depth.");
+	if (trace_holds(info, HOLDS_NO_TASKS))
+		*vec_add(doubts) = alloc_string("This trace names no processes.");
+}
+
 void scan_list_doubts(struct scan *scan, string_vec *doubts)
 {
+	add_lacks(reader_info(scan->reader), doubts);
 	add_loss(scan->reader, doubts);
 	add_missing_layers(scan, doubts);
 	for (size_t i = 0; scan->tracker && i < reader_info(scan->reader)->devices.count; i++)

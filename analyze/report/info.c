@@ -61,6 +61,7 @@ static void show_contents(struct view *view, const struct trace_info *info)
 	view_group(view, "holds");
 	view_flag(view, "completions", trace_holds(info, HOLDS_COMPLETIONS));
 	view_flag(view, "losses", trace_holds(info, HOLDS_LOSSES));
+	view_flag(view, "processes", !trace_holds(info, HOLDS_NO_TASKS));
 	view_flag(view, "cgroups", trace_holds(info, HOLDS_CGROUPS));
 	view_flag(view, "paths", trace_holds(info, HOLDS_PATHS));
 	view_flag(view, "waits", trace_holds(info, HOLDS_WAITS));

@@ -115,8 +115,9 @@ static void on_transfer(void *context, const struct transfer *transfer)
 {
 	struct top *top = context;
 	/* A passthrough command has no bio, and so no row. */
-	bool is_ownerless_command =
-		transfer->class == CLASS_OTHER && transfer->owner.task == &no_task;
+	bool is_ownerless_command = transfer->class == CLASS_OTHER &&
+				    transfer->owner.task == &no_task &&
+				    !trace_holds(top->intervals.analysis->info, HOLDS_NO_TASKS);
 
 	if (likely(window_has(&top->intervals.analysis->scan.window, transfer->time) &&
 		   !is_ownerless_command))

@@ -281,7 +281,10 @@ static void text_notes(struct view *view, const struct section *section)
 			 text_count(notes->ambiguous).text);
 	if (!notes->has_queues)
 		view_say(view, "No Q events were recorded, so the Q phases are absent.");
-	if (!notes->has_completions)
+	if (notes->has_untimed)
+		view_say(view,
+			 "I/O whose completion the trace does not tell counts where it began.");
+	else if (!notes->has_completions)
 		view_say(view, "No C events were recorded, so nothing has a latency.");
 	else if (!notes->has_issues)
 		view_say(

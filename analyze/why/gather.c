@@ -371,6 +371,7 @@ int why_gather(struct why *why, struct error *err)
 		};
 	why->waits.value_size = sizeof(struct thread_waits);
 	why->titles.value_size = TITLE_SIZE;
+	why->span.dialect = why->analysis->filter.dialect;
 	TRY(scan_open_again(&why->context, &why->analysis->traces, &why->span, err));
 	scan_add_sink(&why->context, (struct scan_sink){ .io = gather_io,
 							 .request = gather_request,

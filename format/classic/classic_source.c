@@ -3,6 +3,7 @@
 
 #include "format/classic/record.h"
 #include "format/classic/thread_names.h"
+#include "format/reading/packing.h"
 #include "format/reading/source.h"
 
 #define BLKPARSE_READ_AHEAD 512

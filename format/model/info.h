@@ -76,7 +76,9 @@ enum holding {
 	HOLDS_CGROUPS = 1 << 3,
 	HOLDS_PATHS = 1 << 4,
 	HOLDS_WAITS = 1 << 5,
-	HOLDS_ALL_KNOWN = 2 * HOLDS_WAITS - 1,
+	HOLDS_ONLY_REQUESTS = 1 << 6, /* and no Q events */
+	HOLDS_NO_TASKS = 1 << 7,
+	HOLDS_ALL_KNOWN = 2 * HOLDS_NO_TASKS - 1,
 };
 
 /* The operations that were recorded on one type of filesystem. */

@@ -88,7 +88,7 @@ enum event_flag {
 	FLAG_CLASSIC_PAYLOAD = 1 << 25, /* an A, X or U whose payload has an unusual size */
 	FLAG_DIRECT = 1 << 26,
 	FLAG_ASYNC = 1 << 27,		/* timed to its completion */
-	FLAG_SUBMISSION_ONLY = 1 << 28, /* asynchronous, and its completion was not seen */
+	FLAG_SUBMISSION_ONLY = 1 << 28, /* a call, a Q or a D whose completion is not told */
 	FLAG_DATA_SYNC = 1 << 29,
 	FLAG_INNER = 1 << 30, /* a sync that the kernel made for another operation */
 };

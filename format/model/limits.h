@@ -4,7 +4,7 @@
 #include "common/base.h"
 
 #define LIMIT_CPUS 8192
-#define LIMIT_DEVICES 4096
+#define LIMIT_DEVICES 8192
 #define LIMIT_PARTITIONS 256
 #define LIMIT_CLOCK_STEPS 4096
 #define LIMIT_TRACEPOINTS 512
@@ -26,4 +26,16 @@
 static inline uint64_t memory_allowance(uint64_t bytes_read)
 {
 	return MIN(LIMIT_MEMORY_BASE + LIMIT_MEMORY_PER_BYTE * bytes_read, LIMIT_MEMORY);
+}
+
+/* Of a trace in text. */
+#define LIMIT_LINE (64 * KIB)
+
+/* What a compressed file or an archive may unpack to. Real traces stay below a hundred times. */
+#define LIMIT_UNPACKED_BASE (256 * MIB)
+#define LIMIT_UNPACKED_PER_BYTE 500
+
+static inline uint64_t unpacking_allowance(uint64_t packed_bytes)
+{
+	return LIMIT_UNPACKED_BASE + LIMIT_UNPACKED_PER_BYTE * packed_bytes;
 }

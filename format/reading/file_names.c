@@ -30,22 +30,22 @@ static struct member_name parse_plain(const char *path)
 	return name;
 }
 
-struct member_name member_name_parse(const char *path)
+char *name_without_packer(const char *path)
 {
 	static const char *const packers[] = { ".gz", ".xz", ".zst", ".bz2" };
 	size_t size = strlen(path);
 
-	for (size_t i = 0; i < ARRAY_SIZE(packers); i++) {
-		if (!text_ends_with(path, size, packers[i]))
-			continue;
+	for (size_t i = 0; i < ARRAY_SIZE(packers); i++)
+		if (text_ends_with(path, size, packers[i]))
+			return allocated(strndup(path, size - strlen(packers[i])));
+	return alloc_string(path);
+}
 
-		scoped_free char *plain = allocated(strndup(path, size - strlen(packers[i])));
-		struct member_name name = parse_plain(plain);
+struct member_name member_name_parse(const char *path)
+{
+	scoped_free char *plain = name_without_packer(path);
 
-		name.packer = name.family == CONTENT_OTHER ? NULL : packers[i];
-		return name;
-	}
-	return parse_plain(path);
+	return parse_plain(plain);
 }
 
 char *member_path(const char *base, unsigned stream)

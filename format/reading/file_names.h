@@ -8,10 +8,13 @@ struct member_name {
 	enum content family; /* CONTENT_OTHER for any other name */
 	size_t base_size;
 	unsigned stream;
-	uint64_t segment;   /* 0 for none */
-	const char *packer; /* such as ".gz", which follows the rest of the name; or NULL */
+	uint64_t segment; /* 0 for none */
 };
 
+/* To free: the path without a closing ".gz" or the like. */
+char *name_without_packer(const char *path);
+
+/* Such an ending may follow the rest. */
 struct member_name member_name_parse(const char *path);
 
 /* "BASE.blktape.3", "BASE.blktape.host" or "BASE.blktape", to free. */

@@ -1,6 +1,8 @@
 #include "format/reading/fileset.h"
 
 #include "format/model/contents.h"
+#include "format/reading/members.h"
+#include "format/reading/packing.h"
 
 static void source_destroy(struct source *source)
 {
@@ -16,32 +18,103 @@ static bool is_open(const struct fileset *set, const struct stat *status)
 	return dict_find(&set->opened, key, sizeof(key));
 }
 
-static int add_file(struct fileset *set, const char *path, struct error *err)
+/* One bad member does not spoil a set, so what is wrong with it waits in `complaints`. */
+static int judge_source(struct fileset *set, struct source *source, enum content content,
+			struct error *err)
 {
-	struct stat status;
+	struct trace *trace = &set->trace;
+	const struct source_format *format = format_of_content(content);
 
-	if (strcmp(path, "-") != 0 && !stat(path, &status) && is_open(set, &status))
+	if (content == CONTENT_EMPTY && source->name.family == CONTENT_CLASSIC)
 		return 0;
+	if (content == CONTENT_EMPTY)
+		error_set(err, "%s is empty", source->input.path);
+	if (content == CONTENT_ARCHIVE)
+		error_set(err, "%s is an archive within an archive", source->input.path);
+	if (!format && source->name.family == CONTENT_OTHER)
+		return -EINVAL;
+	if (!format) {
+		*vec_add(&set->complaints) = alloc_string(err->text);
+		return 0;
+	}
+	if (!set->leader) {
+		set->leader = source;
+		trace->format = format;
+	}
+	if (format != trace->format || source->dialect != set->leader->dialect)
+		return fail(err, EINVAL,
+			    "%s and %s are different traces, in different formats; name one",
+			    set->leader->input.path, source->input.path);
+	source->is_read = true;
+	return 0;
+}
+
+/* Takes the input over. */
+static int add_source(struct fileset *set, struct input *input, enum content content,
+		      const struct dialect *dialect, struct error *err)
+{
 	if (set->trace.sources.count == LIMIT_FILES)
 		return fail(err, E2BIG, "more than %d files, which is the limit", LIMIT_FILES);
 
 	struct source *source = *vec_add(&set->trace.sources) = alloc_one(struct source);
 	source->trace = &set->trace;
-	source->name = member_name_parse(path);
+	source->name = member_name_parse(input->path);
+	source->dialect = content == CONTENT_TEXT ? dialect : NULL;
 	source->covers_until = UINT64_MAX;
+	source->input = *input;
+	*input = (struct input){ 0 };
+	return judge_source(set, source, content, err);
+}
 
-	TRY(input_open(&source->input, path, err));
+static int add_archive(struct fileset *set, struct input *archive, const char *wanted,
+		       struct error *err)
+{
+	const struct reader_options *options = &set->trace.options;
+	scoped(members_free) input_vec members = { 0 };
 
-	uint64_t key[] = { source->input.stat.st_dev, source->input.stat.st_ino };
-	if (is_open(set, &source->input.stat)) {
-		source_destroy(set->trace.sources.at[--set->trace.sources.count]);
-		return 0;
+	TRY(members_open(archive, wanted, options->dialect, options->warn, &members, err));
+	vec_for_each(member, &members) {
+		const struct dialect *dialect = options->dialect;
+		int content = sniff(member, &dialect, err);
+
+		TRY(content);
+		TRY(add_source(set, member, content, dialect, err));
 	}
-	dict_add(&set->opened, key, sizeof(key));
-	*vec_add(&set->inputs) = source->input.stat;
-	if (source->name.packer && !strcasecmp(source->name.packer, ".gz"))
-		input_unzip(&source->input);
+	if (input_fault(archive)) {
+		*vec_add(&set->complaints) =
+			alloc_printf("%s %s, so files of the trace may be missing", archive->path,
+				     input_fault(archive));
+		set->may_lack_files = true;
+	}
 	return 0;
+}
+
+static int add_file(struct fileset *set, const char *name, struct error *err)
+{
+	scoped_free char *path = allocated(strndup(name, members_archive_length(name)));
+	const char *wanted = name + strlen(path);
+	scoped(input_close) struct input input = { 0 };
+	const struct dialect *dialect = set->trace.options.dialect;
+
+	/* Opening a named pipe again would wait for ever. */
+	if (strcmp(name, "-") != 0 && !stat(name, &input.stat) && is_open(set, &input.stat))
+		return 0;
+	TRY(input_open(&input, path, err));
+	if (!*wanted && is_open(set, &input.stat))
+		return 0;
+
+	uint64_t key[] = { input.stat.st_dev, input.stat.st_ino };
+	dict_add(&set->opened, key, sizeof(key));
+	*vec_add(&set->inputs) = input.stat;
+
+	int content = sniff(&input, &dialect, err);
+	TRY(content);
+	if (content == CONTENT_ARCHIVE)
+		return add_archive(set, &input, wanted, err);
+	if (*wanted)
+		return fail(err, ENOTDIR, "no trace called %s: %s is no folder and no archive",
+			    name, path);
+	return add_source(set, &input, content, dialect, err);
 }
 
 static int add_files(struct fileset *set, const string_vec *names, struct error *err)
@@ -60,45 +133,18 @@ static int add_files(struct fileset *set, const string_vec *names, struct error 
 	return 0;
 }
 
-/* One bad member does not spoil a set, but a trace needs some file that is good. */
-static int sniff_files(struct trace *trace, struct error *err)
+/* A trace needs some file that is good. */
+static int settle_complaints(struct fileset *set, struct error *err)
 {
-	scoped(strings_free) string_vec complaints = { 0 };
-	const struct source *leader = NULL;
-
-	vec_for_each(at, &trace->sources) {
-		struct source *source = *at;
-		int content = sniff(&source->input, err);
-
-		TRY(content);
-		if (content == CONTENT_EMPTY && source->name.family == CONTENT_CLASSIC)
-			continue;
-		if (content == CONTENT_EMPTY)
-			error_set(err, "%s is empty", source->input.path);
-
-		const struct source_format *format = format_of_content(content);
-		if (!format && source->name.family == CONTENT_OTHER)
-			return -EINVAL;
-		if (!format) {
-			*vec_add(&complaints) = alloc_string(err->text);
-		} else if (!leader) {
-			leader = source;
-			trace->format = format;
-		} else if (format != trace->format) {
-			return fail(err, EINVAL,
-				    "%s and %s are different traces, one blktape's and one "
-				    "blktrace's; name one",
-				    leader->input.path, source->input.path);
-		}
-		source->is_read = format;
-	}
-	if (complaints.count && !leader)
-		return fail(err, EINVAL, "%s", complaints.at[0]);
+	if (set->complaints.count && !set->leader)
+		return fail(err, EINVAL, "%s", set->complaints.at[0]);
 	/* Only blktrace leaves nothing but empty files. */
-	if (!leader)
-		trace->format = &classic_format;
-	vec_for_each(complaint, &complaints)
-		trace_damaged(trace, "%s", *complaint);
+	if (!set->leader)
+		set->trace.format = &classic_format;
+	vec_for_each(complaint, &set->complaints)
+		trace_damaged(&set->trace, "%s", *complaint);
+	if (set->may_lack_files)
+		trace_add_gap(set->trace.merge, NO_CPU, 0, UINT64_MAX, 0);
 	return 0;
 }
 
@@ -110,7 +156,7 @@ int fileset_open(struct fileset *set, const string_vec *names, const struct read
 	trace->options = *options;
 	trace->merge = merge_create();
 	TRY(add_files(set, names, err));
-	TRY(sniff_files(trace, err));
+	TRY(settle_complaints(set, err));
 
 	trace->state = alloc_zeroed(1, trace->format->trace_state_size);
 	vec_for_each(source, &trace->sources) {
@@ -140,4 +186,5 @@ void fileset_free(struct fileset *set)
 	trace_info_free(&trace->info);
 	vec_free(&set->inputs);
 	dict_free(&set->opened);
+	strings_free(&set->complaints);
 }

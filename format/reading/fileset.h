@@ -7,7 +7,10 @@
 struct fileset {
 	struct trace trace;
 	stat_vec inputs;
-	struct dict opened; /* by device and inode */
+	struct dict opened;	     /* by device and inode */
+	const struct source *leader; /* the first that is good, which sets the format */
+	string_vec complaints;
+	bool may_lack_files;
 };
 
 /* Free it even if this fails. */

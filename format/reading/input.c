@@ -1,9 +1,9 @@
 #include "format/reading/input.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
-#include <zlib.h>
+
+#include "format/reading/packing.h"
 
 /* A look at a header reads little; a pass over the file reads much at a time. */
 #define FIRST_READ (4 * KIB)
@@ -23,45 +23,29 @@ int input_open(struct input *input, const char *path, struct error *err)
 	if (isatty(input->fd))
 		return fail(err, EINVAL, "%s is a terminal; pipe a trace in, or name one",
 			    input->path);
+	input->is_stream = is_stdin || !S_ISREG(input->stat.st_mode);
 	vec_reserve(&input->buffer, FIRST_READ);
 	return 0;
 }
 
-void input_unzip(struct input *input)
-{
-	input->zipped = allocated(gzdopen(input->fd, "r"));
-	/* Like a pipe, it cannot seek, and its size says nothing. */
-	input->stat.st_mode = S_IFIFO;
-}
-
-/* A damaged or cut stream ends early, and input_fault() says so. */
-static ssize_t read_some(struct input *input, void *place, size_t size)
-{
-	if (!input->zipped)
-		return read(input->fd, place, size);
-
-	int got = gzread(input->zipped, place, MIN(size, INT_MAX));
-	return MAX(got, 0);
-}
-
-const char *input_fault(const struct input *input)
-{
-	int code = Z_OK;
-
-	if (input->zipped)
-		gzerror(input->zipped, &code);
-	return code == Z_OK ? NULL : "cannot be unpacked to its end";
-}
-
 void input_close(struct input *input)
 {
-	if (input->path && input->zipped)
-		gzclose(input->zipped);
+	if (input->path && input->packing)
+		packing_close(input->packing);
 	else if (input->path && input->fd >= 0)
 		close(input->fd);
 	free(input->path);
 	vec_free(&input->buffer);
 	input->path = NULL;
+}
+
+static ssize_t read_some(struct input *input, void *place, size_t size, struct error *err)
+{
+	if (input->packing)
+		return packing_read(input->packing, place, size, err);
+
+	ssize_t got = TEMP_FAILURE_RETRY(read(input->fd, place, size));
+	return got < 0 ? fail_errno(err, "cannot read %s", input->path) : got;
 }
 
 int input_want(struct input *input, size_t size, struct error *err)
@@ -79,11 +63,11 @@ int input_want(struct input *input, size_t size, struct error *err)
 
 	while (buffer->count < size && !input->at_end) {
 		ssize_t got = read_some(input, buffer->at + buffer->count,
-					buffer->capacity - buffer->count);
+					buffer->capacity - buffer->count, err);
 
-		if (got < 0 && errno != EINTR)
-			return fail_errno(err, "cannot read %s", input->path);
-		buffer->count += MAX(got, 0);
+		if (got < 0)
+			return (int)got;
+		buffer->count += got;
 		input->at_end = !got;
 	}
 	return 0;

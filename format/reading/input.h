@@ -9,10 +9,11 @@
 struct input {
 	char *path; /* for messages */
 	int fd;
-	struct gzFile_s *zipped; /* or NULL */
+	struct packing *packing; /* what unpacks it, or NULL; see packing.h */
 	struct stat stat;
 	uint64_t offset; /* of input_data() */
 	bool is_stdin, at_end;
+	bool is_stream; /* it cannot be opened again */
 	byte_vec buffer;
 	size_t start; /* in the buffer */
 };
@@ -20,12 +21,6 @@ struct input {
 /* "-" is standard input. Close it even if this fails. */
 int input_open(struct input *input, const char *path, struct error *err);
 void input_close(struct input *input);
-
-/* Before the first read: the file is gzip's. */
-void input_unzip(struct input *input);
-
-/* At its end: what was wrong with such a file, or NULL. */
-const char *input_fault(const struct input *input);
 
 /* Makes `size` bytes available, or all that remain. */
 int input_want(struct input *input, size_t size, struct error *err);

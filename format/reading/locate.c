@@ -1,53 +1,18 @@
 #include "format/reading/locate.h"
 
-#include <dirent.h>
-
 #include "format/model/info.h"
-
-/* Candidates, by what they hold. A trace is of one family. */
-struct candidates {
-	string_vec native, classic_members, classic_others;
-};
-
-static void candidates_free(struct candidates *found)
-{
-	strings_free(&found->native);
-	strings_free(&found->classic_members);
-	strings_free(&found->classic_others);
-}
-
-/* Paths in version order, so that CPU 10 follows CPU 9. `prefix` is "" or ends in a slash. */
-static int list_folder(const char *prefix, string_vec *paths)
-{
-	struct dirent **entries;
-	int count = scandir(*prefix ? prefix : ".", &entries, NULL, versionsort);
-
-	if (count < 0)
-		return -1;
-	for (int i = 0; i < count; i++) {
-		*vec_add(paths) = alloc_printf("%s%s", prefix, entries[i]->d_name);
-		free(entries[i]);
-	}
-	free(entries);
-	return 0;
-}
-
-static bool is_regular(const char *path)
-{
-	struct stat status;
-
-	return !stat(path, &status) && S_ISREG(status.st_mode);
-}
+#include "format/reading/candidates.h"
 
 static enum content content_of(const char *path)
 {
+	const struct dialect *dialect = NULL;
 	scoped(input_close) struct input input = { 0 };
 	struct error ignored;
 
-	if (!is_regular(path) || input_open(&input, path, &ignored) < 0)
+	if (!is_regular_file(path) || input_open(&input, path, &ignored) < 0)
 		return CONTENT_OTHER;
 
-	int content = sniff(&input, &ignored);
+	int content = sniff(&input, &dialect, &ignored);
 	return content < 0 ? CONTENT_OTHER : content;
 }
 
@@ -69,36 +34,6 @@ bool locate_is_recording(const char *path)
 	       (content == CONTENT_CLASSIC && member_name_parse(path).family == CONTENT_CLASSIC);
 }
 
-/* As `gzip -k` leaves one. Reading both would count every event twice. */
-static bool is_packed_copy(const char *path)
-{
-	const char *packer = member_name_parse(path).packer;
-	scoped_free char *plain =
-		packer ? allocated(strndup(path, strlen(path) - strlen(packer))) : NULL;
-
-	return plain && is_regular(plain);
-}
-
-/* `family` CONTENT_OTHER takes both. */
-static void find_members(const char *base, enum content family, struct candidates *found)
-{
-	const char *slash = strrchr(base, '/');
-	scoped_free char *folder = allocated(strndup(base, slash ? slash + 1 - base : 0));
-	scoped(strings_free) string_vec paths = { 0 };
-
-	list_folder(folder, &paths);
-	vec_for_each(path, &paths) {
-		struct member_name name = member_name_parse(*path);
-
-		if (name.family == CONTENT_OTHER || name.base_size != strlen(base) ||
-		    strncmp(*path, base, name.base_size) != 0 ||
-		    (family != CONTENT_OTHER && family != name.family) || is_packed_copy(*path))
-			continue;
-		*vec_add(name.family == CONTENT_NATIVE ? &found->native : &found->classic_members) =
-			alloc_string(*path);
-	}
-}
-
 static void find_by_base_name(const char *name, struct candidates *found)
 {
 	size_t size = strlen(name) - text_ends_with(name, strlen(name), ".");
@@ -115,9 +50,10 @@ static void find_by_base_name(const char *name, struct candidates *found)
 	scoped_free char *base = allocated(strndup(name, size));
 	scoped_free char *single = member_path(base, STREAM_ALL);
 
-	find_members(base, family, found);
-	if (family != CONTENT_CLASSIC && !found->native.count && is_regular(single))
-		*vec_add(&found->native) = alloc_string(single);
+	candidates_find_members(base, family, found);
+	if (family != CONTENT_CLASSIC && !found->ranked[RANK_NATIVE].count &&
+	    is_regular_file(single))
+		*vec_add(&found->ranked[RANK_NATIVE]) = alloc_string(single);
 }
 
 static int find_in_folder(const char *folder, struct candidates *found, struct error *err)
@@ -134,38 +70,13 @@ static int find_in_folder(const char *folder, struct candidates *found, struct e
 			continue;
 
 		enum content named = member_name_parse(*path).family;
-		enum content content = named != CONTENT_OTHER ? named : content_of(*path);
+		enum rank rank =
+			candidate_rank(*path, named != CONTENT_OTHER ? named : content_of(*path));
 
-		if (content == CONTENT_NATIVE)
-			*vec_add(&found->native) = alloc_string(*path);
-		else if (content == CONTENT_CLASSIC)
-			*vec_add(named == content ? &found->classic_members
-						  : &found->classic_others) = alloc_string(*path);
+		if (rank != RANK_NONE)
+			*vec_add(&found->ranked[rank]) = alloc_string(*path);
 	}
 	return 0;
-}
-
-/* A dump or an export usually repeats the files beside it, so only one family is read. */
-static bool take_best(const char *name, struct candidates *found, warn_function *warn,
-		      string_vec *paths)
-{
-	string_vec *ranked[] = { &found->native, &found->classic_members, &found->classic_others };
-	const string_vec *taken = NULL;
-
-	for (size_t i = 0; i < ARRAY_SIZE(ranked); i++) {
-		if (ranked[i]->count && !taken) {
-			taken = ranked[i];
-		} else if (ranked[i]->count && warn) {
-			scoped_free char *message = alloc_printf(
-				"%s stands for more than one trace; reading %s, not %s", name,
-				taken->at[0], ranked[i]->at[0]);
-			warn(message);
-		}
-	}
-	if (taken)
-		vec_for_each(path, taken)
-			*vec_add(paths) = alloc_string(*path);
-	return taken;
 }
 
 int locate_trace(const char *name, warn_function *warn, string_vec *paths, struct error *err)
@@ -175,15 +86,14 @@ int locate_trace(const char *name, warn_function *warn, string_vec *paths, struc
 	struct stat status = { 0 };
 	bool exists = !strcmp(name, "-") || !stat(name, &status);
 	int reason = errno;
-	enum content content = content_of(name);
 
 	if (exists && member.family != CONTENT_OTHER && S_ISREG(status.st_mode)) {
 		scoped_free char *base = allocated(strndup(name, member.base_size));
 
-		find_members(base, member.family, &found);
+		candidates_find_members(base, member.family, &found);
 	} else if (!exists || S_ISDIR(status.st_mode) ||
-		   (S_ISREG(status.st_mode) && content != CONTENT_NATIVE &&
-		    content != CONTENT_CLASSIC)) {
+		   (S_ISREG(status.st_mode) &&
+		    candidate_rank(name, content_of(name)) >= RANK_TEXT)) {
 		find_by_base_name(name, &found);
 	}
 	/* Scripts for blktrace ask for NAME.blktrace.0, whatever recorded it. */
@@ -192,7 +102,7 @@ int locate_trace(const char *name, warn_function *warn, string_vec *paths, struc
 
 		find_by_base_name(base, &found);
 	}
-	if (take_best(name, &found, warn, paths))
+	if (candidates_take_best(name, &found, warn, paths))
 		return 0;
 
 	if (!exists && reason == ENOENT)
@@ -209,21 +119,12 @@ int locate_trace(const char *name, warn_function *warn, string_vec *paths, struc
 		return 0;
 	}
 	TRY(find_in_folder(name, &found, err));
-	if (!take_best(name, &found, warn, paths))
-		return fail(err, ENOENT, "the folder %s holds no blktape or blktrace files", name);
+	if (!candidates_take_best(name, &found, warn, paths))
+		return fail(
+			err, ENOENT,
+			"the folder %s holds no blktape or blktrace files, and no trace in text",
+			name);
 	return 0;
-}
-
-void locate_existing(const char *base, enum content family, string_vec *paths)
-{
-	scoped(candidates_free) struct candidates found = { 0 };
-	scoped_free char *single = member_path(base, STREAM_ALL);
-	struct stat status;
-
-	find_members(base, family, &found);
-	if (family == CONTENT_NATIVE && !lstat(single, &status))
-		*vec_add(paths) = alloc_string(single);
-	take_best(base, &found, NULL, paths);
 }
 
 static int copy_stream(char **name, struct error *err)

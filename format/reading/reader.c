@@ -134,7 +134,9 @@ static void count_each(struct trace *trace, const struct event *events, int coun
 		}
 		if (event->time < totals->last_time)
 			totals->late++;
-		totals->last_time = MAX(totals->last_time, event->time);
+		/* A scheduler's messages may go on after the I/O, and blkparse hides some. */
+		if (event->kind != EVENT_MESSAGE || !totals->last_time)
+			totals->last_time = MAX(totals->last_time, event->time);
 	}
 }
 
@@ -174,7 +176,9 @@ static void end_reading(struct reader *reader)
 
 	if (late && !reader->ended)
 		trace_warn(&reader->files.trace,
-			   "%" PRIu64 " events came too late to be put in time order", late);
+			   "%" PRIu64 " events came too late to be put in time order, so rates and "
+			   "depth may be wrong",
+			   late);
 	reader->ended = true;
 }
 
@@ -254,7 +258,9 @@ const struct trace_totals *reader_totals(const struct reader *reader)
 
 const char *reader_format_name(const struct reader *reader)
 {
-	return reader->files.trace.format->name;
+	const struct trace *trace = &reader->files.trace;
+
+	return trace->format->name ? trace->format->name : trace->info.source;
 }
 
 size_t reader_file_count(const struct reader *reader)
@@ -270,8 +276,7 @@ struct trace_file reader_file(const struct reader *reader, size_t index)
 		.path = source->input.path,
 		.size = S_ISREG(source->input.stat.st_mode) ? (uint64_t)source->input.stat.st_size
 							    : source->input.offset,
-		.is_stream = source->input.is_stdin ||
-			     (!S_ISREG(source->input.stat.st_mode) && !source->input.zipped),
+		.is_stream = source->input.is_stream,
 	};
 }
 

@@ -12,8 +12,12 @@
 #include "format/model/info.h"
 
 struct reader;
+struct dialect;
 
 struct reader_options {
+	/* What any text among the files is. If NULL, its content decides. */
+	const struct dialect *dialect;
+
 	/* Damage and other things the user should know. May be NULL. */
 	void (*warn)(const char *message);
 
@@ -33,6 +37,7 @@ struct trace_totals {
 	uint64_t lost_by_cause[LOSS_CAUSE_COUNT];
 	uint64_t unknown; /* events of kinds that only a later release knows */
 	uint64_t late;	  /* given out after a later event: the trace broke its promise of order */
+	uint64_t unreadable_lines;	/* of a trace in text */
 	uint64_t first_time, last_time; /* of activity; the first is the trace's time zero */
 	uint64_t stop_time;		/* of the recording; 0 when unknown */
 	bool damaged;			/* damaged, cut short or missing a file */
@@ -87,7 +92,7 @@ bool reader_is_complete(const struct reader *reader);
  */
 int reader_seek(struct reader *reader, uint64_t time, struct error *err);
 
-/* "blktape" or "blktrace". */
+/* "blktape", "blktrace", or the name that --from has for its text. */
 const char *reader_format_name(const struct reader *reader);
 size_t reader_file_count(const struct reader *reader);
 struct trace_file reader_file(const struct reader *reader, size_t index);

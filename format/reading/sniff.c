@@ -1,15 +1,13 @@
 #include "format/reading/sniff.h"
 
+#include "format/reading/packing.h"
 #include "format/reading/source.h"
-
-#define LOOK_AHEAD 512
-#define BLKPARSE_TEXT                                                                              \
-	"[0-9]+,[0-9]+[ \t]+[0-9]+[ \t]+[0-9]+[ \t]+[0-9]+\\.[0-9]{9}[ \t]|"                       \
-	"Input file .* added|Reads Queued:"
+#include "format/text/dialect.h"
 
 static const struct source_format *const formats[CONTENT_OTHER + 1] = {
 	[CONTENT_NATIVE] = &native_format,
 	[CONTENT_CLASSIC] = &classic_format,
+	[CONTENT_TEXT] = &text_format,
 };
 
 const struct source_format *format_of_content(enum content content)
@@ -18,23 +16,14 @@ const struct source_format *format_of_content(enum content content)
 }
 
 static const struct signature {
-	size_t offset;
 	const char *bytes;
 	const char *description;
 } signatures[] = {
-	{ 0, "\x1f\x8b", "gzip-compressed; unpack it with gunzip, or pipe it through zcat" },
-	{ 0,
-	  "\xfd"
-	  "7zXZ",
-	  "xz-compressed; unpack it with unxz, or pipe it through xzcat" },
-	{ 0, "\x28\xb5\x2f\xfd",
-	  "zstd-compressed; unpack it with unzstd, or pipe it through zstdcat" },
-	{ 0, "BZh", "bzip2-compressed; unpack it with bunzip2, or pipe it through bzcat" },
-	{ 0, "PK\x03\x04", "a zip archive; unpack it with unzip" },
-	{ 257, "ustar", "a tar archive; unpack it with tar -xf" },
-	{ 0, "PERFILE2", "a perf.data file; read it with perf script" },
-	{ 0, "\x17\x08\x44tracing", "a trace-cmd file; read it with trace-cmd report" },
-	{ 0, "fio version", "a fio iolog; replay it with fio --read_iolog" },
+	{ "PERFILE2", "a perf.data file; print it with `perf script`, and give blktape that text" },
+	{ "\x17\x08\x44tracing",
+	  "a trace-cmd file; print it with `trace-cmd report`, and give blktape that text" },
+	{ "\xff\xfe", "text in UTF-16; save it as UTF-8" },
+	{ "\xfe\xff", "text in UTF-16; save it as UTF-8" },
 };
 
 static const char *describe(const uint8_t *data, size_t size)
@@ -43,33 +32,52 @@ static const char *describe(const uint8_t *data, size_t size)
 	     known < signatures + ARRAY_SIZE(signatures); known++) {
 		size_t length = strlen(known->bytes);
 
-		if (known->offset + length <= size &&
-		    !memcmp(data + known->offset, known->bytes, length))
+		if (length <= size && !memcmp(data, known->bytes, length))
 			return known->description;
 	}
-
-	scoped_free char *text = allocated(strndup((const char *)data, size));
-
-	if (text_matches(text, BLKPARSE_TEXT))
-		return "blkparse text; name the binary files it was printed from";
-	return "not a blktape or blktrace trace";
+	return NULL;
 }
 
-int sniff(struct input *input, struct error *err)
+int sniff_as_it_is(struct input *input, const struct dialect **dialect, struct error *err)
 {
 	TRY(input_want(input, 8, err));
-
-	const uint8_t *data = input_data(input);
-	size_t size = input_available(input);
-
-	if (!size)
+	if (!input_available(input))
 		return CONTENT_EMPTY;
-	for (int content = 0; content < CONTENT_OTHER; content++)
-		if (formats[content] && formats[content]->recognises(data, size))
+	for (int content = CONTENT_NATIVE; content <= CONTENT_CLASSIC; content++)
+		if (formats[content]->recognises(input_data(input), input_available(input)))
 			return content;
 
-	TRY(input_want(input, LOOK_AHEAD, err));
-	error_set(err, "%s is %s", input->path,
-		  describe(input_data(input), MIN(input_available(input), LOOK_AHEAD)));
+	int is_packed = input_is_packed(input, err);
+	TRY(is_packed);
+	if (is_packed)
+		return CONTENT_ARCHIVE;
+
+	const char *description = describe(input_data(input), input_available(input));
+	if (description) {
+		error_set(err, "%s is %s", input->path, description);
+		return CONTENT_OTHER;
+	}
+	if (!*dialect)
+		TRY(dialect_recognise(input, dialect, err));
+	return *dialect ? CONTENT_TEXT : CONTENT_OTHER;
+}
+
+int sniff(struct input *input, const struct dialect **dialect, struct error *err)
+{
+	int content = sniff_as_it_is(input, dialect, err);
+
+	if (content != CONTENT_ARCHIVE)
+		return content;
+
+	int is_archive = input_unpack(input, err);
+	if (is_archive)
+		return is_archive > 0 ? CONTENT_ARCHIVE : CONTENT_OTHER;
+	content = sniff_as_it_is(input, dialect, err);
+	if (content == CONTENT_ARCHIVE)
+		error_set(err, "%s is packed twice over; unpack it once", input->path);
+	else if (content >= 0 && !formats[content] && input_fault(input))
+		error_set(err, "%s %s", input->path, input_fault(input));
+	else
+		return content;
 	return CONTENT_OTHER;
 }

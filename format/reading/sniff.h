@@ -3,15 +3,26 @@
 
 #include "format/reading/input.h"
 
+struct dialect;
+
 enum content {
 	CONTENT_EMPTY,
 	CONTENT_NATIVE,
 	CONTENT_CLASSIC,
+	CONTENT_TEXT,
+	CONTENT_ARCHIVE,
 	CONTENT_OTHER,
 };
 
-/* Returns an `enum content`. For CONTENT_OTHER, `err` says what the file is and what to do. */
-int sniff(struct input *input, struct error *err);
+/*
+ * Returns an `enum content`, and from then on a compressed input gives its unpacked bytes. For
+ * CONTENT_OTHER, `err` says what the file is and what to do. `*dialect` is what the user has said
+ * that any text is, or NULL; for CONTENT_TEXT it is set.
+ */
+int sniff(struct input *input, const struct dialect **dialect, struct error *err);
 
-/* NULL for content that cannot be read. */
+/* The same without unpacking. Whatever is packed is CONTENT_ARCHIVE. */
+int sniff_as_it_is(struct input *input, const struct dialect **dialect, struct error *err);
+
+/* NULL for content that is no trace. */
 const struct source_format *format_of_content(enum content content);

@@ -41,7 +41,7 @@ void trace_damaged(struct trace *trace, const char *format, ...)
 	va_end(args);
 }
 
-static struct event gap_between(uint64_t from, uint64_t to)
+struct event gap_between(uint64_t from, uint64_t to)
 {
 	return (struct event){
 		.kind = EVENT_LOSS,

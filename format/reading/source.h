@@ -29,16 +29,17 @@ struct source {
 	struct trace *trace;
 	struct input input;
 	struct member_name name;
+	const struct dialect *dialect; /* of text */
 	bool is_read; /* false for a file that is empty, damaged, or of another recording */
 	uint64_t covers_from, covers_until; /* the stretch of the recording that it holds */
 	void *state;			    /* the format's */
 };
 
 struct source_format {
-	const char *name;
+	const char *name;			    /* NULL for text, where the dialect has one */
 	size_t trace_state_size, source_state_size; /* zeroes at first */
 
-	/* From a file's first bytes, of which there is at least one. */
+	/* From a file's first bytes, of which there is at least one. NULL for text. */
 	bool (*recognises)(const uint8_t *data, size_t size);
 
 	/* Reads what the files say of themselves, and checks that they belong together. */
@@ -65,7 +66,7 @@ struct source_format {
 	void (*keep_names)(struct trace *trace);
 };
 
-extern const struct source_format native_format, classic_format;
+extern const struct source_format native_format, classic_format, text_format;
 
 /* Whether their names make them members of one set. */
 bool sources_share_set(const struct source *a, const struct source *b);
@@ -74,6 +75,9 @@ void trace_warn(struct trace *trace, const char *format, ...) printf_like(2);
 
 /* Warns, and marks the trace as damaged. */
 void trace_damaged(struct trace *trace, const char *format, ...) printf_like(2);
+
+/* A loss on any CPU, of an unknown number of events. */
+struct event gap_between(uint64_t from, uint64_t to);
 
 /* Tells consumers that events are missing: `count` of them, or an unknown number if it is 0. */
 void trace_add_gap(struct merge *merge, unsigned cpu, uint64_t from, uint64_t to, uint64_t count);

@@ -4,7 +4,7 @@
 #include "record/names/sysfs.h"
 
 /* On a machine that makes devices without end, the recording must go on. */
-#define REPLACEMENT_LIMIT (LIMIT_DEVICES / 2)
+#define REPLACEMENT_LIMIT 2048 /* well within LIMIT_DEVICES */
 
 struct holder {
 	uint16_t index;

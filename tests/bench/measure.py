@@ -104,8 +104,8 @@ def loop_device(size=1 << 30):
 
 
 @contextlib.contextmanager
-def mounted(type_, device):
-    call(f"mkfs.{type_}", "-q", device)
+def mounted(type_, device, *options):
+    call(f"mkfs.{type_}", "-q", *options, device)
     with tempfile.TemporaryDirectory() as folder:
         call("mount", device, folder)
         try:

@@ -100,7 +100,7 @@ class Manual(Case):
             page = (ROOT / f"man/blktape-{name}.1").read_text().replace("\\-", "-")
             self.assertIn("\nExamples:\n", text)
             for flag in re.findall(r"^ {2,6}((?:-., )?--[\w-]+)", text, re.M):
-                self.assertRegex(page, rf"\\fB{re.escape(flag)}[=\[\\]", f"{name}: run scripts/update-man")
+                self.assertRegex(page, rf"\\fB{re.escape(flag)}[=,\[\\]", f"{name}: run scripts/update-man")
 
     def test_commands_on_the_samples(self):
         os.symlink(ROOT / "samples", "samples")

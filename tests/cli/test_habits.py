@@ -78,7 +78,7 @@ class Members(harness.Case):
         self.assertIn("cannot be unpacked", self.analyze(base, status=3).stderr)
         os.remove(f"{member}.gz")
         Path(f"{member}.xz").write_bytes(lzma.compress(content))
-        self.assertIn("unxz", self.analyze(base, status=3).stderr)
+        self.assertEqual(self.report("summary", base)["devices"], whole)
 
     def test_a_set_without_its_host_file_is_still_timed(self):
         self.convert("--split", "-o", "t", SAMPLE)

@@ -1,11 +1,8 @@
 """Every way to name a trace, and files as they arrive."""
-import bz2
 import glob
-import gzip
 import lzma
 import os
 import shutil
-import tarfile
 from pathlib import Path
 
 import classic
@@ -34,13 +31,7 @@ class Naming(harness.Case):
         self.assertIn("510 entries", self.parse("-i", *glob.glob("zoned/*")).stdout)
 
     def test_what_is_no_trace_is_told_what_it_is(self):
-        base, = self.unpack("zoned")
-        data = Path(base + ".blktrace.0").read_bytes()
-        with tarfile.open("a tar archive", "w") as archive:
-            archive.add("zoned")
-        for what, content in {"gzip": gzip.compress(data), "xz": lzma.compress(data), "bzip2": bz2.compress(data),
-                              "a tar archive": Path("a tar archive").read_bytes(), "a perf.data": b"PERFILE2" + bytes(99),
-                              "blkparse text": self.parse(base).stdout.encode(), "empty": b"",
+        for what, content in {"a perf.data": b"PERFILE2" + bytes(99), "empty": b"", "text in UTF-16": "8,0".encode("utf-16"),
                               "not a blktape or blktrace trace": b"Dear diary"}.items():
             Path("file").write_bytes(content)
             for tool, flags in ((self.parse, []), (self.analyze, []), (self.convert, ["-o", "out"])):

@@ -45,18 +45,24 @@ static inline void reader_close_indirect(struct reader **reader)
 }
 
 /* Reads a trace from `since` on. */
-static inline void fuzz_read(const void *data, size_t size, uint64_t since)
+static inline void fuzz_read_as(const void *data, size_t size, uint64_t since,
+				const struct dialect *dialect)
 {
 	char *path = fuzz_file(data, size);
 	scoped(reader_close_indirect) struct reader *reader = NULL;
 	const struct event *events;
 	struct error err;
 
-	if (reader_open(&(string_vec){ .at = &path, .count = 1 }, &(struct reader_options){ 0 },
-			&reader, &err) < 0 ||
+	if (reader_open(&(string_vec){ .at = &path, .count = 1 },
+			&(struct reader_options){ .dialect = dialect }, &reader, &err) < 0 ||
 	    (since && reader_seek(reader, since, &err) < 0))
 		return;
 	for (int count; (count = reader_next(reader, &events, &err)) > 0;)
 		for (int i = 0; i < count; i++)
 			fuzz_touch(&events[i], reader_info(reader));
+}
+
+static inline void fuzz_read(const void *data, size_t size, uint64_t since)
+{
+	fuzz_read_as(data, size, since, NULL);
 }

@@ -71,6 +71,18 @@ class Block:
         device = self.compare("zoned", *"QGDC")["nullb0"]
         self.assertEqual((device["bytes"], device["classes"]["other"]["requests"]), (1 << 20, 3))
 
+    def test_ftraces_text_agrees_with_a_recording(self):
+        self.enter("ftrace_text")
+        ours = self.summary("ours")["nvme0n1"]
+        summary = self.report("summary", "--dev", f"{ours['major']}:{ours['minor']}", "text")
+        theirs, lost = summary["devices"][0], self.report("info", "ours")["lost"]
+        self.assertEqual((summary["unreadable_lines"], theirs["unmatched"], theirs["classes"]["discard"]["bytes"]), (0, 0, 1 << 20))
+        for class_ in ("read", "write", "discard", "flush"):
+            for key in ("bios", "requests", "merges"):
+                self.assertAlmostEqual(theirs["classes"][class_][key], ours["classes"][class_][key], delta=lost)
+            self.assertAlmostEqual(theirs["classes"][class_]["bytes"], ours["classes"][class_]["bytes"], delta=lost << 20)
+        self.assertAlmostEqual(theirs["q2c"]["count"], ours["q2c"]["count"], delta=4 * lost)
+
     def test_every_disk_includes_a_new_one(self):
         self.enter("every_disk")
         devices = self.summary("ours", "--comm", "dd")

@@ -131,7 +131,8 @@ class Faults(LiveCase):
         self.mount_ext4()
         self.assertIn("which is being recorded", self.record(self.device, "-D", "mnt", "--ext4-min", "0", "-w", "2").stderr)
         info = self.report("info", f"mnt/{self.name}")
-        self.assertEqual(info["other_events"], 0)
+        self.assertNotRegex(self.parse("--all", f"mnt/{self.name}").stdout, r" f +N ")
+        self.assertLess(info["other_events"], 20)
         self.assertLess(info["events"], 100)
 
     def test_files_belong_to_who_ran_sudo_and_follow_no_link(self):

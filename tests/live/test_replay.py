@@ -9,6 +9,7 @@ from pathlib import Path
 
 import classic
 import harness
+import texts
 from classic import DISCARD, FLUSH, FUA, MS, WRITE
 from live.loop import LiveCase
 
@@ -40,6 +41,13 @@ class Replay(LiveCase):
         self.assertEqual(Counter((io["sector"], io["bytes"], "F" in io["rwbs"][1:]) for io in ios if io["bytes"]),
                          Counter((record.sector, record.bytes, bool(record.flags & FUA)) for record in queued if record.bytes))
         self.assertEqual((sum(io["bytes"] > 0 for io in ios), sum(io["op"] == "flush" for io in ios)), (3614, 649))
+
+    def test_a_target_that_cannot_keep_up_is_told(self):
+        Path("log").write_text(texts.log((at / 1e6, "Read", at % 200 << 22, 4 << 20, 1e-6) for at in range(4000)))
+        self.assertIn("--pace depend", self.replay("log").stdout)
+        Path("log").write_text(texts.log((at / 100, "Read", 0, 4096, 30) for at in range(10)))
+        result = self.fidelity("log")
+        self.assertEqual((result["issued"], result["fell_behind"]), (10, False))
 
     def test_each_operation_in_order_by_each_engine(self):
         self.write_mixture()

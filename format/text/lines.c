@@ -1,0 +1,23 @@
+#include "format/text/lines.h"
+
+#define PATIENCE_MS 2000
+
+int lines_fill(struct input *input, struct error *err)
+{
+	while (input_available(input) < SURVEY_SIZE && !input->at_end) {
+		size_t more = input_available(input) + 1;
+
+		if (input_available(input) && !input_ready(input, more, PATIENCE_MS))
+			break;
+		TRY(input_want(input, input->is_stream ? more : SURVEY_SIZE, err));
+	}
+	return 0;
+}
+
+char lines_find_end(const struct input *input)
+{
+	const uint8_t *data = input_data(input);
+	size_t size = input_available(input);
+
+	return !memchr(data, '\n', size) && memchr(data, '\r', size) ? '\r' : '\n';
+}
