@@ -46,17 +46,18 @@ static inline char *put_place(struct line_cache *cache, char *at, uint32_t devic
 
 static inline char *put_action(struct line_cache *cache, char *at, const struct event *event)
 {
-	uint32_t key =
-		(event->flags & FLAGS_CLASSIC_V1) << 8 | (event->bytes ? 128 : 0) | event->kind;
+	/* A split that was read from text may lack its size. */
+	bool has_data = event->bytes || event->kind == EVENT_SPLIT;
+	uint32_t key = (event->flags & FLAGS_CLASSIC_V1) << 8 | (has_data ? 128 : 0) | event->kind;
 	struct action_text *action = &cache->actions[key * 0x9e3779b1u >> 24];
 
 	if (unlikely(action->key != key)) {
 		char rwbs[8];
 
 		action->key = key;
-		action->size = snprintf(action->text, sizeof(action->text), "%2.2s %3s ",
-					kind_of(event)->letter,
-					event_rwbs(event->flags, event->bytes, rwbs));
+		action->size =
+			snprintf(action->text, sizeof(action->text), "%2.2s %3s ",
+				 kind_of(event)->letter, event_rwbs(event->flags, has_data, rwbs));
 	}
 	return put_cached(at, action);
 }

@@ -263,12 +263,9 @@ static int supply_batch(struct supplier *self, struct merge *merge, struct error
 		return 1;
 	if (!needed)
 		return skip_damage(source, merge, err);
-	if (input_available(input))
+	if (input_fault(input) || input_available(input))
 		source_cut_short(source, merge, classic_of(source)->latest_time,
-				 "ends inside a record");
-	else if (input_fault(input))
-		source_cut_short(source, merge, classic_of(source)->latest_time,
-				 input_fault(input));
+				 input_fault(input) ?: "ends inside a record");
 	return 0;
 }
 

@@ -138,7 +138,7 @@ int kernel_event_add(struct source *source, const struct statement *statement, s
 
 	struct text_device *device = &trace->devices.at[event->device];
 	if (source->dialect == &blkparse_dialect)
-		blkparse_restore(trace, device, event);
+		blkparse_restore(device, event);
 	else
 		event->sequence = ++*vec_slot(&device->sequences, event->cpu);
 	if (unlikely(event->cpu >= trace->cpus_seen.count || !trace->cpus_seen.at[event->cpu])) {

@@ -120,9 +120,6 @@ static int give_names(struct source *source, const struct tallies *tallies, stru
 	bool is_lone = tallies->by_name.entries.count == 1 && tallies->by_number.entries.count == 1;
 
 	dict_for_each(name, &tallies->by_name) {
-		text_trace_of(source)->has_bcache |=
-			!strncmp(name->key, "bcache", strlen("bcache"));
-
 		struct dict_entry *number =
 			is_lone ? tallies->by_number.entries.at[0]
 				: only_match(&tallies->by_number, dict_value(name));

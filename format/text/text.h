@@ -39,7 +39,7 @@ struct text_trace {
 	VEC(bool) cpus_seen;
 	uint32_t last_id;
 	uint64_t first_time;
-	bool lacks_completions, has_bcache;
+	bool lacks_completions;
 	unsigned ends_at; /* without completions: the last kind of event that an I/O has */
 	byte_vec name;
 };
@@ -83,8 +83,7 @@ int kernel_event_add(struct source *source, const struct statement *statement, s
 int kernel_device(struct source *source, uint32_t number, struct error *err);
 
 /* blkparse_omissions.c */
-void blkparse_restore(const struct text_trace *trace, struct text_device *device,
-		      struct event *event);
+void blkparse_restore(struct text_device *device, struct event *event);
 
 /* log_events.c: adds a request's D to `starts`, and its C, if it has one, to `ends`. */
 int log_event_add(struct source *source, const struct statement *statement, struct batch *starts,

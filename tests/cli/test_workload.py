@@ -83,7 +83,8 @@ class Workload(harness.Case):
         self.unpack("md-raid1")
         for words, name in (([], "md0"), (["--dev", "vda"], "vda")):
             result, device = self.report("workload", *words, "md-raid1"), self.summary("md-raid1")[name]
-            self.assertAlmostEqual(result["all"]["iops_mean"] / device["iops"], 1, delta=0.01)
+            # md writes its superblock straight to the members.
+            self.assertAlmostEqual(result["all"]["iops_mean"] / device["iops"], 1, delta=0.02)
             self.assertAlmostEqual(result["all"]["bytes"] / device["bytes"], 1, delta=0.001)
 
     def test_the_hottest_file(self):

@@ -12,9 +12,9 @@ class Beside(LiveCase):
         major, minor = map(int, number.split(":"))
         events = [word for name in ("bio_queue", "getrq", "rq_issue", "rq_complete")
                   for word in ("-e", f"block:block_{name}", "--filter", f"dev == {major << 20 | minor}")]
-        self.record(self.device, "-o", "ours", "--", "perf", "record", "-q", "-a", "-m", "1024", *events, "--",
+        self.record(self.device, "-o", "ours", "--", "perf", "record", "-q", "-o", "perf.data", "-a", "-m", "1024", *events, "--",
                     *self.fio("--rw=randrw", "--bsrange=4k-64k", "--number_ios=500", "--fsync=20"))
-        Path("text").write_text(self.peer("perf", "script"))
+        Path("text").write_text(self.peer("perf", "script", "-i", "perf.data"))
         theirs, ours = (self.report("summary", "--comm", "fio", trace)["devices"][0]["classes"] for trace in ("text", "ours"))
         for class_ in ("read", "write", "flush"):
             self.assertGreater(ours[class_]["bios"], 5)
