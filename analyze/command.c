@@ -71,7 +71,7 @@ static char *describe(const struct report *report, bool was_named)
 	if (!was_named) {
 		bytes_printf(&text, "\n\nReports (each has its own --help):");
 		for (size_t i = 0; reports[i]; i++)
-			bytes_printf(&text, "\n  %-8s %s", reports[i]->name, reports[i]->purpose);
+			bytes_printf(&text, "\n  %-9s %s", reports[i]->name, reports[i]->purpose);
 	}
 	bytes_printf(&text, "\vExamples:\n%s", report->examples);
 	return (char *)text.at;
