@@ -97,12 +97,12 @@ class Contents(harness.Case):
 
     def test_those_of_the_first_release_are_derived(self):
         self.assertEqual(self.holds(e4pr="tracepoints", e4mn=5), dict(
-            completions=True, losses=True, cgroups=True, paths=True, waits=False, operations=[dict(filesystem="ext4", method="tracepoints", min_ns=5, kinds=["fsync"])]))
+            completions=True, losses=True, processes=True, cgroups=True, paths=True, waits=False, operations=[dict(filesystem="ext4", method="tracepoints", min_ns=5, kinds=["fsync"])]))
         self.assertEqual([self.holds(e4pr=None, mask=classic.QUEUE)[key] for key in ("completions", "paths", "operations")], [False, False, []])
 
     def test_a_declaration_is_believed(self):
         self.assertEqual(self.holds(e4pr=None, hold=1 | 16 | 32, oper=[dict(fsys="xfs", meth="fentry", knds=(48, 51))]), dict(
-            completions=False, losses=False, cgroups=False, paths=True, waits=True, operations=[dict(filesystem="xfs", method="fentry", min_ns=0, kinds=["read", "fsync"])]))
+            completions=False, losses=False, processes=True, cgroups=False, paths=True, waits=True, operations=[dict(filesystem="xfs", method="fentry", min_ns=0, kinds=["read", "fsync"])]))
 
     def test_files_are_ranked_where_ext4_was_not_loaded(self):
         self.holds(e4pr=None, unav=[dict(name="ext4", why_="ext4 is not loaded")])

@@ -31,7 +31,7 @@ class Limits(harness.Case):
         self.assert_refused(self.head + frame(*self.chunk, size=1 << 31))
         self.assert_refused(self.head + frame(*self.chunk, count=1 << 31))
         self.assert_refused(self.head + frame(*self.chunk, stream=60000))
-        self.assert_refused(b"".join(classic.event("Q", 0, device=number).pack() for number in range(5000)))
+        self.assert_refused(b"".join(classic.event("Q", 0, device=number).pack() for number in range(9000)))
 
     def test_thousands_of_chunks_at_one_moment(self):
         self.assert_refused(self.head + b"".join(frame(*self.chunk, stream=cpu, floor=0) for cpu in range(4000)), "info", "--verify")
