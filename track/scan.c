@@ -265,7 +265,8 @@ static inline void feed(struct scan *scan, const struct event *event)
 	if (unlikely(!scan->has_selected) && selected && event->time >= scan->since)
 		scan->has_selected =
 			is_of_io(sink, event) && (scan->tracker || event->time <= scan->until);
-	if (unlikely(event->time > scan->until))
+	/* A message does not show that the trace goes on. */
+	if (unlikely(event->time > scan->until) && event->kind != EVENT_MESSAGE)
 		scan->stop |= !scan->tracker || !tracker_selected_in_flight(scan->tracker) ||
 			      event->time - scan->until > scan->follow_limit;
 	if (sink->event && selected &&
