@@ -17,6 +17,7 @@ TESTS = Path(__file__).resolve().parent
 sys.path.insert(0, str(TESTS))
 
 import harness  # noqa: E402
+from guest import session  # noqa: E402
 
 
 class Score(unittest.TestResult):
@@ -95,11 +96,14 @@ def main():
     def wanted(name):
         return not options.patterns or any(p in name + score.label for p in options.patterns)
 
+    if not options.patterns or "guest." in options.patterns:
+        session.start(build)
     for score.label, variant in (("", build), (" [sanitized]", build / "sanitized")):
         run_unit(variant, wanted, score)
         run_folder("cli", variant, wanted, score)
     score.label = ""
-    for folder in ("checked", "live", "guest"):
+    # The live tests come last, when no guest takes their CPU.
+    for folder in ("checked", "guest", "live"):
         run_folder(folder, build, wanted, score)
 
     # Once more, since the end of a log is often all that is kept.

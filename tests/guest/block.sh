@@ -152,7 +152,7 @@ scenario_ftrace_text() {
 	local instance=/sys/kernel/tracing/instances/text
 	mkdir $instance
 	echo 4096 >$instance/buffer_size_kb
-	start_recorder ours /dev/nvme0n1
+	start_recorder ours --no-files /dev/nvme0n1
 	echo 1 >$instance/events/block/enable
 	io --filename=/dev/nvme0n1 --rw=randrw --bsrange=4k-64k --iodepth=4 --number_ios=200 --fsync=20
 	blkdiscard -f -l 1m /dev/nvme0n1

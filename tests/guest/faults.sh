@@ -15,7 +15,7 @@ scenario_hotplug() {
 	local switch=/sys/devices/system/cpu/cpu1/online
 	modprobe null_blk gb=1
 	echo 0 >"$switch"
-	start_recorder ours /dev/nullb0 "$NVME"
+	start_recorder ours --no-files /dev/nullb0 "$NVME"
 	read_on 0 /dev/nullb0 3
 	echo 1 >"$switch"
 	read_on 1 /dev/nullb0 4
@@ -28,7 +28,7 @@ scenario_hotplug() {
 
 scenario_trigger() {
 	map slow "0 204800 linear $NVME 0"
-	start_recorder ours /dev/mapper/slow --flight 1M --trigger 300
+	start_recorder ours --no-files /dev/mapper/slow --flight 1M --trigger 300
 	read_on 0 /dev/mapper/slow 20
 	sleep 1
 	cp ours.log before.log

@@ -38,7 +38,7 @@ record_both() {
 	mkdir classic
 	blktrace -b 2048 -D classic "$@" >blktrace.log 2>&1 &
 	tracer=$!
-	start_recorder ours "$@"
+	start_recorder ours --no-files "$@" # which starts much sooner under emulation
 	wait_for test -e "classic/$(basename "$(realpath "${!#}")").blktrace.1"
 	sleep 1 # blktrace opens its files, and only then starts
 	"$workload"

@@ -32,8 +32,9 @@ class Unavailable(Exception):
     pass
 
 
-def output_of(*command, **options):
-    return subprocess.run(command, capture_output=True, text=True, **options).stdout
+def output_of(*command):
+    # Other tests run meanwhile, and remove the folder that they were in.
+    return subprocess.run(command, capture_output=True, text=True, cwd="/").stdout
 
 
 def own_apt():
@@ -67,7 +68,7 @@ def packages_of(series, apt):
 
 def build_initrd(folder):
     release = next((folder / "lib/modules").iterdir()).name
-    subprocess.run(["depmod", "-b", folder, release], check=True)
+    subprocess.run(["depmod", "-b", folder, release], cwd=folder, check=True)
     staging = folder / "staging"
     (staging / "modules").mkdir(parents=True)
     shutil.copy(shutil.which("busybox"), staging)
@@ -95,7 +96,7 @@ def folder_of(series):
     if fetched.returncode:
         raise Unavailable(f"cannot fetch Debian's {series} kernel: {fetched.stderr.strip()}")
     for package in folder.glob("*.deb"):
-        subprocess.run(["dpkg-deb", "-x", package, folder], check=True)
+        subprocess.run(["dpkg-deb", "-x", package, folder], cwd=folder, check=True)
         package.unlink()
     if not (folder / "lib").exists():
         (folder / "lib").symlink_to("usr/lib")

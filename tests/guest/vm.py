@@ -76,7 +76,7 @@ def run(series, script, out, arguments=(), timeout=1800, console=None):
             "-drive", f"if=none,id=shared,format=raw,discard=unmap,file={disks}/shared",
             "-device", "nvme-subsys,id=subsystem", "-device", "nvme,id=first,addr=10,serial=paths,subsys=subsystem",
             "-device", "nvme,addr=11,serial=paths,subsys=subsystem", "-device", "nvme-ns,bus=first,drive=shared,shared=on",
-        ], stdin=subprocess.DEVNULL, stdout=console, stderr=console)
+        ], cwd=out, stdin=subprocess.DEVNULL, stdout=console, stderr=console)
     return int((out / ".status").read_text()) if (out / ".status").exists() else None
 
 
