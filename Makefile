@@ -28,6 +28,9 @@ RECORDER = $(BUILD)/bin/blktape-record
 REPLAYER = $(BUILD)/bin/blktape-replay
 LINKS = $(addprefix $(BUILD)/lib/blktape/,blkparse btt blktrace)
 
+UPLOT = third_party/uplot
+PAGE_MODULES = $(filter-out %/main.js,$(sort $(wildcard analyze/page/script/*.js))) analyze/page/script/main.js
+
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 WORKLOADS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/*.c tests/bench/*.c))
 FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
@@ -140,10 +143,20 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/analyze/page/report.o: $(patsubst %,$(BUILD)/embedded/%.inc,$(wildcard analyze/page/page.*))
+$(BUILD)/analyze/page/report.o: $(patsubst %,$(BUILD)/embedded/page.%.inc,html css js)
 
-$(BUILD)/embedded/%.inc: %
+$(BUILD)/embedded/page.html: analyze/page/page.html
+$(BUILD)/embedded/page.css: $(UPLOT)/uPlot.min.css analyze/page/page.css
+$(BUILD)/embedded/page.html $(BUILD)/embedded/page.css:
 	@mkdir -p $(@D)
+	cat $^ >$@
+
+# The page is one file, so its modules are joined into one, and their names must differ.
+$(BUILD)/embedded/page.js: $(UPLOT)/LICENSE $(UPLOT)/uPlot.iife.min.js $(PAGE_MODULES)
+	@mkdir -p $(@D)
+	(echo '/* uPlot:' && cat $< && echo '*/' && sed 1d $(word 2,$^) && sed -e '/^import /d' -e 's/^export //' $(PAGE_MODULES)) >$@
+
+$(BUILD)/embedded/%.inc: $(BUILD)/embedded/%
 	$(call as_numbers,$<) >$@
 
 $(BUILD)/record/kernel/objects.o: $(BPF_OBJECTS:.o=.inc)

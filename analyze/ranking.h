@@ -16,7 +16,11 @@
 struct ranking_key {
 	const char *names[RANKING_NAMES];
 	uint32_t pid;
-	uint16_t device, class;
+	uint16_t device;
+	union {
+		uint16_t class;
+		uint16_t step; /* of time */
+	};
 };
 
 /* The first member of each row. */

@@ -1,34 +1,47 @@
-/* The meter's rates and depth for many equal steps of one window, in little space. */
+/*
+ * The meter's figures of one device for every step of a grid, in little space. They are sums, so
+ * those of any run of steps add up to what the meter gives for that span.
+ */
 #pragma once
 
-#include "track/window.h"
+#include "track/grid.h"
 
-/* Reads, writes and discards of one device: requests, or bios where it takes no requests. */
-struct series_step {
-	uint64_t completed[CLASS_DISCARD + 1], bytes[CLASS_DISCARD + 1];
-	double depth_rise; /* over the step before, so that a long stay changes only its two ends */
+/* Four to each doubling, from 1 us on. The last has all that is over a minute. */
+#define SERIES_BUCKETS 104
+
+struct tally {
+	uint64_t count;
+	double sum;
 };
 
-struct load_series {
-	const struct window *window;
-	uint64_t step_length;
-	struct series_step *steps;
+/* Of one class in one step. It counts requests, or bios where the device takes no requests. */
+struct series_cell {
+	uint64_t completed, errors, bytes;
+	double depth_time;
+	struct tally served; /* D2C, or the Q2C of a bio that stands in */
+
+	/* Of bios. */
+	struct tally queued, latencies;
+	uint64_t longest;
+	uint32_t buckets[SERIES_BUCKETS];
+
+	int64_t spanning_rise; /* so that a long stay changes only the steps at its ends */
 };
 
-static inline uint64_t load_series_step_length(const struct window *window, size_t steps)
-{
-	return span_length(window->span) / steps + 1;
-}
+struct series {
+	const struct grid *grid;
+	struct series_cell *classes[CLASS_COUNT]; /* by step; NULL until it has an I/O */
+};
 
-void load_series_init(struct load_series *series, const struct window *window, size_t steps);
-void load_series_free(struct load_series *series);
+/* For a sink that takes bios as requests, and requests as bios. */
+void series_add_io(struct series *series, const struct io *io);
+void series_add_request(struct series *series, const struct request *request, bool trace_has_ended);
+void series_add_transfer(struct series *series, const struct transfer *transfer);
 
-/* The step that a moment within the window counts in. */
-static inline size_t load_series_step(const struct load_series *series, uint64_t time)
-{
-	return sub_saturating(time, series->window->span.start + 1) / series->step_length;
-}
+/* After the pass. */
+void series_finish(struct series *series);
+void series_free(struct series *series);
 
-/* For a sink that takes bios as requests. */
-void load_series_add_request(struct load_series *series, const struct request *request);
-void load_series_add_transfer(struct load_series *series, const struct transfer *transfer);
+/* Zeroes for a class without I/O. */
+const struct series_cell *series_cell(const struct series *series, enum io_class class,
+				      size_t step);

@@ -4,7 +4,7 @@
 
 #define OWNERS_SHOWN 15
 #define RANKING_BUDGET (16 * MIB)
-#define FLAME_BYTES (700 * KIB)
+#define FLAME_BYTES (500 * KIB)
 #define FLAME_ROW_OVERHEAD 40
 
 struct owner_sum {
@@ -47,8 +47,9 @@ static void add_io(void *context, const struct io *io)
 	if (io->complete == NO_TIME || !window_has(&owners->scan->window, io->complete) ||
 	    is_repeated_below(owners, io->parent))
 		return;
-	count_io(sum_of_process(owners, io->owner), io);
-	if (*owner_path(io->owner))
+	if (owners->ranks_owners)
+		count_io(sum_of_process(owners, io->owner), io);
+	if (owners->ranks_owners && *owner_path(io->owner))
 		count_io(sum_of_file(owners, io->owner), io);
 	if (origin && *origin->kernel_stack)
 		count_io(ranking_row(&owners->stacks,
@@ -108,11 +109,12 @@ void owners_attach(struct owners *owners, struct scan *scan)
 	owners->files = owners->stacks = owners->processes;
 	owners->stacks.weigh = weigh_time;
 	owners->stacks.drop = drop_stack;
-	scan_add_sink(scan, (struct scan_sink){ .io = add_io,
-						.transfer = add_transfer,
-						.keep_names = forget_names,
-						.takes_requests_as_ios = true,
-						.context = owners });
+	scan_add_sink(scan,
+		      (struct scan_sink){ .io = add_io,
+					  .transfer = owners->ranks_owners ? add_transfer : NULL,
+					  .keep_names = forget_names,
+					  .takes_requests_as_ios = true,
+					  .context = owners });
 }
 
 static void show_ranking(const struct ranking *ranking, const char *key, struct view *view)
@@ -175,9 +177,11 @@ static void show_stacks(const struct owners *owners, struct view *view)
 
 void owners_show(const struct owners *owners, struct view *view)
 {
+	show_stacks(owners, view);
+	if (!owners->ranks_owners)
+		return;
 	show_ranking(&owners->processes, "processes", view);
 	show_ranking(&owners->files, "files", view);
-	show_stacks(owners, view);
 	view_group(view, "heaviest_dropped");
 	view_number(view, "processes", cell_number(owners->processes.heaviest_dropped));
 	view_number(view, "files", cell_number(owners->files.heaviest_dropped));

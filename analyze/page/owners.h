@@ -1,4 +1,4 @@
-/* The page's rankings of processes, files and stacks, at the top layer. */
+/* Rankings of stacks, processes and files over the page's whole window, at the top layer. */
 #pragma once
 
 #include "analyze/ranking.h"
@@ -6,6 +6,7 @@
 #include "track/scan.h"
 
 struct owners {
+	bool ranks_owners; /* and not stacks alone; the page itself has them by step */
 	const struct scan *scan;
 	struct ranking processes, files, stacks;
 	uint64_t time_of_dropped_stacks;

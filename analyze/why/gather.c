@@ -148,6 +148,28 @@ static void gather_io(void *context, const struct io *io)
 	}
 }
 
+static bool is_of_suspect(const struct why *why, const struct task *task)
+{
+	return dict_find(&why->suspect_threads, &task->tid, sizeof(uint32_t));
+}
+
+/* In place of gather_io(), for the timelines alone. */
+static void gather_own_io(void *context, const struct io *io)
+{
+	struct why *why = context;
+
+	if (likely(!meets_any_suspect(why, io->first_seen, io->complete)))
+		return;
+	vec_for_each(suspect, &why->suspects) {
+		if (!meets(suspect, io->first_seen, io->complete) || !may_be_own(suspect, io))
+			continue;
+		if (io->outcome == OUTCOME_UNMATCHED)
+			suspect->has_gaps |= io->first_seen >= suspect->span.start;
+		else if (may_keep(why, suspect))
+			*vec_add(&suspect->nearby) = *io;
+	}
+}
+
 /* A flush is slow for what was written before it, by someone who may be idle by now. */
 static void note_fillers(struct why *why, const struct request *flush)
 {
@@ -211,7 +233,8 @@ static void gather_wait(struct why *why, struct event wait)
 		wait.duration = wait.asleep_for;
 		wait.runnable = 0;
 	}
-	if (!meets_any_suspect(why, event_start(&wait), wait.time))
+	if (!meets_any_suspect(why, event_start(&wait), wait.time) ||
+	    (why->wants_timelines_alone && !is_of_suspect(why, wait.task)))
 		return;
 	if (why->kept < KEPT_LIMIT) {
 		struct thread_waits *waits =
@@ -335,8 +358,10 @@ static struct span merge_spans(struct why *why)
 {
 	size_t merged = 0;
 
-	vec_for_each(suspect, &why->suspects)
+	vec_for_each(suspect, &why->suspects) {
 		*vec_add(&why->suspect_spans) = suspect->span;
+		dict_add(&why->suspect_threads, &suspect->task->tid, sizeof(uint32_t));
+	}
 	vec_sort(&why->suspect_spans, by_start);
 
 	struct span *spans = why->suspect_spans.at;
@@ -373,12 +398,17 @@ int why_gather(struct why *why, struct error *err)
 	why->titles.value_size = TITLE_SIZE;
 	why->span.dialect = why->analysis->filter.dialect;
 	TRY(scan_open_again(&why->context, &why->analysis->traces, &why->span, err));
-	scan_add_sink(&why->context, (struct scan_sink){ .io = gather_io,
-							 .request = gather_request,
-							 .any_event = gather_event,
-							 .keep_names = keep_names,
-							 .takes_requests_as_ios = true,
-							 .takes_ios_as_requests = true,
-							 .context = why });
+
+	struct scan_sink sink = { .io = gather_own_io,
+				  .any_event = gather_event,
+				  .keep_names = keep_names,
+				  .takes_requests_as_ios = true,
+				  .context = why };
+	if (!why->wants_timelines_alone) {
+		sink.io = gather_io;
+		sink.request = gather_request;
+		sink.takes_ios_as_requests = true;
+	}
+	scan_add_sink(&why->context, sink);
 	return scan_run(&why->context, err);
 }

@@ -63,6 +63,35 @@ int why_investigate(struct why *why, struct analysis *analysis, struct error *er
 	return 0;
 }
 
+struct suspect *why_add_suspect(struct why *why, const struct candidate *candidate)
+{
+	struct suspect *suspect = vec_add(&why->suspects);
+	bool is_call = candidate->call.kind;
+	unsigned device = is_call ? candidate->call.device : candidate->io.device;
+
+	*suspect = (struct suspect){
+		.span = candidate->span,
+		.call = candidate->call,
+		.sync = candidate->sync,
+		.io = candidate->io,
+		.is_unfinished = candidate->is_unfinished,
+		.task = candidate_task(candidate),
+		.path = is_call ? event_path(&candidate->call) : owner_path(candidate->io.owner),
+		.device_number = report_device(why->analysis, device)->number,
+		.victim = -1,
+	};
+	return suspect;
+}
+
+int why_draw_timelines(struct why *why, struct error *err)
+{
+	why->wants_timelines_alone = true;
+	TRY(why_gather(why, err));
+	vec_for_each(suspect, &why->suspects)
+		why_split(why, suspect);
+	return 0;
+}
+
 static void timeline_free(struct timeline *timeline)
 {
 	vec_free(&timeline->parts);
@@ -90,6 +119,7 @@ static void suspect_free(struct suspect *suspect)
 static void free_context(struct why *why)
 {
 	vec_free(&why->suspect_spans);
+	dict_free(&why->suspect_threads);
 	vec_for_each(writers, &why->unflushed)
 		dict_free(writers);
 	vec_free(&why->unflushed);
@@ -108,7 +138,6 @@ void why_free(struct why *why)
 	distribution_free(&why->call_latencies);
 	distribution_free(&why->io_latencies);
 	dict_free(&why->journal_threads);
-	vec_free(&why->events_by_device);
 	vec_free(&why->troubles);
 	vec_for_each(victim, &why->victims)
 		vec_free(&victim->causes);

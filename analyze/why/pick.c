@@ -1,11 +1,6 @@
 /* The first pass: finds whose operations were slow, and picks those to look into. */
 #include "analyze/why/why.h"
 
-#include "format/model/names.h"
-
-/* A write returns this soon after the fsync inside it. */
-#define LONGEST_HOLD NS_PER_S
-
 #define GROUP_LIMIT 256
 #define VICTIM_LIMIT 6
 
@@ -55,8 +50,7 @@ struct picker {
 	struct dict commands;
 	const char *recent_comm;
 	struct command *recent;
-	struct dict held_syncs; /* by thread */
-	uint64_t hold_syncs_from, last_call_time;
+	struct call_finder calls;
 };
 
 /* A write and an fsync have different usual times. */
@@ -138,99 +132,27 @@ static struct candidate *admit(struct group *group, unsigned sort, struct span s
 	return &group->slowest.at[at];
 }
 
-/* `sync` is the call itself, the fsync inside it, or NULL. */
-static struct candidate *admit_call(struct picker *picker, const struct event *call,
-				    const struct event *sync)
+static void pick_call(void *context, const struct found_call *found)
 {
-	struct span span = { event_start(call), call->time };
-	struct candidate *candidate =
-		admit(group_of(picker, call->task, GROUP_CALLS), sort_of(call->kind, 0), span);
+	struct picker *picker = context;
+	struct candidate *candidate = admit(group_of(picker, found->call->task, GROUP_CALLS),
+					    sort_of(found->call->kind, 0), found->span);
 
-	distribution_add(&picker->why->call_latencies, span_length(span));
+	distribution_add(&picker->why->call_latencies, span_length(found->span));
 	if (candidate)
-		candidate->call = *call;
-	if (candidate && sync)
-		candidate->sync = *sync;
-	return candidate;
-}
-
-static void admit_held_sync(struct picker *picker, struct event *held)
-{
-	if (held->kind && event_is_operation(held))
-		admit_call(picker, held, held);
-	*held = (struct event){ 0 };
-}
-
-static bool is_worth_holding(struct dict_entry *entry, void *context)
-{
-	struct picker *picker = context;
-	struct event *held = dict_value(entry);
-
-	if (held->time < picker->hold_syncs_from)
-		admit_held_sync(picker, held);
-	return held->kind;
-}
-
-static void admit_syncs_before(struct picker *picker, uint64_t time)
-{
-	picker->hold_syncs_from = time;
-	dict_retain(&picker->held_syncs, is_worth_holding, picker);
-}
-
-/* Such as in a stat or a mkdir, which are no recorded operations. */
-static bool is_stall_of_its_own(const struct event *wait)
-{
-	return !wait->call_kind && !(wait->wait_flags & WAIT_OF_KERNEL) &&
-	       wait->device != NO_DEVICE &&
-	       (wait->wait_flags & WAIT_CPU_LIMITED || wait_reason_of(wait) != REASON_OTHER);
-}
-
-/*
- * A synchronous write has an fsync inside it, which ends first. The two are one operation, so an
- * fsync is held until its thread's next call shows whether it stood alone.
- */
-static void pick_call(void *context, const struct event *event)
-{
-	struct picker *picker = context;
-
-	if (likely(event_is_block(event)) || picker->why->wants_ios)
-		return;
-	if (event->kind == EVENT_WAIT && is_stall_of_its_own(event))
-		admit_call(picker, event, NULL);
-	if (!event_is_call(event) || event->flags & FLAG_SUBMISSION_ONLY)
-		return;
-
-	struct event *held = dict_slot(&picker->held_syncs, &event->task->tid, sizeof(uint32_t));
-	if (held->kind && event->kind == EVENT_FILE_WRITE && !(event->flags & FLAG_ASYNC) &&
-	    event_start(held) >= event_start(event)) {
-		admit_call(picker, event, held);
-		*held = (struct event){ 0 };
-		return;
-	}
-	admit_held_sync(picker, held);
-	if (event->kind == EVENT_FILE_SYNC && !(event->flags & FLAG_ASYNC))
-		*held = *event;
-	else
-		admit_call(picker, event, event->kind == EVENT_FILE_SYNC ? event : NULL);
-	picker->last_call_time = event->time;
+		*candidate = candidate_of_call(found);
 }
 
 static void keep_names(void *context)
 {
 	struct picker *picker = context;
 
-	admit_syncs_before(picker, sub_saturating(picker->last_call_time, LONGEST_HOLD));
 	picker->recent_comm = NULL;
-	dict_for_each(entry, &picker->held_syncs)
-		names_keep_event(dict_value(entry));
 	dict_for_each(entry, &picker->commands)
 		for (int kind = 0; kind < GROUP_KINDS; kind++)
 			vec_for_each(candidate,
-				     &((struct command *)dict_value(entry))->groups[kind].slowest) {
-				names_keep_event(&candidate->call);
-				names_keep_event(&candidate->sync);
-				io_keep_names(&candidate->io);
-			}
+				     &((struct command *)dict_value(entry))->groups[kind].slowest)
+				candidate_keep_names(candidate);
 }
 
 /* A classic trace has no dirtiers, and shows writeback as the kernel's workers' own. */
@@ -282,37 +204,8 @@ static void survey(void *context, const struct event *event)
 {
 	struct why *why = ((struct picker *)context)->why;
 
-	if (likely(event_is_block(event)))
-		++*vec_slot(&why->events_by_device, event->device);
-	else if (event->kind == EVENT_COMMIT_PHASE)
+	if (unlikely(event->kind == EVENT_COMMIT_PHASE))
 		dict_add(&why->journal_threads, &event->task->tid, sizeof(uint32_t));
-}
-
-/* What was still waiting at the end is at least as slow as it was by then. */
-static void admit_stuck(struct picker *picker)
-{
-	const struct troubles *troubles = tracker_troubles(picker->why->analysis->scan.tracker);
-
-	dict_for_each(entry, &troubles->threads) {
-		const struct stuck_thread *thread = dict_value(entry);
-		const struct event *seen = &thread->seen;
-
-		if (!troubles_is_still_stuck(troubles, thread) || !thread->is_selected ||
-		    seen->device == NO_DEVICE ||
-		    (!call_name(seen->call_kind) && !is_stall_of_its_own(seen)))
-			continue;
-
-		struct event call = { .time = seen->time,
-				      .duration = seen->duration,
-				      .task = seen->task,
-				      .origin = seen->origin,
-				      .device = seen->device,
-				      .kind = call_name(seen->call_kind) ? seen->call_kind
-									 : EVENT_WAIT };
-		struct candidate *candidate = admit_call(picker, &call, NULL);
-		if (candidate)
-			candidate->is_unfinished = true;
-	}
 }
 
 /* The group that speaks for one command. */
@@ -324,11 +217,6 @@ struct choice {
 };
 
 typedef VEC(struct choice) choice_vec;
-
-static const struct task *task_of(const struct candidate *candidate)
-{
-	return candidate->call.kind ? candidate->call.task : candidate->io.owner.task;
-}
 
 static struct choice choose_group(const struct why *why, const struct command *command)
 {
@@ -353,7 +241,8 @@ static struct choice choose_group(const struct why *why, const struct command *c
 	/* A journal's own I/O is a part of the calls that wait for it. */
 	if (!group->slowest.count ||
 	    (why->call_latencies.count &&
-	     dict_find(&why->journal_threads, &task_of(group->slowest.at)->tid, sizeof(uint32_t))))
+	     dict_find(&why->journal_threads, &candidate_task(group->slowest.at)->tid,
+		       sizeof(uint32_t))))
 		return (struct choice){ 0 };
 	return (struct choice){ .group = group,
 				.factor = best == GROUP_BACKGROUND || best == GROUP_BIOS_OF_CALLS
@@ -444,7 +333,7 @@ static void weigh(struct choice *choice)
 	for (size_t i = 0; i < count; i++)
 		spans_add(&slow, examined[i].start, examined[i].end, 1);
 	choice->victim =
-		(struct victim){ .comm = task_of(group->slowest.at)->comm,
+		(struct victim){ .comm = candidate_task(group->slowest.at)->comm,
 				 .slow_count = count < EXAMINED_LIMIT ? count : MAX(count, all),
 				 .worst = group->worst,
 				 .usual = usual_time(group, group->slowest.at),
@@ -478,23 +367,10 @@ static int by_score(const void *left, const void *right)
 
 static void add_suspect(struct why *why, const struct ranked_candidate *ranked)
 {
-	const struct candidate *candidate = ranked->candidate;
-	bool is_call = candidate->call.kind;
+	struct suspect *suspect = why_add_suspect(why, ranked->candidate);
 
-	*vec_add(&why->suspects) = (struct suspect){
-		.span = candidate->span,
-		.call = candidate->call,
-		.sync = candidate->sync,
-		.io = candidate->io,
-		.is_unfinished = candidate->is_unfinished,
-		.task = task_of(candidate),
-		.path = is_call ? event_path(&candidate->call) : owner_path(candidate->io.owner),
-		.device_number = report_device(why->analysis, is_call ? candidate->call.device
-								      : candidate->io.device)
-					 ->number,
-		.victim = ranked->victim,
-		.usual = ranked->usual,
-	};
+	suspect->victim = ranked->victim;
+	suspect->usual = ranked->usual;
 }
 
 static int by_length(const void *left, const void *right)
@@ -562,27 +438,28 @@ static void picker_free(struct picker *picker)
 	dict_for_each(entry, &picker->commands)
 		command_free(dict_value(entry));
 	dict_free(&picker->commands);
-	dict_free(&picker->held_syncs);
+	call_finder_free(&picker->calls);
 }
 
 int why_pick(struct why *why, struct error *err)
 {
-	scoped(picker_free) struct picker picker = { .why = why,
-						     .commands.value_size = sizeof(struct command),
-						     .held_syncs.value_size =
-							     sizeof(struct event) };
+	scoped(picker_free) struct picker picker = {
+		.why = why,
+		.commands.value_size = sizeof(struct command),
+		.calls = { .found = pick_call, .context = &picker },
+	};
 	struct scan *scan = &why->analysis->scan;
 
+	if (!why->wants_ios)
+		call_finder_attach(&picker.calls, scan);
 	scan_add_sink(scan, (struct scan_sink){ .io = pick_io,
 						.takes_requests_as_ios = true,
 						.keep_names = keep_names,
-						.event = pick_call,
 						.any_event = survey,
 						.context = &picker });
 	TRY(scan_run(scan, err));
-	admit_syncs_before(&picker, NO_TIME);
 	if (!why->wants_ios)
-		admit_stuck(&picker);
+		call_finder_finish(&picker.calls);
 	scan_list_troubles(scan, &why->troubles);
 	choose(&picker);
 	return 0;

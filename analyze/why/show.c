@@ -16,6 +16,11 @@ static const char *const kind_names[PART_KINDS] = {
 	"freeze",      "memory",  "cpu_wait", "cpu_limit",
 };
 
+const char *part_kind_name(enum part_kind kind)
+{
+	return kind_names[kind];
+}
+
 /* '#' where the part has half of a column or more, and '.' where it has some. */
 static void draw(const struct suspect *suspect, unsigned part, char chart[static CHART_WIDTH + 1])
 {
@@ -250,15 +255,14 @@ static void say_verdict(const struct why *why, struct view *view)
 	if (why->reassurance)
 		view_say(view, "%s", why->reassurance);
 	for (size_t i = 0; i < why->verdict.count; i++) {
-		const struct cause *cause = i < why->causes.count ? &why->causes.at[i] : NULL;
 		const struct paragraph *paragraph = &why->verdict.at[i];
+		const struct cause *cause = paragraph->about;
 
 		view_say(view, "%s", paragraph->cause);
 		if (paragraph->evidence)
 			view_say(view, "%s", paragraph->evidence);
 		if (paragraph->advice)
 			view_say(view, "%s", paragraph->advice);
-		/* Troubles come first in both lists. */
 		if (cause && cause->trouble && cause->stack)
 			flames_say_frames(view, cause->stack, STACK_IN_TEXT);
 		view_blank_line(view);
@@ -304,6 +308,12 @@ static void show_findings(const struct why *why, bool are_inferred, struct view 
 	view_close(view);
 }
 
+void why_show_findings(const struct why *why, struct view *view)
+{
+	show_findings(why, false, view);
+	show_findings(why, true, view);
+}
+
 void why_show(const struct why *why, struct view *view)
 {
 	say_verdict(why, view);
@@ -326,6 +336,5 @@ void why_show(const struct why *why, struct view *view)
 			show_suspect(why, suspect, view);
 	}
 	view_close(view);
-	show_findings(why, false, view);
-	show_findings(why, true, view);
+	why_show_findings(why, view);
 }

@@ -521,8 +521,12 @@ void why_give_verdict(struct why *why)
 	vec_for_each(cause, &why->causes) {
 		bool is_news = cause->victims && !is_echo(why, cause);
 
-		if (cause->trouble || (is_news && why->verdict.count < VERDICT_LIMIT))
-			*vec_add(&why->verdict) = judge(why, cause);
+		if (cause->trouble || (is_news && why->verdict.count < VERDICT_LIMIT)) {
+			struct paragraph paragraph = judge(why, cause);
+
+			paragraph.about = cause;
+			*vec_add(&why->verdict) = paragraph;
+		}
 	}
 	if (!why->verdict.count)
 		*vec_add(&why->verdict) = (struct paragraph){

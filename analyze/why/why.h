@@ -10,6 +10,7 @@
 
 #include "analyze/report.h"
 #include "analyze/spans.h"
+#include "analyze/why/candidates.h"
 #include "analyze/why/pace.h"
 #include "common/distribution.h"
 
@@ -85,15 +86,6 @@ struct device_use {
 	double stay;	  /* of all its requests together, in nanoseconds */
 	double delivered; /* see pace_cost() */
 	double own_load, own_presence;
-};
-
-/* An operation that may be among the slowest. */
-struct candidate {
-	struct span span;
-	struct event call; /* its kind is 0 for a bio, and EVENT_WAIT for a wait outside any call */
-	struct event sync; /* the call itself or the fsync inside it, if there is one */
-	struct io io;
-	bool is_unfinished;
 };
 
 typedef VEC(struct io) io_vec;
@@ -192,9 +184,10 @@ struct victim {
 	cause_vec causes;  /* likeliest first */
 };
 
-/* Of the verdict. The last two may be NULL. */
+/* Of the verdict. All but the first may be NULL. */
 struct paragraph {
 	char *cause, *evidence, *advice;
+	const struct cause *about;
 };
 
 struct finding {
@@ -209,12 +202,12 @@ struct thread_waits {
 struct why {
 	uint64_t count;
 	bool wants_ios;
+	bool wants_timelines_alone; /* and no blame, so that many suspects cost little */
 	struct analysis *analysis;
 
 	/* From the first pass. */
 	struct distribution call_latencies, io_latencies;
 	struct dict journal_threads;
-	u64_vec events_by_device;
 	trouble_vec troubles;
 	VEC(struct victim) victims;
 	suspect_vec suspects; /* those that are shown come first, slowest first */
@@ -224,10 +217,11 @@ struct why {
 	struct filter span;
 	struct scan context;
 	VEC(struct span) suspect_spans; /* merged, and in order */
-	VEC(struct dict) unflushed;	/* by device: who has written since its last flush */
-	VEC(struct pace) paces;		/* by device */
-	struct dict waits;		/* a struct thread_waits by thread */
-	struct dict titles;		/* a command line by process */
+	struct dict suspect_threads;
+	VEC(struct dict) unflushed; /* by device: who has written since its last flush */
+	VEC(struct pace) paces;	    /* by device */
+	struct dict waits;	    /* a struct thread_waits by thread */
+	struct dict titles;	    /* a command line by process */
 	size_t kept;
 
 	cause_vec causes;  /* likeliest first */
@@ -288,6 +282,10 @@ static inline unsigned why_percent(double part, double whole)
 int why_investigate(struct why *why, struct analysis *analysis, struct error *err);
 void why_free(struct why *why);
 
+/* For one who picks the suspects itself. Their names must outlive `why`. */
+struct suspect *why_add_suspect(struct why *why, const struct candidate *candidate);
+int why_draw_timelines(struct why *why, struct error *err);
+
 /* pick.c */
 int why_pick(struct why *why, struct error *err);
 
@@ -338,3 +336,5 @@ char *part_label(const struct why *why, const struct part *part);
 
 /* show.c */
 void why_show(const struct why *why, struct view *view);
+void why_show_findings(const struct why *why, struct view *view);
+const char *part_kind_name(enum part_kind kind);

@@ -170,11 +170,11 @@ static void keep_names(void *context)
 	ranking_forget_names(&((struct workload *)context)->files);
 }
 
-int workload_measure(struct workload *workload, struct error *err)
+void workload_attach(struct workload *workload, struct analysis *analysis)
 {
-	struct analysis *analysis = workload->analysis;
 	struct scan *scan = &analysis->scan;
 
+	workload->analysis = analysis;
 	workload->files = (struct ranking){ .row_size = sizeof(struct file_row),
 					    .budget = FILES_BUDGET,
 					    .weigh = weigh_file };
@@ -188,11 +188,13 @@ int workload_measure(struct workload *workload, struct error *err)
 				    .takes_ios_as_requests = true,
 				    .context = workload,
 			    });
-	TRY(scan_run(scan, err));
-	pass_time(workload, scan->window.span.end);
+}
+
+void workload_finish(struct workload *workload)
+{
+	pass_time(workload, workload->analysis->scan.window.span.end);
 	close_seconds(workload, 0);
 	regions_sort(&workload->regions);
-	return 0;
 }
 
 struct traffic workload_traffic(const struct workload *workload, enum direction direction)
@@ -212,4 +214,19 @@ struct cell workload_depth(const struct workload *workload)
 		return NO_CELL;
 	return cell_ratio((double)workload->time_in_flight,
 			  (double)scan_duration(&workload->analysis->scan));
+}
+
+void workload_free(struct workload *workload)
+{
+	for (enum direction direction = READS; direction <= BOTH; direction++) {
+		distribution_free(&workload->seconds[direction].requests);
+		distribution_free(&workload->seconds[direction].bytes);
+	}
+	sizes_free(&workload->of[READS].sizes);
+	sizes_free(&workload->of[WRITES].sizes);
+	vec_free(&workload->roles);
+	spans_free(&workload->busy);
+	reuse_free(&workload->reuse);
+	regions_free(&workload->regions);
+	ranking_clear(&workload->files);
 }

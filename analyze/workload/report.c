@@ -11,8 +11,9 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 
 	if (workload->writes_job && analysis->view.format != VIEW_TEXT)
 		return fail(err, EINVAL, "--fio prints a job file, which is neither JSON nor CSV");
-	workload->analysis = analysis;
-	TRY(workload_measure(workload, err));
+	workload_attach(workload, analysis);
+	TRY(scan_run(&analysis->scan, err));
+	workload_finish(workload);
 	if (workload->writes_job)
 		return workload_write_job(workload, analysis->view.out, err);
 	workload_show(workload);
@@ -30,19 +31,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 static void free_state(void *state)
 {
-	struct workload *workload = state;
-
-	for (enum direction direction = READS; direction <= BOTH; direction++) {
-		distribution_free(&workload->seconds[direction].requests);
-		distribution_free(&workload->seconds[direction].bytes);
-	}
-	sizes_free(&workload->of[READS].sizes);
-	sizes_free(&workload->of[WRITES].sizes);
-	vec_free(&workload->roles);
-	spans_free(&workload->busy);
-	reuse_free(&workload->reuse);
-	regions_free(&workload->regions);
-	ranking_clear(&workload->files);
+	workload_free(state);
 }
 
 static const struct argp_option option_table[] = {

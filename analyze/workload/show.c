@@ -116,7 +116,7 @@ static void show_rates(const struct workload *workload)
 	view_blank_line(view);
 }
 
-static void show_sizes(const struct workload *workload)
+void workload_show_sizes(const struct workload *workload)
 {
 	static const struct column columns[] = {
 		{ "up_to_bytes", "SIZE UP TO", 10, UNIT_SIZE, 0 },
@@ -329,7 +329,7 @@ void workload_show(struct workload *workload)
 	report_trust(workload->analysis);
 	if (view->format != VIEW_TEXT || workload_traffic(workload, BOTH).requests) {
 		show_rates(workload);
-		show_sizes(workload);
+		workload_show_sizes(workload);
 		show_time(workload);
 		show_other_operations(workload);
 		show_amplification(workload);

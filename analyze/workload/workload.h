@@ -81,7 +81,10 @@ struct workload {
 
 /* measure.c */
 
-int workload_measure(struct workload *workload, struct error *err);
+/* Makes it a sink of the analysis's scan. Finish it after the pass. */
+void workload_attach(struct workload *workload, struct analysis *analysis);
+void workload_finish(struct workload *workload);
+void workload_free(struct workload *workload);
 struct traffic workload_traffic(const struct workload *workload, enum direction direction);
 
 /* Unknown when too many requests have no time. */
@@ -90,6 +93,7 @@ struct cell workload_depth(const struct workload *workload);
 /* show.c */
 
 void workload_show(struct workload *workload);
+void workload_show_sizes(const struct workload *workload);
 
 /* cache.c */
 

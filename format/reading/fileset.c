@@ -184,6 +184,7 @@ void fileset_free(struct fileset *set)
 	vec_free(&trace->sources);
 	names_free(&trace->names);
 	trace_info_free(&trace->info);
+	strings_free(&trace->warnings);
 	vec_free(&set->inputs);
 	dict_free(&set->opened);
 	strings_free(&set->complaints);

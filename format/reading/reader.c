@@ -256,6 +256,11 @@ const struct trace_totals *reader_totals(const struct reader *reader)
 	return reader->files.trace.info.ahead ? &reader->given : &reader->files.trace.totals;
 }
 
+const string_vec *reader_warnings(const struct reader *reader)
+{
+	return &reader->files.trace.warnings;
+}
+
 const char *reader_format_name(const struct reader *reader)
 {
 	const struct trace *trace = &reader->files.trace;

@@ -86,6 +86,9 @@ uint64_t reader_lost(const struct reader *reader);
  */
 bool reader_is_complete(const struct reader *reader);
 
+/* After a pass: the first of the warnings that were given. */
+const string_vec *reader_warnings(const struct reader *reader);
+
 /*
  * Before the first event: skips ahead, keeping every I/O that is in flight at `time`. Without an
  * index it skips nothing.

@@ -6,14 +6,18 @@
 
 /* A file of rubbish must not bury the terminal. */
 #define DAMAGE_REPORT_LIMIT 20
+#define WARNINGS_KEPT 30
 
-static void warn_with(const struct trace *trace, const char *format, va_list args)
+static void warn_with(struct trace *trace, const char *format, va_list args)
 {
 	struct error message;
 
 	vsnprintf(message.text, sizeof(message.text), format, args);
-	if (trace->options.warn && trace_info_will_change(&trace->info))
-		trace->options.warn(message.text);
+	if (!trace->options.warn || !trace_info_will_change(&trace->info))
+		return;
+	trace->options.warn(message.text);
+	if (trace->warnings.count < WARNINGS_KEPT)
+		*vec_add(&trace->warnings) = alloc_string(message.text);
 }
 
 void trace_warn(struct trace *trace, const char *format, ...)

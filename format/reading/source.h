@@ -22,6 +22,7 @@ struct trace {
 	struct trace_totals totals;
 	bool origin_is_known;
 	unsigned damage_reports;
+	string_vec warnings; /* the first few */
 };
 
 struct source {
