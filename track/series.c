@@ -86,7 +86,7 @@ void series_add_transfer(struct series *series, const struct transfer *transfer)
 		cell->bytes += transfer->bytes;
 }
 
-void series_finish(struct series *series)
+void series_settle(struct series *series)
 {
 	for (int class = 0; class < CLASS_COUNT; ++class) {
 		int64_t spanning = 0;

@@ -39,7 +39,7 @@ void series_add_request(struct series *series, const struct request *request, bo
 void series_add_transfer(struct series *series, const struct transfer *transfer);
 
 /* After the pass. */
-void series_finish(struct series *series);
+void series_settle(struct series *series);
 void series_free(struct series *series);
 
 /* Zeroes for a class without I/O. */

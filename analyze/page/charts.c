@@ -136,7 +136,7 @@ void charts_attach(struct page *page)
 void charts_finish(struct page *page)
 {
 	vec_for_each(chart, &page->charts)
-		series_finish(&chart->series);
+		series_settle(&chart->series);
 }
 
 bool page_stay_of(const struct page *page, const struct chart *chart, const struct io *io,

@@ -334,16 +334,16 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 {
 	static const char *const advice[CAUSE_KINDS] = {
 		[CAUSE_OWN_LOAD] = "Issue less or smaller I/O at once, or give it a faster device.",
-		[CAUSE_JOURNAL] = "If the journal is on a device of its own, record that too. "
-				  "Otherwise sync less often, or enlarge the journal.",
+		[CAUSE_JOURNAL] = ("If the journal is on a device of its own, record that too. "
+				   "Otherwise sync less often, or enlarge the journal."),
 		[CAUSE_IO_LIMIT] = "Raise that limit, or do less I/O in that cgroup.",
 		[CAUSE_DIRTY_LIMIT] =
 			"Write more slowly, or raise vm.dirty_bytes or the cgroup's memory limit.",
 		[CAUSE_CPU_LIMIT] = "Raise cpu.max, or shorten its period.",
 		[CAUSE_CPU_WAIT] =
 			"Give it a higher priority or cpu.weight, or move the other work away.",
-		[CAUSE_LOCK] = "Keep that work away from the files that they share, or have it "
-			       "done in smaller pieces.",
+		[CAUSE_LOCK] = ("Keep that work away from the files that they share, or have it "
+				"done in smaller pieces."),
 		[CAUSE_FREEZE] = "Shorten the freeze, or take the snapshot at a quieter time.",
 		[CAUSE_MEMORY] =
 			"Raise its memory.max or memory.high, or free memory on the machine.",

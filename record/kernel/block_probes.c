@@ -35,9 +35,7 @@ static const struct block_probe {
 	{ "block_unplug", EVENT_UNPLUG, 3, -1, false },
 };
 
-#define for_each_probe(probe)                                                                      \
-	for (const struct block_probe *probe = block_probes;                                       \
-	     (probe) < block_probes + ARRAY_SIZE(block_probes); (probe)++)
+static const struct block_probe *const probes_end = block_probes + ARRAY_SIZE(block_probes);
 
 /* The one that fits this kernel's tracepoint, or NULL. */
 static struct bpf_program *program_of(const struct bpf_object *object,
@@ -63,7 +61,7 @@ static struct bpf_object *open_copy(const struct probes *probes, const struct ke
 	struct bpf_object *object = object_open(OBJECT_BLOCK, probes->is_portable, &settings);
 	bpf_object__for_each_program(program, object)
 		bpf_program__set_autoload(program, false);
-	for_each_probe(probe)
+	for (const struct block_probe *probe = block_probes; probe < probes_end; probe++)
 		if ((program = program_of(object, probe, kernel)))
 			bpf_program__set_autoload(program, true);
 	return object;
@@ -181,7 +179,7 @@ static int attach_copies(struct probes *probes, const struct block_probe *probe,
 int block_probes_attach(struct probes *probes, const struct kernel *kernel, struct trace_info *info,
 			struct error *err)
 {
-	for_each_probe(probe) {
+	for (const struct block_probe *probe = block_probes; probe < probes_end; probe++) {
 		if (program_of(probes->block[0], probe, kernel)) {
 			int result = attach_copies(probes, probe, kernel);
 

@@ -306,7 +306,7 @@ int devices_choose(struct options *options, struct trace_info *info, struct erro
 	options->names_one_device = info->devices.count + paths.count == 1;
 	vec_for_each(path, &paths)
 		TRY(add_path(info, *path, err));
-	if (options->no_files && info->devices.count == 1 &&
+	if (options->no_files && paths.count && info->devices.count == 1 &&
 	    !device_major(info->devices.at->number))
 		return fail(err, EINVAL,
 			    "%s is on no block device, so --no-files leaves nothing to record",

@@ -15,7 +15,12 @@ export function binarySteps() {
 	return Array.from({length: 74}, (_, power) => 2 ** power);
 }
 
-/** A canvas with axes and no series of its own. @param {HTMLElement} parent @param {Partial<uPlot.Options> & {height: number}} options @param {uPlot.AlignedData} points */
+/**
+ * A canvas with axes and no series of its own.
+ * @param {HTMLElement} parent
+ * @param {Partial<uPlot.Options> & {height: number}} options
+ * @param {uPlot.AlignedData} points
+ */
 export function newPlot(parent, options, points) {
 	const width = Math.max(parent.clientWidth, 2 * AXIS_WIDTH);
 	return new uPlot({width, legend: {show: false}, padding: [10, 18, 0, 0], series: [{}, {paths: () => null, points: {show: false}}], ...options}, points, parent);

@@ -25,7 +25,10 @@ function keysOfCommands(owned) {
 	return keys.length < names.size ? [...keys, {name: "others", colour: "nobody"}] : keys;
 }
 
-/** The y axis of latencies counts powers of ten. @param {number[]} latencies */
+/**
+ * The y axis of latencies counts powers of ten.
+ * @param {number[]} latencies
+ */
 function latencyAxis(latencies) {
 	const powers = latencies.filter(Boolean).map(Math.log10);
 	const low = powers.length ? Math.floor(Math.min(...powers)) : 3;
@@ -78,7 +81,14 @@ function callChart({span, picked}) {
 	};
 }
 
-/** @param {string} title @param {View} view @param {Layer[]} every @param {(value: number) => string} format @param {Partial<Chart>} more @returns {Chart} */
+/**
+ * @param {string} title
+ * @param {View} view
+ * @param {Layer[]} every
+ * @param {(value: number) => string} format
+ * @param {Partial<Chart>} more
+ * @returns {Chart}
+ */
 function stackedChart(title, {span}, every, format, more = {}) {
 	const layers = every.filter(({values}) => values.some(value => value > 0));
 	const most = Math.max(...stepsIn(span).map((_, index) => total(layers, layer => layer.values[index])));
@@ -90,7 +100,12 @@ function stackedChart(title, {span}, every, format, more = {}) {
 	};
 }
 
-/** @param {View} view @param {string[]} classes @param {(cell: import("./data.js").Cell) => number} amountOf @returns {Layer[]} per nanosecond */
+/**
+ * @param {View} view
+ * @param {string[]} classes
+ * @param {(cell: import("./data.js").Cell) => number} amountOf
+ * @returns {Layer[]} per nanosecond
+ */
 function layersOfClasses({device, span}, classes, amountOf) {
 	return classes.map(name => ({name, colour: name, values: stepsIn(span).map(step =>
 		total(device.cells[step].filter(cell => cell.kind === name), amountOf) / (lengthOf(spanOfStep(step)) || Infinity))}));

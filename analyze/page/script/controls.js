@@ -17,7 +17,10 @@ function shiftBy(direction) {
 	changeView({span: spanAround((from + to) / 2 + direction * Math.ceil(width / 2), width)});
 }
 
-/** An empty field stands for the page's edge, and so does the other field if the two are out of order. @param {string} changed */
+/**
+ * An empty field stands for the page's edge, and so does the other field if the two are out of order.
+ * @param {string} changed
+ */
 function applyTyped(changed) {
 	let start = parseFloat(inputOf("from").value) * 1e9, end = parseFloat(inputOf("to").value) * 1e9;
 	if (Number.isNaN(start) || (start >= end && changed === "to")) start = -Infinity;

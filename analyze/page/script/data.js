@@ -83,7 +83,13 @@ function unpackShares({rows, names}) {
 	return shares;
 }
 
-/** @param {string} device @param {number} latency @param {number} queued Negative if it was not issued. @param {boolean} takesRequests @returns {Part[]} */
+/**
+ * @param {string} device
+ * @param {number} latency
+ * @param {number} queued Negative if it was not issued.
+ * @param {boolean} takesRequests
+ * @returns {Part[]}
+ */
 function partsOfBio(device, latency, queued, takesRequests) {
 	if (!latency) return [];
 	if (queued < 0 || queued > latency) return [{kind: "device", label: `${takesRequests ? "in" : "on or below"} ${device}`, time: latency, runs: [[0, 1]]}];
@@ -149,7 +155,10 @@ export const calls = {
 	stepsPerSlot: data.slowest_calls.steps_per_slot,
 };
 
-/** The latency at which a bucket begins. @param {number} bucket */
+/**
+ * The latency at which a bucket begins.
+ * @param {number} bucket
+ */
 export function bucketEdge(bucket) {
 	return 1000 * 2 ** Math.floor(bucket / 4) * (1 + bucket % 4 / 4);
 }

@@ -17,7 +17,11 @@ export function emptied(id) {
 	return byId(id);
 }
 
-/** Hides the element if there is no text. @param {string} id @param {string} text */
+/**
+ * Hides the element if there is no text.
+ * @param {string} id
+ * @param {string} text
+ */
 export function say(id, text) {
 	Object.assign(byId(id), {textContent: text, hidden: !text});
 }
@@ -28,7 +32,10 @@ export function tint(element, colour) {
 	return element;
 }
 
-/** For a canvas, which knows no variables. @param {string} colour */
+/**
+ * For a canvas, which knows no variables.
+ * @param {string} colour
+ */
 export function paintOf(colour) {
 	return getComputedStyle(document.documentElement).getPropertyValue(`--${colour}`);
 }
@@ -45,14 +52,22 @@ export function addLink(parent, text, act, className = "action") {
 	return button;
 }
 
-/** A long one shows in full when it is chosen. @param {HTMLElement} parent @param {string} name */
+/**
+ * A long one shows in full when it is chosen.
+ * @param {HTMLElement} parent
+ * @param {string} name
+ */
 export function addName(parent, name, most = 64) {
 	if (shortened(name, most) === name) return add(parent, "span", name);
 	const button = addLink(parent, shortened(name, most), () => button.textContent = button.textContent === name ? shortened(name, most) : name, "");
 	return Object.assign(button, {title: name});
 }
 
-/** Gives the row's cells. @param {HTMLElement} table @param {string[]} texts */
+/**
+ * Gives the row's cells.
+ * @param {HTMLElement} table
+ * @param {string[]} texts
+ */
 export function addRow(table, texts, tag = "td") {
 	const row = add(table, "tr");
 	return texts.map(text => add(row, tag, text));

@@ -14,7 +14,12 @@ function xOfTime(plot, time) {
 	return plot.valToPos(time / 1e9, "x", true);
 }
 
-/** @param {uPlot} plot @param {Span} span @param {number} low @param {number} high */
+/**
+ * @param {uPlot} plot
+ * @param {Span} span
+ * @param {number} low
+ * @param {number} high
+ */
 function fillSpan(plot, {from, to}, low, high) {
 	const left = Math.floor(xOfTime(plot, startOf(from))), right = Math.floor(xOfTime(plot, startOf(to)));
 	const bottom = Math.round(plot.valToPos(low, "y", true)), top = Math.round(plot.valToPos(high, "y", true));
@@ -34,7 +39,12 @@ export function drawLayers(plot, span, layers) {
 	}
 }
 
-/** @param {uPlot} plot @param {Span} span @param {import("./data.js").Counts[]} columns @param {(row: number) => number} edgeOf */
+/**
+ * @param {uPlot} plot
+ * @param {Span} span
+ * @param {import("./data.js").Counts[]} columns
+ * @param {(row: number) => number} edgeOf
+ */
 export function drawHeat(plot, span, columns, edgeOf) {
 	const most = Math.max(...columns.map(({counts}) => Math.max(1, ...counts)));
 	plot.ctx.fillStyle = paintOf("heat");
@@ -46,7 +56,11 @@ export function drawHeat(plot, span, columns, edgeOf) {
 	plot.ctx.globalAlpha = 1;
 }
 
-/** Hatched, so that it cannot be taken for idle time. @param {uPlot} plot @param {Span} span */
+/**
+ * Hatched, so that it cannot be taken for idle time.
+ * @param {uPlot} plot
+ * @param {Span} span
+ */
 export function drawGaps(plot, span) {
 	const {ctx: pen, bbox: {top, height}} = plot, spacing = 8 * uPlot.pxRatio;
 	for (const {from, to} of gapsIn(span)) {
@@ -68,7 +82,11 @@ export function drawGaps(plot, span) {
 	}
 }
 
-/** At its end, or at the plot's edge if it ended beyond that. Its y is the logarithm of its latency. @param {uPlot} plot @param {Operation} operation */
+/**
+ * At its end, or at the plot's edge if it ended beyond that. Its y is the logarithm of its latency.
+ * @param {uPlot} plot
+ * @param {Operation} operation
+ */
 export function placeOfMark(plot, {start, latency}) {
 	const {left, top, width, height} = plot.bbox;
 	/** @param {number} time */
@@ -76,7 +94,13 @@ export function placeOfMark(plot, {start, latency}) {
 	return {tail: inside(start), x: inside(start + latency), y: Math.min(plot.valToPos(Math.log10(Math.max(latency, 1)), "y", true), top + height)};
 }
 
-/** @param {CanvasRenderingContext2D} pen @param {Operation} operation @param {number} x @param {number} y @param {number} radius */
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Operation} operation
+ * @param {number} x
+ * @param {number} y
+ * @param {number} radius
+ */
 function drawHead(pen, {error, isUnfinished}, x, y, radius) {
 	pen.beginPath();
 	if (error) {
@@ -101,7 +125,12 @@ function drawHead(pen, {error, isUnfinished}, x, y, radius) {
 	pen.stroke();
 }
 
-/** A line for the time that it took, and a head where it ended. @param {uPlot} plot @param {Operation} operation @param {number} radius */
+/**
+ * A line for the time that it took, and a head where it ended.
+ * @param {uPlot} plot
+ * @param {Operation} operation
+ * @param {number} radius
+ */
 export function drawMark(plot, operation, radius, isPicked = false) {
 	const {ctx: pen} = plot, {tail, x, y} = placeOfMark(plot, operation), paint = paintOf(operation.error ? "alarm" : colourOf(operation.comm));
 	Object.assign(pen, {fillStyle: paint, strokeStyle: paint, lineWidth: uPlot.pxRatio});

@@ -33,7 +33,10 @@ function rootFrame() {
 	return root;
 }
 
-/** Draws the path's last frame at full width, below its callers, and spells out its run. @param {Frame[]} path */
+/**
+ * Draws the path's last frame at full width, below its callers, and spells out its run.
+ * @param {Frame[]} path
+ */
 function showFlames(path) {
 	const flames = emptied("flames"), widest = path[path.length - 1];
 	let rows = 0;

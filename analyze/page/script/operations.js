@@ -49,7 +49,12 @@ function addList(section, title, operations) {
 	for (const operation of operations) addOperation(section, operation, longest);
 }
 
-/** @param {string} id @param {string} title @param {import("./data.js").Kept} kept @param {import("./steps.js").Span} span */
+/**
+ * @param {string} id
+ * @param {string} title
+ * @param {import("./data.js").Kept} kept
+ * @param {import("./steps.js").Span} span
+ */
 function showSlowest(id, title, kept, span) {
 	const section = emptied(id), listed = operationsIn(kept.slowest, span).slice(0, OPERATIONS_LISTED), dropped = longestDroppedIn(kept, span);
 	if (!kept.slowest.length) return;

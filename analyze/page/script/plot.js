@@ -18,10 +18,16 @@ import {operationText, outcomeText} from "./words.js";
 /** In pixels. A finger is less exact than a mouse. */
 const MOUSE_REACH = 10, FINGER_REACH = 20;
 
-/** The step that was last pointed at, and where a selection by keyboard began. @type {{step: ?number, anchor: ?number}} */
+/**
+ * The step that was last pointed at, and where a selection by keyboard began.
+ * @type {{step: ?number, anchor: ?number}}
+ */
 const cursor = {step: null, anchor: null};
 
-/** Around the step that was last pointed at, if that is in view. @param {number} factor */
+/**
+ * Around the step that was last pointed at, if that is in view.
+ * @param {number} factor
+ */
 export function zoomBy(factor) {
 	const {from, to} = currentView().span, {step} = cursor;
 	const middle = step !== null && step >= from && step < to ? step + 0.5 : (from + to) / 2;
@@ -47,7 +53,12 @@ function pointedAt({plot, chart, view}, event) {
 	return {step: within(stepAt(time), view), value: plot.posToVal(top, "y"), mark};
 }
 
-/** @param {Drawn} drawn @param {{step: number, value: ?number, mark: ?import("./data.js").Operation}} place @param {number} x @param {number} y */
+/**
+ * @param {Drawn} drawn
+ * @param {{step: number, value: ?number, mark: ?import("./data.js").Operation}} place
+ * @param {number} x
+ * @param {number} y
+ */
 function readOut({chart, view}, {step, value, mark}, x, y) {
 	cursor.step = step;
 	showReadout(view.device, step, [...mark ? [`${outcomeText(mark)}: ${operationText(mark)}`] : [], ...chart.describe(step, value)], x, y);
@@ -74,7 +85,11 @@ function moveCursor(drawn, step) {
 	readOut(drawn, {step, value: null, mark: slowestAt(drawn, step)}, box.left + left, box.top + box.height / 2);
 }
 
-/** False for a key that means nothing here. @param {Drawn} drawn @param {KeyboardEvent} event */
+/**
+ * False for a key that means nothing here.
+ * @param {Drawn} drawn
+ * @param {KeyboardEvent} event
+ */
 function pressKey(drawn, {key, shiftKey}) {
 	const {view} = drawn, {from, to} = view.span, step = within(cursor.step ?? from, view), leap = Math.ceil((to - from) / 10);
 	/** @type {Record<string, number | undefined>} */

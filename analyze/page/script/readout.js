@@ -7,7 +7,13 @@ import {processText, real, several, size, spanText, wallTime} from "./words.js";
 
 const OWNERS_IN_READOUT = 3;
 
-/** @param {import("./data.js").Device} device @param {number} step @param {string[]} lines @param {number} x @param {number} y */
+/**
+ * @param {import("./data.js").Device} device
+ * @param {number} step
+ * @param {string[]} lines
+ * @param {number} x
+ * @param {number} y
+ */
 export function showReadout(device, step, lines, x, y) {
 	const box = emptied("tooltip"), span = spanOfStep(step);
 	add(box, "b", spanText(span));

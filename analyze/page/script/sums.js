@@ -32,14 +32,24 @@ export function bucketsOf(cells) {
 	return sums;
 }
 
-/** A latency within which that share of the bios ended. @param {number[]} buckets @param {number} longest @param {number} share */
+/**
+ * A latency within which that share of the bios ended.
+ * @param {number[]} buckets
+ * @param {number} longest
+ * @param {number} share
+ */
 function boundOf(buckets, longest, share) {
 	let missing = Math.ceil(share * total(buckets, count => count) - 1e-9);
 	const bucket = buckets.findIndex(count => (missing -= count) <= 0);
 	return bucket === LAST_BUCKET ? longest : Math.min(bucketEdge(bucket + 1), longest);
 }
 
-/** As in `summary`, a figure that the trace cannot give is null. @param {Device} device @param {Span} span @param {string[]} classes */
+/**
+ * As in `summary`, a figure that the trace cannot give is null.
+ * @param {Device} device
+ * @param {Span} span
+ * @param {string[]} classes
+ */
 export function figuresOf(device, span, classes) {
 	const cells = device.cells.slice(span.from, span.to).flat().filter(cell => classes.includes(cell.kind));
 	const length = lengthOf(span), hasRates = device.has_counts && length > 0, buckets = bucketsOf(cells);
@@ -92,12 +102,20 @@ export function ownersOf(device, kind, {from, to}) {
 	return {all, owners: [...sums.values()].sort((a, b) => weigh(b) - weigh(a))};
 }
 
-/** Those that were in flight at some moment of the span. @param {Operation[]} operations @param {Span} span */
+/**
+ * Those that were in flight at some moment of the span.
+ * @param {Operation[]} operations
+ * @param {Span} span
+ */
 export function operationsIn(operations, {from, to}) {
 	return operations.filter(({start, latency}) => start <= startOf(to) && start + latency >= startOf(from));
 }
 
-/** The most that an operation in the span can have taken, if the page lacks it. @param {Kept} kept @param {Span} span */
+/**
+ * The most that an operation in the span can have taken, if the page lacks it.
+ * @param {Kept} kept
+ * @param {Span} span
+ */
 export function longestDroppedIn({longestDropped, stepsPerSlot}, {from, to}) {
 	return Math.max(0, ...longestDropped.filter((latency, slot) =>
 		(slot + 1) * stepsPerSlot > from && startOf(slot * stepsPerSlot) - latency < startOf(to)));

@@ -39,7 +39,11 @@ export function several(count, noun) {
 	return `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** As many decimals as tell two steps apart, or `least`. @param {number} ns @param {number} least */
+/**
+ * As many decimals as tell two steps apart, or `least`.
+ * @param {number} ns
+ * @param {number} least
+ */
 export function seconds(ns, least = 0) {
 	const decimals = Math.max(least, Math.ceil(9 - Math.log10(data.bin_ns) - 1e-9));
 	return String(Number((ns / 1e9).toFixed(Math.max(decimals, 0))));
@@ -50,12 +54,18 @@ export function spanText({from, to}) {
 	return `${seconds(startOf(from), 3)} s to ${seconds(startOf(to), 3)} s`;
 }
 
-/** "2026-01-31 12:00:00.000 UTC", or "" if the trace does not know. @param {number} ns */
+/**
+ * "2026-01-31 12:00:00.000 UTC", or "" if the trace does not know.
+ * @param {number} ns
+ */
 export function wallTime(ns) {
 	return data.wall_ns === null ? "" : new Date((data.wall_ns + ns) / 1e6).toJSON()?.replace("T", " ").replace("Z", " UTC") ?? "";
 }
 
-/** Keeps the two ends of a long name. @param {string} name */
+/**
+ * Keeps the two ends of a long name.
+ * @param {string} name
+ */
 export function shortened(name, most = 64) {
 	const letters = [...name];
 	return letters.length <= most ? name : `${letters.slice(0, most / 4).join("")}…${letters.slice(1 - most * 3 / 4).join("")}`;
