@@ -93,7 +93,7 @@ function stackedChart(title, {span}, every, format, more = {}) {
 	const layers = every.filter(({values}) => values.some(value => value > 0));
 	const most = Math.max(...stepsIn(span).map((_, index) => total(layers, layer => layer.values[index])));
 	return {
-		title, height: 112, keys: layers, range: [0, 1.05 * most || 1], format,
+		title, hint: `in steps of ${duration(data.bin_ns)}`, height: 112, keys: layers, range: [0, 1.05 * most || 1], format,
 		draw: plot => drawLayers(plot, span, layers),
 		describe: step => [`${title}: ${layers.map(({name, values}) => `${name} ${format(values[step - span.from])}`).join(", ") || "none"}`],
 		...more,

@@ -50,7 +50,7 @@ export function drawHeat(plot, span, columns, edgeOf) {
 	plot.ctx.fillStyle = paintOf("heat");
 	columns.forEach(({first, counts}, index) => counts.forEach((count, at) => {
 		if (!count) return;
-		plot.ctx.globalAlpha = 0.3 + 0.7 * Math.log(count) / Math.log(most + 1);
+		plot.ctx.globalAlpha = 0.5 + 0.5 * Math.log(count) / Math.log(most + 1);
 		fillSpan(plot, {from: span.from + index, to: span.from + index + 1}, edgeOf(first + at), edgeOf(first + at + 1));
 	}));
 	plot.ctx.globalAlpha = 1;

@@ -53,8 +53,8 @@ function showFigures({device, span}) {
 	}
 	addFigures(table, "all with data", figuresOf(device, span, DATA_CLASSES));
 	say("terms", device.takes_requests
-		? "Counts and depth are of requests. Queued (Q2D) and latency (Q2C) are means over bios, and on device (D2C) is a mean over requests."
-		: "This device takes no requests, so all figures are of bios. Their mean latency (Q2C) includes the time on the devices below.");
+		? "Counts and depth are of requests. Queued (Q2D) and latency (Q2C) are means over the bios that ended, and on device (D2C) is a mean over requests."
+		: "This device takes no requests, so all figures are of the bios that ended. Their mean latency (Q2C) includes the time on the devices below.");
 }
 
 /** @param {View} view */
