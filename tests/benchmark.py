@@ -13,7 +13,7 @@ from pathlib import Path
 import harness
 from bench import cost, reading, replaying, sampling, workloads
 
-PARTS = {part.__name__: part for part in (reading.speed, reading.scaling, reading.names, reading.size, cost.cost, cost.file_calls, cost.waits, cost.emulated,
+PARTS = {part.__name__: part for part in (reading.speed, reading.scaling, reading.page, reading.names, reading.size, cost.cost, cost.file_calls, cost.waits, cost.emulated,
                                           replaying.replay, sampling.tasks, workloads.text, workloads.curves, workloads.imitation)}
 
 

@@ -57,6 +57,14 @@ def scaling():
         row(f"Memory, {work}", [run.mib for run in runs[name]], "MiB", at_most=limit)
 
 
+def page():
+    analyze, large = program("analyze"), traces.large()
+    heading("The page of 100M events")
+    runs = time_in_turn({"html": [analyze, "html", "-o", "page.html", large], "summary": [analyze, large]}, rounds=1)
+    row("Time", seconds(runs["html"]), "s", "`summary`", seconds(runs["summary"]), within=1.5)
+    row("Size", [os.path.getsize("page.html") / 1e6], "MB", at_most=5)
+
+
 def names():
     analyze = program("analyze")
     works = {"`summary`": ([analyze], 48), "Listing": ([program("parse")], 48), "`top --by file`": ([analyze, "top", "--by", "file"], 128),
