@@ -94,7 +94,7 @@ lint:
 
 $(RECORDER): $(call objects,record record/*) $(LIBRARY)
 $(RECORDER): UNPACKER =
-$(RECORDER): LIBRARIES += -lbpf -lelf $(if $(filter 1,$(STATIC)),-lz -lzstd -static)
+$(RECORDER): LIBRARIES += -lbpf -lelf -ljson-c $(if $(filter 1,$(STATIC)),-lz -lzstd -static)
 $(RECORDER): $(BUILD)/linked-$(if $(filter 1,$(STATIC)),statically,dynamically)
 $(BUILD)/bin/blktape-parse: $(call objects,parse) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-parse: LIBRARIES += -ltraceevent

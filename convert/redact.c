@@ -4,6 +4,7 @@
 
 #include "common/system.h"
 #include "common/values.h"
+#include "format/model/containers.h"
 #include "format/model/counters.h"
 
 #define KNOWN_FLAGS (2 * FLAG_DATA_SYNC - 1)
@@ -65,6 +66,18 @@ static const char *redact_path(struct redactor *redactor, const char *kind, cons
 	return intern(redactor, &clean);
 }
 
+/* What was a unit stays one. */
+static const char *redact_container(struct redactor *redactor, const char *container)
+{
+	scoped(bytes_free) byte_vec clean = { 0 };
+
+	if (!container_is_unit(container))
+		return redact_path(redactor, "ctr", container);
+	bytes_printf(&clean, "%s.service",
+		     pseudonym(redactor, "unit", container, strlen(container)));
+	return intern(redactor, &clean);
+}
+
 static bool is_kernel_frame(const char *frame)
 {
 	size_t name = strspn(frame, "abcdefghijklmnopqrstuvwxyz0123456789_.SYCAL");
@@ -111,6 +124,7 @@ static const struct task *redact_task(struct redactor *redactor, const struct ta
 					PSEUDONYM_SIZE),
 				.cgroup_id = task->cgroup_id,
 				.cgroup = redact_path(redactor, "cg", task->cgroup),
+				.container = redact_container(redactor, task->container),
 			});
 	return *known;
 }
@@ -135,6 +149,7 @@ static const struct origin *redact_origin(struct redactor *redactor, const struc
 			&(struct origin){
 				.cgroup_id = origin->cgroup_id,
 				.cgroup = redact_path(redactor, "cg", origin->cgroup),
+				.container = redact_container(redactor, origin->container),
 				.dirtier = redact_task(redactor, origin->dirtier),
 				.initiator = redact_task(redactor, origin->initiator),
 				.other =

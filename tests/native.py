@@ -32,8 +32,8 @@ OVERFLOW, SKIPPED = 1, 2
 CATEGORIES = dict(D=ISSUE | FS, C=COMPLETE | FS, R=REQUEUE | FS, I=QUEUE | FS, X=0)
 
 
-def task(comm, pid, tid=None, cgroup="/"):
-    return Task(tid or pid, pid, comm.encode(), 1, cgroup.encode())
+def task(comm, pid, tid=None, cgroup="/", container=""):
+    return Task(tid or pid, pid, comm.encode(), 1, cgroup.encode(), container.encode())
 
 
 def origin(file="", dirtier=None, stack="", destination="", other=None, limit=""):
@@ -83,12 +83,12 @@ def pack_chunk(events):
         return refer(texts, value) if value else 0
 
     def task_of(each):
-        return refer(tasks, (each.tid, each.pid, text(each.comm), each.cgroup_id, text(each.cgroup))) if each else 0
+        return refer(tasks, (each.tid, each.pid, text(each.comm), each.cgroup_id, text(each.cgroup), text(each.container))) if each else 0
 
     def origin_of(each):
         return refer(origins, (each.cgroup_id, text(each.cgroup), task_of(each.dirtier), each.inode, text(each.path),
                                text(each.kernel_stack), text(each.user_stack), task_of(each.initiator), text(each.destination),
-                               task_of(each.other), text(each.limit))) if each else 0
+                               task_of(each.other), text(each.limit), text(each.container))) if each else 0
 
     time, last_id = events[0].time, 0
     for event in events:

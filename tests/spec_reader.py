@@ -18,8 +18,9 @@ KINDS = {*range(1, 18), *range(31, 45), *range(48, 64)}
 ACTIVITY = KINDS - {33, 34, 35, *range(39, 45)}
 
 Frame = namedtuple("Frame", "sync type size stream first_time last_time floor ceiling count body_checksum header_checksum")
-Task = namedtuple("Task", "tid pid comm cgroup_id cgroup")
-Origin = namedtuple("Origin", "cgroup_id cgroup dirtier inode path kernel_stack user_stack initiator destination other limit")
+Task = namedtuple("Task", "tid pid comm cgroup_id cgroup container", defaults=[b""])
+Origin = namedtuple("Origin", "cgroup_id cgroup dirtier inode path kernel_stack user_stack initiator destination other limit container",
+                    defaults=[b""])
 Event = namedtuple("Event", "time cpu kind flags device sector bytes error id value detail sequence task origin "
                             "payload")
 
@@ -30,7 +31,7 @@ DEVICE.update(dict.fromkeys("name labl modl schd wcch".split(), bytes),
 HEADER = dict.fromkeys("VERS STRM mask strt mono wall".split(), int)
 HEADER.update(dict.fromkeys("uuid srce wrtr opts host kern arch boot idle".split(), bytes),
               cpus=list, step=list, devi=DEVICE, unav=dict(name=bytes, why_=bytes))
-TABLES = ("Ktid Kpid Kcom Kcgi Kcgp", "Ocgi Ocgp Odty Oino Opth Okst Oust oini odst ooth olim",
+TABLES = ("Ktid Kpid Kcom Kcgi Kcgp kcon", "Ocgi Ocgp Odty Oino Opth Okst Oust oini odst ooth olim ocon",
           "Sknd Sflg Sdev Slen Serr Sdet Stsk Sorg Spay Slan Sgrp Smod")
 TIME_COLUMNS = ["Etm" + letter for letter in "abcdefghijklmnop"]
 EVENT_COLUMNS = "Eshp Esec Estp Eids Eval Eseq".split() + TIME_COLUMNS
@@ -121,11 +122,11 @@ def chunk_events(frame, body):
 
     task_rows, origin_rows, shapes = (rows(columns, table) for table in TABLES)
     texts = [b""] + [bytes(take("Xtxt") for _ in range(size)) for size in columns["Xlen"]]
-    tasks = [None] + [Task(tid, pid, texts[comm], cgroup_id, texts[cgroup])
-                      for tid, pid, comm, cgroup_id, cgroup in task_rows]
+    tasks = [None] + [Task(tid, pid, texts[comm], cgroup_id, texts[cgroup], texts[container])
+                      for tid, pid, comm, cgroup_id, cgroup, container in task_rows]
     origins = [None] + [Origin(cgroup_id, texts[cgroup], tasks[dirtier], inode, *(texts[text] for text in rest), tasks[initiator], texts[destination],
-                               tasks[other], texts[limit])
-                        for cgroup_id, cgroup, dirtier, inode, *rest, initiator, destination, other, limit in origin_rows]
+                               tasks[other], texts[limit], texts[container])
+                        for cgroup_id, cgroup, dirtier, inode, *rest, initiator, destination, other, limit, container in origin_rows]
 
     time, seen, last_sequence = frame.first_time, [], defaultdict(int)
     current = add(0)

@@ -3,20 +3,27 @@
 #include <fnmatch.h>
 
 #include "common/values.h"
+#include "format/model/containers.h"
 
 void filter_free(struct filter *filter)
 {
 	strings_free(&filter->devices);
 	strings_free(&filter->comms);
 	strings_free(&filter->cgroups);
+	strings_free(&filter->containers);
 	strings_free(&filter->files);
 	vec_free(&filter->pids);
 }
 
+bool filter_picks_owners(const struct filter *filter)
+{
+	return filter->comms.count || filter->cgroups.count || filter->containers.count ||
+	       filter->pids.count || filter->files.count;
+}
+
 bool filter_picks_within_devices(const struct filter *filter)
 {
-	return filter->comms.count || filter->cgroups.count || filter->pids.count ||
-	       filter->files.count || filter->classes;
+	return filter_picks_owners(filter) || filter->classes;
 }
 
 bool filter_picks_ios(const struct filter *filter)
@@ -125,6 +132,17 @@ static bool wants_cgroup(const struct filter *filter, struct owner owner)
 	return !filter->cgroups.count;
 }
 
+static bool wants_container(const struct filter *filter, struct owner owner)
+{
+	vec_for_each(name, &filter->containers) {
+		struct membership member = owner_membership(owner);
+
+		if (container_is_called(member.container, member.cgroup, *name))
+			return true;
+	}
+	return !filter->containers.count;
+}
+
 /* A folder stands for all that is in it. A glob that is not absolute may begin at any level. */
 static bool is_path_of(const char *glob, const char *path)
 {
@@ -157,5 +175,5 @@ bool filter_wants_task(const struct filter *filter, const struct task *task)
 bool filter_wants_owner(const struct filter *filter, struct owner owner)
 {
 	return filter_wants_task(filter, owner.task) && wants_cgroup(filter, owner) &&
-	       wants_file(filter, owner.origin);
+	       wants_container(filter, owner) && wants_file(filter, owner.origin);
 }

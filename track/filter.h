@@ -8,7 +8,7 @@
 /* Within a list any value matches, and every list that is not empty must match. */
 struct filter {
 	struct moment since, until;
-	string_vec devices, comms, cgroups;
+	string_vec devices, comms, cgroups, containers;
 	string_vec files; /* globs */
 	u64_vec pids;
 	unsigned classes;	       /* a bit for each; 0 for all */
@@ -19,6 +19,9 @@ void filter_free(struct filter *filter);
 
 /* Whether it asks for more than a span of time. */
 bool filter_picks_ios(const struct filter *filter);
+
+/* Whether it asks whose an I/O is, or of which file. */
+bool filter_picks_owners(const struct filter *filter);
 
 /* Whether it leaves out some of a device's I/O. */
 bool filter_picks_within_devices(const struct filter *filter);

@@ -10,6 +10,7 @@ enum {
 	OPTION_PID,
 	OPTION_COMM,
 	OPTION_CGROUP,
+	OPTION_CONTAINER,
 	OPTION_OP,
 	OPTION_FILE,
 	OPTION_FROM,
@@ -26,6 +27,8 @@ static const struct argp_option option_table[] = {
 	{ "comm", OPTION_COMM, "NAME", 0,
 	  "Only I/O that commands of this name own; repeat for more", 0 },
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "Only I/O owned in this cgroup; repeat for more", 0 },
+	{ "container", OPTION_CONTAINER, "NAME,...", 0,
+	  "Only I/O owned in these containers, pods or systemd units, by name or id", 0 },
 	{ "file", OPTION_FILE, "GLOB", 0,
 	  "Only I/O and operations on such files, such as '*.db' or a folder; repeat for more", 0 },
 	{ "op", OPTION_OP, "OP,...", 0,
@@ -54,6 +57,15 @@ void filter_add_pids(struct filter *filter, const char *value, const struct argp
 	vec_for_each(item, &items)
 		if (!parse_number(*item, 10, UINT32_MAX, vec_add(&filter->pids)))
 			argp_error(state, "--pid takes process ids, not '%s'", *item);
+}
+
+static void add_containers(struct filter *filter, const char *value, const struct argp_state *state)
+{
+	size_t before = filter->containers.count;
+
+	parse_list(value, ",", &filter->containers);
+	if (filter->containers.count == before)
+		argp_error(state, "--container takes a name or an id");
 }
 
 static void add_classes(struct filter *filter, const char *value, const struct argp_state *state)
@@ -107,6 +119,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case OPTION_CGROUP:
 		*vec_add(&filter->cgroups) = alloc_string(value);
+		break;
+	case OPTION_CONTAINER:
+		add_containers(filter, value, state);
 		break;
 	case OPTION_FILE:
 		add_file(filter, value, state);

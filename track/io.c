@@ -1,6 +1,6 @@
 #include "track/io.h"
 
-#include "format/model/names.h"
+#include "format/model/containers.h"
 
 const char *class_name(enum io_class class)
 {
@@ -30,6 +30,13 @@ const char *owner_cgroup(struct owner owner)
 	const struct origin *origin = owner.origin;
 
 	return origin && !origin->dirtier && *origin->cgroup ? origin->cgroup : owner.task->cgroup;
+}
+
+const char *owner_path_container(struct owner owner)
+{
+	const char *container = owner.task->container;
+
+	return *owner_path(owner) && container_has_own_files(container) ? container : no_name;
 }
 
 void owner_keep_names(struct owner owner)

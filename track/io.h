@@ -224,6 +224,30 @@ static inline uint32_t task_process(const struct task *task)
 
 const char *owner_cgroup(struct owner owner);
 
+/* Who the owner is among containers, and the cgroup that shows it. */
+struct membership {
+	const char *container, *cgroup;
+};
+
+/* The kernel charges an ancestor of a cgroup without its own I/O controller, so the task comes
+ * first. */
+static inline struct membership owner_membership(struct owner owner)
+{
+	const struct origin *origin = owner.origin;
+
+	if (origin && !*owner.task->container)
+		return (struct membership){ origin->container, origin->cgroup };
+	return (struct membership){ owner.task->container, owner.task->cgroup };
+}
+
+static inline const char *owner_container(struct owner owner)
+{
+	return owner_membership(owner).container;
+}
+
+/* The container in which its path has its meaning, or "" for the host. */
+const char *owner_path_container(struct owner owner);
+
 static inline const char *owner_path(struct owner owner)
 {
 	return owner.origin ? owner.origin->path : "";

@@ -133,12 +133,14 @@ int scan_open(struct scan *scan, const string_vec *traces, const struct filter *
 		return fail(err, EINVAL,
 			    "this trace names no processes, so --comm and --pid cannot select "
 			    "anything");
-	if (filter->cgroups.count && !trace_holds(reader_info(scan->reader), HOLDS_CGROUPS))
-		return fail(
-			err, EINVAL,
-			"%s does not record cgroups by name, so --cgroup cannot select anything",
-			trace_info_is_classic(reader_info(scan->reader)) ? "blktrace"
-									 : "this trace's format");
+	if ((filter->cgroups.count || filter->containers.count) &&
+	    !trace_holds(reader_info(scan->reader), HOLDS_CGROUPS))
+		return fail(err, EINVAL,
+			    "%s does not record cgroups by name, so %s cannot select anything",
+			    trace_info_is_classic(reader_info(scan->reader))
+				    ? "blktrace"
+				    : "this trace's format",
+			    filter->cgroups.count ? "--cgroup" : "--container");
 	if (filter->files.count && !trace_holds(reader_info(scan->reader), HOLDS_PATHS))
 		return fail(err, EINVAL,
 			    "this trace names no files, so --file cannot select anything; "

@@ -61,6 +61,7 @@ static void show_filters(const struct filter *filter, struct view *view)
 	show_texts(view, "dev", &filter->devices);
 	show_texts(view, "comm", &filter->comms);
 	show_texts(view, "cgroup", &filter->cgroups);
+	show_texts(view, "container", &filter->containers);
 	show_texts(view, "file", &filter->files);
 	view_list(view, "pid");
 	vec_for_each(pid, &filter->pids)

@@ -40,10 +40,11 @@ static void add_to_row(struct ranking *ranking, const struct ranking_key *key, s
 static void credit(struct page *page, struct chart *chart, size_t step, struct owner owner,
 		   struct share more)
 {
-	struct ranking_key file = { .names = { owner_path(owner) },
+	const char *home = *owner_container(owner) ? owner_container(owner) : owner_cgroup(owner);
+	struct ranking_key file = { .names = { owner_path(owner), owner_path_container(owner) },
 				    .device = chart->device,
 				    .step = step };
-	struct ranking_key process = { .names = { owner.task->comm, owner_cgroup(owner) },
+	struct ranking_key process = { .names = { owner.task->comm, home },
 				       .pid = task_process(owner.task),
 				       .device = chart->device,
 				       .step = step };
@@ -156,13 +157,13 @@ static void show_rows(const struct page *page, const struct ranking *ranking, co
 		const struct share_row *row = (const struct share_row *)sorted.at[i];
 		const struct ranking_key *owner = &row->ranked.key;
 		int name = glossary_number(&glossary, owner->names[0]);
-		int cgroup = glossary_number(&glossary, owner->names[1]);
+		int home = glossary_number(&glossary, owner->names[1]);
 
 		if (name == NOT_IN_GLOSSARY)
 			continue;
 		append_share(&text, page_chart(page, owner->device) - page->charts.at, owner->step,
 			     &row->share);
-		bytes_printf(&text, ",%.0d,%.0d,%.0u,%.0d", name, cgroup, owner->pid,
+		bytes_printf(&text, ",%.0d,%.0d,%.0u,%.0d", name, home, owner->pid,
 			     row->is_inferred);
 	}
 	vec_free(&sorted);

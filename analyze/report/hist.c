@@ -178,9 +178,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	if (hist->of_files) {
 		TRY(report_need_calls(analysis, err));
 		sink = (struct scan_sink){ .event = on_event, .context = hist };
-		if (trace_call_minimum(analysis->info) &&
-		    (filter->pids.count || filter->comms.count || filter->cgroups.count ||
-		     filter->files.count))
+		if (trace_call_minimum(analysis->info) && filter_picks_owners(filter))
 			program_say("warning: calls under %s were counted without their owner or "
 				    "file, and "
 				    "are left out; record with --file-min 0",

@@ -38,6 +38,7 @@ static const struct column columns[] = {
 	{ "inode", NULL, 0, UNIT_NUMBER, 0 },
 	{ "file", "FILE", 0, UNIT_TEXT, 0 },
 	{ "partition", NULL, 0, UNIT_TEXT, 0 },
+	{ "container", NULL, 0, UNIT_TEXT, 0 },
 };
 
 static void on_io(void *context, const struct io *io)
@@ -86,6 +87,7 @@ static void on_io(void *context, const struct io *io)
 			 cell_if(inode, inode),
 			 cell_text(owner_path(io->owner)),
 			 report_partition(analysis, io->device, io->class, io->sector),
+			 cell_text(owner_container(io->owner)),
 		 });
 }
 

@@ -4,7 +4,7 @@
 #include "common/distribution.h"
 #include "common/program.h"
 #include "common/values.h"
-#include "format/model/names.h"
+#include "format/model/containers.h"
 
 #define DEFAULT_ROWS 20
 #define ROWS_BUDGET (48 * MIB)
@@ -19,7 +19,8 @@ enum grouping {
 	BY_COMM,
 	BY_CGROUP,
 	BY_FILE,
-	BY_DEVICE
+	BY_DEVICE,
+	BY_CONTAINER,
 };
 enum order {
 	ORDER_ALL,
@@ -44,7 +45,10 @@ enum top_column {
 	TOP_WRITTEN,
 	TOP_P99,
 	TOP_INFERRED,
+	TOP_CONTAINER_ID,
 	TOP_NAME,
+	TOP_CONTAINER, /* of a file */
+	TOP_TITLE,
 	TOP_COLUMNS,
 };
 
@@ -62,6 +66,7 @@ struct top {
 	bool is_wide, keeps_screen;
 	struct column columns[TOP_COLUMNS];
 	struct ranking rows;
+	struct names ids;		     /* of containers */
 	uint64_t dropped_ios, dropped_bytes; /* in this interval */
 	uint64_t inferred;
 
@@ -87,6 +92,13 @@ static inline struct row *row_of(struct top *top, struct owner owner, unsigned d
 		key.names[0] = owner_cgroup(owner);
 	} else if (top->grouping == BY_FILE) {
 		key.names[0] = owner_path(owner);
+		key.names[1] = owner_path_container(owner);
+	} else if (top->grouping == BY_CONTAINER) {
+		struct membership member = owner_membership(owner);
+
+		key.names[0] = member.container;
+		key.names[1] = names_text(&top->ids, container_short_id(member.cgroup).text,
+					  sizeof(struct short_text));
 	}
 	return ranking_row(&top->rows, &key);
 }
@@ -127,7 +139,10 @@ static void on_transfer(void *context, const struct transfer *transfer)
 
 static void forget_names(void *context)
 {
-	ranking_forget_names(&((struct top *)context)->rows);
+	struct top *top = context;
+
+	ranking_forget_names(&top->rows);
+	names_free(&top->ids);
 }
 
 static uint64_t weigh_row(const struct ranked *ranked, void *context)
@@ -185,6 +200,9 @@ static void show_row(const struct top *top, const struct row *row)
 	const struct ranking_key *key = &row->ranked.key;
 	const struct device_info *device = report_device(analysis, key->device);
 	const struct distribution *latencies = &row->latencies;
+	bool is_in_container = top->grouping == BY_FILE && *key->names[1];
+	scoped_free char *title =
+		is_in_container ? alloc_printf("%s:%s", key->names[1], key->names[0]) : NULL;
 
 	view_row(
 		&analysis->view,
@@ -205,7 +223,10 @@ static void show_row(const struct top *top, const struct row *row)
 			[TOP_WRITTEN] = cell_number(key->class == CLASS_WRITE ? row->bytes : 0),
 			[TOP_P99] = cell_percentile(latencies, 990),
 			[TOP_INFERRED] = cell_number(row->inferred),
+			[TOP_CONTAINER_ID] = cell_text(key->names[1]),
+			[TOP_CONTAINER] = cell_text(key->names[1]),
 			[TOP_NAME] = cell_text(key->names[0]),
+			[TOP_TITLE] = cell_text(title ? title : key->names[0]),
 		});
 }
 
@@ -276,7 +297,7 @@ static void show_interval(struct intervals *intervals)
 			 (size_t)(ranked.count - top->row_limit));
 	if (ranking_is_approximate(&top->rows))
 		say_how_approximate(top, shortfall);
-	if (top->inferred && (groups_by_name(top) || top->grouping == BY_CGROUP))
+	if (top->inferred && top->grouping != BY_FILE && top->grouping != BY_DEVICE)
 		view_say(view,
 			 "(inferred: %s writes are writeback, charged to whoever last dirtied the "
 			 "file)",
@@ -315,8 +336,17 @@ static void choose_columns(struct top *top)
 		top->columns[TOP_COMM] = (struct column){ 0 };
 	if (top->grouping == BY_CGROUP)
 		top->columns[TOP_NAME] = (struct column){ "cgroup", "CGROUP", .unit = UNIT_TEXT };
-	if (top->grouping == BY_FILE)
-		top->columns[TOP_NAME] = (struct column){ "file", "FILE", .unit = UNIT_TEXT };
+	if (top->grouping == BY_FILE) {
+		top->columns[TOP_NAME] = (struct column){ "file", .unit = UNIT_TEXT };
+		top->columns[TOP_CONTAINER] = (struct column){ "container", .unit = UNIT_TEXT };
+		top->columns[TOP_TITLE] = (struct column){ NULL, "FILE", .unit = UNIT_TEXT };
+	}
+	if (top->grouping == BY_CONTAINER) {
+		top->columns[TOP_CONTAINER_ID] =
+			(struct column){ "container_id", "ID", -12, .unit = UNIT_TEXT };
+		top->columns[TOP_NAME] =
+			(struct column){ "container", "CONTAINER", .unit = UNIT_TEXT };
+	}
 }
 
 static int run(void *state, struct analysis *analysis, struct error *err)
@@ -324,7 +354,8 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	struct top *top = state;
 	struct view *view = &analysis->view;
 
-	if (top->grouping == BY_CGROUP && !trace_holds(analysis->info, HOLDS_CGROUPS))
+	if ((top->grouping == BY_CGROUP || top->grouping == BY_CONTAINER) &&
+	    !trace_holds(analysis->info, HOLDS_CGROUPS))
 		return fail(err, ENODATA,
 			    "blktrace does not record cgroups by name; blktape-record does");
 	if (top->grouping == BY_FILE && !trace_holds(analysis->info, HOLDS_PATHS))
@@ -362,8 +393,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case ARGP_KEY_ARG:
 		return intervals_take_argument(&top->intervals, value, state);
 	case OPTION_BY:
-		top->grouping =
-			option_choice(state, "--by", value, "process, comm, cgroup, file, device");
+		top->grouping = option_choice(state, "--by", value,
+					      "process, comm, cgroup, file, device, container");
 		break;
 	case 's':
 		top->order = option_choice(state, "-s", value, "all, io, bytes, time");
@@ -404,11 +435,15 @@ static void init(void *state, struct analysis *analysis)
 
 static void free_state(void *state)
 {
-	ranking_clear(&((struct top *)state)->rows);
+	struct top *top = state;
+
+	ranking_clear(&top->rows);
+	names_free(&top->ids);
 }
 
 static const struct argp_option option_table[] = {
-	{ "by", OPTION_BY, "WHAT", 0, "process (default), comm, cgroup, file or device", 0 },
+	{ "by", OPTION_BY, "WHAT", 0, "process (default), comm, cgroup, container, file or device",
+	  0 },
 	{ "sort", 's', "KEY", 0, "all (bytes, then I/Os; the default), io, bytes or time", 0 },
 	{ "rows", 'r', "COUNT", 0, "At most this many in each interval (default: 20 in text)", 0 },
 	{ "wide", OPTION_WIDE, NULL, 0, "Also KB/s, MB written and p99", 0 },

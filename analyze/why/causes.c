@@ -77,8 +77,14 @@ void causes_add(cause_vec *causes, struct cause cause)
 
 static struct culprit culprit_of(const struct task *task)
 {
-	return task ? (struct culprit){ task->comm, task->cgroup, NULL, task_process(task) }
+	return task ? (struct culprit){ task->comm, task->cgroup, task->container, NULL,
+					task_process(task) }
 		    : (struct culprit){ 0 };
+}
+
+static struct culprit cgroup_as_culprit(const struct task *task)
+{
+	return (struct culprit){ .cgroup = task->cgroup, .container = task->container };
 }
 
 /* What a thread slept in for most of a span, by its longest such wait; or NULL. */
@@ -176,7 +182,7 @@ static void blame_wait(const struct suspect *suspect, const struct part *part, s
 	if (part->kind == PART_FREEZE)
 		cause.culprit = culprit_of(wait_waker(wait, REASON_FREEZE));
 	else if (part->kind != PART_CPU_WAIT)
-		cause.culprit.cgroup = wait ? wait->task->cgroup : suspect->task->cgroup;
+		cause.culprit = cgroup_as_culprit(wait ? wait->task : suspect->task);
 	else if (wait && wait->origin && wait->wait_flags & WAIT_OTHER_RAN)
 		cause.culprit = culprit_of(wait->origin->other);
 	causes_add(causes, cause);

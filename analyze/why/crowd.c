@@ -143,7 +143,8 @@ static double foreign_load(const struct scene *scene)
 
 static struct culprit culprit_of(const struct neighbour *neighbour)
 {
-	return (struct culprit){ neighbour->key.comm, neighbour->key.cgroup, neighbour->key.path,
+	return (struct culprit){ neighbour->key.comm, neighbour->key.cgroup,
+				 neighbour->key.container, neighbour->key.path,
 				 neighbour->key.pid };
 }
 
@@ -152,8 +153,8 @@ static void blame_itself(const struct suspect *suspect, struct cause cause, caus
 	const struct task *task = suspect->task;
 
 	cause.kind = CAUSE_OWN_LOAD;
-	cause.culprit =
-		(struct culprit){ task->comm, task->cgroup, suspect->path, task_process(task) };
+	cause.culprit = (struct culprit){ task->comm, task->cgroup, task->container, suspect->path,
+					  task_process(task) };
 	causes_add(causes, cause);
 }
 

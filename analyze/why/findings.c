@@ -1,5 +1,6 @@
 /* What the operations that are shown have in common, in sentences. */
 #include "analyze/why/why.h"
+#include "format/model/containers.h"
 
 /* In percent of their time. */
 #define WORTH_MENTION 5
@@ -151,9 +152,11 @@ static void describe_parts(struct why *why, uint64_t total)
 
 static char *name_process(const struct neighbour_key *key, bool has_several_pids)
 {
+	scoped_free char *home = container_phrase(key->container, key->cgroup);
+
 	return alloc_printf("%s (pid %u%s%s%s)", *key->comm ? key->comm : "a task", key->pid,
-			    has_several_pids ? " and others" : "", *key->cgroup ? ", cgroup " : "",
-			    key->cgroup);
+			    has_several_pids ? " and others" : "", *key->cgroup ? ", " : "",
+			    *key->cgroup ? home : "");
 }
 
 /* The other processes of one name and cgroup, over the operations that are shown. */

@@ -46,9 +46,9 @@ static bool meets(const struct suspect *suspect, uint64_t start, uint64_t end)
 
 static struct neighbour_key key_of(const struct io *io)
 {
-	return (struct neighbour_key){ io->owner.task->comm, owner_cgroup(io->owner),
-				       owner_path(io->owner), task_process(io->owner.task),
-				       io->device };
+	return (struct neighbour_key){ io->owner.task->comm,	     owner_cgroup(io->owner),
+				       owner_container(io->owner),   owner_path(io->owner),
+				       task_process(io->owner.task), io->device };
 }
 
 static struct neighbour *count_io(struct dict *neighbours, const struct io *io)
@@ -321,6 +321,7 @@ static void keep_names_of_neighbour(const struct neighbour *neighbour)
 {
 	names_keep_text(neighbour->key.comm);
 	names_keep_text(neighbour->key.cgroup);
+	names_keep_text(neighbour->key.container);
 	names_keep_text(neighbour->key.path);
 }
 

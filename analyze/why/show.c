@@ -1,6 +1,7 @@
 /* Renders `why`: a chart for each operation in text, and the same facts as data. */
 #include "analyze/flames.h"
 #include "analyze/why/why.h"
+#include "format/model/containers.h"
 
 #define CHART_WIDTH 40
 #define NEIGHBOURS_IN_TEXT 3
@@ -63,11 +64,12 @@ static void say_neighbour(const struct why *why, const struct suspect *suspect,
 			  const struct neighbour *neighbour, struct view *view)
 {
 	const struct neighbour_key *key = &neighbour->key;
+	const char *home = *key->container ? key->container : key->cgroup;
 
 	view_say(view, "   Meanwhile on %s, %.0f%% of the time: %s, %s (pid %u%s%s)%s%s%s",
 		 why_device_title(why, key->device), percent_of(suspect, neighbour->busy.covered),
-		 text_size(neighbour->bytes).text, key->comm, key->pid, *key->cgroup ? ", " : "",
-		 key->cgroup, *key->path ? ", " : "", key->path,
+		 text_size(neighbour->bytes).text, key->comm, key->pid, *home ? ", " : "", home,
+		 *key->path ? ", " : "", key->path,
 		 neighbour->is_self	  ? " (the same process)"
 		 : neighbour->is_inferred ? " (owner inferred)"
 					  : "");
@@ -161,6 +163,7 @@ static void show_neighbours(const struct why *why, const struct suspect *suspect
 		{ .key = "comm" },
 		{ "pid", .unit = UNIT_NUMBER },
 		{ .key = "cgroup" },
+		{ .key = "container" },
 		{ .key = "file" },
 		{ "ios", .unit = UNIT_NUMBER },
 		{ "bytes", .unit = UNIT_NUMBER },
@@ -175,16 +178,17 @@ static void show_neighbours(const struct why *why, const struct suspect *suspect
 		const struct neighbour *neighbour = list[i];
 		const struct neighbour_key *key = &neighbour->key;
 
-		view_row(view, (struct cell[]){
-				       cell_text(why_device_name(why, key->device)),
-				       cell_text(key->comm), cell_number(key->pid),
-				       cell_text(key->cgroup), cell_text(key->path),
-				       cell_number(neighbour->ios), cell_number(neighbour->bytes),
-				       cell_number(neighbour->busy.covered),
-				       cell_number(neighbour->is_inferred),
-				       cell_number(neighbour->is_self),
-				       cell_ratio(100 * neighbour->load,
-						  neighbour->load > 0 ? suspect->load : 0) });
+		view_row(view,
+			 (struct cell[]){ cell_text(why_device_name(why, key->device)),
+					  cell_text(key->comm), cell_number(key->pid),
+					  cell_text(key->cgroup), cell_text(key->container),
+					  cell_text(key->path), cell_number(neighbour->ios),
+					  cell_number(neighbour->bytes),
+					  cell_number(neighbour->busy.covered),
+					  cell_number(neighbour->is_inferred),
+					  cell_number(neighbour->is_self),
+					  cell_ratio(100 * neighbour->load,
+						     neighbour->load > 0 ? suspect->load : 0) });
 	}
 	view_table_end(view);
 }
@@ -196,6 +200,7 @@ static void show_suspect(const struct why *why, const struct suspect *suspect, s
 	view_string(view, "comm", suspect->task->comm);
 	view_number(view, "pid", cell_number(task_process(suspect->task)));
 	view_string(view, "cgroup", suspect->task->cgroup);
+	view_string(view, "container", suspect->task->container);
 	view_string(view, "file", suspect->path);
 	view_number(view, "time_ns", report_offset(why->analysis, suspect->span.start));
 	view_number(view, "wall_ns", report_wall_time(why->analysis, suspect->span.start));
@@ -231,6 +236,7 @@ static void show_cause(const struct why *why, const struct cause *cause, struct 
 	view_number(view, "pid", cell_if(cause->culprit.pid, cause->culprit.pid));
 	view_string(view, "title", why_title_of(why, cause->culprit.pid));
 	view_string(view, "cgroup", cause->culprit.cgroup);
+	view_string(view, "container", cause->culprit.container);
 	view_string(view, "file", cause->culprit.path);
 	view_string(view, "limit", cause->limit);
 	view_string(view, "stack", cause->stack);

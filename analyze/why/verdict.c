@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analyze/why/why.h"
+#include "format/model/containers.h"
 
 #define VERDICT_LIMIT 4
 #define FAR_FASTER 20
@@ -48,11 +49,17 @@ static bool is_own_cgroup(const char *cgroup)
 	return has_text(cgroup) && strcmp(cgroup, "/") != 0;
 }
 
+static char *home_of(const struct culprit *culprit)
+{
+	return container_phrase(culprit->container, culprit->cgroup);
+}
+
 /* Such as `dd and its file /backup.tar (pid 7, cgroup /backup)`. */
 static char *name_culprit(const struct why *why, const struct cause *cause, bool with_file)
 {
 	const struct culprit *culprit = &cause->culprit;
 	const char *title = why_title_of(why, culprit->pid);
+	scoped_free char *home = home_of(culprit);
 	byte_vec text = { 0 };
 
 	bytes_printf(&text, "%s", has_text(culprit->comm) ? culprit->comm : "an unknown task");
@@ -65,7 +72,7 @@ static char *name_culprit(const struct why *why, const struct cause *cause, bool
 	if (has_text(title))
 		bytes_printf(&text, ", \"%s\"", title);
 	if (is_own_cgroup(culprit->cgroup))
-		bytes_printf(&text, ", cgroup %s", culprit->cgroup);
+		bytes_printf(&text, ", %s", home);
 	bytes_printf(&text, ")");
 	return (char *)text.at;
 }
@@ -194,15 +201,19 @@ static char *accuse_holder(const struct why *why, const struct cause *cause)
 
 static char *accuse_limit(const struct cause *cause, const char *what)
 {
-	const char *cgroup =
-		has_text(cause->culprit.cgroup) ? cause->culprit.cgroup : "of the process";
+	const struct culprit *culprit = &cause->culprit;
+	scoped_free char *home = home_of(culprit);
 
-	/* A limit whose value was read names its cgroup too. */
+	/* A limit whose value was read is "io.max of PATH is VALUE". */
 	if (has_text(cause->limit) && !strchr(cause->limit, '/'))
-		return alloc_printf("the %s of cgroup %s", cause->limit, cgroup);
+		return alloc_printf("the %s of %s", cause->limit, home);
+	if (has_text(cause->limit) && has_text(culprit->container) && strstr(cause->limit, " is "))
+		return alloc_printf("the %s limit that holds for %s: %.*s%s", what, home,
+				    (int)strcspn(cause->limit, " "), cause->limit,
+				    strstr(cause->limit, " is "));
 	if (has_text(cause->limit))
 		return alloc_printf("a cgroup's %s limit: %s", what, cause->limit);
-	return alloc_printf("the %s controller of cgroup %s, in %s", what, cgroup,
+	return alloc_printf("the %s controller of %s, in %s", what, home,
 			    wait_place(cause->stack ? cause->stack : "").text);
 }
 
@@ -212,8 +223,8 @@ static char *accuse(const struct why *why, const struct cause *cause)
 	scoped_free char *name = name_culprit(why, cause, false);
 	bool is_known = has_text(cause->culprit.comm),
 	     has_cgroup = is_own_cgroup(cause->culprit.cgroup);
-	const char *in_cgroup = has_cgroup ? " in cgroup " : "",
-		   *cgroup = has_cgroup ? cause->culprit.cgroup : "";
+	scoped_free char *home = home_of(&cause->culprit);
+	const char *in_cgroup = has_cgroup ? " in " : "", *cgroup = has_cgroup ? home : "";
 
 	switch (cause->kind) {
 	case CAUSE_NEIGHBOUR:
@@ -358,6 +369,10 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 			return alloc_string(
 				"See in /proc/mdstat whether the array is being checked or "
 				"rebuilt, and lower its sync_speed_min and sync_speed_max.");
+		if (has_text(cause->culprit.container) && !cause->is_sibling)
+			return alloc_printf(
+				"Limit it with io.max on the cgroup of %s, or move it off %s.",
+				cause->culprit.container, device);
 		if (is_own_cgroup(cause->culprit.cgroup) && !cause->is_sibling)
 			return alloc_printf("Limit it with io.max on %s, or move it off %s.",
 					    cause->culprit.cgroup, device);

@@ -66,7 +66,7 @@ struct timeline {
 
 /* No padding: it is hashed as bytes. Its names belong to the second pass's reader. */
 struct neighbour_key {
-	const char *comm, *cgroup, *path;
+	const char *comm, *cgroup, *container, *path;
 	uint32_t pid, device;
 };
 
@@ -142,7 +142,7 @@ enum cause_kind {
 
 /* Who or what. Texts are NULL or "" where they do not apply. */
 struct culprit {
-	const char *comm, *cgroup, *path;
+	const char *comm, *cgroup, *container, *path;
 	uint32_t pid;
 };
 

@@ -16,12 +16,13 @@ struct task {
 	const char *comm; /* "" when the trace does not say */
 	uint64_t cgroup_id;
 	const char *cgroup;
+	const char *container; /* see containers.h */
 };
 
 /* Where an I/O comes from, beyond the task that submitted it. */
 struct origin {
 	uint64_t cgroup_id; /* the cgroup that the kernel charged */
-	const char *cgroup;
+	const char *cgroup, *container;
 	const struct task *dirtier; /* NULL unless the owner is inferred, as for writeback */
 	const struct task
 		*initiator; /* NULL unless it came through a layer or a worker that hides it */

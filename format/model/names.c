@@ -1,9 +1,10 @@
 #include "format/model/names.h"
 
 const char no_name[] = "";
-const struct task no_task = { .comm = no_name, .cgroup = no_name };
+const struct task no_task = { .comm = no_name, .cgroup = no_name, .container = no_name };
 const struct origin no_origin = {
 	.cgroup = no_name,
+	.container = no_name,
 	.path = no_name,
 	.destination = no_name,
 	.limit = no_name,
@@ -55,6 +56,7 @@ void names_keep_task(const struct task *task)
 		return;
 	names_keep_text(task->comm);
 	names_keep_text(task->cgroup);
+	names_keep_text(task->container);
 }
 
 void names_keep_origin(const struct origin *origin)
@@ -62,6 +64,7 @@ void names_keep_origin(const struct origin *origin)
 	if (!origin || !mark(origin))
 		return;
 	names_keep_text(origin->cgroup);
+	names_keep_text(origin->container);
 	names_keep_task(origin->dirtier);
 	names_keep_task(origin->initiator);
 	names_keep_text(origin->path);

@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include "format/model/containers.h"
 #include "format/model/limits.h"
 #include "format/native/chunk.h"
 
@@ -18,6 +19,7 @@ struct text {
 	struct cursor bytes;
 	const char *name;	       /* once used as a name */
 	const struct payload *payload; /* once used as a payload */
+	const char *container;	       /* if it is a cgroup */
 };
 
 struct shape {
@@ -205,6 +207,22 @@ static const struct task *optional_task_cell(struct decoder *decoder, enum colum
 	return task == &no_task ? NULL : task;
 }
 
+/* Of the cgroup in that row. Many rows may share a long path, so each is looked at only once. */
+static const char *container_cell(struct decoder *decoder, enum column_id id,
+				  enum column_id of_cgroup, size_t row)
+{
+	const char *stored = name_cell(decoder, id, row);
+	struct text *cgroup =
+		&decoder->texts.at[cell_below(decoder, of_cgroup, row, decoder->texts.count)];
+
+	if (*stored)
+		return stored;
+	if (!cgroup->container)
+		cgroup->container =
+			container_of_cgroup(decoder->names, name_cell(decoder, of_cgroup, row));
+	return cgroup->container;
+}
+
 static void read_tasks(struct decoder *decoder)
 {
 	decoder->tasks.count = 0;
@@ -216,6 +234,8 @@ static void read_tasks(struct decoder *decoder)
 			.comm = name_cell(decoder, COLUMN_TASK_COMM, row),
 			.cgroup_id = cell(decoder, COLUMN_TASK_CGROUP_ID, row),
 			.cgroup = name_cell(decoder, COLUMN_TASK_CGROUP, row),
+			.container = container_cell(decoder, COLUMN_TASK_CONTAINER,
+						    COLUMN_TASK_CGROUP, row),
 		};
 
 		*vec_add(&decoder->tasks) = names_task(decoder->names, &task);
@@ -230,6 +250,8 @@ static void read_origins(struct decoder *decoder)
 		struct origin origin = {
 			.cgroup_id = cell(decoder, COLUMN_ORIGIN_CGROUP_ID, row),
 			.cgroup = name_cell(decoder, COLUMN_ORIGIN_CGROUP, row),
+			.container = container_cell(decoder, COLUMN_ORIGIN_CONTAINER,
+						    COLUMN_ORIGIN_CGROUP, row),
 			.dirtier = optional_task_cell(decoder, COLUMN_ORIGIN_DIRTIER, row),
 			.initiator = optional_task_cell(decoder, COLUMN_ORIGIN_INITIATOR, row),
 			.other = optional_task_cell(decoder, COLUMN_ORIGIN_OTHER, row),

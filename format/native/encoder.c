@@ -47,6 +47,7 @@ struct encoder {
 static void start_chunk(struct encoder *encoder)
 {
 	/* These columns are written only where needed, so their gaps must read as zeroes. */
+	vec_free(&encoder->columns[COLUMN_TASK_CONTAINER]);
 	for (int i = COLUMN_ORIGIN_INITIATOR; i <= COLUMN_ORIGIN_LIMIT; i++)
 		vec_free(&encoder->columns[i]);
 	for (int i = 0; i < COLUMN_COUNT; i++)
@@ -129,6 +130,12 @@ static void put_text(struct encoder *encoder, enum column_id column, const char 
 	put(encoder, column, refer_to_bytes(encoder, text, strlen(text)));
 }
 
+static void put_optional_text(struct encoder *encoder, enum column_id column, size_t row,
+			      const char *text)
+{
+	put_optional(encoder, column, row, refer_to_bytes(encoder, text, strlen(text)));
+}
+
 static uint32_t refer_to_task(struct encoder *encoder, const struct task *task)
 {
 	if (!task || task == &no_task)
@@ -141,6 +148,7 @@ static uint32_t refer_to_task(struct encoder *encoder, const struct task *task)
 		put_text(encoder, COLUMN_TASK_COMM, task->comm);
 		put(encoder, COLUMN_TASK_CGROUP_ID, task->cgroup_id);
 		put_text(encoder, COLUMN_TASK_CGROUP, task->cgroup);
+		put_optional_text(encoder, COLUMN_TASK_CONTAINER, row, task->container);
 	}
 	return row + 1;
 }
@@ -161,13 +169,11 @@ static uint32_t refer_to_origin(struct encoder *encoder, const struct origin *or
 		put_text(encoder, COLUMN_ORIGIN_USER_STACK, origin->user_stack);
 		put_optional(encoder, COLUMN_ORIGIN_INITIATOR, row,
 			     refer_to_task(encoder, origin->initiator));
-		put_optional(
-			encoder, COLUMN_ORIGIN_DESTINATION, row,
-			refer_to_bytes(encoder, origin->destination, strlen(origin->destination)));
+		put_optional_text(encoder, COLUMN_ORIGIN_DESTINATION, row, origin->destination);
 		put_optional(encoder, COLUMN_ORIGIN_OTHER, row,
 			     refer_to_task(encoder, origin->other));
-		put_optional(encoder, COLUMN_ORIGIN_LIMIT, row,
-			     refer_to_bytes(encoder, origin->limit, strlen(origin->limit)));
+		put_optional_text(encoder, COLUMN_ORIGIN_CONTAINER, row, origin->container);
+		put_optional_text(encoder, COLUMN_ORIGIN_LIMIT, row, origin->limit);
 	}
 	return row + 1;
 }

@@ -13,6 +13,7 @@ void tasks_init(struct tasks *tasks, struct names *names)
 	*tasks = (struct tasks){
 		.names = names,
 		.cgroup_mount = -1,
+		.containers = { .names = names, .cgroup_mount = -1 },
 		.by_stamp.value_size = sizeof(struct known_task),
 		.cgroups.value_size = sizeof(void *),
 	};
@@ -24,18 +25,21 @@ void tasks_init(struct tasks *tasks, struct names *names)
 			tasks->mount_path_size = strlen(mount->mnt_dir);
 		}
 	endmntent(mounts);
+	tasks->containers.cgroup_mount = tasks->cgroup_mount;
 }
 
 void tasks_forget(struct tasks *tasks)
 {
 	dict_free(&tasks->by_stamp);
 	dict_free(&tasks->cgroups);
+	containers_forget(&tasks->containers);
 	memset(tasks->recent, 0, sizeof(tasks->recent));
 }
 
 void tasks_free(struct tasks *tasks)
 {
 	tasks_forget(tasks);
+	containers_free(&tasks->containers);
 	close_indirect(&tasks->cgroup_mount);
 }
 
@@ -82,6 +86,7 @@ struct known_task *tasks_look_up(struct tasks *tasks, const struct task_stamp *s
 			.cgroup = tasks_cgroup_path(tasks, stamp->cgroup_id),
 		};
 
+		task.container = containers_name(&tasks->containers, task.cgroup);
 		known->task = names_task(tasks->names, &task);
 	}
 	return known;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/shared.h"
-#include "format/model/names.h"
+#include "record/names/containers.h"
 
 struct known_task {
 	const struct task *task;
@@ -14,6 +14,7 @@ struct tasks {
 	int cgroup_mount; /* -1 without cgroup v2 */
 	size_t mount_path_size;
 	struct dict by_stamp, cgroups;
+	struct containers containers;
 	struct recent_task {
 		struct task_stamp stamp;
 		struct known_task *known;

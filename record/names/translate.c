@@ -135,8 +135,18 @@ static struct origin origin_of_file(struct translator *translator, size_t cpu,
 	return origin;
 }
 
+static void show_paths_as_seen_by(struct translator *translator, const struct task *viewer,
+				  struct origin *origin, uint64_t time)
+{
+	struct containers *containers = &translator->tasks.containers;
+
+	origin->path = containers_path(containers, viewer, origin->path, time);
+	origin->destination = containers_path(containers, viewer, origin->destination, time);
+}
+
 static const struct origin *translate_origin(struct translator *translator, size_t cpu,
-					     const struct origin_record *record)
+					     const struct origin_record *record,
+					     const struct task *owner)
 {
 	struct origin origin = origin_of_file(translator, cpu, &record->file);
 	size_t kernel_frames = record->kernel_stack_size / sizeof(*record->stacks);
@@ -144,11 +154,14 @@ static const struct origin *translate_origin(struct translator *translator, size
 	if (record->cgroup_id && record->cgroup_id != record->block.task.cgroup_id) {
 		origin.cgroup_id = record->cgroup_id;
 		origin.cgroup = tasks_cgroup_path(&translator->tasks, record->cgroup_id);
+		origin.container = containers_name(&translator->tasks.containers, origin.cgroup);
 	}
-	if (record->dirtier.tid)
-		origin.dirtier = tasks_look_up(&translator->tasks, &record->dirtier)->task;
 	if (record->initiator.tid)
-		origin.initiator = tasks_look_up(&translator->tasks, &record->initiator)->task;
+		owner = origin.initiator =
+			tasks_look_up(&translator->tasks, &record->initiator)->task;
+	if (record->dirtier.tid)
+		owner = origin.dirtier = tasks_look_up(&translator->tasks, &record->dirtier)->task;
+	show_paths_as_seen_by(translator, owner, &origin, record->block.header.time);
 	if (record->was_limited)
 		origin.limit = limits_find(&translator->limits, &translator->tasks,
 					   record->cgroup_id, LIMIT_IO, record->block.header.time);
@@ -186,6 +199,7 @@ static void translate_span(struct translator *translator, size_t cpu,
 		struct origin origin = origin_of_file(translator, cpu, &record->file);
 
 		origin.destination = paths_find(&translator->paths, cpu, record->destination);
+		show_paths_as_seen_by(translator, event->task, &origin, event->time);
 		event->origin = names_origin(&translator->names, &origin);
 	}
 }
@@ -264,6 +278,7 @@ static int translate_named_call(struct translator *translator, size_t cpu,
 		if (file.device)
 			origin.destination = name_of(translator, file);
 	}
+	show_paths_as_seen_by(translator, event->task, &origin, event->time);
 	event->origin = names_origin(&translator->names, &origin);
 	return 1;
 }
@@ -303,7 +318,7 @@ int translate(struct translator *translator, size_t cpu, const struct record_hea
 	}
 	translate_block(translator, (const struct block_record *)record, event);
 	if (record->size > sizeof(struct block_record))
-		event->origin =
-			translate_origin(translator, cpu, (const struct origin_record *)record);
+		event->origin = translate_origin(translator, cpu,
+						 (const struct origin_record *)record, event->task);
 	return 1;
 }

@@ -53,7 +53,8 @@ static struct task_sample sample_of(struct task_list *list, const struct thread_
 	struct task task = { .tid = record->tid,
 			     .pid = record->pid,
 			     .comm = names_text(list->names, (const char *)record->comm, COMM_SIZE),
-			     .cgroup = no_name };
+			     .cgroup = no_name,
+			     .container = no_name };
 
 	return (struct task_sample){
 		.task = names_task(list->names, &task),

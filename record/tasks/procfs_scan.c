@@ -22,7 +22,8 @@ static void scan_folder(struct task_list *list, const char *path, uint32_t pid, 
 		struct task task = { .tid = id,
 				     .pid = pid ? pid : id,
 				     .comm = names_text(list->names, stat.comm, sizeof(stat.comm)),
-				     .cgroup = no_name };
+				     .cgroup = no_name,
+				     .container = no_name };
 		struct task_sample *sample = vec_add(&list->samples);
 		*sample = (struct task_sample){ names_task(list->names, &task),
 						stat.start,

@@ -104,9 +104,11 @@ static int synthesize(struct synthesis *synthesis, unsigned cpus, size_t depth, 
 	TRY(trace_info_device(&info, device_number(8, 0), err));
 	for (unsigned cpu = 0; cpu < cpus; cpu++) {
 		trace_info_add_cpu(&info, cpu);
-		synthesis->tasks[cpu] = (struct task){
-			.tid = 1000 + cpu, .pid = 1000, .comm = "job", .cgroup = no_name
-		};
+		synthesis->tasks[cpu] = (struct task){ .tid = 1000 + cpu,
+						       .pid = 1000,
+						       .comm = "job",
+						       .cgroup = no_name,
+						       .container = no_name };
 	}
 	TRY(writer_create(
 		&info,

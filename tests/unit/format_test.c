@@ -58,8 +58,12 @@ static struct event random_event(uint64_t *seed, struct workload *world, struct 
 	const struct event *earlier =
 		batch->events.count ? &batch->events.at[random_below(seed, batch->events.count)]
 				    : &(struct event){ 0 };
-	struct task task = { 1 + random_below(seed, 9), often(seed, 1),
-			     random_text(seed, &world->names), often(seed, 0), no_name };
+	struct task task = { 1 + random_below(seed, 9),
+			     often(seed, 1),
+			     random_text(seed, &world->names),
+			     often(seed, 0),
+			     no_name,
+			     random_text(seed, &world->names) };
 	struct origin origin = no_origin;
 	uint64_t payload = random_magnitude(seed);
 

@@ -33,7 +33,7 @@ export const data = JSON.parse(document.getElementById("data")?.textContent ?? "
  * @typedef {{step: number, kind: string, completed: number, errors: number, bytes: number, depthTime: number, longest: number,
  *            served: Tally, queued: Tally, latencies: Tally, buckets: Counts}} Cell
  * @typedef {{ios: number, read: number, written: number, busy: number}} Amounts
- * @typedef {Amounts & {name: string, cgroup: string, pid: number, isInferred: boolean}} Share
+ * @typedef {Amounts & {name: string, home: string, pid: number, isInferred: boolean}} Share Its home is a container or a cgroup.
  * @typedef {{kind: string, label: string, time: number, runs: [number, number][]}} Part Runs are shares of the whole.
  * @typedef {{id: string, start: number, latency: number, what: string, comm: string, pid: number, file: string,
  *            error: string, isUnfinished: boolean, remarks: string[], parts: Part[], sector?: number, bytes?: number}} Operation
@@ -78,8 +78,8 @@ function unpackCells(device) {
 /** @param {PackedShares} packed @returns {Share[][][]} by device and step */
 function unpackShares({rows, names}) {
 	const shares = data.devices.map(() => /** @type {Share[][]} */ (listsByStep()));
-	for (const [device, step, ios, read, written, busy, name, cgroup, pid, inferred] of rowsOf(rows))
-		shares[device][step].push({ios, read, written, busy, name: nameIn(names, name), cgroup: nameIn(names, cgroup), pid, isInferred: !!inferred});
+	for (const [device, step, ios, read, written, busy, name, home, pid, inferred] of rowsOf(rows))
+		shares[device][step].push({ios, read, written, busy, name: nameIn(names, name), home: nameIn(names, home), pid, isInferred: !!inferred});
 	return shares;
 }
 

@@ -93,7 +93,7 @@ export function ownersOf(device, kind, {from, to}) {
 	/** @type {Map<string, Share>} */
 	const sums = new Map();
 	for (const share of device[kind].slice(from, to).flat()) {
-		const key = `${share.pid}\0${share.name}\0${share.cgroup}`, sum = sums.get(key);
+		const key = `${share.pid}\0${share.name}\0${share.home}`, sum = sums.get(key);
 		sums.set(key, sum ? {...sum, ...amountsOf([sum, share]), isInferred: sum.isInferred || share.isInferred} : share);
 	}
 	const all = amountsOf(device.totals.slice(from, to));

@@ -73,15 +73,15 @@ function showDevices({device: chosen, span}) {
 }
 
 /** @param {HTMLElement} cell @param {import("./data.js").Share} process */
-function nameProcess(cell, {name, pid, cgroup, isInferred}) {
+function nameProcess(cell, {name, pid, home, isInferred}) {
 	addKey(cell, processText({comm: name, pid}), colourOf(name));
 	const more = add(cell, "span", isInferred ? " with its writeback " : " ", "quiet");
-	if (cgroup !== "/") addName(more, cgroup, 40);
+	if (home !== "/") addName(more, home, 40);
 }
 
 /** @param {HTMLElement} cell @param {import("./data.js").Share} file */
-function nameFile(cell, {name}) {
-	if (name) addName(cell, name, 48);
+function nameFile(cell, {name, home}) {
+	if (name) addName(cell, home ? `${home}:${name}` : name, 48);
 	else add(cell, "span", "no file, such as metadata or a journal", "quiet");
 }
 
