@@ -130,11 +130,11 @@ $(LINKS):
 $(BUILD)/linked-%:
 	@mkdir -p $(@D) && rm -f $(BUILD)/linked-* && touch $@
 
-$(SHARED_LIBRARY): $(call objects,library) $(LIBRARY) library/blktape.map
+$(SHARED_LIBRARY): $(call objects,library) $(TRACKER) $(LIBRARY) library/blktape.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--version-script,library/blktape.map \
 		-o $@ $(filter %.o %.a,$^) $(LIBRARIES)
 
-$(call objects,common format/* library): C_OPTIONS += -fPIC -fno-semantic-interposition
+$(call objects,common common/view format/* track library): C_OPTIONS += -fPIC -fno-semantic-interposition
 
 $(LIBRARY): $(call objects,common common/view format/*)
 	rm -f $@ && $(AR) rcs $@ $^
@@ -181,4 +181,4 @@ clean:
 
 include packaging/install.mk
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)

@@ -1,28 +1,14 @@
-#include "library/blktape.h"
-
-#include "format/reading/reader.h"
-
-struct blktape {
-	char *name;
-	struct reader *reader;
-	const struct event *pending;
-	int pending_count; /* negative after a failure */
-	bool is_open, has_ended;
-	struct error err;
-	struct blktape_event current;
-	char rwbs[8];
-};
+/* Opening a trace, and reading its events. */
+#include "library/handle.h"
 
 struct blktape *blktape_open(const char *name)
 {
-	static const struct reader_options quiet;
 	struct blktape *trace = alloc_one(struct blktape);
 
-	trace->name = alloc_string(name);
-
-	string_vec names = { .at = &trace->name, .count = 1 };
-	trace->is_open = reader_open(&names, &quiet, &trace->reader, &trace->err) >= 0;
-	trace->has_ended = !trace->is_open;
+	*vec_add(&trace->names) = alloc_string(name);
+	trace->is_open =
+		scan_open_again(&trace->scan, &trace->names, &trace->everything, &trace->err) >= 0;
+	trace->has_ended = trace->has_failed = !trace->is_open;
 	return trace;
 }
 
@@ -30,22 +16,57 @@ void blktape_close(struct blktape *trace)
 {
 	if (!trace)
 		return;
-	reader_close(trace->reader);
-	free(trace->name);
+	scan_close(&trace->scan);
+	operations_free(trace);
+	vec_free(&trace->ios);
+	strings_free(&trace->names);
 	free(trace);
+}
+
+bool handle_reads(struct blktape *trace, enum reading reading)
+{
+	if (trace->reading == READS_NOTHING_YET)
+		trace->reading = reading;
+	if (trace->reading != reading && !trace->has_failed) {
+		error_set(&trace->err,
+			  "an open trace gives events, I/Os or operations, but only one of them");
+		trace->has_failed = true;
+	}
+	return !trace->has_failed;
+}
+
+const struct event *handle_next_event(struct blktape *trace)
+{
+	if (!trace->pending_count && !trace->has_ended) {
+		int count = reader_next(trace->scan.reader, &trace->pending, &trace->err);
+
+		trace->pending_count = MAX(count, 0);
+		trace->has_ended = count <= 0;
+		trace->has_failed = count < 0;
+	}
+	if (!trace->pending_count)
+		return NULL;
+	trace->pending_count--;
+	return trace->pending++;
+}
+
+const char *handle_device_name(const struct blktape *trace, unsigned device)
+{
+	const device_vec *devices = &reader_info(trace->scan.reader)->devices;
+
+	return device < devices->count ? devices->at[device].name : "";
 }
 
 static const struct blktape_event *publish(struct blktape *trace, const struct event *event,
 					   const char *action)
 {
-	const device_vec *devices = &reader_info(trace->reader)->devices;
 	bool is_call = event_is_call(event);
 
-	trace->current = (struct blktape_event){
+	trace->current.event = (struct blktape_event){
 		.time_ns = event->time,
 		.action = action,
 		.rwbs = is_call ? "" : event_rwbs(event->flags, event->bytes, trace->rwbs),
-		.device = event->device < devices->count ? devices->at[event->device].name : "",
+		.device = handle_device_name(trace, event->device),
 		.bytes = is_call ? call_size(event) : event->bytes,
 		.duration_ns = is_call ? event->duration : 0,
 		.error = (int16_t)event->error,
@@ -55,25 +76,18 @@ static const struct blktape_event *publish(struct blktape *trace, const struct e
 		.comm = event->task->comm,
 		.path = event_path(event),
 	};
-	trace->current.offset = is_call ? call_offset(event) : event->sector * 512;
-	return &trace->current;
+	trace->current.event.offset = is_call ? call_offset(event) : event->sector * 512;
+	return &trace->current.event;
 }
 
 const struct blktape_event *blktape_next(struct blktape *trace)
 {
-	while (!trace->has_ended) {
-		if (!trace->pending_count) {
-			trace->pending_count =
-				reader_next(trace->reader, &trace->pending, &trace->err);
-			trace->has_ended = trace->pending_count <= 0;
-			continue;
-		}
-
-		const struct event *event = trace->pending++;
+	if (!handle_reads(trace, READS_EVENTS))
+		return NULL;
+	for (const struct event *event; (event = handle_next_event(trace));) {
 		const char *action =
 			event_is_block(event) ? kind_of(event)->letter : call_name(event->kind);
 
-		trace->pending_count--;
 		if (action && (event_is_block(event) || event_is_operation(event)))
 			return publish(trace, event, action);
 	}
@@ -82,15 +96,15 @@ const struct blktape_event *blktape_next(struct blktape *trace)
 
 const char *blktape_error(const struct blktape *trace)
 {
-	return !trace->is_open || trace->pending_count < 0 ? trace->err.text : NULL;
+	return trace->has_failed ? trace->err.text : NULL;
 }
 
 uint64_t blktape_lost(const struct blktape *trace)
 {
-	return trace->is_open ? reader_lost(trace->reader) : 0;
+	return trace->is_open ? reader_lost(trace->scan.reader) : 0;
 }
 
 bool blktape_is_damaged(const struct blktape *trace)
 {
-	return trace->is_open && !reader_is_complete(trace->reader);
+	return trace->is_open && !reader_is_complete(trace->scan.reader);
 }

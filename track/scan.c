@@ -291,7 +291,7 @@ static int check_memory(struct scan *scan, struct error *err)
 	uint64_t allowance = 2 * memory_allowance(bytes);
 
 	scan->events_until_check = MEMORY_CHECK_EVENTS;
-	if (peak_memory() - scan->memory_before <= allowance)
+	if (scan->shares_its_process || peak_memory() - scan->memory_before <= allowance)
 		return 0;
 	return fail(err, E2BIG,
 		    "%s has too many distinct devices, CPUs or names: they take over %s, which is "

@@ -40,6 +40,7 @@ struct scan {
 	bool follows_to_the_end; /* of an I/O that outlasts --until by over a minute, except in a
 					    pipe */
 	bool needs_troubles;	 /* even if no sink looks at I/O */
+	bool shares_its_process; /* so the memory of the process says nothing of the trace */
 	bool stop;		 /* a sink may set it to end the pass early */
 
 	/* Called before the first event that is not earlier than `time`, which it should set anew.

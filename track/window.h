@@ -19,6 +19,15 @@ static inline struct span span_within(uint64_t start, uint64_t end, struct span 
 	return (struct span){ start, MAX(start, MIN(end, bounds.end)) };
 }
 
+/* The durations between which the calls of an EVENT_FAST_CALLS lay. `minimum` is the trace's. */
+static inline struct span fast_calls_range(const struct event *event, uint64_t minimum)
+{
+	uint64_t end = (UINT64_C(2) << MIN(event->latency_bucket, 40)) * NS_PER_US;
+	uint64_t start = event->latency_bucket ? end / 2 : 0;
+
+	return (struct span){ start, minimum > start ? MIN(end, minimum) : end };
+}
+
 /*
  * A span that is measured. The moment on the border of two windows belongs to the earlier one, so
  * windows that tile a trace count everything once.
