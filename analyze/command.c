@@ -171,5 +171,7 @@ int analyze_command(int argc, char **argv)
 	parse_command_line(argc, argv, &invocation);
 
 	int result = analyze(&invocation, &damaged, &err);
-	return program_finish(result, damaged, &err);
+	int status = program_finish(result, damaged, &err);
+	return status != EXIT_FAILED && invocation.analysis.has_broken_rule ? EXIT_RULE_BROKEN
+									    : status;
 }

@@ -19,6 +19,7 @@ struct analysis {
 	bool damaged_earlier, incomplete_earlier;
 	bool tells_troubles; /* the report does so in its own way */
 	bool is_live;
+	bool has_broken_rule; /* for the exit status */
 	struct live live;
 	/* Before each wait for a pipe. May be NULL. */
 	void (*on_idle)(void *context);
@@ -51,7 +52,7 @@ struct report {
 
 extern const struct report summary_report, info_report, btt_report, top_report, stacks_report,
 	slower_report, snoop_report, hist_report, ios_report, why_report, waits_report, diff_report,
-	tasks_report, html_report, workload_report;
+	tasks_report, html_report, workload_report, metrics_report;
 
 /* Makes these files the trace in hand, in place of any other. */
 int report_open(struct analysis *analysis, const string_vec *files, struct error *err);

@@ -111,8 +111,8 @@ int outfiles_create(struct outfiles *set, const char *path, FILE **stream, struc
 		}
 
 	unfinished = NULL; /* the array may move */
-	file.was_empty =
-		exists && S_ISREG(existing.st_mode) && !existing.st_size && !access(path, W_OK);
+	file.was_empty = exists && !set->is_atomic && S_ISREG(existing.st_mode) &&
+			 !existing.st_size && !access(path, W_OK);
 	file.stream = exists && (!target || file.was_empty) ? fopen(path, "we")
 							    : open_temporary(set, &file);
 	if (file.stream && file.was_empty)
@@ -155,7 +155,9 @@ static int copy_over(const char *source_path, int target)
 /* An existing file keeps its inode, because the caller may have it open. */
 static int give_name(const struct outfiles *set, struct outfile *file, struct error *err)
 {
-	scoped_fd int existing = open(file->path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	scoped_fd int existing =
+		set->is_atomic ? -1
+			       : open(file->path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	char *temporary = file->temporary;
 
 	if (existing >= 0)

@@ -21,8 +21,9 @@ struct outfile {
 typedef VEC(struct stat) stat_vec;
 
 struct outfiles {
-	bool replace;			       /* an existing file may be replaced */
-	mode_t mode;			       /* 0 means 0666; the umask applies */
+	bool replace;	/* an existing file may be replaced */
+	bool is_atomic; /* by another, so that no reader sees a part; else it keeps its inode */
+	mode_t mode;	/* 0 means 0666; the umask applies */
 	const stat_vec *inputs;		       /* never replaced */
 	bool (*is_precious)(const char *path); /* never replaced either; may be NULL */
 	VEC(struct outfile) files;

@@ -95,6 +95,9 @@ void tracker_finish(struct tracker *tracker, uint64_t end);
 /* Whole after that. */
 const struct troubles *tracker_troubles(const struct tracker *tracker);
 
+/* What they would be if the recording ended now. They last until the next event. */
+void tracker_list_troubles_now(const struct tracker *tracker, uint64_t now, trouble_vec *list);
+
 /* Marks the names of all that is in flight; see names.h. */
 void tracker_keep_names(const struct tracker *tracker);
 

@@ -1,0 +1,67 @@
+/*
+ * `metrics`: counters since the start of a trace, in Prometheus's text format. count.c feeds them
+ * from the scan, exposition.c writes them, and report.c decides when. Every label has a bounded set
+ * of values, so weeks of --live take no more memory than an hour.
+ */
+#pragma once
+
+#include "analyze/intervals.h"
+
+#define MOST_DEVICES 256
+#define MOST_CONTAINERS 200
+
+/* The label of whatever is past those limits. */
+#define ALL_OTHERS "(others)"
+
+#define BOUNDS 20
+
+/* The small ones are powers of two, in which the kernel counts the calls that it does not record.
+ */
+extern const uint64_t histogram_bounds[BOUNDS];
+
+struct histogram {
+	uint64_t counts[BOUNDS + 1]; /* each from the bound before it up to its own */
+	uint64_t count;
+	double sum;
+};
+
+struct class_counters {
+	uint64_t requests, bytes, errors;
+	struct histogram served, queued;
+};
+
+struct device_counters {
+	struct class_counters classes[CLASS_COUNT];
+	struct histogram calls[EVENT_KIND_COUNT];
+	uint64_t call_errors;
+	uint64_t stuck_for;
+	unsigned latest; /* the trace's index of the last device to have this name */
+};
+
+struct container_counters {
+	uint64_t bytes[CLASS_WRITE + 1];
+	uint64_t last_active;
+};
+
+struct metrics {
+	struct intervals intervals;
+	const char *output;
+	bool was_written;
+
+	struct dict devices, containers; /* by the value of their label */
+	VEC(struct device_counters *) by_index;
+	const char *last_container;
+	struct container_counters *of_last_container;
+	uint64_t waited[REASON_COUNT];
+	uint64_t stuck_elsewhere_for; /* a thread whose device is not known */
+};
+
+/* count.c */
+void metrics_attach(struct metrics *metrics);
+
+/* Looks for what is stuck, and lets go of containers that have long been idle. */
+void metrics_settle(struct metrics *metrics, uint64_t now);
+
+/* exposition.c */
+char *metrics_label(const char *name);
+void metrics_write(const struct metrics *metrics, uint64_t now, FILE *out);
