@@ -33,7 +33,7 @@ install-offline: offline $(SHARED_LIBRARY)
 	install -D -m 644 -t '$(DOCUMENTS)' README.md
 	install -D -m 644 -t '$(DOCUMENTS)/docs' docs/*
 	install -D -m 644 -t '$(DOCUMENTS)/samples' samples/*.blktape
-	install -D -m 644 -t '$(DOCUMENTS)/examples' examples/*.c
+	install -D -m 644 -t '$(DOCUMENTS)/examples' examples/*.* packaging/alerts.yml
 	install -D -m 644 -t '$(ROOT)/include' library/blktape.h
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(SHARED_LIBRARY)
 	ln -sf $(notdir $(SHARED_LIBRARY)) '$(DESTDIR)$(LIBDIR)/libblktape.so'

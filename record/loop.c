@@ -126,6 +126,7 @@ int recording_run(struct recording *recording, struct error *err)
 		if (now >= next_flush) {
 			TRY(watch_devices(&recording->watch, false, err));
 			TRY(drain_flush(recording->drain, err));
+			TRY(feed_tend(&recording->feed, now, err));
 			if (recording->destination.base && !recording->options.command &&
 			    !recording->options.is_quiet)
 				progress_update(recording->drain, recording->writer, now - began);

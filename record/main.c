@@ -25,6 +25,7 @@ static void recording_free(struct recording *recording)
 	drain_destroy(recording->drain);
 	watch_free(&recording->watch);
 	writer_destroy(recording->writer);
+	feed_free(&recording->feed);
 	translator_free(&recording->translator);
 	sampler_free(&recording->sampler);
 	probes_free(&recording->probes);
@@ -115,6 +116,7 @@ static int prepare(struct recording *recording, struct error *err)
 	info->stacks = options->stacks;
 	TRY(devices_choose(options, info, err));
 	TRY(destination_plan(&recording->destination, options, info, err));
+	TRY(feed_check(options->metrics, err));
 	if (options->command)
 		TRY(command_check(options->command[0], err));
 	if (!options->no_block)
@@ -152,6 +154,8 @@ static int start(struct recording *recording, struct error *err)
 	TRY(writer_create(info, &files, &recording->writer, err));
 	TRY(writer_flush(recording->writer, err));
 	TRY(output_wait(&recording->output, err));
+	recording->feed = (struct feed){ .path = options->metrics, .writer = recording->writer };
+	TRY(feed_tend(&recording->feed, info->start_time, err));
 	recording->drain =
 		drain_create(&recording->probes, &recording->translator, recording->writer);
 	watch_init(&recording->watch, &recording->translator.roster, recording->writer,
@@ -189,6 +193,7 @@ static int finish(struct recording *recording, struct error *err)
 	TRY(converter_finish(recording->converter, err));
 	if (recording->flight)
 		TRY(flight_save(recording->flight, stop_time, true, err));
+	TRY(feed_finish(&recording->feed, stop_time, err));
 	if (!recording->options.is_quiet)
 		progress_final(recording->drain, recording->writer, recording->probes.rings.count,
 			       stop_time - recording->info.start_time);

@@ -19,6 +19,8 @@ enum {
 	OPTION_STACKS,
 	OPTION_KEEP,
 	OPTION_FLIGHT,
+	OPTION_KEEP_SAVES,
+	OPTION_METRICS,
 	OPTION_TRIGGER,
 	OPTION_TRIGGER_ERRORS,
 	OPTION_NO_WAITS,
@@ -85,6 +87,10 @@ static const struct argp_option option_table[] = {
 	  "Keep the latest SIZE in memory, and save it on SIGUSR1 and at exit: to NAME.blktape, "
 	  "then NAME-2.blktape and on",
 	  0 },
+	{ "keep-saves", OPTION_KEEP_SAVES, "SIZE", 0,
+	  "With --flight, remove its oldest saves so that they take at most SIZE", 0 },
+	{ "metrics", OPTION_METRICS, "FILE", 0,
+	  "With --flight or --keep, also keep Prometheus's metrics current in FILE", 0 },
 	{ "trigger", OPTION_TRIGGER, "MS", 0,
 	  "With --flight, also save when an I/O or a file operation takes longer, even if it never "
 	  "ends",
@@ -131,6 +137,11 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		argp_error(state, "--trigger needs --flight");
 	if (options->triggers_on_errors && !options->flight)
 		argp_error(state, "--trigger-errors needs --flight");
+	if (options->keep_saves && (!options->flight || options->keep_saves < options->flight))
+		argp_error(state, "--keep-saves needs --flight, and must be at least its size");
+	if (options->metrics && !options->flight && !options->keep)
+		argp_error(state, "--metrics needs --flight or --keep; without a trace, run "
+				  "blktape-analyze metrics --live");
 	if (options->no_files && options->asked_for_files)
 		argp_error(state, "--no-files (--no-ext4) contradicts the other file options");
 	if (parse->buffer_size || parse->buffer_count)
@@ -200,6 +211,35 @@ static error_t parse_extra_option(int key, const char *value, const struct argp_
 	return 0;
 }
 
+static error_t parse_service_option(int key, const char *value, const struct argp_state *state,
+				    struct options *options)
+{
+	switch (key) {
+	case OPTION_KEEP:
+	case OPTION_FLIGHT:
+		take_size(key == OPTION_KEEP ? &options->keep : &options->flight, value, state);
+		break;
+	case OPTION_TRIGGER:
+		if (!parse_duration(value, NS_PER_MS, &options->trigger) || !options->trigger)
+			argp_error(state, "--trigger takes milliseconds above 0");
+		break;
+	case OPTION_TRIGGER_ERRORS:
+		options->triggers_on_errors = true;
+		break;
+	case OPTION_KEEP_SAVES:
+		take_size(&options->keep_saves, value, state);
+		break;
+	case OPTION_METRICS:
+		if (!*value || !strcmp(value, "-"))
+			argp_error(state, "--metrics takes the name of a file");
+		options->metrics = value;
+		break;
+	default:
+		return parse_extra_option(key, value, state, options);
+	}
+	return 0;
+}
+
 static error_t parse_source_option(int key, const char *value, const struct argp_state *state,
 				   struct options *options)
 {
@@ -230,7 +270,7 @@ static error_t parse_source_option(int key, const char *value, const struct argp
 			(value ? option_choice(state, "--stacks", value, "kernel, user") : 0);
 		break;
 	default:
-		return parse_extra_option(key, value, state, options);
+		return parse_service_option(key, value, state, options);
 	}
 	return 0;
 }
@@ -260,17 +300,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		if (!*value)
 			argp_error(state, "-%c takes a name", key);
 		*(key == 'o' ? &options->name : &options->folder) = value;
-		break;
-	case OPTION_KEEP:
-	case OPTION_FLIGHT:
-		take_size(key == OPTION_KEEP ? &options->keep : &options->flight, value, state);
-		break;
-	case OPTION_TRIGGER:
-		if (!parse_duration(value, NS_PER_MS, &options->trigger) || !options->trigger)
-			argp_error(state, "--trigger takes milliseconds above 0");
-		break;
-	case OPTION_TRIGGER_ERRORS:
-		options->triggers_on_errors = true;
 		break;
 	case OPTION_CHECK:
 		options->only_checks = true;

@@ -19,7 +19,8 @@ struct options {
 	string_vec device_lists; /* files that name more */
 	bool names_one_device;	 /* known once they have been found */
 	const char *name, *folder;
-	uint64_t duration; /* 0 for no limit */
+	const char *metrics; /* the file for them, or NULL */
+	uint64_t duration;   /* 0 for no limit */
 	uint32_t action_mask;
 	uint64_t ring_size; /* 0 for the default */
 	bool no_files, no_waits;
@@ -32,7 +33,7 @@ struct options {
 	enum task_backend task_backend;
 	bool scans_threads, records_command_lines, has_task_options;
 	VEC(struct wanted_tracepoint) tracepoints;
-	uint64_t keep, flight; /* sizes; 0 when not given */
+	uint64_t keep, flight, keep_saves; /* sizes; 0 when not given */
 	uint64_t trigger;
 	bool triggers_on_errors;
 	bool force, only_checks;

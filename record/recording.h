@@ -3,6 +3,7 @@
 
 #include "record/command.h"
 #include "record/drain.h"
+#include "record/output/feed.h"
 #include "record/output/files.h"
 #include "record/output/flight.h"
 #include "record/tasks/sampler.h"
@@ -16,6 +17,7 @@ struct recording {
 	struct destination destination;
 	struct output output;
 	struct flight *flight; /* in place of the output */
+	struct feed feed;
 	struct probes probes;
 	struct translator translator;
 	struct sampler sampler;

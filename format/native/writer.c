@@ -31,6 +31,7 @@ struct writer {
 	const struct trace_info *info;
 	struct writer_output output;
 	VEC(struct file *) files;
+	struct file mirror; /* its stream is NULL if there is none */
 	VEC(struct stream *) streams;
 	VEC(struct stream *) by_slot; /* see slot_of() */
 	struct compressor compressor;
@@ -58,45 +59,62 @@ static uint64_t floor_of(const struct writer *writer, const struct file *file)
 	return floor;
 }
 
+static int put_frame(struct file *file, struct frame frame, const byte_vec *body, struct error *err)
+{
+	uint8_t header[FRAME_HEADER_SIZE];
+
+	frame.ceiling = file->ceiling;
+	file->ceiling = MAX(file->ceiling, frame.last_time);
+	frame_encode(&frame, header);
+	if (fwrite(header, 1, sizeof(header), file->stream) != sizeof(header) ||
+	    fwrite(body->at, 1, frame.body_size, file->stream) != frame.body_size)
+		return fail_errno(err, "cannot write %s", file->name);
+	file->size += sizeof(header) + frame.body_size;
+	return 0;
+}
+
 /* Writes writer->body as the frame's body, and empties it. */
 static int write_frame(struct writer *writer, struct file *file, struct frame frame,
 		       struct error *err)
 {
-	uint8_t header[FRAME_HEADER_SIZE];
 	byte_vec *body = &writer->body;
 
 	if (body->count > LIMIT_FRAME_BODY)
 		return fail(err, E2BIG, "cannot write %s: its header is too large", file->name);
 	vec_reserve(body, 1);
-	frame.ceiling = file->ceiling;
-	file->ceiling = MAX(file->ceiling, frame.last_time);
 	frame.body_size = body->count;
 	frame.body_checksum = frame_checksum(body->at, body->count);
-	frame_encode(&frame, header);
 	body->count = 0;
-	if (fwrite(header, 1, sizeof(header), file->stream) != sizeof(header) ||
-	    fwrite(body->at, 1, frame.body_size, file->stream) != frame.body_size)
-		return fail_errno(err, "cannot write %s", file->name);
-	file->size += sizeof(header) + frame.body_size;
-	writer->bytes += sizeof(header) + frame.body_size;
-	return 0;
+	TRY(put_frame(file, frame, body, err));
+	writer->bytes += FRAME_HEADER_SIZE + frame.body_size;
+	if (!writer->mirror.stream || frame.type == FRAME_HEAD || frame.type == FRAME_END)
+		return 0;
+	writer->mirror.totals.chunks += frame.type == FRAME_CHUNK;
+	writer->mirror.totals.events += frame.event_count;
+	return put_frame(&writer->mirror, frame, body, err);
+}
+
+static int write_header(struct writer *writer, struct file *file, unsigned stream, uint64_t segment,
+			uint64_t start_time, struct error *err)
+{
+	struct trace_info header = *writer->info;
+
+	header.version = FORMAT_VERSION;
+	header.stream = stream;
+	header.segment = segment;
+	header.start_time = start_time;
+	header.writer = "blktape " BLKTAPE_VERSION;
+	header.is_save = writer->output.is_save;
+	fields_write(&trace_info_fields, &header, &writer->body);
+	return write_frame(writer, file, (struct frame){ .type = FRAME_HEAD }, err);
 }
 
 static int begin_file(struct writer *writer, struct file *file, unsigned stream, struct error *err)
 {
-	struct trace_info header = *writer->info;
-
 	vec_free(&file->index);
 	*file = (struct file){ .chunks_per_entry = 1 };
 	TRY(writer->output.open(writer->output.context, stream, &file->stream, &file->name, err));
-
-	header.version = FORMAT_VERSION;
-	header.stream = stream;
-	header.segment = writer->segment;
-	header.start_time = writer->start_time;
-	header.writer = "blktape " BLKTAPE_VERSION;
-	fields_write(&trace_info_fields, &header, &writer->body);
-	return write_frame(writer, file, (struct frame){ .type = FRAME_HEAD }, err);
+	return write_header(writer, file, stream, writer->segment, writer->start_time, err);
 }
 
 static int open_file(struct writer *writer, unsigned stream, struct error *err)
@@ -292,6 +310,8 @@ int writer_add(struct writer *writer, const struct event *event, struct error *e
 	if (!event_is_observation(event))
 		stream->totals.events++;
 	count_event(&stream->file->totals, event);
+	if (unlikely(writer->mirror.stream))
+		count_event(&writer->mirror.totals, event);
 	return encoder_add(stream->encoder, event) ? write_full_chunk(writer, stream, err) : 0;
 }
 
@@ -358,7 +378,7 @@ static int write_end_mark(struct writer *writer, struct file *file, uint64_t sto
 		*vec_add(&totals.index) = entry->last_time;
 		*vec_add(&totals.index) = entry->reach;
 	}
-	if (file == writer->files.at[0]) {
+	if (file == writer->files.at[0] || file == &writer->mirror) {
 		totals.devices = writer->info->devices;
 		totals.clock_steps = writer->info->clock_steps;
 		vec_for_each(stream, &writer->streams)
@@ -385,11 +405,25 @@ int writer_finish(struct writer *writer, uint64_t stop_time, struct error *err)
 
 int writer_rotate(struct writer *writer, uint64_t time, struct error *err)
 {
+	/* The mirror gets no header that would describe them. */
+	TRY(write_new_devices(writer, err));
 	TRY(writer_finish(writer, time, err));
 	writer->segment++;
 	writer->start_time = time;
-	writer->devices_written = writer->info->devices.count;
 	return begin_file(writer, writer->files.at[0], STREAM_ALL, err);
+}
+
+int writer_mirror(struct writer *writer, FILE *stream, struct error *err)
+{
+	writer->mirror = (struct file){ .stream = stream, .name = "to a pipe" };
+	return stream ? write_header(writer, &writer->mirror, STREAM_ALL, 0,
+				     MAX(writer->watermark, writer->info->start_time), err)
+		      : 0;
+}
+
+int writer_finish_mirror(struct writer *writer, uint64_t stop_time, struct error *err)
+{
+	return writer->mirror.stream ? write_end_mark(writer, &writer->mirror, stop_time, err) : 0;
 }
 
 static int add_segment_totals(struct file *file, struct cursor end_mark, struct index_entry entry,
@@ -433,20 +467,6 @@ int writer_add_segment(struct writer *writer, const byte_vec *segment, struct er
 		}
 	}
 	return 0;
-}
-
-uint64_t writer_segment_start(const byte_vec *segment)
-{
-	scoped(trace_info_free) struct trace_info header = { 0 };
-	struct frame frame;
-	struct error impossible;
-
-	if (frame_decode(segment->at, &frame))
-		fields_read(&trace_info_fields,
-			    (struct cursor){ .at = segment->at + FRAME_HEADER_SIZE,
-					     .left = frame.body_size },
-			    &header, &impossible);
-	return header.start_time;
 }
 
 struct stream_totals writer_stream_totals(const struct writer *writer, unsigned cpu)

@@ -15,6 +15,7 @@ struct writer_output {
 		    struct error *err);
 	void *context;
 	bool split, rotates;
+	bool is_save; /* of a flight recorder */
 };
 
 /*
@@ -55,10 +56,17 @@ int writer_finish(struct writer *writer, uint64_t stop_time, struct error *err);
  */
 int writer_rotate(struct writer *writer, uint64_t time, struct error *err);
 
+/*
+ * For a single file, just after a flush: also writes all that follows to `stream`, as one trace
+ * that never rotates. NULL drops the mirror as it is.
+ */
+int writer_mirror(struct writer *writer, FILE *stream, struct error *err);
+
+/* After writer_finish(). */
+int writer_finish_mirror(struct writer *writer, uint64_t stop_time, struct error *err);
+
 /* For a single file: copies the chunks of a finished segment, which is trusted. */
 int writer_add_segment(struct writer *writer, const byte_vec *segment, struct error *err);
-
-uint64_t writer_segment_start(const byte_vec *segment);
 
 struct stream_totals {
 	uint64_t events, bytes;

@@ -52,58 +52,60 @@ static void inquiry_destroy(struct inquiry **inquiry)
 	*inquiry = NULL;
 }
 
-static bool is_held_up(struct containers *containers)
-{
-	if (containers->overdue && !pthread_tryjoin_np(containers->overdue->thread, NULL))
-		inquiry_destroy(&containers->overdue);
-	return containers->overdue;
-}
-
-/* To destroy. NULL if no answer came in time. */
-static struct inquiry *ask(struct containers *containers, const char *cgroup, bool is_of_mounts)
-{
-	struct timespec now;
-
-	if (is_held_up(containers))
-		return NULL;
-
-	struct inquiry *inquiry = alloc_one(struct inquiry);
-	*inquiry = (struct inquiry){ .cgroup_mount = containers->cgroup_mount,
-				     .cgroup = alloc_string(cgroup),
-				     .is_of_mounts = is_of_mounts };
-	if (pthread_create(&inquiry->thread, NULL, inquire, inquiry)) {
-		inquiry_destroy(&inquiry);
-		return NULL;
-	}
-	clock_gettime(CLOCK_REALTIME, &now);
-
-	struct timespec deadline = timespec_of(now.tv_sec * NS_PER_S + now.tv_nsec + PATIENCE);
-	if (!pthread_timedjoin_np(inquiry->thread, NULL, &deadline))
-		return inquiry;
-	containers->overdue = inquiry;
-	return NULL;
-}
-
 static struct known_container *known_of(struct containers *containers, const char *cgroup)
 {
 	containers->by_cgroup.value_size = sizeof(struct known_container);
-	return dict_slot(&containers->by_cgroup, &cgroup, sizeof(cgroup));
+	return dict_slot(&containers->by_cgroup, cgroup, strlen(cgroup));
+}
+
+static void take_answer(struct containers *containers)
+{
+	struct inquiry *answer = containers->open;
+	struct known_container *known = known_of(containers, answer->cgroup);
+
+	if (!answer->is_of_mounts)
+		known->name = answer->name && *answer->name
+				      ? names_text(containers->names, answer->name, NAME_MAX)
+				      : container_of_cgroup(containers->names, answer->cgroup);
+	/* What a container did just before it ended still needs its last mounts. */
+	if (answer->aliases.count) {
+		aliases_free(&known->aliases);
+		known->aliases = answer->aliases;
+		answer->aliases = (alias_vec){ 0 };
+		known->last_outside = NULL;
+	}
+	inquiry_destroy(&containers->open);
+}
+
+/* An answer that comes late still counts. */
+static bool is_held_up(struct containers *containers)
+{
+	if (containers->open && !pthread_tryjoin_np(containers->open->thread, NULL))
+		take_answer(containers);
+	return containers->open;
+}
+
+static void ask(struct containers *containers, const char *cgroup, bool is_of_mounts)
+{
+	struct inquiry *inquiry = containers->open = alloc_one(struct inquiry);
+	struct timespec deadline = timespec_of(clock_now(CLOCK_REALTIME) + PATIENCE);
+
+	*inquiry = (struct inquiry){ .cgroup_mount = containers->cgroup_mount,
+				     .cgroup = alloc_string(cgroup),
+				     .is_of_mounts = is_of_mounts };
+	if (pthread_create(&inquiry->thread, NULL, inquire, inquiry))
+		inquiry_destroy(&containers->open);
+	else if (!pthread_timedjoin_np(inquiry->thread, NULL, &deadline))
+		take_answer(containers);
 }
 
 const char *containers_name(struct containers *containers, const char *cgroup)
 {
-	struct known_container *known = known_of(containers, cgroup);
+	const struct known_container *known = known_of(containers, cgroup);
 
-	if (known->name)
-		return known->name;
-
-	scoped(inquiry_destroy) struct inquiry *answer = ask(containers, cgroup, false);
-	const char *name = answer && answer->name && *answer->name
-				   ? names_text(containers->names, answer->name, NAME_MAX)
-				   : container_of_cgroup(containers->names, cgroup);
-	if (answer)
-		known->name = name;
-	return name;
+	if (!is_held_up(containers) && !known->name)
+		ask(containers, cgroup, false);
+	return known->name ? known->name : container_of_cgroup(containers->names, cgroup);
 }
 
 static bool has_own_root(const alias_vec *aliases)
@@ -117,15 +119,7 @@ static bool has_own_root(const alias_vec *aliases)
 static void read_mounts(struct containers *containers, const char *cgroup,
 			struct known_container *known, uint64_t time)
 {
-	scoped(inquiry_destroy) struct inquiry *answer = ask(containers, cgroup, true);
-
-	/* What a container did just before it ended still needs its last mounts. */
-	if (answer && answer->aliases.count) {
-		aliases_free(&known->aliases);
-		known->aliases = answer->aliases;
-		answer->aliases = (alias_vec){ 0 };
-		known->last_outside = NULL;
-	}
+	ask(containers, cgroup, true);
 	if (has_own_root(&known->aliases))
 		known->mounts_life = MOUNTS_LIFE;
 	else
@@ -157,7 +151,7 @@ const char *containers_path(struct containers *containers, const struct task *vi
 		return path;
 
 	struct known_container *known = known_of(containers, viewer->cgroup);
-	if (time >= known->mounts_due)
+	if (!is_held_up(containers) && time >= known->mounts_due)
 		read_mounts(containers, viewer->cgroup, known, time);
 	if (path != known->last_outside) {
 		known->last_outside = path;
@@ -175,7 +169,7 @@ void containers_forget(struct containers *containers)
 
 void containers_free(struct containers *containers)
 {
-	containers_forget(containers);
 	if (is_held_up(containers))
-		pthread_detach(containers->overdue->thread);
+		pthread_detach(containers->open->thread);
+	containers_forget(containers);
 }

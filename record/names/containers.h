@@ -12,7 +12,7 @@ struct containers {
 	struct names *names;
 	int cgroup_mount;
 	struct dict by_cgroup;
-	struct inquiry *overdue; /* no other begins until it has ended */
+	struct inquiry *open; /* no other begins until it has ended */
 };
 
 /* Before the names are freed. */

@@ -38,8 +38,8 @@ void tasks_forget(struct tasks *tasks)
 
 void tasks_free(struct tasks *tasks)
 {
-	tasks_forget(tasks);
 	containers_free(&tasks->containers);
+	tasks_forget(tasks);
 	close_indirect(&tasks->cgroup_mount);
 }
 

@@ -52,6 +52,7 @@ int destination_plan(struct destination *destination, const struct options *opti
 				    ? alloc_printf("%s/%s", options->folder, name)
 				    : alloc_string(name);
 	destination->replaces = options->force && !options->flight;
+	destination->saves_limit = options->keep_saves;
 
 	scoped_free char *copy = alloc_string(destination->base);
 	scoped(strings_free) string_vec existing = { 0 };

@@ -8,7 +8,8 @@ struct destination {
 	char *base; /* NULL for standard output */
 	char *folder;
 	bool is_one_file;
-	bool replaces; /* an older trace of the same name */
+	bool replaces;	      /* an older trace of the same name */
+	uint64_t saves_limit; /* for all the saves of a flight recorder; 0 for none */
 };
 
 /* Chooses the names, and refuses now what would fail later. Changes nothing on disk. */

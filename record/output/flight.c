@@ -7,6 +7,7 @@
 #include "common/program.h"
 #include "common/text.h"
 #include "format/reading/locate.h"
+#include "record/output/saves.h"
 
 /* What follows a slow I/O is saved with it. */
 #define AFTER_TRIGGER (3 * NS_PER_S)
@@ -23,6 +24,8 @@ typedef VEC(struct segment *) segment_vec;
 /* All that its thread touches. */
 struct save {
 	const char *base;
+	uint64_t disk_limit; /* 0 for none */
+	unsigned least_number;
 	struct trace_info info;
 	segment_vec segments;
 	uint64_t stop_time;
@@ -119,9 +122,10 @@ static int open_save(void *context, unsigned stream, FILE **file, const char **n
 static int write_segments(struct save *save, struct error *err)
 {
 	struct writer *writer;
-	int result = writer_create(&save->info,
-				   &(struct writer_output){ .open = open_save, .context = save },
-				   &writer, err);
+	int result = writer_create(
+		&save->info,
+		&(struct writer_output){ .open = open_save, .context = save, .is_save = true },
+		&writer, err);
 
 	vec_for_each(segment, &save->segments)
 		if (result >= 0)
@@ -136,9 +140,8 @@ static int write_segments(struct save *save, struct error *err)
 
 static int give_name(const struct save *save, struct error *err)
 {
-	for (unsigned number = 1;; number++) {
-		scoped_free char *base = number == 1 ? alloc_string(save->base)
-						     : alloc_printf("%s-%u", save->base, number);
+	for (unsigned number = save->least_number;; number++) {
+		scoped_free char *base = saves_base(save->base, number);
 		scoped_free char *path = member_path(base, STREAM_ALL);
 		scoped(strings_free) string_vec existing = { 0 };
 
@@ -158,10 +161,22 @@ static int give_name(const struct save *save, struct error *err)
 	}
 }
 
+/* The segments have headers and marks that the save leaves out, so it is no larger. */
+static uint64_t size_of(const struct save *save)
+{
+	uint64_t size = 0;
+
+	vec_for_each(segment, &save->segments)
+		size += (*segment)->bytes.count;
+	return roundup(size, 4 * KIB);
+}
+
 static void *run_save(void *context)
 {
 	struct save *save = context;
 
+	save->least_number =
+		save->disk_limit ? saves_make_room(save->base, save->disk_limit, size_of(save)) : 1;
 	save->result = write_segments(save, &save->err);
 	if (save->result >= 0)
 		save->result = give_name(save, &save->err);
@@ -193,6 +208,8 @@ static int end_save(struct flight *flight, struct error *err)
 
 int flight_save(struct flight *flight, uint64_t now, bool is_last, struct error *err)
 {
+	scoped(trace_info_free) struct trace_info oldest = { 0 };
+
 	TRY(end_save(flight, err));
 
 	struct save *save = flight->save = alloc_one(struct save);
@@ -200,9 +217,11 @@ int flight_save(struct flight *flight, uint64_t now, bool is_last, struct error 
 		(*vec_add(&save->segments) = flight->segments.at[i])->users++;
 	trace_info_copy(flight->info, &save->info);
 	trace_info_new_id(&save->info);
-	save->info.start_time = writer_segment_start(&flight->segments.at[0]->bytes);
+	saves_read_header(&flight->segments.at[0]->bytes, &oldest);
+	save->info.start_time = oldest.start_time;
 	save->stop_time = now;
 	save->base = flight->destination->base;
+	save->disk_limit = flight->destination->saves_limit;
 	save->temporary =
 		alloc_printf("%s/.blktape-%s", flight->destination->folder, save->info.id);
 	int refusal = pthread_create(&save->thread, NULL, run_save, save);
