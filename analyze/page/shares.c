@@ -7,7 +7,7 @@
 #include "analyze/page/glossary.h"
 #include "analyze/page/page.h"
 
-#define RANKING_BUDGET (12 * MIB)
+#define RANKING_BUDGET (5 * MIB)
 #define ROWS_ROOM (450 * KIB)
 #define NAMES_ROOM (200 * KIB)
 

@@ -16,6 +16,8 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	TRY(why_investigate(why, analysis, err));
 	analysis->tells_troubles = true;
 	view_begin(&analysis->view);
+	view_string(&analysis->view, "host", analysis->info->host);
+	view_string(&analysis->view, "recording", analysis->info->id);
 	report_trust(analysis);
 	why_show(why, &analysis->view);
 	view_end(&analysis->view);

@@ -79,7 +79,7 @@ class Installing(Case):
 
         self.assertEqual(complete("analyze", "s"), ["summary", "stacks", "slower", "snoop"])
         self.assertEqual(complete("analyze", "why", "--cou"), ["--count"])
-        self.assertEqual(complete("analyze", "top", "--by", "c"), ["comm", "cgroup"])
+        self.assertEqual(complete("analyze", "top", "--by", "c"), ["comm", "cgroup", "container"])
         self.assertEqual(complete("convert", "--to", "=", "blk"), ["blktape", "blktrace"])
         self.assertEqual(complete("analyze", "--comm", "dd", "to"), ["top"])
         self.assertEqual([complete("record", "--stacks", *words) for words in (["u"], ["=", "u"])], [[], ["user"]])

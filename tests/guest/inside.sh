@@ -68,6 +68,8 @@ io() {
 . "$here/waits.sh"
 # shellcheck source=tests/guest/tasks.sh
 . "$here/tasks.sh"
+# shellcheck source=tests/guest/containers.sh
+. "$here/containers.sh"
 
 # shellcheck disable=SC2046
 [ $# -gt 0 ] || set -- $(compgen -A function scenario_ | sed 's/^scenario_//')
