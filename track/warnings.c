@@ -82,10 +82,13 @@ static void add_loss(const struct reader *reader, string_vec *doubts)
 	}
 
 	double share = 100 * (double)lost / ((double)lost + (double)whole.events);
-	*vec_add(doubts) = alloc_printf("This trace has lost %s event%s, %.*f%% of all. I/O that "
-					"the loss could have touched has no latency.",
-					text_count(lost).text, lost == 1 ? "" : "s",
-					share < 1 ? 1 - (int)floor(log10(share)) : 1, share);
+	const char *effect =
+		lost == reader_totals(reader)->lost_beside_io
+			? "They were no block events, so the figures of devices are whole."
+			: "I/O that the loss could have touched has no latency.";
+	*vec_add(doubts) = alloc_printf(
+		"This trace has lost %s event%s, %.*f%% of all. %s", text_count(lost).text,
+		lost == 1 ? "" : "s", share < 1 ? 1 - (int)floor(log10(share)) : 1, share, effect);
 }
 
 static void add_device_doubts(struct scan *scan, unsigned index, string_vec *doubts)

@@ -1,23 +1,40 @@
 /* Values for programs: JSON and CSV. */
-#include <inttypes.h>
-
 #include "common/digits.h"
 #include "common/json.h"
 #include "common/view/formats.h"
 
-static void append_number(byte_vec *line, const struct column *column, struct cell cell)
-{
-	if (column->unit == UNIT_REAL) {
-		bytes_printf(line, "%.10g", cell.real);
-	} else if (column->unit == UNIT_BOOL) {
-		bytes_printf(line, "%s", cell.number ? "true" : "false");
-	} else if (column->unit == UNIT_SIGNED || column->unit == UNIT_SIGNED_SECONDS) {
-		bytes_printf(line, "%" PRId64, (int64_t)cell.number);
-	} else {
-		char digits[24 + DIGITS_SLACK];
+#define LONGEST_NUMBER 21
 
-		bytes_append(line, digits, put_number(digits, cell.number) - digits);
+static inline void append_number(byte_vec *line, const struct column *column, struct cell cell)
+{
+	if (unlikely(column->unit == UNIT_REAL)) {
+		bytes_printf(line, "%.10g", cell.real);
+		return;
 	}
+	vec_reserve(line, line->count + LONGEST_NUMBER + DIGITS_SLACK);
+
+	char *at = (char *)line->at + line->count;
+	bool is_signed = column->unit == UNIT_SIGNED || column->unit == UNIT_SIGNED_SECONDS;
+	if (column->unit == UNIT_BOOL)
+		at = cell.number ? put_literal(at, "true") : put_literal(at, "false");
+	else if (is_signed && (int64_t)cell.number < 0)
+		at = put_number(put_literal(at, "-"), -cell.number);
+	else
+		at = put_small_number(at, cell.number);
+	line->count = at - (char *)line->at;
+}
+
+/* The size of a text that can stand in CSV as it is, or 0. Most can. */
+static inline size_t size_if_harmless(const char *text)
+{
+	const char *at = text;
+
+	/* A formula starts with one of these, perhaps after a space. */
+	if (*at < '/' || *at == '=' || *at == '@')
+		return 0;
+	while (*at >= ' ' && *at <= '~' && *at != '"' && *at != ',' && *at != ';')
+		at++;
+	return *at ? 0 : at - text;
 }
 
 void json_append_cell(byte_vec *line, const struct column *column, struct cell cell)
@@ -36,6 +53,12 @@ void csv_append_cell(byte_vec *line, const struct column *column, struct cell ce
 		return;
 	if (column->unit != UNIT_TEXT) {
 		append_number(line, column, cell);
+		return;
+	}
+
+	size_t size = size_if_harmless(cell.text);
+	if (likely(size)) {
+		bytes_append(line, cell.text, size);
 		return;
 	}
 

@@ -1,6 +1,10 @@
 #include <inttypes.h>
 
+#include "common/digits.h"
 #include "common/view/formats.h"
+
+/* Up to here, dividing doubles is off by far less than a nanosecond. */
+#define EXACT_IN_A_DOUBLE (UINT64_C(1) << 50)
 
 static struct short_text decimal(double value, int decimals)
 {
@@ -50,16 +54,72 @@ static struct short_text number_text(const struct column *column, struct cell ce
 	return out;
 }
 
+/* As "%.*f" gives it. NULL for the rare value whose rounding only printf knows. */
+static inline char *put_fraction(char *at, uint64_t ns, uint64_t unit, int decimals)
+{
+	static const uint32_t powers[] = { 1, 10, 100, 1000, 10000, 100000, 1000000 };
+
+	if (decimals < 1 || decimals >= (int)ARRAY_SIZE(powers) || ns >= EXACT_IN_A_DOUBLE)
+		return NULL;
+
+	uint64_t scaled = ns % unit * powers[decimals];
+	uint64_t fraction = (scaled + unit / 2) / unit;
+	if (scaled % unit == unit / 2 || fraction == powers[decimals])
+		return NULL;
+	at = put_number(at, ns / unit);
+	/* The leading 1 keeps the zeroes, and then makes way for the point. */
+	char *end = put_number(at, powers[decimals] + fraction);
+	*at = '.';
+	return end;
+}
+
+/* For the units of tables with millions of rows; else NULL. */
+static inline char *put_common_number(char *at, const struct column *column, uint64_t number)
+{
+	switch (column->unit) {
+	case UNIT_NUMBER:
+		return put_number(at, number);
+	case UNIT_MS:
+		return put_fraction(at, number, NS_PER_MS, column->decimals);
+	case UNIT_SECONDS:
+		return put_fraction(at, number, NS_PER_S, column->decimals);
+	default:
+		return NULL;
+	}
+}
+
+/* A negative width aligns it to the left. */
+static inline void append_padded(byte_vec *line, const char *text, size_t size, int width)
+{
+	size_t padding = sub_saturating(abs(width), size);
+	uint8_t *at = bytes_extend(line, size + padding);
+
+	memset(at, ' ', size + padding);
+	memcpy(width < 0 ? at : at + padding, text, size);
+}
+
+static void append_number(byte_vec *line, const struct column *column, struct cell cell)
+{
+	struct short_text out;
+	const char *end = put_common_number(out.text, column, cell.number);
+
+	if (!end) {
+		out = number_text(column, cell);
+		end = out.text + strlen(out.text);
+	}
+	append_padded(line, out.text, end - out.text, column->width);
+}
+
 void text_append_cell(byte_vec *line, const struct column *column, struct cell cell)
 {
-	if (!cell.is_known || column->unit != UNIT_TEXT) {
-		bytes_printf(line, "%*s", column->width,
-			     cell.is_known ? number_text(column, cell).text : "-");
+	if (cell.is_known && column->unit != UNIT_TEXT) {
+		append_number(line, column, cell);
 		return;
 	}
+	if (!cell.is_known || text_is_plain(cell.text)) {
+		const char *text = cell.is_known ? cell.text : "-";
 
-	if (text_is_plain(cell.text)) {
-		bytes_printf(line, "%*s", column->width, cell.text);
+		append_padded(line, text, strlen(text), column->width);
 		return;
 	}
 

@@ -107,6 +107,8 @@ static void count_loss(struct trace_totals *totals, const struct event *loss)
 	totals->gaps += !loss->lost;
 	totals->lost = add_saturating(totals->lost, loss->lost);
 	totals->lost_by_cause[cause] = add_saturating(totals->lost_by_cause[cause], loss->lost);
+	if (loss->lost_kind && kind_numbered(loss->lost_kind)->family != FAMILY_BLOCK)
+		totals->lost_beside_io = add_saturating(totals->lost_beside_io, loss->lost);
 }
 
 static void count_other(struct trace_totals *totals, const struct event *event)

@@ -35,8 +35,9 @@ struct trace_totals {
 	uint64_t lost;
 	uint64_t gaps; /* losses of an unknown count */
 	uint64_t lost_by_cause[LOSS_CAUSE_COUNT];
-	uint64_t unknown; /* events of kinds that only a later release knows */
-	uint64_t late;	  /* given out after a later event: the trace broke its promise of order */
+	uint64_t lost_beside_io; /* of those, the ones that are known to be no block events */
+	uint64_t unknown;	 /* events of kinds that only a later release knows */
+	uint64_t late; /* given out after a later event: the trace broke its promise of order */
 	uint64_t unreadable_lines;	/* of a trace in text */
 	uint64_t first_time, last_time; /* of activity; the first is the trace's time zero */
 	uint64_t stop_time;		/* of the recording; 0 when unknown */

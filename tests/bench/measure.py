@@ -78,9 +78,9 @@ def row(work, ours, unit, peer="", theirs=(), faster=None, within=None, at_most=
         other = statistics.median(theirs)
         times = other / own if faster else own / other
         ratio = comparison(own, other)
-    if faster or within or at_most:
+    if faster or within or at_most is not None:
         met = times >= faster if faster else times <= within if within else own <= at_most
-        if at_most:
+        if at_most is not None:
             target = f"at most {at_most} {unit}"
         elif 1 in (faster, within):
             target = "no more"

@@ -21,6 +21,8 @@ def speed():
             "classic": [parse, classic],
             "peer": ["sh", "-c", 'blkparse -q -O -d dump "$0" && btt -i dump', classic],
             **{report: [analyze, report, trace] for report in ("btt", "summary", "top", "hist")},
+            "`snoop`": [analyze, "snoop", trace],
+            "`ios --csv`": [analyze, "ios", "--csv", trace],
         }, rounds=3)
         os.remove("dump")
         row("Listing", seconds(runs["native"]), "s", "blkparse", seconds(runs["blkparse"]), faster=30)
@@ -29,6 +31,8 @@ def speed():
             row(f"`{report}`", seconds(runs[report]), "s", "blkparse -d, btt", seconds(runs["peer"]), faster=30)
         for report in ("top", "hist"):
             row(f"`{report}`", seconds(runs[report]), "s", "`summary`", seconds(runs["summary"]), within=1.3)
+        for report in ("`snoop`", "`ios --csv`"):
+            row(report, seconds(runs[report]), "s", "the listing", seconds(runs["native"]), within=1.2)
         row("Memory of `btt`", [run.mib for run in runs["btt"]], "MiB", "blkparse -d, btt", [run.mib for run in runs["peer"]], at_most=64)
 
 
