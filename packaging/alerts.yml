@@ -17,6 +17,7 @@ groups:
             or (blktape_errors_total > 0 unless blktape_errors_total offset 10m)
           )
           or increase(blktape_file_errors_total[10m]) > 0
+          or (blktape_file_errors_total > 0 unless blktape_file_errors_total offset 10m)
         labels: {severity: critical}
         annotations:
           summary: "I/O on {{ $labels.instance }} {{ $labels.device }} has failed."
@@ -30,9 +31,9 @@ groups:
           summary: "One fsync in a hundred on {{ $labels.instance }} {{ $labels.device }} takes over {{ $value | humanizeDuration }}."
           description: "Save a trace with systemctl reload blktape-flight, and run blktape-analyze why on it."
 
-      # The file itself may be on the disk that hangs.
+      # The file itself may be on the disk that hangs, or be gone after a reboot.
       - alert: BlktapeMetricsAreStale
-        expr: time() - blktape_update_timestamp_seconds > 120
+        expr: time() - max_over_time(blktape_update_timestamp_seconds[1d]) > 120
         labels: {severity: warning}
         annotations:
           summary: "blktape on {{ $labels.instance }} has not updated its metrics for {{ $value | humanizeDuration }}."

@@ -30,7 +30,12 @@ static void print_block_events(const struct probes *probes)
 
 static void print_operations(const struct trace_info *info, const char *what)
 {
-	scoped_free char *detail = alloc_printf("by %s", info->operations.at->method);
+	const char *method = info->operations.at->method;
+	scoped_free char *detail = alloc_printf(
+		"by %s%s", method,
+		strcmp(method, "tracepoints")
+			? ""
+			: ", which slows every system call a little; --no-files avoids that");
 
 	print_ability(true, what, detail);
 }
@@ -44,7 +49,8 @@ static void check_stacks(struct recording *recording)
 	bool has_symbols = translator_init(&recording->translator, &recording->options,
 					   &recording->info, &recording->kernel, &err) >= 0;
 
-	print_ability(has_symbols, "kernel stacks", has_symbols ? NULL : err.text);
+	print_ability(has_symbols, "kernel stacks, which tell the reasons of waits",
+		      has_symbols ? NULL : err.text);
 }
 
 static void check_task_samples(void)

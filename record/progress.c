@@ -65,9 +65,13 @@ void progress_final(const struct drain *drain, const struct writer *writer, size
 		text_count(bytes).text, text_duration(elapsed).text);
 	if (totals.events)
 		fprintf(stderr, ", %.2f bytes an event", (double)bytes / (double)totals.events);
-	fprintf(stderr, "\n  Lost: %s to ring overflows, %s to skipped programs\n",
+	fprintf(stderr, "\n  Lost: %s to ring overflows, %s to skipped programs%s\n",
 		text_count(totals.lost_by_cause[LOSS_OVERFLOW]).text,
-		text_count(totals.lost_by_cause[LOSS_SKIPPED]).text);
+		text_count(totals.lost_by_cause[LOSS_SKIPPED]).text,
+		totals.lost > totals.lost_by_cause[LOSS_OVERFLOW] +
+					totals.lost_by_cause[LOSS_SKIPPED]
+			? ", and those below"
+			: "");
 
 	if (totals.lost_by_cause[LOSS_UNSEEN])
 		program_say("warning: completions are lost, %s in all: the kernel counted them, "

@@ -158,12 +158,26 @@ static bool is_path_of(const char *glob, const char *path)
 	return false;
 }
 
-static bool wants_file(const struct filter *filter, const struct origin *origin)
+/* A file in a container is shown as NAME:PATH, and can be typed so. */
+static const char *without_container(const char *glob, const char *container)
 {
-	vec_for_each(glob, &filter->files)
+	size_t size = strlen(container);
+
+	return size && !strncmp(glob, container, size) && glob[size] == ':' ? glob + size + 1
+									    : glob;
+}
+
+static bool wants_file(const struct filter *filter, struct owner owner)
+{
+	const struct origin *origin = owner.origin;
+
+	vec_for_each(typed, &filter->files) {
+		const char *glob = without_container(*typed, owner.task->container);
+
 		if (origin &&
-		    (is_path_of(*glob, origin->path) || is_path_of(*glob, origin->destination)))
+		    (is_path_of(glob, origin->path) || is_path_of(glob, origin->destination)))
 			return true;
+	}
 	return !filter->files.count;
 }
 
@@ -175,5 +189,5 @@ bool filter_wants_task(const struct filter *filter, const struct task *task)
 bool filter_wants_owner(const struct filter *filter, struct owner owner)
 {
 	return filter_wants_task(filter, owner.task) && wants_cgroup(filter, owner) &&
-	       wants_container(filter, owner) && wants_file(filter, owner.origin);
+	       wants_container(filter, owner) && wants_file(filter, owner);
 }

@@ -86,6 +86,14 @@ static bool wants_place(struct scan *scan, const struct event *event)
 	return choice->is_whole;
 }
 
+static inline bool begins_in_time(const struct scan *scan, const struct event *event)
+{
+	if (likely(event->time <= scan->until))
+		return true;
+	return scan->follows_calls && (event_is_call(event) || event_is_wait(event)) &&
+	       sub_saturating(event->time, event->duration) <= scan->until;
+}
+
 static bool select_io(void *context, const struct event *event, enum io_class class,
 		      struct owner owner)
 {
@@ -96,7 +104,7 @@ static bool select_io(void *context, const struct event *event, enum io_class cl
 	    !dict_find(scan->straddlers, &(struct io_start){ event->device, event->time },
 		       sizeof(struct io_start)))
 		return false;
-	return event->time <= scan->until && wants_place(scan, event) &&
+	return begins_in_time(scan, event) && wants_place(scan, event) &&
 	       (!filter->classes || filter->classes & 1u << class) &&
 	       filter_wants_owner(filter, owner);
 }
@@ -268,11 +276,12 @@ static inline void feed(struct scan *scan, const struct event *event)
 		scan->has_selected =
 			is_of_io(sink, event) && (scan->tracker || event->time <= scan->until);
 	/* A message does not show that the trace goes on. */
-	if (unlikely(event->time > scan->until) && event->kind != EVENT_MESSAGE)
+	if (unlikely(event->time > scan->until) && event->time > scan->calls_end &&
+	    event->kind != EVENT_MESSAGE)
 		scan->stop |= !scan->tracker || !tracker_selected_in_flight(scan->tracker) ||
 			      event->time - scan->until > scan->follow_limit;
 	if (sink->event && selected &&
-	    (scan->straddlers || (event->time >= scan->since && event->time <= scan->until)))
+	    (scan->straddlers || (event->time >= scan->since && begins_in_time(scan, event))))
 		sink->event(sink->context, event);
 }
 
@@ -316,10 +325,14 @@ static int start(struct scan *scan, struct error *err)
 			  recorded.last_time ? recorded.first_time
 					     : reader_info(scan->reader)->start_time,
 			  err));
+		if (scan->follows_calls)
+			scan->calls_end = reader_outlasting_end(scan->reader, scan->until);
 		/* A cut of a classic trace needs the notes that name its threads. */
 		if (scan->since &&
 		    !(scan->straddlers && trace_info_is_classic(reader_info(scan->reader))))
 			TRY(reader_seek(scan->reader, scan->since, err));
+	} else if (scan->follows_calls) {
+		scan->calls_end = reader_outlasting_end(scan->reader, 0);
 	}
 	scan->joined = sinks_join(scan);
 	create_tracker(scan);

@@ -39,6 +39,7 @@ struct scan {
 	bool keeps_paths; /* of a wanted multipath head, which a cut cannot time without them */
 	bool follows_to_the_end; /* of an I/O that outlasts --until by over a minute, except in a
 					    pipe */
+	bool follows_calls;	 /* that began by --until and end later; only for regular files */
 	bool needs_troubles;	 /* even if no sink looks at I/O */
 	bool shares_its_process; /* so the memory of the process says nothing of the trace */
 	bool stop;		 /* a sink may set it to end the pass early */
@@ -62,7 +63,7 @@ struct scan {
 	struct tracker *tracker; /* NULL when nothing needs one */
 	struct scan_sink joined;
 	VEC(struct device_choice) device_choices;
-	uint64_t follow_limit, memory_before, events_until_check;
+	uint64_t follow_limit, calls_end, memory_before, events_until_check;
 	bool has_started, has_told_doubts;
 	int result;
 	struct error err;

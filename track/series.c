@@ -76,6 +76,8 @@ void series_add_request(struct series *series, const struct request *request, bo
 	if (unlikely(request->error))
 		cell->errors++;
 	tally(&cell->served, request_latency(request));
+	if (request_latency(request) != NO_TIME)
+		cell->longest_served = MAX(cell->longest_served, request_latency(request));
 }
 
 void series_add_transfer(struct series *series, const struct transfer *transfer)

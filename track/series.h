@@ -19,6 +19,7 @@ struct series_cell {
 	uint64_t completed, errors, bytes;
 	double depth_time;
 	struct tally served; /* D2C, or the Q2C of a bio that stands in */
+	uint64_t longest_served;
 
 	/* Of bios. */
 	struct tally queued, latencies;

@@ -228,6 +228,11 @@ static void track_counters(struct tracker *tracker, const struct event *event)
 			     MAX(device->bio_depth.all, device->request_depth.all));
 }
 
+static bool is_past_window(const struct tracker *tracker, uint64_t time)
+{
+	return tracker->options.window && time > tracker->options.window->span.end;
+}
+
 static bool track_other(struct tracker *tracker, const struct event *event)
 {
 	if (event->kind == EVENT_LOSS)
@@ -242,7 +247,8 @@ static bool track_other(struct tracker *tracker, const struct event *event)
 			is_selected(tracker, event, class_of_span(event), owner_of_event(event));
 
 		if ((event_is_call(event) || event_is_wait(event)) &&
-		    is_in_window(tracker, event->time))
+		    (is_in_window(tracker, event->time) ||
+		     (is_wanted && is_past_window(tracker, event->time))))
 			troubles_add_event(&tracker->troubles, event, is_wanted);
 		return is_wanted;
 	}

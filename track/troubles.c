@@ -165,6 +165,8 @@ void troubles_add_reading(struct troubles *troubles, const struct event *reading
 		device->untraced = untraced;
 	}
 	device->in_flight = counters.of[KERNEL_IN_FLIGHT];
+	if (!device->in_flight)
+		device->last_idle = reading->time;
 	device->untraced = MIN(device->untraced, untraced);
 	device->was_certain |= !traced && device->readings > 1;
 	device->has_completed = counters_completed(&counters) != device->first_completed;

@@ -46,8 +46,9 @@ struct device_troubles {
 	/* From the kernel's counters. */
 	uint64_t readings, first_reading, first_completed;
 	uint64_t in_flight,
-		untraced; /* at the last reading; the least at any that the trace lacks */
-	bool was_certain; /* the untraced ones cannot be parts of traced bios */
+		untraced;   /* at the last reading; the least at any that the trace lacks */
+	uint64_t last_idle; /* the latest reading with nothing in flight */
+	bool was_certain;   /* the untraced ones cannot be parts of traced bios */
 	bool has_completed;
 };
 

@@ -23,6 +23,11 @@ static void add_device(const struct tracker *tracker, const struct device *devic
 	list_for_each(node, &device->requests_by_age) {
 		const struct issued *issued = container_of(node, struct issued, waiter.by_age);
 
+		/* Its end was missed, and a pass of weeks must not call it hung for ever. */
+		if (issued->state == ISSUED_ON_DEVICE &&
+		    vec_slot(&copy->devices, device->index)->last_idle >
+			    issued->waiter.since + HANG_AGE)
+			continue;
 		list_for_each(part, &issued->pieces)
 			add_unfinished(tracker, device, piece_on_list(part)->bio, &issued->waiter,
 				       copy);

@@ -38,13 +38,15 @@ static void warn_of_empty_selection(const struct scan *scan)
 		program_say("warning: --since is after the trace, which covers %s from %s",
 			    text_duration(sub_saturating(end, scan->origin)).text, start.text);
 	else if (is_filtered && !scan->has_selected && reader_info(scan->reader)->devices.count)
-		program_say("warning: no I/O matches the filters%s",
-			    has_odd_name(filter)
-				    ? "; --comm takes one exact name, and can be repeated"
-			    : filter->files.count
-				    ? "; --file matches whole names of files and folders, and "
-				      "`top --by file` lists them"
-				    : "");
+		program_say(
+			"warning: no I/O matches the filters%s",
+			has_odd_name(filter) ? "; --comm takes one exact name, and can be repeated"
+			: filter->containers.count ? "; `top --by container` lists the containers, "
+						     "and an id needs four characters"
+			: filter->files.count
+				? "; --file matches whole names of files and folders, and "
+				  "`top --by file` lists them"
+				: "");
 }
 
 static struct audit_result audit_of(struct scan *scan, unsigned device)
@@ -91,6 +93,13 @@ static void add_loss(const struct reader *reader, string_vec *doubts)
 		lost == 1 ? "" : "s", share < 1 ? 1 - (int)floor(log10(share)) : 1, share, effect);
 }
 
+static bool is_slightly_short(const struct scan *scan, struct audit_result audit)
+{
+	uint64_t kernel = audit.kernel[audit.worst], traced = audit.traced[audit.worst];
+
+	return reader_lost(scan->reader) && traced < kernel && kernel - traced < kernel / 100;
+}
+
 static void add_device_doubts(struct scan *scan, unsigned index, string_vec *doubts)
 {
 	const struct device_info *device = &reader_info(scan->reader)->devices.at[index];
@@ -100,9 +109,12 @@ static void add_device_doubts(struct scan *scan, unsigned index, string_vec *dou
 	if (audit.differs)
 		*vec_add(doubts) = alloc_printf(
 			"The figures for %s differ from the kernel's: it counted %s bytes of %ss, "
-			"and the trace has %s. Do not rely on them.",
+			"and the trace has %s. %s",
 			device_title(device), text_count(audit.kernel[audit.worst]).text,
-			class_name(audit.worst), text_count(audit.traced[audit.worst]).text);
+			class_name(audit.worst), text_count(audit.traced[audit.worst]).text,
+			is_slightly_short(scan, audit)
+				? "That is under 1% less, as lost events may explain."
+				: "Do not rely on them.");
 	if (notes.was_repartitioned && device->partitions.count)
 		*vec_add(doubts) =
 			alloc_printf("The partitions of %s changed during the recording. I/O from "

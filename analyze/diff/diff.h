@@ -76,8 +76,8 @@ struct device_stretches {
 
 struct stretches {
 	const struct scan *scan;
-	uint64_t start, length; /* the length is 0 until something has ended */
-	unsigned whole;		/* how many have passed; the next is cut short */
+	uint64_t start, end, length; /* the length is 0 until something has ended */
+	unsigned whole;		     /* how many have passed; the next is cut short */
 	VEC(struct device_stretches) devices;
 };
 

@@ -118,6 +118,22 @@ static bool has_completed_any(const struct meter *meter, const struct stretches 
 	return false;
 }
 
+/* With its name, since there are two. */
+static void warn_of_side(const char *trace, struct scan *scan, const struct stretches *stretches)
+{
+	scoped(strings_free) string_vec doubts = { 0 };
+	uint64_t idle = sub_saturating(scan_duration(scan), stretches->end - stretches->start);
+
+	scan_list_doubts(scan, &doubts);
+	scan->has_told_doubts = true;
+	vec_for_each(doubt, &doubts)
+		program_say("warning: %s: %s", trace, *doubt);
+	if (stretches->length && idle > MAX(NS_PER_S, scan_duration(scan) / 5))
+		program_say("warning: %s is idle for %s at its ends, which lowers its rates; "
+			    "--since and --until cut that off",
+			    trace, text_duration(idle).text);
+}
+
 static int read_side(struct side *side, struct analysis *analysis, char *trace, struct error *err)
 {
 	scoped(meter_free) struct meter meter = { .measures_sizes = true };
@@ -128,6 +144,7 @@ static int read_side(struct side *side, struct analysis *analysis, char *trace, 
 	stretches_attach(&stretches, &analysis->scan);
 	TRY(scan_run(&analysis->scan, err));
 	side->seconds = (double)scan_duration(&analysis->scan) / NS_PER_S;
+	warn_of_side(trace, &analysis->scan, &stretches);
 	for (unsigned device = 0; device < analysis->info->devices.count; device++)
 		if (has_completed_any(&meter, &stretches, device)) {
 			struct device_estimates *estimates = vec_add(&side->devices);

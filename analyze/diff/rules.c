@@ -140,7 +140,7 @@ static bool breaks_firmly(const struct rule *rule, struct estimate a, struct est
 
 /* A tail has few samples. But if the median has moved as far, and firmly, the tail did not by
  * chance. */
-static bool is_beyond_noise(const struct rule *rule, const struct comparison *row)
+static bool median_breaks(const struct rule *rule, const struct comparison *row)
 {
 	for (int i = 0; i < METRICS; i++) {
 		const struct metric *other = &diff_metrics[i];
@@ -148,11 +148,24 @@ static bool is_beyond_noise(const struct rule *rule, const struct comparison *ro
 				     other->basis == row->metric->basis &&
 				     other->is_of_calls == row->metric->is_of_calls;
 
-		if ((other == row->metric || (is_its_median && rule->is_relative)) &&
+		if (is_its_median && rule->is_relative &&
 		    breaks_firmly(rule, row->a->of[row->subject][i], row->b->of[row->subject][i]))
 			return true;
 	}
 	return false;
+}
+
+static char *describe(const struct rule *rule, const struct comparison *row, struct estimate a,
+		      struct estimate b, const char *remark)
+{
+	scoped_free char *change =
+		rule->is_relative
+			? alloc_printf("went from %s to", metric_text(row->metric, a.value).text)
+			: alloc_string("of B is");
+
+	return alloc_printf("%s: %s %s %s %s %s%s.", rule->typed, row->name,
+			    subject_name(row->subject), row->metric->heading, change,
+			    metric_text(row->metric, b.value).text, remark);
 }
 
 void gate_test(struct gate *gate, const struct comparison *row)
@@ -164,14 +177,15 @@ void gate_test(struct gate *gate, const struct comparison *row)
 		if (!applies_to(rule, row) || !b.is_known || (rule->is_relative && !a.is_known))
 			continue;
 		rule->was_tested = true;
-		if (is_past(rule, a.value, b.value))
-			*vec_add(is_beyond_noise(rule, row) ? &gate->broken : &gate->within_noise) =
-				alloc_printf("%s: %s %s %s went from %s to %s.", rule->typed,
-					     row->name, subject_name(row->subject),
-					     row->metric->heading,
-					     a.is_known ? metric_text(row->metric, a.value).text
-							: "nothing",
-					     metric_text(row->metric, b.value).text);
+		if (!is_past(rule, a.value, b.value))
+			continue;
+		if (breaks_firmly(rule, a, b))
+			*vec_add(&gate->broken) = describe(rule, row, a, b, "");
+		else if (median_breaks(rule, row))
+			*vec_add(&gate->broken) =
+				describe(rule, row, a, b, ", and its median confirms that");
+		else
+			*vec_add(&gate->within_noise) = describe(rule, row, a, b, "");
 	}
 }
 
@@ -199,13 +213,15 @@ static void show_sentences(struct view *view, const char *key, const char *lead,
 
 void gate_show(const struct gate *gate, struct view *view)
 {
+	struct error ignored;
+
 	if (!gate->rules.count)
 		return;
 	view_blank_line(view);
 	show_sentences(view, "within_noise", "Past the limit, but within noise, of",
 		       &gate->within_noise);
 	show_sentences(view, "broken", "BROKEN", &gate->broken);
-	if (!gate->broken.count)
+	if (!gate->broken.count && gate_check_tested(gate, &ignored) >= 0)
 		view_say(view, "No rule is broken beyond noise.");
 }
 

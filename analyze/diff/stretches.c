@@ -49,6 +49,7 @@ static struct stretch_figures *figures_at(struct stretches *stretches, unsigned 
 	while (offset / stretches->length >= STRETCHES)
 		double_length(stretches);
 	stretches->whole = MAX(stretches->whole, offset / stretches->length);
+	stretches->end = MAX(stretches->end, stretches->start + offset);
 
 	struct stretch_figures **all = &vec_slot(&stretches->devices, device)->of[subject];
 	if (unlikely(!*all))

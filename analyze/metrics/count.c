@@ -59,6 +59,9 @@ static void add_request(void *context, const struct request *request)
 {
 	struct metrics *metrics = context;
 
+	if (request->complete == NO_TIME && request->outcome == OUTCOME_UNMATCHED &&
+	    counts(metrics, request->issue))
+		counters_of(metrics, request->device)->classes[request->class].endless++;
 	if (!counts(metrics, request->complete))
 		return;
 

@@ -26,7 +26,7 @@ struct histogram {
 };
 
 struct class_counters {
-	uint64_t requests, bytes, errors;
+	uint64_t requests, bytes, errors, endless;
 	struct histogram served, queued;
 };
 

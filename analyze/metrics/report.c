@@ -88,7 +88,8 @@ static void free_state(void *state)
 }
 
 static const struct argp_option option_table[] = {
-	{ "output", 'o', "FILE", 0, "Write them to FILE, which each interval replaces as a whole",
+	{ "output", 'o', "FILE", 0,
+	  "Write them to FILE, which each interval replaces as a whole (default with --live: 15 s)",
 	  0 },
 	{ 0 },
 };

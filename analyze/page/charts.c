@@ -186,6 +186,7 @@ static void show_cells(const struct series *series, enum io_class class, struct 
 		bytes_printf(&text, "%s%zu,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%.0f,%" PRIu64,
 			     text.count ? " " : "", step, cell->completed, cell->errors,
 			     cell->bytes, cell->depth_time, cell->longest);
+		bytes_printf(&text, ",%" PRIu64, cell->longest_served);
 		append_tally(&text, cell->served);
 		append_tally(&text, cell->queued);
 		append_tally(&text, cell->latencies);

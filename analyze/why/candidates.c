@@ -104,6 +104,7 @@ static void keep_names(void *context)
 void call_finder_attach(struct call_finder *finder, struct scan *scan)
 {
 	finder->scan = scan;
+	scan->follows_calls = true;
 	finder->held_syncs.value_size = sizeof(struct event);
 	scan_add_sink(scan, (struct scan_sink){ .event = add_event,
 						.keep_names = keep_names,

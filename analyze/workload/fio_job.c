@@ -68,6 +68,8 @@ static double write_sizes(struct traffic job, FILE *out)
 	uint64_t lower = (uint64_t)blocks * block;
 	long upper_percent = lround(100 * (blocks - floor(blocks)));
 
+	if (block < REUSE_BLOCK_SIZE)
+		fprintf(out, "; On a disk with sectors of 4 KiB, this job needs bs=4096.\n");
 	if (blocks > 32 || upper_percent < 2 || upper_percent > 98) {
 		fprintf(out, "bs=%" PRIu64 "\n", lround(blocks) * block);
 		return round(blocks) * (double)block;
@@ -129,7 +131,7 @@ int workload_write_job(const struct workload *workload, FILE *out, struct error 
 			workload->seconds[BOTH].requests.max);
 	fprintf(out,
 		"; Run it in a folder on the storage to test. It makes a file of %s there, which\n"
-		"; `fio --create_only=1` does beforehand.\n"
+		"; `fio --create_only=1` does beforehand. It leaves out any discards.\n"
 		"[global]\n"
 		"filename=blktape-workload.dat\n"
 		"size=%" PRIu64 "m\n"

@@ -250,10 +250,11 @@ static void show_reuse(const struct workload *workload)
 		 text_size(distinct.read * REUSE_BLOCK_SIZE).text,
 		 text_size(distinct.written * REUSE_BLOCK_SIZE).text);
 	if (rereads.is_known)
-		view_say(view, "Re-reads: %.1f%% of what was read had been read before.",
+		view_say(view, "Re-reads: %.1f%% of the 4 KiB blocks read had been read before.",
 			 rereads.real);
 	if (overwrites.is_known)
-		view_say(view, "Overwrites: %.1f%% of what was written had been written before.",
+		view_say(view,
+			 "Overwrites: %.1f%% of the 4 KiB blocks written had been written before.",
 			 overwrites.real);
 }
 
@@ -303,7 +304,8 @@ static void show_files(const struct workload *workload)
 
 	if (rows.count)
 		view_blank_line(view);
-	view_table(view, "files", columns, ARRAY_SIZE(columns));
+	if (rows.count || view->format != VIEW_TEXT)
+		view_table(view, "files", columns, ARRAY_SIZE(columns));
 	for (size_t i = 0; i < MIN(rows.count, HOTTEST_SHOWN); i++) {
 		const struct file_row *row = (const struct file_row *)rows.at[i];
 

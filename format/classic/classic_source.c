@@ -314,6 +314,32 @@ static int open_file(struct source *source, struct error *err)
 	return find_device(source, classic_parse(input_data(input), layout).device, err);
 }
 
+/* blkparse joins them too, but that is rarely what was meant. */
+static void warn_of_second_recording(struct trace *trace)
+{
+	VEC(const struct source *) first_of = { 0 };
+
+	vec_for_each(source, &trace->sources) {
+		if ((*source)->name.family != CONTENT_CLASSIC || !(*source)->is_read ||
+		    classic_of(*source)->device < 0)
+			continue;
+
+		const struct source **first = vec_slot(&first_of, classic_of(*source)->device);
+		if (!*first)
+			*first = *source;
+		if (!sources_share_set(*first, *source) &&
+		    (*first)->name.stream == (*source)->name.stream) {
+			trace_warn(trace,
+				   "%s and %s are two recordings of one device. They are read as "
+				   "one, so rates "
+				   "include the time between them; `diff` compares two",
+				   (*first)->input.path, (*source)->input.path);
+			break;
+		}
+	}
+	vec_free(&first_of);
+}
+
 static int open_set(struct trace *trace, struct error *err)
 {
 	const struct source *previous = NULL;
@@ -336,6 +362,7 @@ static int open_set(struct trace *trace, struct error *err)
 			TRY(open_file(source, err));
 		previous = source;
 	}
+	warn_of_second_recording(trace);
 	return 0;
 }
 

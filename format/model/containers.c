@@ -116,6 +116,9 @@ bool container_is_called(const char *container, const char *cgroup, const char *
 {
 	if (!*container)
 		return false;
+	/* kubectl shows an id as containerd://ID. */
+	if (strstr(wanted, "://"))
+		wanted = strstr(wanted, "://") + strlen("://");
 	if (has_parts(container, wanted))
 		return true;
 

@@ -84,7 +84,7 @@ static const struct field trace_members[] = {
 	NUMBER("VERS", trace_info, version),
 	NUMBER("STRM", trace_info, stream),
 	NUMBER("segm", trace_info, segment),
-	NUMBER("save", trace_info, is_save),
+	NUMBER("save", trace_info, save),
 	TEXT("uuid", trace_info, id),
 	TEXT("srce", trace_info, source),
 	TEXT("wrtr", trace_info, writer),

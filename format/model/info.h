@@ -113,7 +113,7 @@ struct trace_info {
 	uint64_t version;
 	uint64_t stream;
 	uint64_t segment; /* from 1, in a recording that rotates */
-	uint64_t is_save; /* a flight recorder wrote this very file, and may remove it */
+	uint64_t save;	  /* the number in its name, if a flight recorder wrote this very file */
 	char *id;	  /* the same in every file of a recording */
 	char *source;	  /* "bpf" or "blktrace" */
 	char *writer;

@@ -239,6 +239,16 @@ static uint64_t reach_of(const struct trace *trace, uint64_t time)
 	return reach;
 }
 
+static uint64_t outlasting_end(const struct trace *trace, uint64_t time)
+{
+	uint64_t end = time;
+
+	vec_for_each(source, &trace->sources)
+		if ((*source)->is_read)
+			end = MAX(end, native_outlasting_end(*source, time));
+	return end;
+}
+
 static int seek(struct trace *trace, uint64_t *time, struct error *err)
 {
 	/* A recorder leads from a C back to its request's G, and from there to the Q. */
@@ -259,4 +269,5 @@ const struct source_format native_format = {
 	.close = close_native_set,
 	.recorded_totals = add_end_marks,
 	.seek = seek,
+	.outlasting_end = outlasting_end,
 };

@@ -323,6 +323,18 @@ uint64_t native_reach(const struct source *source, uint64_t time)
 	return reach;
 }
 
+uint64_t native_outlasting_end(const struct source *source, uint64_t time)
+{
+	uint64_t end = time;
+
+	if (!index_size(source) && native_of(source)->totals.chunks)
+		return UINT64_MAX;
+	for (size_t at = 0; at < index_size(source); at++)
+		if (index_at(source, at).reach <= time)
+			end = MAX(end, index_at(source, at).last_time);
+	return end;
+}
+
 int native_seek(struct source *source, uint64_t time, struct error *err)
 {
 	size_t at = 0;

@@ -104,7 +104,7 @@ static int write_header(struct writer *writer, struct file *file, unsigned strea
 	header.segment = segment;
 	header.start_time = start_time;
 	header.writer = "blktape " BLKTAPE_VERSION;
-	header.is_save = writer->output.is_save;
+	header.save = writer->output.save;
 	fields_write(&trace_info_fields, &header, &writer->body);
 	return write_frame(writer, file, (struct frame){ .type = FRAME_HEAD }, err);
 }
@@ -307,6 +307,8 @@ int writer_add(struct writer *writer, const struct event *event, struct error *e
 		stream->loss_end = MAX(stream->loss_end, event_end_time(event));
 	if (unlikely(kind_of(event)->stamp == STAMP_END))
 		stream->reach = MIN(stream->reach, event_start(event));
+	if (unlikely(event->kind == EVENT_STUCK) && event->device != NO_DEVICE)
+		stream->reach = MIN(stream->reach, sub_saturating(event->time, event->duration));
 	if (!event_is_observation(event))
 		stream->totals.events++;
 	count_event(&stream->file->totals, event);

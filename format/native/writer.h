@@ -15,7 +15,7 @@ struct writer_output {
 		    struct error *err);
 	void *context;
 	bool split, rotates;
-	bool is_save; /* of a flight recorder */
+	unsigned save; /* as in the header */
 };
 
 /*

@@ -121,19 +121,25 @@ static int by_version(const void *left, const void *right)
 }
 
 /* Two runs on one device would merge into a trace that never happened. */
+#define FOLDERS_LISTED 8
+
 static int check_one_folder(const string_vec *paths, struct error *err)
 {
-	const char *first = paths->at[0];
-	int size = (int)(basename(first) - first);
+	scoped(dict_free) struct dict folders = { 0 };
+	scoped(bytes_free) byte_vec list = { 0 };
 
-	vec_for_each(path, paths)
-		if (basename(*path) - *path != size || strncmp(*path, first, size) != 0)
-			return fail(
-				err, EINVAL,
-				"the archive holds traces in several folders; name one, such as "
-				"%.*s or %.*s",
-				size, first, (int)(basename(*path) - *path), *path);
-	return 0;
+	vec_for_each(path, paths) {
+		int size = (int)(basename(*path) - *path);
+
+		if (dict_add_new(&folders, *path, size) && folders.entries.count <= FOLDERS_LISTED)
+			bytes_printf(&list, "%s%.*s", list.count ? ", " : "", size, *path);
+	}
+	if (folders.entries.count == 1)
+		return 0;
+	return fail(err, EINVAL,
+		    "the archive holds traces in several folders; name one of these %zu: %s%s",
+		    folders.entries.count, list.at,
+		    folders.entries.count > FOLDERS_LISTED ? ", ..." : "");
 }
 
 int members_open(struct input *archive, const char *wanted, const struct dialect *dialect,

@@ -7,6 +7,9 @@
 
 #define TAR_MARK_OFFSET 257
 
+/* A read that meets damage gives nothing, not even what came before it. */
+#define LARGEST_READ (4 * KIB)
+
 struct packing {
 	struct input packed;
 	struct archive *archive;
@@ -130,7 +133,7 @@ const char *input_fault(const struct input *input)
 
 ssize_t packing_read(struct packing *packing, void *place, size_t size, struct error *err)
 {
-	la_ssize_t got = archive_read_data(packing->archive, place, size);
+	la_ssize_t got = archive_read_data(packing->archive, place, MIN(size, LARGEST_READ));
 
 	if (got < 0) {
 		note_fault(packing);

@@ -79,6 +79,18 @@ int reader_seek(struct reader *reader, uint64_t time, struct error *err)
 	return trace->format->seek(trace, &reader->start, err);
 }
 
+uint64_t reader_outlasting_end(const struct reader *reader, uint64_t time)
+{
+	const struct trace *trace = &reader->files.trace;
+	struct trace_totals recorded;
+
+	if (!trace->info.operations.count || !trace->format->outlasting_end)
+		return time;
+	return reader_recorded_totals(reader, &recorded)
+		       ? trace->format->outlasting_end(trace, time)
+		       : UINT64_MAX;
+}
+
 void reader_on_sweep(struct reader *reader, void (*keep_names)(void *context), void *context)
 {
 	reader->keep_names = keep_names;

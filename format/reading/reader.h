@@ -96,6 +96,9 @@ const string_vec *reader_warnings(const struct reader *reader);
  */
 int reader_seek(struct reader *reader, uint64_t time, struct error *err);
 
+/* Before the first event: how far to read for the end of every file operation begun by `time`. */
+uint64_t reader_outlasting_end(const struct reader *reader, uint64_t time);
+
 /* "blktape", "blktrace", or the name that --from has for its text. */
 const char *reader_format_name(const struct reader *reader);
 size_t reader_file_count(const struct reader *reader);

@@ -60,6 +60,9 @@ struct source_format {
 	/* Skips what cannot matter at `*time`, and moves that back to where the files are whole. */
 	int (*seek)(struct trace *trace, uint64_t *time, struct error *err);
 
+	/* See reader_outlasting_end(). */
+	uint64_t (*outlasting_end)(const struct trace *trace, uint64_t time);
+
 	/* Fills in what can only be known once events are in time order. */
 	void (*complete_events)(struct trace *trace, struct event *events, int count);
 

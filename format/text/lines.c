@@ -21,3 +21,9 @@ char lines_find_end(const struct input *input)
 
 	return !memchr(data, '\n', size) && memchr(data, '\r', size) ? '\r' : '\n';
 }
+
+void lines_replace_hard_spaces(struct words line)
+{
+	while ((line.at = words_find(line, HARD_SPACE)))
+		memset((char *)line.at, ' ', strlen(HARD_SPACE));
+}

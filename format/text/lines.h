@@ -7,6 +7,8 @@
 /* How much of a file is looked at to learn its format and what it holds. */
 #define SURVEY_SIZE (256 * KIB)
 
+#define HARD_SPACE "\xc2\xa0"
+
 struct lines {
 	struct words rest;
 	char line_end;
@@ -29,6 +31,9 @@ static inline struct lines lines_of(const struct input *input, char line_end)
 	return lines;
 }
 
+/* Web pages and mails have these for spaces. Each becomes two plain ones, in the input's buffer. */
+void lines_replace_hard_spaces(struct words line);
+
 /* Gives the next whole line, trimmed. */
 static inline bool lines_next(struct lines *lines, struct words *line)
 {
@@ -36,7 +41,10 @@ static inline bool lines_next(struct lines *lines, struct words *line)
 
 	if (unlikely(!end) && (!lines->is_all || !words_size(lines->rest)))
 		return false;
-	*line = words_trimmed((struct words){ lines->rest.at, end ? end : lines->rest.end });
+	*line = (struct words){ lines->rest.at, end ? end : lines->rest.end };
+	if (unlikely(memchr(line->at, *HARD_SPACE, words_size(*line))))
+		lines_replace_hard_spaces(*line);
+	*line = words_trimmed(*line);
 	lines->rest.at = end ? end + 1 : lines->rest.end;
 	while (unlikely(words_begin_with(*line, '>')))
 		*line = words_trimmed((struct words){ line->at + 1, line->end });

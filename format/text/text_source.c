@@ -85,6 +85,12 @@ static int add_event(struct source *source, const struct statement *statement,
 	struct text_file *file = text_of(source);
 	uint64_t time = statement->event.time;
 
+	if (unlikely(!time) && file->latest_time && source->dialect->starts_at_zero &&
+	    event_is_block(&statement->event))
+		return fail(err, EINVAL,
+			    "%s starts again from time 0 at line %" PRIu64
+			    ", so it holds several listings; give each a file of its own",
+			    source->input.path, file->line_number);
 	if (unlikely(file->pending))
 		settle_unreadable(source, !file->events, time, batches.starts);
 	if (unlikely(file->loss.kind))
@@ -168,8 +174,12 @@ static int finish(struct source *source, struct batch *batch, struct error *err)
 	if (!file->events && file->pending)
 		return fail(err, EINVAL,
 			    "%s has no I/O that can be read as %s; the first line that cannot be "
-			    "read is line %" PRIu64,
-			    path, source->dialect->name, file->first_pending);
+			    "read is line %" PRIu64 "%s",
+			    path, source->dialect->name, file->first_pending,
+			    strcmp(source->dialect->name, "ftrace")
+				    ? ""
+				    : ". Each line needs its task, CPU, time and event, as plain "
+				      "`perf script` prints them");
 	if (!file->events)
 		trace_warn(trace, "%s is in the format %s, but has no block I/O", path,
 			   source->dialect->name);

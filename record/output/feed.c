@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "common/program.h"
@@ -18,7 +19,12 @@
 int feed_check(const char *path, struct error *err)
 {
 	scoped_free char *copy = path ? alloc_string(path) : NULL;
+	struct stat status;
 
+	if (path && !stat(path, &status) && S_ISDIR(status.st_mode))
+		return fail(err, EISDIR,
+			    "%s is a folder; --metrics takes a file, such as %s/blktape.prom", path,
+			    path);
 	if (path && faccessat(AT_FDCWD, dirname(copy), W_OK | X_OK, AT_EACCESS))
 		return fail_errno(err, "cannot write %s", path);
 	return 0;

@@ -25,7 +25,7 @@ typedef VEC(struct segment *) segment_vec;
 struct save {
 	const char *base;
 	uint64_t disk_limit; /* 0 for none */
-	unsigned least_number;
+	unsigned number;
 	struct trace_info info;
 	segment_vec segments;
 	uint64_t stop_time;
@@ -124,7 +124,7 @@ static int write_segments(struct save *save, struct error *err)
 	struct writer *writer;
 	int result = writer_create(
 		&save->info,
-		&(struct writer_output){ .open = open_save, .context = save, .is_save = true },
+		&(struct writer_output){ .open = open_save, .context = save, .save = save->number },
 		&writer, err);
 
 	vec_for_each(segment, &save->segments)
@@ -138,17 +138,28 @@ static int write_segments(struct save *save, struct error *err)
 	return result;
 }
 
+static unsigned first_free_number(const char *first_base, unsigned number)
+{
+	for (;; number++) {
+		scoped_free char *base = saves_base(first_base, number);
+		scoped(strings_free) string_vec existing = { 0 };
+		scoped_free char *path = member_path(base, STREAM_ALL);
+
+		if (!access(path, F_OK))
+			continue;
+		locate_existing(base, CONTENT_NATIVE, &existing);
+		if (!existing.count)
+			return number;
+	}
+}
+
+/* Another file may have taken its number meanwhile. */
 static int give_name(const struct save *save, struct error *err)
 {
-	for (unsigned number = save->least_number;; number++) {
+	for (unsigned number = save->number;; number = first_free_number(save->base, number + 1)) {
 		scoped_free char *base = saves_base(save->base, number);
 		scoped_free char *path = member_path(base, STREAM_ALL);
-		scoped(strings_free) string_vec existing = { 0 };
 
-		if (access(path, F_OK))
-			locate_existing(base, CONTENT_NATIVE, &existing);
-		if (existing.count)
-			continue;
 		if (!renameat2(AT_FDCWD, save->temporary, AT_FDCWD, path, RENAME_NOREPLACE) ||
 		    (errno == EINVAL && !link(save->temporary, path))) {
 			program_say("saved the last %s to %s",
@@ -175,8 +186,10 @@ static void *run_save(void *context)
 {
 	struct save *save = context;
 
-	save->least_number =
-		save->disk_limit ? saves_make_room(save->base, save->disk_limit, size_of(save)) : 1;
+	save->number = 1;
+	if (save->disk_limit)
+		save->number = saves_make_room(save->base, save->disk_limit, size_of(save));
+	save->number = first_free_number(save->base, save->number);
 	save->result = write_segments(save, &save->err);
 	if (save->result >= 0)
 		save->result = give_name(save, &save->err);

@@ -40,9 +40,10 @@ void saves_read_header(const byte_vec *start, struct trace_info *header)
 			    header, &ignored);
 }
 
-/* What it takes on disk, or 0 unless a flight recorder wrote it. A cut or a link is someone's own.
+/* What it takes on disk, or 0 unless it was saved under this number. A cut, a link or a new name is
+ * someone's own.
  */
-static uint64_t size_of_save(const char *path)
+static uint64_t size_of_save(const char *path, unsigned number)
 {
 	scoped_fd int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	scoped(trace_info_free) struct trace_info header = { 0 };
@@ -57,7 +58,7 @@ static uint64_t size_of_save(const char *path)
 	    read(fd, bytes_extend(&start, frame.body_size), frame.body_size) != frame.body_size)
 		return 0;
 	saves_read_header(&start, &header);
-	return header.is_save ? MAX(status.st_size, status.st_blocks * 512) : 0;
+	return header.save == number ? MAX(status.st_size, status.st_blocks * 512) : 0;
 }
 
 /* 0 unless the file has the name of a save. */
@@ -91,7 +92,7 @@ unsigned saves_make_room(const char *base, uint64_t limit, uint64_t coming)
 	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
 		unsigned number = number_of(entry->d_name, name);
 		scoped_free char *path = path_of(base, number);
-		uint64_t size = number ? size_of_save(path) : 0;
+		uint64_t size = number ? size_of_save(path, number) : 0;
 
 		if (!size)
 			continue;

@@ -35,3 +35,5 @@ class Alerts(harness.Case):
         self.firing("StorageErrors", **{**healthy, errors: "_x13 1x8"})
         self.firing("SlowSyncs", **{**healthy, syncs[0]: "0+90x20"})
         self.firing("BlktapeMetricsAreStale", **{**healthy, fresh: "60x20"})
+        self.firing("BlktapeMetricsAreStale", **{**healthy, fresh: "0 60 stale"})
+        self.firing("StorageErrors", **healthy, blktape_file_errors_total="_x13 1x8")

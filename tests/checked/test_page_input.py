@@ -9,7 +9,7 @@ from classic import MS
 
 # The sample's slowest bio: where it ends, and its height in a chart from 1 ms to 1 s.
 SPIKE = "Latency of bios", 4.562, math.log10(750) / 3
-SPIKE_TEXT = "750 ms: write of 8 MiB, /mnt/backup.tar, by dd (214) at 3.811869 s"
+SPIKE_TEXT = "750 ms: write of 8 MiB, /mnt/backup.tar, by dd (214) from 3.811869 s"
 
 
 class Input(PageCase):
@@ -20,7 +20,7 @@ class Input(PageCase):
         self.assertEqual([round(time, 1) for time in self.span()], [0.5, 1.5])
         self.assertEqual([name for name in self.table("processes") if "dd" in name], [])
         self.assertNotIn("/mnt/backup.tar", self.table("files"))
-        self.assertRegex(browser.text("#calls summary"), r"by sqlite3 \(205\) at [01]\.")
+        self.assertRegex(browser.text("#calls summary"), r"by sqlite3 \(205\) from [01]\.")
         browser.click(browser.middle("#reset"))
         self.assertEqual((self.span(), self.table("processes"), browser.texts("#calls summary")), whole)
 
@@ -41,6 +41,20 @@ class Input(PageCase):
         self.assertNotIn("%", browser.text("#calls .operation"))
         browser.click(browser.middle("#calls summary"))
         self.assertRegex(browser.text("#calls .operation"), r"(9\d|100)%: .*fr(ozen|eeze)")
+
+    def test_the_verdict_leads_to_its_slowest_case(self):
+        browser = self.open_page(SAMPLE)
+        browser.click(browser.middle("#verdict .link"))
+        self.assertIn("137 ms: fsync", browser.text(".picked:not([hidden])"))
+
+    def test_times_that_do_not_fit_are_told(self):
+        browser = self.open_page(SAMPLE, view="from=90&to=100")
+        whole = self.span()
+        self.assertEqual((whole[1] - whole[0] > 8, "shows everything" in browser.text("#misfit")), (True, True))
+        for typed, start in (("noon", whole[0]), ("15:27:07", 4.03)):
+            browser.value("document.getElementById('from').select()")
+            browser.press(*typed, "Tab")
+            self.assertEqual((self.span()[0], browser.value("document.getElementById('misfit').hidden")), (start, typed != "noon"))
 
     def test_back_returns_to_the_chosen_device(self):
         browser = self.open_page(*self.unpack("dm-stack"))

@@ -23,10 +23,11 @@ class Truth(PageCase):
             row = shown[name]
             for column, value in (("IOPS", figures["iops"]), ("Bytes/s", figures["bytes_per_second"]), ("Failed", figures["errors"]),
                                   ("Latency", figures["q2c"]["mean_ns"]), ("Slowest", figures["q2c"]["max_ns"]),
-                                  ("Queued", figures["q2d"]["mean_ns"]), ("On device", figures["d2c"]["mean_ns"])):
-                if name != "flush" and name != "other":
+                                  ("Queued", figures["q2d"]["mean_ns"]), ("On device", figures["d2c"]["mean_ns"]),
+                                  ("At most", figures["d2c"]["max_ns"])):
+                if name not in ("flush", "other") or column in ("On device", "At most"):
                     self.assert_shows(row[column], value and round(value, 9), (name, column, window))
-            if figures["q2c"]["count"]:
+            if figures["q2c"]["count"] and name != "flush":
                 self.assertTrue(0.99 <= amount(row["p99 ≤"]) / figures["q2c"]["p99_ns"] <= 1.27, (row, figures["q2c"]))
         self.assert_shows(shown["all with data"]["Depth"], summary["depth_mean"] or 0, window)
 
@@ -75,6 +76,13 @@ class Truth(PageCase):
         self.assertEqual((self.table("figures"), self.table("processes"), self.table("files")), of_span)
         self.assertIn("10.8 MiB/s", browser.text("#load"))
         self.assertIn("only 4 s to 4.5 s", browser.text("#filters"))
+        self.assertRegex(browser.text("#outlasting"), "outlast the span.*750 ms")
+
+    def test_a_page_of_a_window_has_the_operations_that_outlast_it(self):
+        for name, window, slowest, verdict in (("freeze", ("2", "2.5"), "3.18 s: write", "a frozen filesystem"), ("hung", ("4", "6"), "not ended after .* fsync", "Hung: an fsync")):
+            browser = self.open_page("--since", window[0], "--until", window[1], harness.DATA / f"incidents/{name}.blktape")
+            self.assertRegex(browser.text("#calls summary"), slowest)
+            self.assertIn(verdict, browser.text("header"))
 
     def test_the_first_screen_has_the_name_and_the_verdict(self):
         header = self.open_page(SAMPLE).text("header")

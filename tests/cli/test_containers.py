@@ -33,7 +33,7 @@ class Containers(harness.Case):
 
     def test_selecting(self):
         trace = self.named()
-        for wanted, comms in {"shop/db-0/postgres": "a", "db-0": "a", "shop/db-0": "a", "postgres": "a", ID: "a", "0123456789AB": "a", UID: "a",
+        for wanted, comms in {"shop/db-0/postgres": "a", "db-0": "a", "shop/db-0": "a", "postgres": "a", "cri-o://" + ID: "a", "0123456789AB": "a", UID: "a",
                               " web, cron ": "bc", "cron.service": "c", "db": "", "we": "", "e": ""}.items():
             self.assertEqual("".join(io["comm"] for io in self.report("ios", "--container", wanted, trace)["ios"]), comms, wanted)
         self.assertIn("--container cannot", self.analyze("--container", "x", *self.unpack("zoned"), status=1).stderr)
@@ -43,6 +43,7 @@ class Containers(harness.Case):
         self.assertEqual({(row["container"], row["file"], row["ios"]) for row in self.report("top", "--by", "file", trace)["rows"]},
                          {("shop/db-0/postgres", "/data/db", 1), ("web", "/data/db", 1), (None, "/data/db", 2)})
         self.assertIn(" web:/data/db", self.analyze("top", "--by", "file", trace).stdout)
+        self.assertEqual([io["comm"] for io in self.report("ios", "--file", "web:/data", trace)["ios"]], ["b"])
 
     def test_an_older_trace_has_ids(self):
         self.assertEqual([(row["container"], row["container_id"], row["bytes"] >> 10) for row in self.report("top", "--by", "container", PODS)["rows"]],

@@ -55,6 +55,16 @@ class Metrics(harness.Case):
         self.assertEqual([prometheus.samples(text)["oldest_stuck_seconds", "sda"] for text in texts], [9, 19, 0, 0])
         self.assertAlmostEqual(self.metrics(harness.DATA / "incidents/hung.blktape")["oldest_stuck_seconds", "dm-0"], 5.23, places=2)
 
+    def test_an_end_that_was_missed_is_no_hang(self):
+        trace = native.Trace()
+        trace.io(0, None, 0)
+        for at in range(1, 25):
+            trace.io(at * SECOND, MS, 8 * at)
+            trace.counters(at * SECOND + MS // 2, read=4096 * at, in_flight=int(at != 3))
+        self.assertEqual(prometheus.samples(self.analyze("metrics", "10", trace.write("t")).stdout.split("\n\n")[1])["oldest_stuck_seconds", "sda"], 0)
+        trace.block("D", 30 * SECOND, 800, 8, id=1)
+        self.assertEqual(self.metrics(trace.write("t"))["missed_completions_total", "sda", "read"], 1)
+
     def test_labels_are_bounded_and_idle_containers_go(self):
         trace = native.with_waits()
         for at in range(300):

@@ -132,3 +132,23 @@ class Listings(harness.Case):
         for content in (text, gzip.compress(text, 1)):
             Path("t").write_bytes(content)
             self.assertEqual(self.report("summary", "--dev", "vda", "t"), self.report("summary", "--dev", "vda", "noisy-neighbour"))
+
+
+class AsPeopleSendThem(harness.Case):
+    def listing(self, recording):
+        return self.parse(*self.unpack(recording)).stdout
+
+    def test_spaces_from_a_web_page(self):
+        listing = self.listing("nvme-randrw")
+        Path("plain").write_text(listing)
+        Path("pasted").write_text(listing.replace(" ", "\u00a0"), encoding="utf-8")
+        self.assertEqual(self.summary("pasted"), self.summary("plain"))
+
+    def test_two_recordings_of_a_device_are_noticed(self):
+        Path("both").write_text(self.listing("nvme-randrw") + self.listing("ext4-fsync"))
+        self.assertIn("several listings", self.analyze("both", status=1).stderr)
+        self.assertIn("two recordings of one device", self.analyze("nvme-randrw", "ext4-fsync").stderr)
+
+    def test_a_compressed_file_that_is_cut_short_keeps_its_start(self):
+        Path("cut.gz").write_bytes(self.call("gzip", input=self.listing("nvme-randrw").encode(), binary=True).stdout[:30000])
+        self.assertGreater(self.report("summary", "cut.gz", status=3)["events"], 1500)

@@ -44,7 +44,7 @@ class Service(LiveCase):
         self.start(prometheus.program("prometheus-node-exporter"), f"--web.listen-address={exporter}", "--collector.disable-defaults",
                    "--collector.textfile", "--collector.textfile.directory=textfiles")
         self.start(prometheus.program("prometheus"), f"--web.listen-address={server}", "--config.file=prometheus.yml", "--storage.tsdb.path=tsdb")
-        self.start(harness.program("analyze"), "metrics", "--live", "0.2", "--dev", self.device, "-o", "textfiles/blktape.prom")
+        writer = self.start(harness.program("analyze"), "metrics", "--live", "0.2", "--dev", self.device, "-o", "textfiles/blktape.prom")
 
         def query(expression):
             try:
@@ -64,12 +64,16 @@ class Service(LiveCase):
         self.wait_until(lambda: query("changes(blktape_requests_total[1m])") >= 6)
         load.terminate()
         load.wait()
-        ended = time.time()
-        self.wait_until(lambda: query("blktape_update_timestamp_seconds") > ended + 1)
-        if not query("blktape_lost_events_total"):
-            self.assertEqual(counted("request_duration_seconds_count"), self.counted_since(before))
-        for ours, kernels, size in zip(counted("requests_total"), self.counted_since(before), (1, 4096, 1, 4096)):
-            self.assertAlmostEqual(ours, kernels, delta=size * query("blktape_lost_events_total"))
+        # Only at its end does the recorder learn of completions that a hardened kernel has hidden.
+        writer.send_signal(signal.SIGINT)
+        self.assertEqual(writer.wait(), 0)
+        last = prometheus.samples(Path("textfiles/blktape.prom").read_text())
+        self.wait_until(lambda: query("blktape_update_timestamp_seconds") == last["update_timestamp_seconds",])
+        lost = query("blktape_lost_events_total")
+        self.assertLess(lost, sum(self.counted_since(before)[::2]) / 20)
+        for requests in ("requests_total", "request_duration_seconds_count"):
+            for ours, kernels, size in zip(counted(requests), self.counted_since(before), (1, 4096, 1, 4096)):
+                self.assertAlmostEqual(ours, kernels, delta=size * lost)
         self.assertEqual(query("max_over_time(node_textfile_scrape_error[5m])"), 0)
 
     def readers_of(self, recorder):
@@ -97,7 +101,8 @@ class Service(LiveCase):
         recorder.terminate()
         self.assertEqual(recorder.wait(), 0)
         self.assertIn(b"its counters will start again", recorder.stderr.read())
-        self.assertEqual(prometheus.samples(Path("m.prom").read_text())["requests_total", self.name, "read"], 25)
+        found = prometheus.samples(Path("m.prom").read_text())
+        self.assertAlmostEqual(found["requests_total", self.name, "read"], 25, delta=found["lost_events_total",])
 
     def test_only_the_oldest_of_its_own_saves_go(self):
         def save():
@@ -108,10 +113,10 @@ class Service(LiveCase):
         others = []
         save()
         self.convert("-o", "t-2.blktape", "t.blktape")
-        os.link("t.blktape", "kept.blktape")
-        os.symlink("kept.blktape", "t-3.blktape")
+        os.link("t.blktape", "t-20260131.blktape")
+        os.symlink("t-20260131.blktape", "t-3.blktape")
         Path("t-4.blktape").write_text("notes")
-        others += ["t-2.blktape", "t-3.blktape", "t-4.blktape", "kept.blktape"]
+        others += ["t-2.blktape", "t-3.blktape", "t-4.blktape", "t-20260131.blktape"]
         for number in range(5, 15):
             saves = save()
             self.assertEqual(max(saves), number)

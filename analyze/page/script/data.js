@@ -31,7 +31,7 @@ export const data = JSON.parse(document.getElementById("data")?.textContent ?? "
  * @typedef {{count: number, sum: number}} Tally
  * @typedef {{first: number, counts: number[]}} Counts
  * @typedef {{step: number, kind: string, completed: number, errors: number, bytes: number, depthTime: number, longest: number,
- *            served: Tally, queued: Tally, latencies: Tally, buckets: Counts}} Cell
+ *            longestServed: number, served: Tally, queued: Tally, latencies: Tally, buckets: Counts}} Cell
  * @typedef {{ios: number, read: number, written: number, busy: number}} Amounts
  * @typedef {Amounts & {name: string, home: string, pid: number, isInferred: boolean}} Share Its home is a container or a cgroup.
  * @typedef {{kind: string, label: string, time: number, runs: [number, number][]}} Part Runs are shares of the whole.
@@ -67,10 +67,10 @@ function unpackCells(device) {
 	/** @type {Cell[][]} */
 	const cells = listsByStep();
 	for (const kind of CLASSES)
-		for (const [step, completed, errors, bytes, depthTime, longest, ...rest] of rowsOf(device.cells[kind])) {
+		for (const [step, completed, errors, bytes, depthTime, longest, longestServed, ...rest] of rowsOf(device.cells[kind])) {
 			const [served, queued, latencies] = [0, 2, 4].map(at => ({count: rest[at], sum: rest[at + 1]}));
 			const buckets = {first: rest[6], counts: rest.slice(7)};
-			cells[step].push({step, kind, completed, errors, bytes, depthTime, longest, served, queued, latencies, buckets});
+			cells[step].push({step, kind, completed, errors, bytes, depthTime, longest, longestServed, served, queued, latencies, buckets});
 		}
 	return cells;
 }

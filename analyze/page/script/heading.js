@@ -1,5 +1,5 @@
 // The first screen: which trace this is, what is wrong with it or with the storage, and the verdict.
-import {data, devices, titleOf} from "./data.js";
+import {calls, data, devices, titleOf} from "./data.js";
 import {add, addLink, byId, say} from "./dom.js";
 import {spanShowing} from "./steps.js";
 import {changeView} from "./view.js";
@@ -18,10 +18,11 @@ function showTitle() {
 	const name = shortened(names[0]) + (names.length > 1 ? ` and ${several(names.length - 1, "more file")}` : "");
 	const limits = [filterWords().length && `only the I/O of ${filterWords().join(" ")}`,
 		data.is_cut && `only ${spanText({from: 0, to: data.steps})} of the trace`].filter(Boolean);
-	document.title = `${name}${data.host ? ` on ${data.host}` : ""}${limits.length ? ", filtered" : ""}`;
+	document.title = `${name}${data.host && data.host !== "(none)" ? ` on ${data.host}` : ""}${limits.length ? ", filtered" : ""}`;
 	say("title", document.title);
 	say("about", [duration(data.duration_ns), wallTime(data.since_ns) && `from ${wallTime(data.since_ns).replace(/\.\d+/, "")}`,
-		data.kernel && `Linux ${data.kernel}`, !limits.length && several(data.events, "block event")].filter(Boolean).join(" · "));
+		data.kernel && `Linux ${data.kernel}`, !limits.length && several(data.events, "block event"),
+		devices.length && data.since_ns < 0 && "0 s is the first event"].filter(Boolean).join(" · "));
 	say("filters", [limits.length && `This page shows ${limits.join(", and ")}.`,
 		data.was_filtered && "The trace was filtered when it was made, so its devices may have done more."].filter(Boolean).join(" "));
 }
@@ -39,7 +40,8 @@ function addParagraph(parent, {cause, evidence, advice, stack, example, is_troub
 	if (example && devices.length)
 		addLink(box, isTrouble ? "Show when" : "Show the slowest case", () => {
 			const device = devices.find(({name}) => name === example.device);
-			changeView({span: spanShowing(example.start_ns, example.end_ns), picked: "", ...device && {device}});
+			const same = [...calls.slowest, ...device?.failed ?? [], ...device?.bios.slowest ?? []].find(({start}) => start === example.start_ns);
+			changeView({span: spanShowing(example.start_ns, example.end_ns), picked: same?.id ?? "", ...device && {device}});
 			byId("span").scrollIntoView();
 		});
 }

@@ -38,6 +38,7 @@ export function addOperation(parent, operation, longest) {
 	addKey(add(label, "b", "", operation.error || operation.isUnfinished ? "alarming" : ""), outcomeText(operation), colourOf(operation.comm));
 	add(label, "span", `: ${operationText(operation)}`);
 	addTrack(summary, operation.parts.flatMap(part => piecesOf(part, operation.latency / longest)));
+	summary.title = operation.parts.map(({time, label}) => `${duration(time)} ${label}`).join("\n");
 	addTimeline(box, operation);
 	return box;
 }

@@ -55,7 +55,11 @@ export function figuresOf(device, span, classes) {
 	const length = lengthOf(span), hasRates = device.has_counts && length > 0, buckets = bucketsOf(cells);
 	const completed = total(cells, cell => cell.completed), bytes = total(cells, cell => cell.bytes);
 	const isTimed = total(cells, cell => cell.served.count) >= completed - Math.floor(completed / 100);
-	const longest = cells.reduce((most, cell) => Math.max(most, cell.longest), 0), latency = meanOf(cells.map(cell => cell.latencies));
+	const longest = cells.reduce((most, cell) => Math.max(most, cell.longest), 0);
+	// Most flushes are made for a write, so the few that have a bio of their own do not speak for them.
+	const lacksBios = classes.join() === "flush" && 2 * total(cells, cell => cell.latencies.count) < completed;
+	const latency = lacksBios ? null : meanOf(cells.map(cell => cell.latencies));
+	const served = device.takes_requests ? meanOf(cells.map(cell => cell.served)) : null;
 	return {
 		isIdle: !cells.length,
 		completed: device.has_counts ? completed : null,
@@ -65,7 +69,8 @@ export function figuresOf(device, span, classes) {
 		rate: hasRates ? bytes / length * 1e9 : null,
 		depth: hasRates && device.has_completions && isTimed ? total(cells, cell => cell.depthTime) / length : null,
 		queued: meanOf(cells.map(cell => cell.queued)),
-		served: device.takes_requests ? meanOf(cells.map(cell => cell.served)) : null,
+		served,
+		longestServed: served === null ? null : cells.reduce((most, cell) => Math.max(most, cell.longestServed), 0),
 		latency,
 		p50: latency === null ? null : boundOf(buckets, longest, 0.5),
 		p99: latency === null ? null : boundOf(buckets, longest, 0.99),

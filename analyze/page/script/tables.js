@@ -3,9 +3,9 @@ import {colourOf} from "./colours.js";
 import {CLASSES, data, DATA_CLASSES, devices, titleOf} from "./data.js";
 import {add, addKey, addLink, addName, addRow, byId, emptied, say} from "./dom.js";
 import {gapsIn, lengthOf, startOf} from "./steps.js";
-import {figuresOf, ownersOf, remainderOf} from "./sums.js";
+import {figuresOf, operationsIn, ownersOf, remainderOf} from "./sums.js";
 import {changeView} from "./view.js";
-import {duration, processText, real, several, size, spanText, wallTime, whole} from "./words.js";
+import {duration, outcomeText, processText, real, several, size, spanText, wallTime, whole} from "./words.js";
 
 /** @typedef {import("./view.js").View} View */
 
@@ -19,8 +19,10 @@ function known(value, format) {
 /** @param {View} view */
 function showHeadline({device, span}) {
 	const {iops, rate, depth} = figuresOf(device, span, DATA_CLASSES), {errors, isIdle} = figuresOf(device, span, CLASSES);
+	const {completed: commands, bytes} = figuresOf(device, span, ["other"]);
 	const {all} = ownersOf(device, "processes", span), gaps = gapsIn(span);
-	const facts = [`${known(iops, real)} IOPS`, `${known(rate, size)}/s`, depth !== null && `depth ${real(depth)}`, errors && `${whole(errors)} failed`];
+	const facts = [`${known(iops, real)} IOPS`, `${known(rate, size)}/s`, depth !== null && `depth ${real(depth)}`, errors && `${whole(errors)} failed`,
+		commands && `besides ${several(commands, "command")} such as passthrough, which moved ${size(bytes ?? 0)}`];
 	say("selection", `${device.title}, ${spanText(span)} `);
 	add(byId("selection"), "span", [duration(lengthOf(span)), wallTime(startOf(span.from))].filter(Boolean).join(" from "), "quiet");
 	if (!device.has_counts) say("load", "The trace has no completions for this device, so it gives no rates.");
@@ -32,13 +34,13 @@ function showHeadline({device, span}) {
 
 /** @param {HTMLElement} table @param {string} first */
 function addFigureHeadings(table, first) {
-	addRow(table, [first, "Done", "Failed", "IOPS", "Bytes/s", "Depth", "Queued", "On device", "Latency", "p50 ≤", "p99 ≤", "Slowest"], "th");
+	addRow(table, [first, "Done", "Failed", "IOPS", "Bytes/s", "Depth", "On device", "At most", "Queued", "Latency", "p50 ≤", "p99 ≤", "Slowest"], "th");
 }
 
 /** @param {HTMLElement} table @param {string} name @param {ReturnType<figuresOf>} figures */
-function addFigures(table, name, {completed, errors, iops, rate, depth, queued, served, latency, p50, p99, longest}) {
+function addFigures(table, name, {completed, errors, iops, rate, depth, served, longestServed, queued, latency, p50, p99, longest}) {
 	const cells = addRow(table, [name, known(completed, whole), known(errors, whole), known(iops, real), known(rate, size), known(depth, real),
-		...[queued, served, latency, p50, p99, longest].map(time => known(time, duration))]);
+		...[served, longestServed, queued, latency, p50, p99, longest].map(time => known(time, duration))]);
 	cells[2].classList.toggle("alarming", !!errors);
 	return cells[0];
 }
@@ -53,8 +55,10 @@ function showFigures({device, span}) {
 	}
 	addFigures(table, "all with data", figuresOf(device, span, DATA_CLASSES));
 	say("terms", device.takes_requests
-		? "Counts and depth are of requests. Queued (Q2D) and latency (Q2C) are means over the bios that ended, and on device (D2C) is a mean over requests."
+		? "The columns up to “At most” are of requests, and “On device” is their mean D2C. The rest are of the bios that ended: their mean Q2D and Q2C, and its bounds."
 		: "This device takes no requests, so all figures are of the bios that ended. Their mean latency (Q2C) includes the time on the devices below.");
+	const outlasting = operationsIn(device.bios.slowest, span).find(bio => bio.isUnfinished || bio.start + bio.latency > startOf(span.to));
+	say("outlasting", outlasting ? `Bios that outlast the span have no latency in it. The slowest of them: ${outcomeText(outlasting)}.` : "");
 }
 
 /** @param {View} view */

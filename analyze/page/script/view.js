@@ -5,19 +5,29 @@ import {seconds} from "./words.js";
 
 /** @typedef {{device: import("./data.js").Device, span: import("./steps.js").Span, picked: string}} View */
 
+/** What the address asks for, which may not fit this page. */
+function wishes() {
+	const words = new URLSearchParams(location.hash.slice(1));
+	const start = Number(words.get("from") ?? -Infinity) * 1e9, end = Number(words.get("to") ?? Infinity) * 1e9;
+	const spanFits = start < end && start <= startOf(data.steps) && end >= startOf(0);
+	return {name: words.get("device"), start, end, spanFits, picked: words.get("picked") ?? ""};
+}
+
 /** @returns {View} */
 export function currentView() {
-	const words = new URLSearchParams(location.hash.slice(1));
-	/** @param {string} key @param {number} otherwise */
-	const timeOf = (key, otherwise) => {
-		const time = parseFloat(words.get(key) ?? "") * 1e9;
-		return Number.isNaN(time) ? otherwise : time;
-	};
+	const {name, start, end, spanFits, picked} = wishes();
 	return {
-		device: devices.find(device => device.name === words.get("device")) ?? devices[0],
-		span: spanBetween(timeOf("from", -Infinity), timeOf("to", Infinity)),
-		picked: words.get("picked") ?? "",
+		device: devices.find(device => device.name === name) ?? devices[0],
+		span: spanFits ? spanBetween(start, end) : {from: 0, to: data.steps},
+		picked,
 	};
+}
+
+/** Why the view is not the one that the address asks for, or "". */
+export function misfitText() {
+	const {name, spanFits} = wishes();
+	if (name !== null && !devices.some(device => device.name === name)) return `This page has no chart of ${name}, so it shows another device.`;
+	return spanFits ? "" : "This page does not have the span that was asked for, so it shows everything.";
 }
 
 /** @param {Partial<View>} change */
@@ -26,7 +36,7 @@ export function changeView(change) {
 	if (device) words.set("device", device.name);
 	if (span.from > 0) words.set("from", seconds(startOf(span.from)));
 	if (span.to < data.steps) words.set("to", seconds(startOf(span.to)));
-	if (picked && device === before.device) words.set("picked", picked);
+	if (picked && (change.picked || device === before.device)) words.set("picked", picked);
 	location.hash = words.toString();
 }
 

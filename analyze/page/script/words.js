@@ -86,5 +86,5 @@ export function outcomeText({latency, isUnfinished, error}) {
 /** @param {import("./data.js").Operation} operation */
 export function operationText(operation) {
 	const {what, bytes, file, start} = operation;
-	return `${what}${bytes ? ` of ${size(bytes)}` : ""}${file ? `, ${shortened(file)},` : ""} by ${processText(operation)} at ${seconds(start, 6)} s`;
+	return `${what}${bytes ? ` of ${size(bytes)}` : ""}${file ? `, ${shortened(file)},` : ""} by ${processText(operation)} from ${seconds(start, 6)} s`;
 }
