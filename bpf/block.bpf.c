@@ -72,7 +72,8 @@ static __always_inline int emit(__u32 device, struct fact fact)
 
 static __always_inline __u32 target_of_bio(const struct bio *bio)
 {
-	return target_of(disk_number(disk_of_bio(bio)), bio->bi_iter.bi_sector);
+	return target_of(disk_number(disk_of_bio(bio)),
+			 place_of(bio->bi_iter.bi_sector, bio->bi_iter.bi_size, bio->bi_opf));
 }
 
 static __always_inline struct fact bio_fact(__u32 kind, const struct bio *bio)
@@ -112,7 +113,8 @@ static __always_inline struct fact request_fact(__u32 kind, const struct request
 /* A queue without a disk, such as an NVMe admin queue, reads as device 0. */
 static __always_inline int emit_request(const struct request *request, struct fact fact)
 {
-	__u32 device = target_of(disk_number(disk_of_request(request)), fact.sector);
+	__u32 device = target_of(disk_number(disk_of_request(request)),
+				 place_of(fact.sector, fact.bytes, fact.opf));
 
 	fact.incarnation = incarnation_of(disk_sequence(disk_of_request(request)));
 	return device ? emit(device, fact) : 0;

@@ -28,6 +28,14 @@ static __always_inline __u32 target_of(__u32 disk, __u64 sector)
 	return 0;
 }
 
+/* For target_of(). Data at sector 0 is the partition table, which lies in no partition. */
+static __always_inline __u64 place_of(__u64 sector, __u32 bytes, __u32 opf)
+{
+	bool is_table = !sector && bytes && (opf & OPF_OP_MASK) < OP_FIRST_PASSTHROUGH;
+
+	return is_table ? (__u64)-1 : sector;
+}
+
 /* A bio that leaves a partition for its disk shows where that partition is, and where no other is.
  */
 static __always_inline void follow_partition(__u32 disk, __u32 partition, __u64 start, __u64 end)

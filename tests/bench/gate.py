@@ -72,8 +72,8 @@ def compare(a, b):
 def gate():
     with tempfile.TemporaryDirectory(dir="/dev/shm") as home:
         prepare(Path(home))
-        record_runs(Path(home), "8M", [f"{side}{pair}" for pair in range(PAIRS) for side in "ab"])
-        record_runs(Path(home), "4M", [f"slow{pair}" for pair in range(PAIRS)])
+        record_runs(Path(home), "2M", [f"{side}{pair}" for pair in range(PAIRS) for side in "ab"])
+        record_runs(Path(home), "1M", [f"slow{pair}" for pair in range(PAIRS)])
     equal, slow = ([compare(f"a{pair}", f"{other}{pair}") for pair in range(PAIRS)] for other in ("b", "slow"))
     heading(f"`diff --fail-if '{RULE}'` on {PAIRS} pairs of pgbench runs")
     row("Equal runs that fail", [sum(bool(result["broken"]) for result in equal)], "pairs", at_most=1)

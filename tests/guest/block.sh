@@ -53,6 +53,7 @@ scenario_partition() {
 		rm /mnt/large
 		umount /mnt
 		dd if="${NVME}p1" of=/dev/null bs=4k skip=7 count=8 iflag=direct status=none
+		dd if="$NVME" of=/dev/null bs=4k count=1 iflag=direct status=none
 	}
 	partition_nvme
 	mkfs.ext4 -qF "${NVME}p2"

@@ -12,12 +12,12 @@ attach_paths() {
 	wait_for test -e /sys/block/nvme1c2n1
 }
 
-# Reads and writes of mixed sizes that merge and split, then flushes, FUA and a discard, which raid5 refuses.
+# Reads and writes of mixed sizes that merge and split, then flushes, FUA and a discard, which raid5 and an old null_blk refuse.
 exercise() {
 	io --filename="$1" --size=8m --rw=randrw --bsrange=4k-256k --iodepth=8 --number_ios=24 --fsync=6 \
 		--name=merging --filename="$1" --direct=1 --ioengine=libaio --size=128k --rw=write --iodepth=16 --iodepth_batch=16
 	dd if=/dev/zero of="$1" bs=3M count=1 oflag=direct,dsync status=none
-	[ "$1" = /dev/md5 ] || blkdiscard -f -o 4M -l 2M "$1" 2>/dev/null
+	[ "$(lsblk -bdnro DISC-MAX "$1")" = 0 ] || blkdiscard -f -o 4M -l 2M "$1" 2>/dev/null
 }
 
 # make_md NAME LEVEL DEVICE...

@@ -18,17 +18,26 @@ class Block:
         ours = self.events(lambda *flags: self.parse(*flags, "ours").stdout)
         info = self.report("info", "--verify", "ours")
         lost = info["lost"]
+        if scenario == "partition":  # blktrace also takes the reads of the disk's first sector
+            theirs = Counter({line: count for line, count in theirs.items() if not re.match(r"\w R\w* \S+ 0 [1-9]", line)})
+            self.assertIsNot(self.report("summary", "ours")["agrees_with_kernel"], False)
 
         self.assertEqual(info["lost_unseen"], 0, "these kernels hide no task")
-        self.assertEqual(ours - theirs, Counter(), "events that blktrace does not have")
         self.assertLessEqual(sum((theirs - ours).values()), lost, f"uncounted losses: {theirs - ours}")
         self.assertLessEqual(set(expected_actions), {line.split()[0] for line in ours})
 
+        # From 6.19 on, the kernel keeps FUA writes, write-zeroes and zone commands from this old blktrace.
+        if tuple(map(int, re.findall(r"\d+", info["kernel"])[:2])) >= (6, 19):
+            self.assertIsNot(self.report("summary", "ours")["agrees_with_kernel"], False)
+            self.assertEqual([line for line in ours - theirs if line.split()[1].startswith("R")], [])
+            return self.summary("ours")
+
+        self.assertEqual(ours - theirs, Counter(), "events that blktrace does not have")
         native, classic = self.summary("ours"), self.summary("classic")
         self.assertEqual(native.keys(), classic.keys())
         for name, device in classic.items():
             self.assertEqual((name, device["unmatched"], device["clipped"]), (name, 0, 0))
-            for key in () if lost else ("bios", "requests", "bytes", "merges", "splits", "flush_queued", "unmatched", "clipped"):
+            for key in () if lost or scenario == "partition" else ("bios", "requests", "bytes", "merges", "splits", "flush_queued", "unmatched", "clipped"):
                 self.assertEqual(native[name][key], device[key], f"{name} {key}")
         return classic if lost else native
 
