@@ -1,5 +1,6 @@
 """What the command-line, live and guest tests share."""
 import contextlib
+import functools
 import json
 import os
 import shutil
@@ -8,6 +9,8 @@ import tarfile
 import tempfile
 import unittest
 from pathlib import Path
+
+from guest import kernels
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "tests/data"
@@ -27,6 +30,21 @@ def need(*tools):
     for tool in tools:
         if not shutil.which(tool):
             raise unittest.SkipTest(f"{tool} is not installed")
+
+
+@functools.cache
+def blkparse():
+    """Our listing is that of version 1.2.0, so where another is installed, Debian 12's is fetched."""
+    need("blkparse")
+    if "1.2.0" in kernels.output_of("blkparse", "-V"):
+        return "blkparse"
+    folder = kernels.CACHE / "blktrace"
+    if not (folder / "usr/bin/blkparse").exists():
+        try:
+            kernels.unpack_packages(folder, lambda apt: ["blktrace/bookworm"])
+        except kernels.Unavailable as reason:
+            raise unittest.SkipTest(str(reason))
+    return folder / "usr/bin/blkparse"
 
 
 def without_inputs(listing):
@@ -71,7 +89,7 @@ class Case(unittest.TestCase):
 
     def peer(self, tool, *words, **options):
         need(tool)
-        return self.call(tool, *words, **options).stdout
+        return self.call(blkparse() if tool == "blkparse" else tool, *words, **options).stdout
 
     @contextlib.contextmanager
     def program_for_anyone(self, name):

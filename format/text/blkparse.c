@@ -105,7 +105,12 @@ static bool take_event(struct words *words, struct statement *statement)
 	event->cpu = cpu;
 	event->sequence = has_wrapped ? -sequence : sequence;
 	statement->tid = tid;
-	event->kind = kind_lettered(take_word(words));
+
+	/* From version 1.3 on, a cgroup's number may come first, as "1,0". */
+	struct words action = take_word(words);
+	if (unlikely(words_size(action) > 2) && words_find(action, ","))
+		action = take_word(words);
+	event->kind = kind_lettered(action);
 	event->flags = category_of(event->kind);
 	return event->kind && take_rwbs(words, event, &is_other) &&
 	       take_details(words, statement) && !words_size(*words);

@@ -137,10 +137,12 @@ int kernel_event_add(struct source *source, const struct statement *statement, s
 		event->flags |= FLAG_SUBMISSION_ONLY;
 
 	struct text_device *device = &trace->devices.at[event->device];
-	if (source->dialect == &blkparse_dialect)
+	if (source->dialect == &blkparse_dialect) {
+		blkparse_restore_split(&trace->borders, device, event);
 		blkparse_restore(device, event);
-	else
+	} else {
 		event->sequence = ++*vec_slot(&device->sequences, event->cpu);
+	}
 	if (unlikely(event->cpu >= trace->cpus_seen.count || !trace->cpus_seen.at[event->cpu])) {
 		*vec_slot(&trace->cpus_seen, event->cpu) = true;
 		trace_info_add_cpu(&source->trace->info, event->cpu);

@@ -35,6 +35,7 @@ struct text_trace {
 	VEC(struct text_device) devices;
 	struct dict log_devices; /* their indexes, by name */
 	struct dict aliases;	 /* the device whose queue a remap's number stands for */
+	struct dict borders;	 /* for blkparse_splits.c */
 	struct recent_thread threads[RECENT_THREADS];
 	VEC(bool) cpus_seen;
 	uint32_t last_id;
@@ -84,6 +85,10 @@ int kernel_device(struct source *source, uint32_t number, struct error *err);
 
 /* blkparse_omissions.c */
 void blkparse_restore(struct text_device *device, struct event *event);
+
+/* blkparse_splits.c */
+void blkparse_restore_split(struct dict *borders, const struct text_device *device,
+			    struct event *event);
 
 /* log_events.c: adds a request's D to `starts`, and its C, if it has one, to `ends`. */
 int log_event_add(struct source *source, const struct statement *statement, struct batch *starts,

@@ -294,6 +294,7 @@ static void close_set(struct trace *trace)
 	vec_free(&text->devices);
 	dict_free(&text->log_devices);
 	dict_free(&text->aliases);
+	dict_free(&text->borders);
 	vec_free(&text->cpus_seen);
 	vec_free(&text->name);
 }

@@ -125,6 +125,11 @@ class Listings(harness.Case):
                 self.assertEqual(self.report("summary", "t"), self.report("summary", folder))
                 self.assert_same_lines(without_inputs(self.parse("-q", "t").stdout), without_inputs(self.parse("-q", folder).stdout))
 
+    def test_so_does_the_text_of_version_1_3(self):
+        for recording in ("scsi-errors-splits", "md-raid1", "dm-stack"):
+            self.unpack(recording)
+            self.assertEqual(self.report("summary", harness.DATA / f"blkparse-1.3/{recording}.txt.xz"), self.report("summary", recording), recording)
+
     def test_devices_are_named_in_a_long_or_packed_listing(self):
         self.unpack("noisy-neighbour")
         text = self.parse("-s", "-t", "noisy-neighbour").stdout.encode()

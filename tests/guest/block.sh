@@ -27,8 +27,8 @@ unmap() {
 scenario_nvme() {
 	workload() {
 		io --filename="$NVME" --rw=randrw --numjobs=2 --iodepth=16 --number_ios=600
-		blkdiscard -o 1M -l 4M "$NVME"
-		blkdiscard -z -o 8M -l 1M "$NVME"
+		blkdiscard -f -o 1M -l 4M "$NVME"
+		blkdiscard -f -z -o 8M -l 1M "$NVME"
 	}
 	record_both workload "$NVME"
 }

@@ -84,20 +84,25 @@ def build_initrd(folder):
                    cwd=staging, check=True)
 
 
-def folder_of(series):
-    folder = CACHE / series
-    if (folder / "initrd").exists():
-        return folder
+def unpack_packages(folder, choose):
+    """`choose` gives their names from apt's options."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     with _one_apt:
         apt = own_apt()
-        fetched = subprocess.run(["apt-get", *apt, "-qq", "download", *packages_of(series, apt)], cwd=folder, capture_output=True, text=True)
+        fetched = subprocess.run(["apt-get", *apt, "-qq", "download", *choose(apt)], cwd=folder, capture_output=True, text=True)
     if fetched.returncode:
-        raise Unavailable(f"cannot fetch Debian's {series} kernel: {fetched.stderr.strip()}")
+        raise Unavailable(f"cannot fetch Debian's {folder.name}: {fetched.stderr.strip()}")
     for package in folder.glob("*.deb"):
         subprocess.run(["dpkg-deb", "-x", package, folder], cwd=folder, check=True)
         package.unlink()
+
+
+def folder_of(series):
+    folder = CACHE / series
+    if (folder / "initrd").exists():
+        return folder
+    unpack_packages(folder, lambda apt: packages_of(series, apt))
     if not (folder / "lib").exists():
         (folder / "lib").symlink_to("usr/lib")
     build_initrd(folder)

@@ -21,12 +21,17 @@ SERIES = os.environ.get("KERNELS", "6.1 6.12").split()
 BRIEF_SERIES = None if "KERNELS" in os.environ else "6.1"
 LEFT_OUT = {"Why": "why_.*", "Faults": "hotplug|trigger|replay_on_swap", "Layers": "layers|changes|clock|guard", "Containers": "containers"}
 
+# Its null_blk cannot keep data when it is loaded, so these have no slow disk for a filesystem.
+IMPOSSIBLE_ON_5_10 = ("why_neighbour", "why_throttle")
+
 _boots = {}
 
 
 def scenarios_of(series):
     every = sorted(name for script in HERE.glob("*.sh") for name in re.findall(r"^scenario_(\w+)\(", script.read_text(), re.M))
     left_out = "|".join(LEFT_OUT.values()) if series == BRIEF_SERIES else ""
+    if series == "5.10":
+        left_out = "|".join(IMPOSSIBLE_ON_5_10)
     return os.environ.get("SCENARIOS", "").split() or [name for name in every if not re.fullmatch(left_out, name)]
 
 
@@ -65,6 +70,8 @@ class GuestCase(harness.Case):
 
     def enter(self, scenario):
         """Goes to a copy of the scenario's results."""
+        if self.series == "5.10" and scenario in IMPOSSIBLE_ON_5_10:
+            self.skipTest("the null_blk of Linux 5.10 cannot stage this")
         out = results(self.series)
         folder = out / scenario
         self.assertTrue(folder.exists(), "the guest did not get this far:\n" + (out / "console").read_text(errors="replace"))
