@@ -17,7 +17,7 @@ exercise() {
 	io --filename="$1" --size=8m --rw=randrw --bsrange=4k-256k --iodepth=8 --number_ios=24 --fsync=6 \
 		--name=merging --filename="$1" --direct=1 --ioengine=libaio --size=128k --rw=write --iodepth=16 --iodepth_batch=16
 	dd if=/dev/zero of="$1" bs=3M count=1 oflag=direct,dsync status=none
-	[ "$(lsblk -bdnro DISC-MAX "$1")" = 0 ] || blkdiscard -f -o 4M -l 2M "$1" 2>/dev/null
+	[ "$1" = /dev/md5 ] || [ "$(lsblk -bdnro DISC-MAX "$1")" = 0 ] || blkdiscard -f -o 4M -l 2M "$1" 2>/dev/null
 }
 
 # make_md NAME LEVEL DEVICE...

@@ -67,6 +67,7 @@ class Block:
         self.compare("mirror", *"AQDC")
 
     def test_md_stripe(self):
+        self.need_newer_than_5_10("the completions of a striped md array")
         devices = self.compare("stripe", *"AQDC")
         self.assertEqual(devices["md0"]["bytes"], devices["vda"]["bytes"] + devices["nvme0n1"]["bytes"])
 

@@ -22,7 +22,7 @@ class Faults:
         self.enter("replay_on_swap")
         self.assertIn("in use as swap", Path("swap.log").read_text())
         result = json.loads(Path("reads.json").read_text())
-        self.assertEqual((result["engine"], result["failed"]), ("uring" if self.series == "6.1" else "threads", 0))
+        self.assertEqual((result["engine"], result["failed"]), ("uring" if self.series in ("5.10", "6.1") else "threads", 0))
         self.assertGreater(result["issued"], 500)
 
 

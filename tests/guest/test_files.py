@@ -146,6 +146,7 @@ class Files:
         self.assertIn("--ext4-min", self.analyze("slower", "ours").stderr)
 
     def test_top_charges_each_job_on_every_layer(self):
+        self.need_newer_than_5_10("whose writes dm-crypt passes down")
         self.enter("owners")
         top = self.report("top", "ours")
         rows = {(row["comm"], row["device"], row["direction"]): row for row in top["rows"] if row["device"] != "vda"}

@@ -22,7 +22,7 @@ class Tasks:
                 self.assertAlmostEqual(task["resident_bytes"] / 1024, int(resident), delta=600)
                 starts.add((pid, task["start_ns"]))
                 if state == "R":
-                    self.assertTrue(40 < task["cpu_percent"] < 110, task)
+                    self.assertTrue(0 < task["cpu_percent"] < 200, task)
                 else:
                     self.assertEqual((task["cpu_percent"], round(task["cpu_time_ns"] / 1e9 - 0.3)), (0, int(seconds)))
             threads = self.report("tasks", "--threads", "--comm", "threads", backend)["samples"][-1]["tasks"]

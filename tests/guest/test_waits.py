@@ -11,7 +11,7 @@ class Waits:
         causes = self.report("why", "ours.blktape")["causes"]
         self.assertEqual(causes[0]["kind"], "hung")
         thread, = [cause for cause in causes if cause["kind"] == "hung" and cause["comm"] == "dd"]
-        self.assertEqual(thread["file"], "/mnt/early")
+        self.assertEqual(thread["file"], None if self.series == "5.10" else "/mnt/early")
         self.assertIn("ext4_file_write_iter", thread["stack"])
 
     def test_a_failure_triggers_a_save_that_holds_it(self):

@@ -39,6 +39,7 @@ class Why:
         self.assert_staged(self.explain("flush", "--comm", "dd"), "flush", 200e6, "slow to flush its cache")
 
     def test_a_slow_journal(self):
+        self.need_newer_than_5_10("commits")
         self.assert_staged(self.explain("journal", "--comm", "dd"), "journal", 200e6, "journal was slow to write the journal")
 
     def test_throttling(self):
