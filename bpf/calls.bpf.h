@@ -208,6 +208,23 @@ static __always_inline struct thread *calling_thread(bool is_wanted)
 	return is_wanted && thread->role == ROLE_WATCHED ? thread : NULL;
 }
 
+/* As target_of_filesystem(), which for btrfs would double the cost of a cached read. */
+__noinline int remembered_target(__u64 filesystem)
+{
+	struct thread *thread = this_thread(false);
+	__u64 now = bpf_jiffies64();
+
+	if (!thread)
+		return target_of_filesystem(filesystem);
+	/* No filesystem is unmounted and replaced within one tick. */
+	if (thread->found_for != filesystem || thread->found_at != now) {
+		thread->found_target = target_of_filesystem(filesystem);
+		thread->found_for = filesystem;
+		thread->found_at = now;
+	}
+	return (int)thread->found_target;
+}
+
 /* Only a sync counts on a folder, and nothing on a device node or a pipe. */
 static __always_inline __u32 target_of_file(struct file *file, __u32 kind, const bool typed)
 {
@@ -218,6 +235,10 @@ static __always_inline __u32 target_of_file(struct file *file, __u32 kind, const
 	__u32 type = FIELD(typed, inode, i_mode) & FILE_TYPE_MASK;
 	if (type != FILE_TYPE_REGULAR && (type != FILE_TYPE_FOLDER || kind != EVENT_FILE_SYNC))
 		return 0;
+
+	struct super_block *super = FIELD(typed, inode, i_sb);
+	if (typed && FIELD(typed, super, s_magic) == BTRFS_SUPER_MAGIC)
+		return remembered_target(address_of(super));
 	return target_of_inode(inode, typed);
 }
 

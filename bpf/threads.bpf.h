@@ -44,6 +44,8 @@ struct thread {
 	struct call call;
 	__u64 last_use; /* when it last began a call or queued a bio, on... */
 	__u32 last_device;
+	__u32 found_target; /* of the filesystem below, whose devices took a search */
+	__u64 found_for, found_at;
 	__u8 role;
 	bool was_announced; /* to the recorder, which must find its libraries before it exits */
 

@@ -35,53 +35,52 @@ def submit_path():
     row("Added with `--stacks`, an event", added["stacks"], "ns", "perf record, no stacks", added["perf"])
 
 
-def file_calls_on(type_):
-    with loop_device() as device, mounted(type_, device) as folder:
+def added_in_pairs(pairs, rounds):
+    """Each pair is two functions that give times. They run back to back, since the machine's speed drifts by more than is measured."""
+    runs = in_turn({name: lambda pair=pair: [after - before for before, after in zip(pair[0](), pair[1]())] for name, pair in pairs.items()}, rounds)
+    # The middle half, so that one disturbed round does not set the range.
+    return [{name: sorted(run[load] for run in runs[name])[rounds // 4:rounds - rounds // 4] for name in runs} for load in (0, 1)]
+
+
+class Loads:
+    def __init__(self, folder, *loads):
+        self.folder, self.loads = folder, loads
         (folder / "file").write_bytes(bytes(4096))
 
-        def batches(*before):
-            return [float(call(*before, harness.BUILD / "tests/bench/submit", folder / "file", 20_000, load)) / 64 for load in ("cached", "other")]
+    def run(self, *before):
+        return [float(call(*before, harness.BUILD / "tests/bench/submit", self.folder / "file", batches, load)) / 64 for load, batches in self.loads]
 
-        def traced(*options):
-            with recording("-d", folder, "-o", "cost", *options):
-                return batches()
+    def traced(self, *options):
+        with recording("-d", self.folder, "-o", "cost", *options):
+            return self.run()
 
-        perf = "perf", "record", "-q", "-o", "/dev/null", "-e", "raw_syscalls:sys_enter", "-e", "raw_syscalls:sys_exit", "--"
-        runs = in_turn({"none": batches, "perf": lambda: batches(*perf), "no files": lambda: traced("--no-files"),
-                        "tracepoints": lambda: traced("--file-probes", "tracepoints")}, rounds=7)
-    return [{name: [time - min(run[load] for run in runs["none"]) for time in sorted(run[load] for run in runs[name])[:3]] for name in runs} for load in (0, 1)]
+    def under_perf(self, *events):
+        return self.run("perf", "record", "-q", "-o", "/dev/null", *(f"-e{event}" for event in events), "--")
 
 
 def file_calls():
     heading("Added by file operations")
     for type_ in ("btrfs", "xfs", "ext4"):
-        read, other = file_calls_on(type_)
-        row(f"A cached read on {type_}, by tracepoints", read["tracepoints"], "ns", "perf record", read["perf"], at_most=250)
-    row("An unrelated system call, by tracepoints", other["tracepoints"], "ns", "perf record", other["perf"], at_most=150)
-    row("A cached read, with `--no-files`", read["no files"], "ns", "a second untraced run", read["none"][1:], at_most=NOISE_NS)
-    row("An unrelated system call, with `--no-files`", other["no files"], "ns", "a second untraced run", other["none"][1:], at_most=NOISE_NS)
+        with loop_device() as device, mounted(type_, device) as folder:
+            loads = Loads(folder, ("cached", 3000), ("other", 6000))
+            read, other = added_in_pairs({"ours": (loads.run, lambda: loads.traced("--file-probes", "tracepoints"))}, rounds=11)
+            perf_read, perf_other = added_in_pairs({"perf": (loads.run, lambda: loads.under_perf("raw_syscalls:sys_enter", "raw_syscalls:sys_exit"))}, rounds=1)
+            row(f"A cached read on {type_}, by tracepoints", read["ours"], "ns", "perf record", perf_read["perf"], at_most=250)
+            if type_ == "ext4":
+                row("An unrelated system call, by tracepoints", other["ours"], "ns", "perf record", perf_other["perf"], at_most=150)
+                read, other = added_in_pairs({"ours": (loads.run, lambda: loads.traced("--no-files"))}, rounds=11)
+                row("A cached read, with `--no-files`", read["ours"], "ns", at_most=NOISE_NS)
+                row("An unrelated system call, with `--no-files`", other["ours"], "ns", at_most=NOISE_NS)
 
 
 def waits():
     heading("Added by waits")
     with loop_device() as device, mounted("ext4", device) as folder:
-        (folder / "file").write_bytes(bytes(4096))
-
-        def batches(*before):
-            return [float(call(*before, harness.BUILD / "tests/bench/submit", folder / "file", 5000, load)) / 64 for load in ("switch", "cached")]
-
-        def traced(*options):
-            with recording("-d", folder, "-o", "cost", *options):
-                return batches()
-
-        perf = "perf", "record", "-q", "-o", "/dev/null", "-e", "sched:sched_switch", "-e", "sched:sched_waking", "--"
-        runs = in_turn({"none": batches, "perf": lambda: batches(*perf), "without": lambda: traced("--no-waits"), "with": traced}, rounds=9)
-
-    def added(name, base, load):
-        return [time - min(run[load] for run in runs[base]) for time in sorted(run[load] for run in runs[name])[:3]]
-
-    row("A context switch", added("with", "without", 0), "ns", "perf record", added("perf", "none", 0), at_most=200)
-    row("A cached read", added("with", "without", 1), "ns", "a second run with `--no-waits`", added("without", "without", 1)[1:], at_most=20)
+        loads = Loads(folder, ("switch", 1000), ("cached", 3000))
+        switch, read = added_in_pairs({"ours": (lambda: loads.traced("--no-waits"), loads.traced)}, rounds=15)
+        perf, _ = added_in_pairs({"perf": (loads.run, lambda: loads.under_perf("sched:sched_switch", "sched:sched_waking"))}, rounds=1)
+    row("A context switch", switch["ours"], "ns", "perf record", perf["perf"], at_most=200)
+    row("A cached read", read["ours"], "ns", at_most=20)
 
 
 def own_cpu():
