@@ -5,6 +5,9 @@
 #include "analyze/workload/workload.h"
 
 /* For each direction. Each job has the requests of some neighbouring sizes. */
+/* fio's buffers are single pages, of which a request often takes only 128. */
+#define LARGEST_DIRECT_REQUEST (512 * KIB)
+
 #define JOBS_AT_MOST 4
 #define LIGHT_SHARE 0.02
 
@@ -102,7 +105,11 @@ static void write_jobs(const struct workload *workload, enum direction direction
 		fprintf(out, "rate=%.0f\n", MAX(size * requests / seconds, 1));
 		fprintf(out, "percentage_random=%.0f\n",
 			100 - MIN(100 * (double)job->sequential / requests, 100));
-		if (job_depth > 1)
+		if (direction == WRITES && size > LARGEST_DIRECT_REQUEST)
+			fprintf(out, "; Through the page cache, since many disks would split it "
+				     "otherwise.\n"
+				     "direct=0\nioengine=psync\nsync_file_range=write:1\n");
+		else if (job_depth > 1)
 			fprintf(out, "iodepth=%.0f\n", MIN(job_depth, DEPTH_AT_MOST));
 		if (direction == WRITES && job == busiest && workload->flushes)
 			fprintf(out, "fdatasync=%.0f\n",
