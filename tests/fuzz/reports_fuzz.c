@@ -17,6 +17,8 @@ static const char *const commands[] = {
 	"btt --json -a -I /dev/null -p /dev/null",
 	"top 0.5 --wide",
 	"top --by file --csv",
+	"top --by container",
+	"metrics",
 	"hist -DFQ 1",
 	"hist --ext4 --json",
 	"snoop -Q",
@@ -32,14 +34,15 @@ static const char *const commands[] = {
 	"tasks --batch --threads",
 };
 
-static const struct task tasks[] = { { 1, 1, "a", 1, "/a" },
-				     { 2, 1, "b\033", 1, "/a" },
-				     { 3, 3, "", 0, "" },
-				     { 0, 0, "swapper", 0, "" } };
+static const struct task tasks[] = { { 1, 1, "a", 1, "/a", "web\"" },
+				     { 2, 1, "b\033", 1, "/a", "a.service" },
+				     { 3, 3, "", 0, "", "" },
+				     { 0, 0, "swapper", 0, "", "" } };
 static const struct origin origins[] = {
-	{ 0, "", NULL, &tasks[1], &tasks[2], 1, "/x", "", "", "f+1\nmutex_lock+2", "" },
-	{ 2, "/b", &tasks[0], NULL, &tasks[0], 2, "/y\n", "/x", "io.max", "\n\n;+", "0+0x1\n" },
-	{ 0, "", NULL, NULL, NULL, 0, "", "", "", "xlog_wait", "" },
+	{ 0, "", "", NULL, &tasks[1], &tasks[2], 1, "/x", "", "", "f+1\nmutex_lock+2", "" },
+	{ 2, "/b", "b", &tasks[0], NULL, &tasks[0], 2, "/y\n", "/x", "io.max", "\n\n;+",
+	  "0+0x1\n" },
+	{ 0, "", "", NULL, NULL, NULL, 0, "", "", "", "xlog_wait", "" },
 };
 
 /* Mostly small, sometimes anything. */
