@@ -30,8 +30,8 @@ struct trouble {
 	uint64_t since, age;
 	const char *what;   /* such as "write" or "fsync"; NULL for a thread in no operation */
 	struct owner owner; /* a thread's origin has its stack */
-	enum wait_reason reason;
 	uint64_t sector, root, serial;
+	enum wait_reason reason;
 	uint16_t error;
 	bool is_queued; /* and was not issued */
 	bool is_selected;
