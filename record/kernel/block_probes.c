@@ -97,7 +97,8 @@ static int explain_refusal(const struct kernel *kernel, int code, struct error *
 	if (code == EPERM)
 		return fail(err, EPERM,
 			    "the kernel refuses BPF tracing; it needs CAP_BPF and CAP_PERFMON "
-			    "outside any user namespace, and no confidentiality lockdown");
+			    "outside any user namespace, often CAP_SYS_ADMIN too, and no "
+			    "confidentiality lockdown");
 	if (code == ENOMEM)
 		return fail(err, code,
 			    "the kernel has no memory for rings of this size; lower -b or -n");
