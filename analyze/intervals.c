@@ -102,6 +102,7 @@ int intervals_run(struct intervals *intervals, struct error *err)
 
 	if (intervals->analysis->is_live && !intervals->length)
 		intervals->length = NS_PER_S;
+	scan->may_stop = intervals->limit;
 	scan->alarm = (struct alarm){ pass_time, intervals, 0 };
 	do
 		more = scan_pull(scan, err);

@@ -22,6 +22,11 @@ struct intervals {
 error_t intervals_take_argument(struct intervals *intervals, const char *word,
 				const struct argp_state *state);
 
+static inline bool intervals_are_one(const struct intervals *intervals)
+{
+	return !intervals->length && !intervals->analysis->is_live;
+}
+
 /* Runs the scan. */
 int intervals_run(struct intervals *intervals, struct error *err);
 

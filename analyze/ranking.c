@@ -87,7 +87,7 @@ static void thin_out(struct ranking *ranking)
 	ranking_forget_names(ranking);
 }
 
-static size_t memory_in_use(const struct ranking *ranking)
+size_t ranking_memory(const struct ranking *ranking)
 {
 	size_t memory = ranking->rows.memory;
 
@@ -102,7 +102,7 @@ static void keep_to_budget(struct ranking *ranking)
 		ranking->lookups_until_check--;
 		return;
 	}
-	if (memory_in_use(ranking) > ranking->budget)
+	if (ranking_memory(ranking) > ranking->budget)
 		thin_out(ranking);
 	ranking->lookups_until_check =
 		MAX(ranking->rows.entries.count / 4, LEAST_LOOKUPS_BETWEEN_CHECKS);

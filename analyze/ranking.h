@@ -79,6 +79,9 @@ static inline void *ranking_row(struct ranking *ranking, const struct ranking_ke
 /* Before the names are swept. */
 void ranking_forget_names(struct ranking *ranking);
 
+/* What counts against its budget. It looks at every row. */
+size_t ranking_memory(const struct ranking *ranking);
+
 static inline bool ranking_is_approximate(const struct ranking *ranking)
 {
 	return ranking->sketch;

@@ -18,6 +18,14 @@ void audit_add_bytes(struct audit *audit, uint64_t time, enum io_class class, ui
 		audit->first.moved_meanwhile[class] += bytes;
 }
 
+static bool goes_back(const struct audit_reading *before, const struct audit_reading *after)
+{
+	for (int class = 0; class < AUDITED_CLASSES; ++class)
+		if (after->kernel[class] < before->kernel[class])
+			return true;
+	return false;
+}
+
 void audit_add_reading(struct audit *audit, const struct event *counters, uint64_t unsettled)
 {
 	struct counters kernel = counters_unpack(counters);
@@ -29,18 +37,36 @@ void audit_add_reading(struct audit *audit, const struct event *counters, uint64
 			    kernel.of[KERNEL_SECTORS_DISCARDED] << 9 },
 		.in_flight = MIN(kernel.of[KERNEL_IN_FLIGHT], INT32_MAX) + unsettled,
 	};
-	bool starts_over = !audit->readings;
 
-	for (int class = 0; class < AUDITED_CLASSES; ++class) {
-		reading.moved[class] = audit->moved[class];
-		starts_over |= reading.kernel[class] < audit->last.kernel[class];
-	}
-	if (starts_over) {
-		audit->first = reading;
+	memcpy(reading.moved, audit->moved, sizeof(reading.moved));
+	if (goes_back(&audit->last, &reading)) {
+		audit->has_started_over = true;
 		audit->readings = 0;
 	}
+	if (!audit->readings)
+		audit->first = reading;
 	audit->last = reading;
 	audit->readings++;
+}
+
+void audit_add_earlier(struct audit *audit, const struct audit *earlier)
+{
+	for (int class = 0; class < AUDITED_CLASSES; ++class) {
+		audit->moved[class] += earlier->moved[class];
+		audit->first.moved[class] += earlier->moved[class];
+		audit->last.moved[class] += earlier->moved[class];
+		audit->failed[class] += earlier->failed[class];
+		audit->largest[class] = MAX(audit->largest[class], earlier->largest[class]);
+	}
+	audit->flushed += earlier->flushed;
+
+	if (!audit->readings)
+		audit->last = earlier->last;
+	else if (audit->has_started_over || !earlier->readings ||
+		 goes_back(&earlier->last, &audit->first))
+		return;
+	audit->first = earlier->first;
+	audit->readings += earlier->readings;
 }
 
 /* Some drivers count an I/O when it begins, so one that is in flight may be on either side. */

@@ -24,7 +24,8 @@ struct audit {
 	uint32_t largest[AUDITED_CLASSES];
 	struct audit_reading first, last;
 	uint64_t readings;
-	bool may_count_short; /* bcache counts no bytes for what bypasses its cache */
+	bool has_started_over; /* the kernel's counters went back */
+	bool may_count_short;  /* bcache counts no bytes for what bypasses its cache */
 };
 
 struct audit_result {
@@ -56,5 +57,8 @@ void audit_add_bytes(struct audit *audit, uint64_t time, enum io_class class, ui
 
 /* `unsettled` I/Os may be in flight for the tracker, and over for the kernel. */
 void audit_add_reading(struct audit *audit, const struct event *counters, uint64_t unsettled);
+
+/* Makes it that of both stretches. No reading may span the cut between them. */
+void audit_add_earlier(struct audit *audit, const struct audit *earlier);
 
 struct audit_result audit_judge(const struct audit *audit, uint64_t start, uint64_t end);

@@ -186,6 +186,8 @@ bool track_remap(struct tracker *tracker, struct device *device, const struct ev
 	if (!upper && !parent && layers_is_from_another(tracker, event)) {
 		bio->comes_from_outside = true;
 		device->notes.unrecorded_upper = remap_from(event);
+		tracker->assumed_no_upper |=
+			trace_info_find_device(tracker->info, remap_from(event)) >= 0;
 	}
 	report_in_flight(tracker, &bio->io, true);
 	return bio->io.is_selected;
@@ -231,7 +233,7 @@ bool track_queue(struct tracker *tracker, struct device *device, const struct ev
 
 	if (unlikely(reused))
 		bio_end(tracker, device, reused,
-			device->notes.has_completions ? OUTCOME_UNMATCHED : OUTCOME_CLIPPED);
+			has_completions(device) ? OUTCOME_UNMATCHED : OUTCOME_CLIPPED);
 
 	struct piece *remapped = device->remapped_pieces
 					 ? find_newest(device, event->sector, fits_remapped, event)

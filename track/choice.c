@@ -108,9 +108,9 @@ struct choice choose_among_twins(struct tracker *tracker, struct device *device,
 	return choice;
 }
 
-enum outcome outcome_without_start(const struct tracker *tracker, const struct device *device)
+enum outcome outcome_without_start(struct tracker *tracker, const struct device *device)
 {
-	if (tracker->any_loss_until)
+	if (assume(tracker->any_loss_until, &tracker->assumed_no_loss))
 		return OUTCOME_UNMATCHED;
 	if (tracker->options.losses_are_known ||
 	    sub_saturating(tracker->now, tracker->start) <= believable_age(device))
@@ -118,12 +118,12 @@ enum outcome outcome_without_start(const struct tracker *tracker, const struct d
 	return OUTCOME_UNMATCHED;
 }
 
-enum outcome outcome_without_end(const struct tracker *tracker, const struct device *device,
+enum outcome outcome_without_end(const struct tracker *tracker, struct device *device,
 				 const struct waiter *waiter)
 {
 	if (waiter->passed_over != NO_TIME || waiter->since < tracker->any_loss_until)
 		return OUTCOME_UNMATCHED;
-	if (tracker->options.losses_are_known || !device->notes.has_completions ||
+	if (tracker->options.losses_are_known || !has_completions(device) ||
 	    sub_saturating(tracker->now, waiter->since) <= believable_age(device))
 		return OUTCOME_CLIPPED;
 	return OUTCOME_UNMATCHED;

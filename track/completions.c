@@ -90,10 +90,9 @@ static struct issued *assume_issue(struct tracker *tracker, struct device *devic
 	struct issued *issued = issued_create(tracker, device, event);
 	struct request *request = &issued->request;
 
-	if (!request->bios &&
-	    (device->notes.has_issues || !device->notes.has_queues || event->bytes))
+	if (!request->bios && (has_issues(device) || !has_queues(device) || event->bytes))
 		request->outcome = outcome_without_start(tracker, device);
-	else if (device->notes.has_issues && !event->error)
+	else if (has_issues(device) && !event->error)
 		request->outcome = OUTCOME_UNMATCHED;
 	request->uncounted = MAX(request->uncounted, request->outcome);
 	device->notes.takes_requests |= class_has_sectors(request->class);
@@ -127,7 +126,7 @@ static int complete_empty_flush(struct tracker *tracker, struct device *device,
 }
 
 /* In a trace without Q events, the task at the D is the best owner that there is. */
-static void report_transfer_without_bio(const struct tracker *tracker, const struct device *device,
+static void report_transfer_without_bio(const struct tracker *tracker, struct device *device,
 					const struct request *request, uint32_t bytes)
 {
 	struct transfer transfer = { .time = tracker->now,
@@ -136,7 +135,7 @@ static void report_transfer_without_bio(const struct tracker *tracker, const str
 				     .device = request->device,
 				     .class = request->class };
 
-	if (!device->notes.has_queues && request->issue != NO_TIME)
+	if (!has_queues(device) && request->issue != NO_TIME)
 		transfer.owner = request->owner;
 	if (request->is_selected)
 		tracker->sink.transfer(tracker->sink.context, &transfer);
@@ -149,7 +148,7 @@ static inline bool move_as_one(const struct io *a, const struct io *b)
 }
 
 /* Shares the request's next `bytes` out among its bios. Neighbours with one owner go together. */
-static inline void report_transfers(const struct tracker *tracker, const struct device *device,
+static inline void report_transfers(const struct tracker *tracker, struct device *device,
 				    const struct issued *issued, uint32_t bytes)
 {
 	/* The ranges of a discard may be anywhere. */
@@ -233,13 +232,13 @@ void request_end_untimed(struct tracker *tracker, struct device *device, struct 
 }
 
 /* A request-based dm map completes a request's bytes, and then the request once more. */
-static bool repeats_completion(const struct device *device, const struct event *event)
+static bool repeats_completion(struct device *device, const struct event *event)
 {
 	const uint32_t own_operations = FLAG_FLUSH | FLAG_PASSTHROUGH | FLAG_ZONE_RESET |
 					FLAG_ZONE_RESET_ALL | FLAG_ZONE_FINISH | FLAG_ZONE_OPEN |
 					FLAG_ZONE_CLOSE;
 
-	return !event->bytes && !(event->flags & own_operations) && device->notes.has_issues;
+	return !event->bytes && !(event->flags & own_operations) && has_issues(device);
 }
 
 bool track_completion(struct tracker *tracker, struct device *device, const struct event *event)
@@ -250,7 +249,7 @@ bool track_completion(struct tracker *tracker, struct device *device, const stru
 	if (unlikely(taken >= 0))
 		return taken;
 	device->notes.has_completions = true;
-	if (is_of_bio && !device->notes.has_issues)
+	if (is_of_bio && !has_issues(device))
 		return track_bio_completion(tracker, device, event);
 
 	struct issued *issued = find_issued(tracker, device, event);

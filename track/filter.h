@@ -13,6 +13,7 @@ struct filter {
 	u64_vec pids;
 	unsigned classes;	       /* a bit for each; 0 for all */
 	const struct dialect *dialect; /* of --from, which every pass needs too; or NULL */
+	unsigned jobs;		       /* of --jobs, likewise; 0 for as many as repay */
 };
 
 void filter_free(struct filter *filter);

@@ -14,6 +14,7 @@ enum {
 	OPTION_OP,
 	OPTION_FILE,
 	OPTION_FROM,
+	OPTION_JOBS,
 };
 
 static const struct argp_option option_table[] = {
@@ -35,6 +36,8 @@ static const struct argp_option option_table[] = {
 	  "Only read, write, discard, flush (also called fsync) or other", 0 },
 	{ "from", OPTION_FROM, "FORMAT", 0,
 	  "Read a trace in text as this, if its content leaves a doubt: " DIALECT_NAMES, 1 },
+	{ "jobs", OPTION_JOBS, "N", 0,
+	  "Read with up to N threads (default: one for each CPU). The result is the same", 1 },
 	{ 0 },
 };
 
@@ -95,6 +98,15 @@ static void add_file(struct filter *filter, const char *value, const struct argp
 	*vec_add(&filter->files) = allocated(strndup(value, size));
 }
 
+static unsigned count_of_jobs(const char *value, const struct argp_state *state)
+{
+	uint64_t jobs = 0;
+
+	if (!parse_number(value, 10, UINT32_MAX, &jobs) || !jobs)
+		argp_error(state, "--jobs takes a number above 0, not '%s'", value);
+	return jobs;
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct filter *filter = state->input;
@@ -133,6 +145,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		filter->dialect = dialect_named(value);
 		if (!filter->dialect)
 			argp_error(state, "--from takes one of " DIALECT_NAMES ", not '%s'", value);
+		break;
+	case OPTION_JOBS:
+		filter->jobs = count_of_jobs(value, state);
 		break;
 	case ARGP_KEY_END:
 		if (filter->since.form == filter->until.form &&

@@ -92,12 +92,12 @@ struct piece *layers_find_parent(struct tracker *tracker, struct device *upper,
 		upper->role = ROLE_HEAD;
 		upper->notes.has_issues = upper->notes.takes_requests = true;
 	}
-	if (likely(!upper->notes.has_issues))
+	if (likely(!has_issues(upper)))
 		return find_source(tracker, upper, remap->from_sector, remap);
 
 	/* On a path, the A stands for the Q. */
 	device->passer = upper;
-	device->notes.has_queues |= upper->notes.has_queues;
+	device->notes.has_queues |= has_queues(upper);
 	return upper->role == ROLE_HEAD ? find_source(tracker, upper, remap->from_sector, remap)
 					: find_in_request(upper, remap);
 }
@@ -222,7 +222,7 @@ static void discover_cache(struct tracker *tracker, const struct event *event)
 int layers_take_completion(struct tracker *tracker, struct device *device,
 			   const struct event *event)
 {
-	bool takes_requests = device->notes.has_issues || info_of(tracker, device)->scheduler;
+	bool takes_requests = has_issues(device) || info_of(tracker, device)->scheduler;
 
 	if (unlikely(device->role == ROLE_HEAD)) {
 		struct bio *bio = find_by_id(device, event->id);

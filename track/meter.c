@@ -119,7 +119,7 @@ static inline void add_phase(struct class_figures *figures, const struct io *io,
 static void add_to_partition(const struct meter *meter, struct device_figures *device,
 			     const struct io *io)
 {
-	const struct device_info *disk = &meter->info->devices.at[io->device];
+	const struct device_info *disk = &reader_info(meter->scan->reader)->devices.at[io->device];
 	const struct partition_info *partition = device_partition_at(disk, io->sector);
 
 	if (!partition || !class_has_sectors(io->class) || io->complete == NO_TIME)
@@ -261,19 +261,50 @@ static void follow_request(void *context, const struct request *request, bool en
 		    enters);
 }
 
+static void *create_part(const void *context, struct scan *stretch, unsigned stretches)
+{
+	const struct meter *whole = context;
+	struct meter *part = alloc_one(struct meter);
+
+	(void)stretches;
+	*part = (struct meter){ .scan = stretch,
+				.window = &stretch->window,
+				.measures_sizes = whole->measures_sizes,
+				.measures_partitions = whole->measures_partitions };
+	return part;
+}
+
+static void add_part(void *context, const void *part)
+{
+	meter_merge(context, part);
+}
+
+static void destroy_part(void *part)
+{
+	meter_free(part);
+	free(part);
+}
+
+static const struct sink_parts parts = { .create = create_part,
+					 .add = add_part,
+					 .destroy = destroy_part };
+
 void meter_attach(struct meter *meter, struct scan *scan)
 {
 	meter->scan = scan;
-	meter->info = reader_info(scan->reader);
 	if (!meter->window)
 		meter->window = &scan->window;
 	scan->follows_to_the_end = true;
+
+	bool measures_whole_pass = meter->window == &scan->window && !meter->is_running;
+
 	scan_add_sink(scan, (struct scan_sink){
 				    .io = add_io,
 				    .request = add_request,
 				    .transfer = add_transfer,
 				    .io_in_flight = meter->is_running ? follow_io : NULL,
 				    .request_in_flight = meter->is_running ? follow_request : NULL,
+				    .parts = measures_whole_pass ? &parts : NULL,
 				    .context = meter,
 			    });
 }
@@ -382,6 +413,18 @@ static void add_class(struct class_figures *sum, const struct class_figures *fig
 		distribution_merge(&sum->phases[phase], &figures->phases[phase]);
 }
 
+static void add_partitions(struct device_figures *sum, const struct device_figures *device)
+{
+	vec_for_each(figures, &device->partitions) {
+		struct partition_figures *partition =
+			vec_slot(&sum->partitions, figures - device->partitions.at);
+
+		partition->bios += figures->bios;
+		for (int class = 0; class_has_sectors(class); ++class)
+			partition->bytes[class] += figures->bytes[class];
+	}
+}
+
 void meter_merge(struct meter *into, const struct meter *from)
 {
 	for (size_t i = 0; i < from->devices.count; i++) {
@@ -395,6 +438,7 @@ void meter_merge(struct meter *into, const struct meter *from)
 		add_depth(&sum->request_depth, &device->request_depth);
 		for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++)
 			sum->outcomes[outcome] += device->outcomes[outcome];
+		add_partitions(sum, device);
 		sum->flush_queued += device->flush_queued;
 		sum->longest_unfinished = MAX(sum->longest_unfinished, device->longest_unfinished);
 	}

@@ -60,7 +60,6 @@ struct device_figures {
 
 struct meter {
 	const struct scan *scan;
-	const struct trace_info *info;
 	const struct window *window;
 	bool measures_sizes, measures_partitions;
 	bool is_running;      /* its windows follow one another within one pass */

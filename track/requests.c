@@ -1,9 +1,6 @@
 /* A request's D and R. */
 #include "track/requests.h"
 
-/* How far apart two CPUs' clocks may put a D and its C in the wrong order. */
-#define CLOCK_SKEW_LIMIT NS_PER_MS
-
 static inline void enter_device(const struct tracker *tracker, struct device *device,
 				struct issued *issued)
 {
@@ -87,7 +84,7 @@ struct issued *issued_create(struct tracker *tracker, struct device *device,
 		issued->request.is_selected =
 			is_selected(tracker, event, issued->request.class, issued->request.owner);
 	}
-	if (unlikely(device->passer))
+	if (unlikely(has_passer(device)))
 		find_head(tracker, device, issued, event);
 	tracker->selected_in_flight += issued->request.is_selected;
 	return issued;
@@ -154,8 +151,7 @@ static struct issued *find_requeued(struct tracker *tracker, struct device *devi
 	/* An id that is issued again has completed, and the C is missing. */
 	if (!requeued && event->id)
 		request_give_up(tracker, device, issued_of((struct waiter *)oldest),
-				device->notes.has_completions ? OUTCOME_UNMATCHED
-							      : OUTCOME_CLIPPED);
+				has_completions(device) ? OUTCOME_UNMATCHED : OUTCOME_CLIPPED);
 	return issued_of(requeued);
 }
 

@@ -4,6 +4,7 @@
 
 #include "format/model/contents.h"
 #include "format/model/limits.h"
+#include "track/stretches.h"
 
 /* How long after --until the I/O that began before it is followed. */
 #define FOLLOW_LIMIT (60 * NS_PER_S)
@@ -167,6 +168,7 @@ void scan_close(struct scan *scan)
 {
 	reader_close(scan->reader);
 	tracker_destroy(scan->tracker);
+	stretches_destroy(scan->stretches);
 	vec_free(&scan->sinks);
 	vec_for_each(choice, &scan->device_choices)
 		vec_free(&choice->partitions);
@@ -194,8 +196,10 @@ int scan_failure(const struct scan *scan, struct error *err)
 	return scan->result;
 }
 
-static void create_tracker(struct scan *scan)
+void scan_connect(struct scan *scan)
 {
+	scan->joined = sinks_join(scan);
+
 	const struct scan_sink *joined = &scan->joined;
 	const struct trace_info *info = reader_info(scan->reader);
 	const struct filter *filter = scan->filter;
@@ -217,8 +221,11 @@ static void create_tracker(struct scan *scan)
 		.context = joined->context,
 	};
 
-	if (sink.io || sink.request || sink.transfer || sink.io_in_flight ||
-	    sink.request_in_flight || sink.step || filter_picks_ios(filter) || scan->needs_troubles)
+	if (scan->tracker)
+		tracker_connect(scan->tracker, &options, &sink);
+	else if (sink.io || sink.request || sink.transfer || sink.io_in_flight ||
+		 sink.request_in_flight || sink.step || filter_picks_ios(filter) ||
+		 scan->needs_troubles)
 		scan->tracker = tracker_create(info, &options, &sink);
 }
 
@@ -299,6 +306,10 @@ static int check_memory(struct scan *scan, struct error *err)
 	uint64_t bytes = reader_totals(scan->reader)->bytes_read;
 	uint64_t allowance = 2 * memory_allowance(bytes);
 
+	/* The other stretches stop at the usual limit, so they cannot push this scan past its own.
+	 */
+	if (scan->has_had_stretches)
+		allowance *= 2;
 	scan->events_until_check = MEMORY_CHECK_EVENTS;
 	if (scan->shares_its_process || peak_memory() - scan->memory_before <= allowance)
 		return 0;
@@ -309,7 +320,7 @@ static int check_memory(struct scan *scan, struct error *err)
 		    text_size(bytes).text);
 }
 
-static int start(struct scan *scan, struct error *err)
+int scan_start(struct scan *scan, struct error *err)
 {
 	bool may_follow_on = scan->follows_to_the_end && !reader_file(scan->reader, 0).is_stream;
 	struct trace_totals recorded;
@@ -330,12 +341,14 @@ static int start(struct scan *scan, struct error *err)
 		/* A cut of a classic trace needs the notes that name its threads. */
 		if (scan->since &&
 		    !(scan->straddlers && trace_info_is_classic(reader_info(scan->reader))))
-			TRY(reader_seek(scan->reader, scan->since, err));
+			TRY(reader_seek(scan->reader, scan->since, 0, err));
 	} else if (scan->follows_calls) {
 		scan->calls_end = reader_outlasting_end(scan->reader, 0);
 	}
-	scan->joined = sinks_join(scan);
-	create_tracker(scan);
+	scan_connect(scan);
+	/* Where a pass stops early, the size of its batches decides how much it has read. */
+	if (scan->filter->jobs == 1 && !scan->filter->until.form && !scan->may_stop)
+		reader_allow_thread(scan->reader, false);
 	reader_on_sweep(scan->reader, keep_names, scan);
 	scan->has_started = true;
 	return 0;
@@ -359,24 +372,45 @@ static inline int feed_batch(struct scan *scan, const struct event *event, const
 	return 0;
 }
 
-int scan_pull(struct scan *scan, struct error *err)
+/* Returns 1 while there may be more. */
+static inline int feed_next_batch(struct scan *scan, struct error *err)
 {
 	const struct event *events;
-
-	if (unlikely(!scan->has_started))
-		TRY(start(scan, err));
-
 	int count = scan->stop ? 0 : reader_next(scan->reader, &events, err);
-	TRY(count);
-	if (!count) {
-		close_window(scan);
-		return scan_failure(scan, err);
-	}
+
+	if (count <= 0)
+		return count;
 	TRY(feed_batch(scan, events, events + count, err));
 	scan->events_until_check = sub_saturating(scan->events_until_check, count);
 	if (unlikely(!scan->events_until_check))
 		TRY(check_memory(scan, err));
 	return 1;
+}
+
+int scan_feed_until(struct scan *scan, uint64_t time, struct error *err)
+{
+	int more;
+
+	reader_pause_after(scan->reader, time);
+	do
+		more = feed_next_batch(scan, err);
+	while (more > 0);
+	return more;
+}
+
+int scan_pull(struct scan *scan, struct error *err)
+{
+	if (unlikely(!scan->has_started)) {
+		TRY(scan_start(scan, err));
+		TRY(stretches_run(scan, err));
+	}
+
+	int more = feed_next_batch(scan, err);
+
+	if (more)
+		return more;
+	close_window(scan);
+	return scan_failure(scan, err);
 }
 
 int scan_finish(struct scan *scan, struct error *err)

@@ -4,7 +4,8 @@
  * A program opens a scan, adds a sink for each result that it wants, and runs it. The scan pulls
  * events from the reader and gives them to the tracker, which asks the filter about each new I/O
  * and tells the sinks of the selected ones. With --since the reader skips ahead. After --until the
- * scan goes on only while selected I/O is in flight. Every sink runs on the caller's thread.
+ * scan goes on only while selected I/O is in flight. Every sink runs on the caller's thread,
+ * unless all of them can be split into parts: see stretches.h.
  */
 #pragma once
 
@@ -42,6 +43,7 @@ struct scan {
 	bool follows_calls;	 /* that began by --until and end later; only for regular files */
 	bool needs_troubles;	 /* even if no sink looks at I/O */
 	bool shares_its_process; /* so the memory of the process says nothing of the trace */
+	bool may_stop;		 /* after a number of rows or intervals */
 	bool stop;		 /* a sink may set it to end the pass early */
 
 	/* Called before the first event that is not earlier than `time`, which it should set anew.
@@ -60,7 +62,9 @@ struct scan {
 	bool has_begun, has_ended, has_selected;
 
 	/* The scan's own. */
-	struct tracker *tracker; /* NULL when nothing needs one */
+	struct tracker *tracker;     /* NULL when nothing needs one */
+	struct stretches *stretches; /* NULL unless the pass is cut */
+	bool has_had_stretches;
 	struct scan_sink joined;
 	VEC(struct device_choice) device_choices;
 	uint64_t follow_limit, calls_end, memory_before, events_until_check;
@@ -89,6 +93,16 @@ int scan_finish(struct scan *scan, struct error *err);
 
 /* Pulls everything, and finishes. */
 int scan_run(struct scan *scan, struct error *err);
+
+/* For stretches.c: the steps of which scan_pull() is made. */
+
+int scan_start(struct scan *scan, struct error *err);
+
+/* After a change of its sinks or of its tracker. */
+void scan_connect(struct scan *scan);
+
+/* Feeds the events up to that time. */
+int scan_feed_until(struct scan *scan, uint64_t time, struct error *err);
 
 /* For a sink: if `result` is negative, the pass ends with it and with the message in scan->err. */
 void scan_fail(struct scan *scan, int result);

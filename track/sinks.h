@@ -4,6 +4,21 @@
 
 #include "track/tracker.h"
 
+struct scan;
+
+/*
+ * For a sink whose results over stretches of time add up. Each stretch after the first gets a
+ * part: a context of its own for the sink's functions, which then run on that stretch's thread.
+ */
+struct sink_parts {
+	/* A part that stops its scan is given up, and the pass goes on without any. */
+	void *(*create)(const void *context, struct scan *stretch, unsigned stretches);
+	/* Whether adding them all gives what the sink would have gathered itself. May be NULL. */
+	bool (*add_up)(const void *context, void *const *parts, size_t count);
+	void (*add)(void *context, const void *part); /* in order of time */
+	void (*destroy)(void *part);
+};
+
 /* Each function may be NULL. One that fails calls scan_fail(). */
 struct scan_sink {
 	/* As in struct tracker_sink, for the I/O that the filter selects. */
@@ -30,10 +45,9 @@ struct scan_sink {
 	 * that takes no requests.
 	 */
 	bool takes_requests_as_ios, takes_ios_as_requests;
+	const struct sink_parts *parts; /* without them, the pass is not cut */
 	void *context;
 };
-
-struct scan;
 
 /* One sink that feeds all of the scan's, and leaves out what ended before its span. */
 struct scan_sink sinks_join(struct scan *scan);

@@ -1,8 +1,10 @@
 #include "track/stand_ins.h"
 
+#include "track/state.h"
+
 bool request_as_io(const struct tracker *tracker, const struct request *request, struct io *io)
 {
-	if (likely(request->bios) || tracker_device_notes(tracker, request->device).has_queues)
+	if (likely(request->bios) || has_queues(tracker->devices.at[request->device]))
 		return false;
 	/* Before a device's first Q, a lone C is only the end of something earlier. */
 	if (request->issue == NO_TIME)
@@ -32,7 +34,7 @@ bool request_as_io(const struct tracker *tracker, const struct request *request,
 
 bool io_as_request(const struct tracker *tracker, const struct io *io, struct request *request)
 {
-	if (likely(io->has_request) || tracker_device_notes(tracker, io->device).has_issues)
+	if (likely(io->has_request) || has_issues(tracker->devices.at[io->device]))
 		return false;
 	*request = (struct request){
 		.queue = io->queue,

@@ -78,6 +78,8 @@ struct depths {
 };
 
 #define EARLY_COMPLETIONS 4
+/* How far apart two CPUs' clocks may put a D and its C in the wrong order. */
+#define CLOCK_SKEW_LIMIT NS_PER_MS
 
 /* The drivers whose events need rules of their own; see layers.c. */
 enum role {
@@ -85,6 +87,11 @@ enum role {
 	ROLE_NVME, /* perhaps a multipath head */
 	ROLE_HEAD,
 	ROLE_BCACHE,
+};
+
+/* What the tracker has taken to be absent, for not having seen it; see handover.c. */
+struct assumptions {
+	bool no_queues, no_issues, no_completions, no_requests, no_passer;
 };
 
 struct device {
@@ -99,6 +106,7 @@ struct device {
 	struct depths bio_depth, request_depth;
 	uint64_t worst_latency, latencies;
 	struct device_notes notes;
+	struct assumptions assumed;
 	struct audit audit;
 
 	/* The latest completions that had no issue. */
@@ -131,7 +139,44 @@ struct tracker {
 	uint64_t any_loss_until;
 	uint64_t blind_until; /* one that can pair two I/Os without a sign */
 	uint64_t kind_lost_until[EVENT_KIND_COUNT];
+
+	/* For handover.c. */
+	uint64_t serial_at_cut, fingerprint_at_cut;
+	bool assumed_no_loss, assumed_no_upper;
 };
+
+/* Whoever acts on one of these facts must ask here, so that a wrong assumption is noticed. */
+
+static inline bool assume(bool fact, bool *assumed_absent)
+{
+	*assumed_absent |= !fact;
+	return fact;
+}
+
+static inline bool has_queues(struct device *device)
+{
+	return assume(device->notes.has_queues, &device->assumed.no_queues);
+}
+
+static inline bool has_issues(struct device *device)
+{
+	return assume(device->notes.has_issues, &device->assumed.no_issues);
+}
+
+static inline bool has_completions(struct device *device)
+{
+	return assume(device->notes.has_completions, &device->assumed.no_completions);
+}
+
+static inline bool has_requests(struct device *device)
+{
+	return assume(device->notes.takes_requests, &device->assumed.no_requests);
+}
+
+static inline bool has_passer(struct device *device)
+{
+	return assume(device->passer, &device->assumed.no_passer);
+}
 
 static inline void *pool_take(pool *spare, size_t size)
 {
@@ -224,6 +269,12 @@ static inline bool same_operation(uint32_t flags, uint32_t other)
 	return !((flags ^ other) & (FLAG_WRITE | FLAG_DISCARD | FLAG_PASSTHROUGH));
 }
 
+/* tracker.c: the device of that index, which is made if it is new. */
+struct device *tracker_device(struct tracker *tracker, unsigned index);
+
+/* Notes that it has had a block event. */
+void tracker_begin_device(struct tracker *tracker, struct device *device);
+
 /* choice.c: which of several I/Os an event belongs to. */
 
 /*
@@ -272,10 +323,10 @@ static inline struct choice choose(struct tracker *tracker, struct device *devic
 }
 
 /* For an event whose I/O has no beginning in the trace. */
-enum outcome outcome_without_start(const struct tracker *tracker, const struct device *device);
+enum outcome outcome_without_start(struct tracker *tracker, const struct device *device);
 
 /* For an I/O that has no end in the trace. */
-enum outcome outcome_without_end(const struct tracker *tracker, const struct device *device,
+enum outcome outcome_without_end(const struct tracker *tracker, struct device *device,
 				 const struct waiter *waiter);
 
 static inline void note_request_time(struct io *io, uint64_t served)

@@ -105,7 +105,7 @@ static void collect_discards(struct tracker *tracker, struct device *device, str
 		sectors -= piece->sectors;
 		attach(tracker, device, issued, piece, event);
 	}
-	if (sectors && device->notes.has_queues)
+	if (sectors && has_queues(device))
 		issued->request.uncounted = outcome_without_start(tracker, device);
 }
 
@@ -128,7 +128,7 @@ static void collect_rest(struct tracker *tracker, struct device *device, struct 
 			return;
 		}
 		if (!piece) {
-			if (device->notes.has_queues)
+			if (has_queues(device))
 				issued->request.uncounted = outcome_without_start(tracker, device);
 			piece = find_after_gap(device, &rest);
 		}

@@ -9,40 +9,43 @@ struct tracker *tracker_create(const struct trace_info *info, const struct track
 	struct tracker *tracker = alloc_one(struct tracker);
 
 	tracker->info = info;
-	tracker->options = *options;
-	tracker->sink = *sink;
+	tracker_connect(tracker, options, sink);
 	tracker->start = NO_TIME;
 	tracker->by_number.value_size = sizeof(void *);
 	return tracker;
 }
 
-static struct device *device_create(struct tracker *tracker, const struct event *first)
+void tracker_connect(struct tracker *tracker, const struct tracker_options *options,
+		     const struct tracker_sink *sink)
 {
-	struct device *device = alloc_one(struct device);
+	tracker->options = *options;
+	tracker->sink = *sink;
+}
 
+struct device *tracker_device(struct tracker *tracker, unsigned index)
+{
+	struct device *device = *vec_slot(&tracker->devices, index);
+
+	if (device)
+		return device;
+	device = alloc_one(struct device);
 	table_init(&device->pieces);
 	table_init(&device->requests);
 	table_init(&device->bios_by_id);
 	list_init(&device->pieces_by_age);
 	list_init(&device->requests_by_age);
 	list_init(&device->flush_waiting);
-	device->index = first->device;
+	device->index = index;
 	layers_add_device(tracker, device);
-	return tracker->devices.at[first->device] = device;
+	return tracker->devices.at[index] = device;
 }
 
-/* At its first block event. */
-static struct device *device_begin(struct tracker *tracker, struct device *device,
-				   const struct event *first)
+void tracker_begin_device(struct tracker *tracker, struct device *device)
 {
-	uint32_t number = tracker->info->devices.at[first->device].number;
+	uint32_t number = tracker->info->devices.at[device->index].number;
 
-	if (!device)
-		device = device_create(tracker, first);
 	device->has_begun = true;
-	tracker->start = MIN(tracker->start, first->time);
 	*(struct device **)dict_slot(&tracker->by_number, &number, sizeof(number)) = device;
-	return device;
 }
 
 static struct waiter *oldest_on(struct list *by_age)
@@ -61,7 +64,7 @@ static bool give_up_oldest(struct tracker *tracker, struct device *device, bool 
 	if (!oldest)
 		return false;
 
-	enum outcome outcome = at_end || !device->notes.has_completions
+	enum outcome outcome = at_end || !has_completions(device)
 				       ? outcome_without_end(tracker, device, oldest)
 				       : OUTCOME_UNMATCHED;
 	if (oldest == request)
@@ -193,23 +196,15 @@ static inline bool dispatch(struct tracker *tracker, struct device *device,
 }
 
 /* A bio-based driver counts a bio just before its C, so on each CPU one may be between the two. */
-static uint64_t bios_unsettled(const struct tracker *tracker, const struct device *device,
-			       uint64_t now)
+static uint64_t bios_unsettled(const struct tracker *tracker, struct device *device, uint64_t now)
 {
-	if (device->notes.takes_requests || list_is_empty(&device->pieces_by_age))
+	if (list_is_empty(&device->pieces_by_age) || has_requests(device))
 		return 0;
 	/* When nothing has been queued lately, what is open is more likely to have lost its C. */
 	if (sub_saturating(now, piece_on_list(device->pieces_by_age.previous)->waiter.since) >
 	    NS_PER_S / 10)
 		return 0;
 	return MIN(device->bio_depth.all, MAX(tracker->info->cpus.count, 1));
-}
-
-static struct device *device_of(struct tracker *tracker, const struct event *event)
-{
-	struct device *device = *vec_slot(&tracker->devices, event->device);
-
-	return device ? device : device_create(tracker, event);
 }
 
 static void track_counters(struct tracker *tracker, const struct event *event)
@@ -222,7 +217,7 @@ static void track_counters(struct tracker *tracker, const struct event *event)
 	if (event->device == NO_DEVICE || (window && !window_has(window, event->time)))
 		return;
 
-	struct device *device = device_of(tracker, event);
+	struct device *device = tracker_device(tracker, event->device);
 	audit_add_reading(&device->audit, event, bios_unsettled(tracker, device, event->time));
 	troubles_add_reading(&tracker->troubles, event,
 			     MAX(device->bio_depth.all, device->request_depth.all));
@@ -241,7 +236,7 @@ static bool track_other(struct tracker *tracker, const struct event *event)
 		track_counters(tracker, event);
 	if (event->kind == EVENT_CHANGE && event->change == CHANGE_PARTITIONS &&
 	    event->device != NO_DEVICE)
-		device_of(tracker, event)->notes.was_repartitioned = true;
+		tracker_device(tracker, event->device)->notes.was_repartitioned = true;
 	if (event_is_of_filesystem(event) || event_is_wait(event)) {
 		bool is_wanted =
 			is_selected(tracker, event, class_of_span(event), owner_of_event(event));
@@ -265,15 +260,17 @@ bool tracker_add(struct tracker *tracker, const struct event *event)
 		return track_other(tracker, event);
 
 	struct device *device = *vec_slot(&tracker->devices, event->device);
-	if (unlikely(!device || !device->has_begun))
-		device = device_begin(tracker, device, event);
+	if (unlikely(!device || !device->has_begun)) {
+		device = tracker_device(tracker, event->device);
+		tracker_begin_device(tracker, device);
+		tracker->start = MIN(tracker->start, event->time);
+	}
 	tracker->now = event->time;
 
 	if (unlikely(tracker->in_flight >= LIMIT_WITHOUT_COMPLETIONS)) {
 		if (tracker->in_flight >= LIMIT_IN_FLIGHT)
 			make_room(tracker);
-		else if (!device->notes.has_completions &&
-			 load_of(device) >= LIMIT_WITHOUT_COMPLETIONS)
+		else if (!has_completions(device) && load_of(device) >= LIMIT_WITHOUT_COMPLETIONS)
 			give_up_oldest(tracker, device, false);
 	}
 	return dispatch(tracker, device, event);

@@ -78,6 +78,10 @@ struct tracker *tracker_create(const struct trace_info *info, const struct track
 			       const struct tracker_sink *sink);
 void tracker_destroy(struct tracker *tracker);
 
+/* Replaces both. */
+void tracker_connect(struct tracker *tracker, const struct tracker_options *options,
+		     const struct tracker_sink *sink);
+
 /* Takes events in time order. Returns whether the event belongs to something selected. */
 bool tracker_add(struct tracker *tracker, const struct event *event);
 

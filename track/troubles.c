@@ -37,11 +37,19 @@ void troubles_keep_names(const struct troubles *troubles)
 }
 
 /* One that is selected is the better example, and then an earlier one. */
+static bool is_better_example(const struct trouble *a, const struct trouble *b)
+{
+	if (a->is_selected != b->is_selected)
+		return a->is_selected;
+	if (a->since != b->since)
+		return a->since < b->since;
+	return a->kind == TROUBLE_HUNG_THREAD && a->owner.task->tid < b->owner.task->tid;
+}
+
 static void add_alike(struct trouble *known, struct trouble another)
 {
 	another.count = known->count + 1;
-	if (!known->count || another.is_selected > known->is_selected ||
-	    (another.is_selected == known->is_selected && another.since < known->since))
+	if (!known->count || is_better_example(&another, known))
 		*known = another;
 	known->count = another.count;
 }
@@ -163,19 +171,83 @@ void troubles_add_reading(struct troubles *troubles, const struct event *reading
 		device->first_reading = reading->time;
 		device->first_completed = counters_completed(&counters);
 		device->untraced = untraced;
+		device->began_clear = !traced;
 	}
 	device->in_flight = counters.of[KERNEL_IN_FLIGHT];
 	if (!device->in_flight)
 		device->last_idle = reading->time;
 	device->untraced = MIN(device->untraced, untraced);
 	device->was_certain |= !traced && device->readings > 1;
-	device->has_completed = counters_completed(&counters) != device->first_completed;
+	device->last_completed = counters_completed(&counters);
+}
+
+static bool is_stuck_at(const struct stuck_thread *thread, uint64_t end)
+{
+	return thread->seen.kind && add_saturating(thread->seen.time, LAST_LOOK) >= end;
+}
+
+bool troubles_may_last(const struct troubles *troubles, uint64_t end)
+{
+	dict_for_each(entry, &troubles->threads)
+		if (is_stuck_at(dict_value(entry), end))
+			return true;
+	return false;
+}
+
+static void add_earlier_failure(struct trouble *known, struct trouble earlier,
+				uint64_t serial_shift)
+{
+	uint64_t count = earlier.count + known->count;
+
+	if (earlier.serial) {
+		earlier.serial += serial_shift;
+		earlier.root += serial_shift;
+	}
+	if (known->count)
+		add_alike(&earlier, *known);
+	*known = earlier;
+	known->count = count;
+}
+
+static void add_earlier_readings(struct device_troubles *device,
+				 const struct device_troubles *earlier)
+{
+	if (!earlier->readings)
+		return;
+	if (device->readings) {
+		device->untraced = MIN(device->untraced, earlier->untraced);
+	} else {
+		device->untraced = earlier->untraced;
+		device->in_flight = earlier->in_flight;
+		device->last_completed = earlier->last_completed;
+	}
+	device->was_certain |= earlier->was_certain || device->began_clear;
+	device->began_clear = earlier->began_clear;
+	device->last_idle = MAX(device->last_idle, earlier->last_idle);
+	device->first_reading = earlier->first_reading;
+	device->first_completed = earlier->first_completed;
+	device->readings += earlier->readings;
+}
+
+void troubles_add_earlier(struct troubles *troubles, const struct troubles *earlier,
+			  uint64_t serial_shift)
+{
+	vec_for_each(before, &earlier->devices) {
+		struct device_troubles *device =
+			vec_slot(&troubles->devices, before - earlier->devices.at);
+
+		add_earlier_failure(&device->failed_io, before->failed_io, serial_shift);
+		add_earlier_failure(&device->failed_call, before->failed_call, serial_shift);
+		add_earlier_readings(device, before);
+		for (int class = 0; class < CLASS_COUNT; ++class)
+			device->last_moved[class] =
+				MAX(device->last_moved[class], before->last_moved[class]);
+	}
 }
 
 bool troubles_is_still_stuck(const struct troubles *troubles, const struct stuck_thread *thread)
 {
-	return troubles->end && thread->seen.kind &&
-	       add_saturating(thread->seen.time, LAST_LOOK) >= troubles->end;
+	return troubles->end && is_stuck_at(thread, troubles->end);
 }
 
 /* The same I/O is on every layer above the one that has the trouble. */
@@ -185,7 +257,7 @@ static void add_lowest(trouble_vec *list, const struct trouble *trouble)
 		return;
 	vec_for_each(known, list)
 		if (known->kind == trouble->kind && known->root && known->root == trouble->root) {
-			if (trouble->serial > known->serial)
+			if (trouble->serial - trouble->root > known->serial - known->root)
 				*known = *trouble;
 			return;
 		}
@@ -198,7 +270,7 @@ static void add_earlier_hang(const struct troubles *troubles, unsigned index, tr
 	uint64_t age = sub_saturating(troubles->end, device->first_reading);
 
 	if (device->readings > 1 && device->untraced && age >= SHORTEST_STANDSTILL &&
-	    (device->was_certain || !device->has_completed))
+	    (device->was_certain || device->last_completed == device->first_completed))
 		*vec_add(list) = (struct trouble){ .kind = TROUBLE_HUNG_EARLIER,
 						   .device = index,
 						   .count = device->untraced,
@@ -267,11 +339,17 @@ static void add_threads(const struct troubles *troubles, trouble_vec *list)
 		add_lowest(list, &by_reason[reason]);
 }
 
+/* They may have been read in different stretches, which do not share their names. */
+static bool is_same_task(const struct task *a, const struct task *b)
+{
+	return a->tid == b->tid && a->pid == b->pid && !strcmp(a->comm, b->comm);
+}
+
 static bool is_echo_of_io(const trouble_vec *list, const struct trouble *call)
 {
 	vec_for_each(known, list)
 		if (call->count && known->kind == TROUBLE_FAILED_IO &&
-		    known->owner.task == call->owner.task &&
+		    is_same_task(known->owner.task, call->owner.task) &&
 		    known->is_selected >= call->is_selected)
 			return true;
 	return false;

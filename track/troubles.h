@@ -44,12 +44,12 @@ struct device_troubles {
 	uint64_t last_moved[CLASS_COUNT];
 
 	/* From the kernel's counters. */
-	uint64_t readings, first_reading, first_completed;
+	uint64_t readings, first_reading, first_completed, last_completed;
 	uint64_t in_flight,
 		untraced;   /* at the last reading; the least at any that the trace lacks */
 	uint64_t last_idle; /* the latest reading with nothing in flight */
 	bool was_certain;   /* the untraced ones cannot be parts of traced bios */
-	bool has_completed;
+	bool began_clear;   /* the trace had nothing in flight at the first reading */
 };
 
 struct stuck_thread {
@@ -82,6 +82,16 @@ void troubles_add_event(struct troubles *troubles, const struct event *event, bo
 
 /* `traced` is how many bios the trace has in flight on the device then. */
 void troubles_add_reading(struct troubles *troubles, const struct event *reading, uint64_t traced);
+
+/* Whether a thread has been seen stuck so late that only what follows tells if it went on. */
+bool troubles_may_last(const struct troubles *troubles, uint64_t end);
+
+/*
+ * Makes them those of both stretches, unless the earlier ones may last. `serial_shift` is how much
+ * higher the later stretch numbers its bios.
+ */
+void troubles_add_earlier(struct troubles *troubles, const struct troubles *earlier,
+			  uint64_t serial_shift);
 
 /* Whether the thread was still waiting when the recording ended. */
 bool troubles_is_still_stuck(const struct troubles *troubles, const struct stuck_thread *thread);

@@ -1,7 +1,7 @@
 /* What hangs in the middle of a pass: the same judgement as at its end, made on a copy. */
 #include "track/state.h"
 
-static void add_unfinished(const struct tracker *tracker, const struct device *device,
+static void add_unfinished(const struct tracker *tracker, struct device *device,
 			   const struct bio *bio, const struct waiter *waiter,
 			   struct troubles *copy)
 {
@@ -14,8 +14,7 @@ static void add_unfinished(const struct tracker *tracker, const struct device *d
 	troubles_add_io(copy, &io, device->worst_latency, tracker->options.losses_are_known);
 }
 
-static void add_device(const struct tracker *tracker, const struct device *device,
-		       struct troubles *copy)
+static void add_device(const struct tracker *tracker, struct device *device, struct troubles *copy)
 {
 	list_for_each(node, &device->pieces_by_age)
 		add_unfinished(tracker, device, piece_on_list(node)->bio,

@@ -94,6 +94,41 @@ static void on_event(void *context, const struct event *event)
 	}
 }
 
+static void *create_part(const void *context, struct scan *stretch, unsigned stretches)
+{
+	struct hist *part = alloc_one(struct hist);
+
+	(void)stretch, (void)stretches;
+	*part = *(const struct hist *)context;
+	return part;
+}
+
+static void add_part(void *context, const void *gathered)
+{
+	const struct hist *part = gathered;
+	struct hist *hist = context;
+
+	dict_for_each(entry, &part->charts) {
+		const struct chart *chart = dict_value(entry);
+		struct chart *sum = dict_slot(&hist->charts, &chart->key, sizeof(chart->key));
+
+		sum->key = chart->key;
+		histogram_merge(&sum->histogram, &chart->histogram);
+	}
+	hist->untimed += part->untimed;
+	hist->has_any |= part->has_any;
+}
+
+static void destroy_part(void *part)
+{
+	dict_free(&((struct hist *)part)->charts);
+	free(part);
+}
+
+static const struct sink_parts parts = { .create = create_part,
+					 .add = add_part,
+					 .destroy = destroy_part };
+
 static struct short_text flags_name(struct chart_key key)
 {
 	static const char *const classes[] = { "", "Read", "Write", "Discard", "Flush", "Other" };
@@ -185,6 +220,8 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 				    text_duration(trace_call_minimum(analysis->info)).text);
 	}
 
+	if (intervals_are_one(&hist->intervals))
+		sink.parts = &parts;
 	scan_add_sink(&analysis->scan, sink);
 	view_begin(view);
 	view_table(view, "buckets", columns, ARRAY_SIZE(columns));

@@ -69,6 +69,7 @@ struct top {
 	struct names ids;		     /* of containers */
 	uint64_t dropped_ios, dropped_bytes; /* in this interval */
 	uint64_t inferred;
+	struct scan *stretch; /* if this is a part; see sinks.h */
 
 	/* Over all intervals. */
 	bool is_approximate;
@@ -169,10 +170,68 @@ static void drop_row(struct ranked *ranked, void *context)
 	struct row *row = (struct row *)ranked;
 	struct top *top = context;
 
+	/* What a ranking drops depends on all that came before. */
+	if (top->stretch)
+		top->stretch->stop = true;
 	top->dropped_ios += row->ios;
 	top->dropped_bytes += row->bytes;
 	distribution_free(&row->latencies);
 }
+
+static void free_state(void *state)
+{
+	struct top *top = state;
+
+	top->stretch = NULL;
+	ranking_clear(&top->rows);
+	names_free(&top->ids);
+}
+
+static void *create_part(const void *context, struct scan *stretch, unsigned stretches)
+{
+	struct top *part = alloc_one(struct top);
+
+	*part = *(const struct top *)context;
+	part->stretch = stretch;
+	part->rows.context = part;
+	part->rows.budget /= stretches;
+	return part;
+}
+
+static bool parts_add_up(const void *context, void *const *gathered, size_t count)
+{
+	const struct top *top = context;
+	size_t memory = ranking_memory(&top->rows);
+
+	for (size_t i = 0; i < count; i++)
+		memory += ranking_memory(&((const struct top *)gathered[i])->rows);
+	return !ranking_is_approximate(&top->rows) && memory <= top->rows.budget;
+}
+
+static void add_part(void *context, const void *gathered)
+{
+	const struct top *part = gathered;
+	struct top *top = context;
+
+	dict_for_each(entry, &part->rows.rows) {
+		const struct row *row = dict_value(entry);
+		struct row *sum = (struct row *)ranking_look_up(&top->rows, &row->ranked.key);
+
+		sum->ios += row->ios;
+		sum->bytes += row->bytes;
+		sum->inferred += row->inferred;
+		distribution_merge(&sum->latencies, &row->latencies);
+	}
+	top->inferred += part->inferred;
+}
+
+static void destroy_part(void *part)
+{
+	free_state(part);
+	free(part);
+}
+
+static const struct sink_parts parts = { create_part, parts_add_up, add_part, destroy_part };
 
 static int by_rank(const void *left, const void *right)
 {
@@ -365,11 +424,14 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	if (!top->row_limit)
 		top->row_limit = view->format == VIEW_TEXT ? DEFAULT_ROWS : UINT64_MAX;
 	choose_columns(top);
-	scan_add_sink(&analysis->scan, (struct scan_sink){ .io = on_io,
-							   .transfer = on_transfer,
-							   .takes_requests_as_ios = true,
-							   .keep_names = forget_names,
-							   .context = top });
+	scan_add_sink(
+		&analysis->scan,
+		(struct scan_sink){ .io = on_io,
+				    .transfer = on_transfer,
+				    .takes_requests_as_ios = true,
+				    .keep_names = forget_names,
+				    .parts = intervals_are_one(&top->intervals) ? &parts : NULL,
+				    .context = top });
 
 	view_begin(view);
 	if (view->format != VIEW_TEXT)
@@ -431,14 +493,6 @@ static void init(void *state, struct analysis *analysis)
 				      .memory_of = memory_of_row,
 				      .drop = drop_row,
 				      .context = top };
-}
-
-static void free_state(void *state)
-{
-	struct top *top = state;
-
-	ranking_clear(&top->rows);
-	names_free(&top->ids);
 }
 
 static const struct argp_option option_table[] = {

@@ -29,6 +29,7 @@ int tasks_print(struct tasks_view *tasks, struct analysis *analysis, struct erro
 	struct view *view = &analysis->view;
 
 	tasks->metrics.interval = screen_interval(&tasks->screen);
+	analysis->scan.may_stop = true;
 	scan_add_sink(&analysis->scan, (struct scan_sink){ .io = tasks_add_io,
 							   .any_event = print_frame,
 							   .keep_names = tasks_keep_names,

@@ -15,6 +15,13 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value, ui
 	histogram->total += times;
 }
 
+static inline void histogram_merge(struct histogram *into, const struct histogram *from)
+{
+	for (size_t bucket = 0; bucket < ARRAY_SIZE(into->counts); bucket++)
+		into->counts[bucket] += from->counts[bucket];
+	into->total += from->total;
+}
+
 enum histogram_style {
 	HISTOGRAM_BCC, /* "low -> high : count", with 0 and 1 in one row */
 	HISTOGRAM_BPFTRACE,

@@ -1,4 +1,5 @@
 /* The files of a blktape trace: which belong to it, which are missing, and what they add up to. */
+#include "format/native/index.h"
 #include "format/native/native_source.h"
 
 static int adopt_header(struct trace *trace, struct trace_info *header, struct error *err)
@@ -229,34 +230,12 @@ static bool add_end_marks(const struct trace *trace, struct trace_totals *sum)
 	return true;
 }
 
-static uint64_t reach_of(const struct trace *trace, uint64_t time)
+static bool is_sound(struct trace *trace)
 {
-	uint64_t reach = time;
-
 	vec_for_each(source, &trace->sources)
-		if ((*source)->is_read)
-			reach = MIN(reach, native_reach(*source, time));
-	return reach;
-}
-
-static uint64_t outlasting_end(const struct trace *trace, uint64_t time)
-{
-	uint64_t end = time;
-
-	vec_for_each(source, &trace->sources)
-		if ((*source)->is_read)
-			end = MAX(end, native_outlasting_end(*source, time));
-	return end;
-}
-
-static int seek(struct trace *trace, uint64_t *time, struct error *err)
-{
-	/* A recorder leads from a C back to its request's G, and from there to the Q. */
-	*time = reach_of(trace, reach_of(trace, *time));
-	vec_for_each(source, &trace->sources)
-		if ((*source)->is_read)
-			TRY(native_seek(*source, *time, err));
-	return 0;
+		if ((*source)->is_read && !native_is_sound(*source))
+			return false;
+	return true;
 }
 
 const struct source_format native_format = {
@@ -268,6 +247,8 @@ const struct source_format native_format = {
 	.supply = native_supply,
 	.close = close_native_set,
 	.recorded_totals = add_end_marks,
-	.seek = seek,
-	.outlasting_end = outlasting_end,
+	.seek = index_seek,
+	.find_cuts = index_find_cuts,
+	.is_sound = is_sound,
+	.outlasting_end = index_outlasting_end,
 };

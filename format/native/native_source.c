@@ -100,6 +100,7 @@ static void hold_chunk(struct source *source, const struct frame *frame, struct 
 	chunk->supplier = (struct supplier){
 		.floor = frame->first_time,
 		.memory = sizeof(*chunk) + body.left,
+		.order = frame->stream == NO_CPU ? NO_CPU : frame->stream + 1, /* after the files */
 		.supply = decode_chunk,
 		.release = release_chunk,
 	};
@@ -300,53 +301,22 @@ int native_open(struct source *source, struct trace_info *header, struct error *
 	return look_for_totals(source, err);
 }
 
-static size_t index_size(const struct source *source)
+bool native_is_sound(struct source *source)
 {
-	return native_of(source)->totals.index.count / INDEX_ENTRY_NUMBERS;
-}
+	uint64_t chunks = 0, floor = 0;
+	struct frame frame;
+	struct error ignored;
 
-static struct index_entry index_at(const struct source *source, size_t at)
-{
-	const uint64_t *numbers = native_of(source)->totals.index.at + at * INDEX_ENTRY_NUMBERS;
-
-	return (struct index_entry){ numbers[0], numbers[1], numbers[2] };
-}
-
-uint64_t native_reach(const struct source *source, uint64_t time)
-{
-	uint64_t unfinished = native_of(source)->totals.unfinished_since;
-	uint64_t reach = unfinished ? MIN(unfinished, time) : time;
-
-	for (size_t at = 0; at < index_size(source); at++)
-		if (index_at(source, at).last_time >= time)
-			reach = MIN(reach, index_at(source, at).reach);
-	return reach;
-}
-
-uint64_t native_outlasting_end(const struct source *source, uint64_t time)
-{
-	uint64_t end = time;
-
-	if (!index_size(source) && native_of(source)->totals.chunks)
-		return UINT64_MAX;
-	for (size_t at = 0; at < index_size(source); at++)
-		if (index_at(source, at).reach <= time)
-			end = MAX(end, index_at(source, at).last_time);
-	return end;
-}
-
-int native_seek(struct source *source, uint64_t time, struct error *err)
-{
-	size_t at = 0;
-
-	if (!index_size(source))
-		return 0;
-	while (at + 1 < index_size(source) && index_at(source, at).last_time < time)
-		at++;
-
-	uint64_t offset = index_at(source, at).offset;
-	if (!at || offset >= (uint64_t)source->input.stat.st_size)
-		return 0;
-	native_of(source)->count_is_void = true;
-	return input_seek(&source->input, offset, err);
+	while (peek_frame(source, &frame, &ignored) == FRAME_INTACT) {
+		consume_frame(source, &frame);
+		if (frame.type == FRAME_END)
+			return chunks == native_of(source)->totals.chunks &&
+			       source->input.offset == (uint64_t)source->input.stat.st_size;
+		if (frame.type == FRAME_CHUNK && frame.first_time >= floor)
+			chunks++;
+		else if (frame.type != FRAME_WATERMARK && frame.type != FRAME_DEVICES)
+			return false;
+		floor = MAX(floor, frame.floor);
+	}
+	return false;
 }

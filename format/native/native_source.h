@@ -35,9 +35,5 @@ int native_open(struct source *source, struct trace_info *header, struct error *
 int native_take_totals(struct source *source, struct error *err);
 int native_supply(struct supplier *self, struct merge *merge, struct error *err);
 
-/* The earliest start of an I/O in this file that has not ended before `time`. */
-uint64_t native_reach(const struct source *source, uint64_t time);
-int native_seek(struct source *source, uint64_t time, struct error *err);
-
-/* By when all that had begun at `time` has ended. Without an index, that may be never. */
-uint64_t native_outlasting_end(const struct source *source, uint64_t time);
+/* Reads all its frames without decoding them. The file is of no use afterwards. */
+bool native_is_sound(struct source *source);

@@ -6,6 +6,7 @@
 
 /* Batch ranks have this bit, so that at equal times suppliers are called first. */
 #define RANK_BATCH (UINT64_C(1) << 63)
+#define RANK_ORDER_SHIFT 46
 
 struct item {
 	uint64_t rank; /* breaks ties: the order of arrival */
@@ -23,15 +24,19 @@ struct merge {
 	VEC(struct node) heap;
 	VEC(struct item *) spare;
 	struct item *spent; /* the caller is still reading its last events */
-	uint64_t arrivals;
+	uint64_t arrivals, until;
 	size_t memory;
+	const struct item *last; /* that gave events, unless it is spent */
 	uint16_t last_cpu;
-	bool top_is_new; /* the top was chosen without regard to last_cpu */
+	bool top_is_new; /* the top was chosen without regard to those two */
 };
 
 struct merge *merge_create(void)
 {
-	return alloc_one(struct merge);
+	struct merge *merge = alloc_one(struct merge);
+
+	merge->until = UINT64_MAX;
+	return merge;
 }
 
 static void item_destroy(struct item *item)
@@ -102,7 +107,7 @@ void merge_add_supplier(struct merge *merge, struct supplier *supplier)
 	struct item *item = alloc_one(struct item);
 
 	item->supplier = supplier;
-	item->rank = merge->arrivals++;
+	item->rank = (uint64_t)supplier->order << RANK_ORDER_SHIFT | merge->arrivals++;
 	merge->memory += sizeof(*item) + supplier->memory;
 	push(merge, (struct node){ supplier->floor, item });
 }
@@ -168,22 +173,58 @@ static int call_supplier(struct merge *merge, struct error *err)
 	return more;
 }
 
-/* blkparse stays with one CPU through equal times. So do we, also from one batch to the next. */
+static bool continues_last(const struct merge *merge, const struct item *item)
+{
+	return merge->last ? item == merge->last : item->next->cpu == merge->last_cpu;
+}
+
+/* Of the batches at `at` and below it that tie with the top: the first to continue, or SIZE_MAX. */
+static size_t find_continuation(const struct merge *merge, size_t at)
+{
+	const struct node *heap = merge->heap.at;
+
+	if (at >= merge->heap.count || heap[at].time != heap[0].time)
+		return SIZE_MAX;
+	if (continues_last(merge, heap[at].item))
+		return at;
+
+	size_t left = find_continuation(merge, 2 * at + 1);
+	size_t right = find_continuation(merge, 2 * at + 2);
+
+	if (left == SIZE_MAX || right == SIZE_MAX)
+		return MIN(left, right);
+	return is_before(heap[left], heap[right]) ? left : right;
+}
+
+/*
+ * blkparse stays with one CPU through equal times. So do we, also from one batch to the next. The
+ * choice does not depend on the heap's shape, so a seek or a pause leaves the order as it is.
+ */
 static void stay_on_cpu(struct merge *merge)
 {
 	struct node *heap = merge->heap.at;
-	struct node top = heap[0];
+	size_t at = find_continuation(merge, 0);
 
 	merge->top_is_new = false;
-	if (top.item->next->cpu == merge->last_cpu)
+	if (at == SIZE_MAX)
 		return;
-	for (size_t at = 1; at < MIN(merge->heap.count, 3); at++)
-		if (heap[at].time == top.time && !heap[at].item->supplier &&
-		    heap[at].item->next->cpu == merge->last_cpu) {
-			heap[0] = heap[at];
-			sink(merge, at, top);
-			return;
-		}
+
+	struct node chosen = heap[at];
+
+	for (; at; at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[0] = chosen;
+}
+
+void merge_pause_after(struct merge *merge, uint64_t time)
+{
+	merge->until = time;
+	merge->top_is_new = true;
+}
+
+static inline bool is_due(const struct merge *merge)
+{
+	return merge->heap.count && merge->heap.at[0].time <= merge->until;
 }
 
 static inline uint64_t second_time(const struct merge *merge)
@@ -202,27 +243,29 @@ int merge_next(struct merge *merge, struct event **events, struct error *err)
 		recycle(merge, merge->spent);
 		merge->spent = NULL;
 	}
-	while (likely(merge->heap.count) && unlikely(merge->heap.at[0].item->supplier))
+	while (likely(is_due(merge)) && unlikely(merge->heap.at[0].item->supplier))
 		TRY(call_supplier(merge, err));
-	if (unlikely(!merge->heap.count))
+	if (unlikely(!is_due(merge)))
 		return 0;
 	if (unlikely(merge->top_is_new))
 		stay_on_cpu(merge);
 
 	struct item *item = merge->heap.at[0].item;
-	uint64_t limit = second_time(merge);
+	uint64_t limit = MIN(second_time(merge), merge->until);
 	struct event *first = item->next;
 	struct event *next = first + 1;
 
 	while (next < item->end && next->time <= limit)
 		next++;
 	item->next = next;
+	merge->last = item;
 	merge->last_cpu = next[-1].cpu;
 	if (likely(next < item->end)) {
 		sink(merge, 0, (struct node){ next->time, item });
 	} else {
 		pop(merge);
 		merge->spent = item;
+		merge->last = NULL;
 	}
 	*events = first;
 	return (int)(next - first);

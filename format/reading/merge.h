@@ -10,6 +10,7 @@ struct merge;
 struct supplier {
 	uint64_t floor; /* it has no earlier event; it is called when the merge gets there */
 	size_t memory;
+	uint16_t order; /* among suppliers with one floor; after it comes the order of arrival */
 
 	/* Adds batches or suppliers. Returns 1 to be called again at its new floor, 0 when done. */
 	int (*supply)(struct supplier *self, struct merge *merge, struct error *err);
@@ -33,5 +34,9 @@ size_t merge_memory(const struct merge *merge);
 /* Marks the names of the events that it has not given out yet. */
 void merge_keep_names(const struct merge *merge);
 
-/* Gives the next events, which last until the next call. Returns how many; 0 at the end. */
+/* No later event is given out, until this is called again. */
+void merge_pause_after(struct merge *merge, uint64_t time);
+
+/* Gives the next events, which last until the next call. Returns how many; 0 at the end or at a
+ * pause. */
 int merge_next(struct merge *merge, struct event **events, struct error *err);

@@ -14,6 +14,7 @@ struct reader {
 	void *keeper;
 	uint64_t start; /* after a seek */
 	bool has_begun, ended;
+	bool shuns_thread, will_pause;
 	struct trace_totals given; /* the consumer's copy, when a thread reads ahead */
 };
 
@@ -68,7 +69,7 @@ bool reader_is_complete(const struct reader *reader)
 	       !(reader_recorded_totals(reader, &recorded) && recorded.gaps);
 }
 
-int reader_seek(struct reader *reader, uint64_t time, struct error *err)
+int reader_seek(struct reader *reader, uint64_t time, uint64_t earliest, struct error *err)
 {
 	struct trace *trace = &reader->files.trace;
 	struct trace_totals recorded;
@@ -76,7 +77,87 @@ int reader_seek(struct reader *reader, uint64_t time, struct error *err)
 	if (!trace->format->seek || !reader_recorded_totals(reader, &recorded))
 		return 0;
 	reader->start = time;
-	return trace->format->seek(trace, &reader->start, err);
+	return trace->format->seek(trace, &reader->start, earliest, err);
+}
+
+void reader_allow_thread(struct reader *reader, bool is_allowed)
+{
+	reader->shuns_thread = !is_allowed;
+}
+
+/* At a pause it has nothing more to do. */
+static void end_thread(struct reader *reader)
+{
+	ahead_stop(reader->files.trace.info.ahead);
+	reader->files.trace.info.ahead = NULL;
+	reader->has_begun = false;
+}
+
+void reader_pause_after(struct reader *reader, uint64_t time)
+{
+	end_thread(reader);
+	reader->will_pause = time != UINT64_MAX;
+	merge_pause_after(reader->files.trace.merge, time);
+}
+
+/* A file that was unpacked is not the one that its path names. */
+static bool can_open_again(const struct source *source)
+{
+	const struct input *input = &source->input;
+	struct stat named;
+
+	return !input->is_stream && !input->packing && !stat(input->path, &named) &&
+	       S_ISREG(named.st_mode) && named.st_dev == input->stat.st_dev &&
+	       named.st_ino == input->stat.st_ino;
+}
+
+void reader_find_cuts(const struct reader *reader, unsigned stretches, u64_vec *cuts)
+{
+	const struct trace *trace = &reader->files.trace;
+
+	if (!trace->format->find_cuts || !trace->origin_is_known || trace->totals.damaged)
+		return;
+	vec_for_each(source, &trace->sources)
+		if (!can_open_again(*source))
+			return;
+	trace->format->find_cuts(trace, stretches, cuts);
+}
+
+bool reader_is_sound(struct reader *reader)
+{
+	struct trace *trace = &reader->files.trace;
+
+	return trace->format->is_sound && trace->format->is_sound(trace);
+}
+
+void reader_restart_counts(struct reader *reader)
+{
+	struct trace_totals *totals = &reader->files.trace.totals;
+
+	end_thread(reader);
+	*totals = (struct trace_totals){ .bytes_read = totals->bytes_read,
+					 .first_time = totals->first_time,
+					 .last_time = totals->last_time,
+					 .stop_time = totals->stop_time,
+					 .damaged = totals->damaged };
+}
+
+void reader_add_totals(struct reader *reader, const struct trace_totals *later)
+{
+	struct trace_totals *sum = &reader->files.trace.totals;
+
+	end_thread(reader);
+	sum->events += later->events;
+	sum->block_events += later->block_events;
+	sum->bytes_read += later->bytes_read;
+	sum->lost = add_saturating(sum->lost, later->lost);
+	sum->gaps += later->gaps;
+	for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+		sum->lost_by_cause[cause] =
+			add_saturating(sum->lost_by_cause[cause], later->lost_by_cause[cause]);
+	sum->lost_beside_io = add_saturating(sum->lost_beside_io, later->lost_beside_io);
+	sum->unknown += later->unknown;
+	sum->last_time = MAX(sum->last_time, later->last_time);
 }
 
 uint64_t reader_outlasting_end(const struct reader *reader, uint64_t time)
@@ -188,6 +269,8 @@ static void end_reading(struct reader *reader)
 {
 	uint64_t late = reader->files.trace.totals.late;
 
+	if (reader->will_pause)
+		return;
 	if (late && !reader->ended)
 		trace_warn(&reader->files.trace,
 			   "%" PRIu64 " events came too late to be put in time order, so rates and "
@@ -239,7 +322,7 @@ int reader_next(struct reader *reader, const struct event **events, struct error
 {
 	struct trace *trace = &reader->files.trace;
 
-	if (unlikely(!reader->has_begun) && repays_thread(reader)) {
+	if (unlikely(!reader->has_begun) && !reader->shuns_thread && repays_thread(reader)) {
 		reader->given = trace->totals;
 		ahead_start(&(struct ahead_source){ next_run, reader, &trace->totals },
 			    &trace->info.ahead);

@@ -92,9 +92,36 @@ const string_vec *reader_warnings(const struct reader *reader);
 
 /*
  * Before the first event: skips ahead, keeping every I/O that is in flight at `time`. Without an
- * index it skips nothing.
+ * index it skips nothing. It does skip what is before `earliest`.
  */
-int reader_seek(struct reader *reader, uint64_t time, struct error *err);
+int reader_seek(struct reader *reader, uint64_t time, uint64_t earliest, struct error *err);
+
+/* From the next start or pause on. At first it may. */
+void reader_allow_thread(struct reader *reader, bool is_allowed);
+
+/*
+ * Before the first event, or when reader_next() has returned 0: it will do so again after the last
+ * event up to `time`.
+ */
+void reader_pause_after(struct reader *reader, uint64_t time);
+
+/*
+ * Before the first event: moments that cut it into at most so many stretches of about one size.
+ * There are none unless its files are whole, indexed, and can be opened again by their paths.
+ */
+void reader_find_cuts(const struct reader *reader, unsigned stretches, u64_vec *cuts);
+
+/*
+ * In place of a pass: whether all its frames are there, intact and in order. Readers that each
+ * take one stretch cannot tell.
+ */
+bool reader_is_sound(struct reader *reader);
+
+/* At a pause: sets the counts among its totals to 0. */
+void reader_restart_counts(struct reader *reader);
+
+/* At a pause: adds the totals of a reader that has taken a later stretch. */
+void reader_add_totals(struct reader *reader, const struct trace_totals *later);
 
 /* Before the first event: how far to read for the end of every file operation begun by `time`. */
 uint64_t reader_outlasting_end(const struct reader *reader, uint64_t time);

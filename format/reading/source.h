@@ -57,9 +57,14 @@ struct source_format {
 	/* Adds up the trace's totals without reading it. False if some file does not state them. */
 	bool (*recorded_totals)(const struct trace *trace, struct trace_totals *sum);
 
-	/* Skips what cannot matter at `*time`, and moves that back to where the files are whole. */
-	int (*seek)(struct trace *trace, uint64_t *time, struct error *err);
-
+	/*
+	 * Skips what cannot matter at `*time`, and moves that back to where the files are whole,
+	 * but not beyond `earliest`.
+	 */
+	int (*seek)(struct trace *trace, uint64_t *time, uint64_t earliest, struct error *err);
+	/* See reader_find_cuts() and reader_is_sound(). */
+	void (*find_cuts)(const struct trace *trace, unsigned stretches, u64_vec *cuts);
+	bool (*is_sound)(struct trace *trace);
 	/* See reader_outlasting_end(). */
 	uint64_t (*outlasting_end)(const struct trace *trace, uint64_t time);
 
