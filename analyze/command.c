@@ -141,6 +141,7 @@ static int analyze(struct invocation *invocation, bool *damaged, struct error *e
 		TRY(locate_keep_streams(&analysis->traces, err));
 	if (!invocation->report->opens_traces)
 		TRY(report_open(analysis, &analysis->traces, err));
+	analysis->scan.needs_no_bios = invocation->report->needs_no_bios;
 	TRY(invocation->report->run(invocation->state, analysis, err));
 	scan_warn(&analysis->scan);
 	*damaged = analysis->damaged_earlier || reader_totals(analysis->scan.reader)->damaged;

@@ -37,9 +37,10 @@ struct report {
 	 * NULL.
 	 */
 	const struct argp *options;
-	bool reads_twice;  /* so a pipe is copied first */
-	bool opens_traces; /* itself, with report_open() */
-	size_t state_size; /* zeroes at first */
+	bool reads_twice;   /* so a pipe is copied first */
+	bool needs_no_bios; /* as in struct scan */
+	bool opens_traces;  /* itself, with report_open() */
+	size_t state_size;  /* zeroes at first */
 
 	void (*init)(void *state, struct analysis *analysis); /* before the options; may be NULL */
 

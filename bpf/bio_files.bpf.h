@@ -4,6 +4,8 @@
 #include "bpf/files.bpf.h"
 #include "bpf/threads.bpf.h"
 
+#define LARGEST_BIO (1 << 30)
+
 struct bio_file {
 	struct inode *inode;
 	struct dentry *dentry; /* the name that it was opened by, if that is known */
@@ -23,20 +25,40 @@ __noinline int is_file_on(__u64 address, __u64 device)
 	       target_of_btrfs((__u64)super, device);
 }
 
+/*
+ * A light recording meets a large bio only after it was split. Each part but the last shares the
+ * pages of the whole, and leads to it. Returns the address of the whole, or 0.
+ */
+static __always_inline __u64 whole_of(const struct bio *bio)
+{
+	if (!settings.is_light || bio->bi_vcnt)
+		return 0;
+
+	struct bio *whole = POINTER(address_of(bio->bi_private));
+	__u64 pages = whole ? (__u64)BPF_CORE_READ(whole, bi_io_vec) : 0;
+
+	return pages && pages == address_of(bio->bi_io_vec) ? (__u64)whole : 0;
+}
+
 static __always_inline struct kiocb *kiocb_of(const struct bio *bio)
 {
+	struct bio *whole = POINTER(whole_of(bio));
+	void *private = whole ? BPF_CORE_READ(whole, bi_private) : bio->bi_private;
 	struct kiocb *iocb = NULL;
 
 	if (bpf_core_type_exists(struct iomap_dio_simple) && !(bio->bi_opf & OPF_OP_MASK)) {
-		struct iomap_dio_simple *simple =
-			CONTAINER(address_of(bio), struct iomap_dio_simple, bio);
+		struct iomap_dio_simple *simple = CONTAINER(whole ? (__u64)whole : address_of(bio),
+							    struct iomap_dio_simple, bio);
+		__u64 size = BPF_CORE_READ(simple, size);
+		bool may_be_part =
+			settings.is_light && size > bio->bi_iter.bi_size && size <= LARGEST_BIO;
 
-		if (BPF_CORE_READ(simple, size) == bio->bi_iter.bi_size)
+		if (size == bio->bi_iter.bi_size || may_be_part)
 			return BPF_CORE_READ(simple, iocb);
 	}
 	/* What iomap hangs on a direct bio begins with its kiocb. */
-	if (bio->bi_private)
-		bpf_probe_read_kernel(&iocb, sizeof(void *), bio->bi_private);
+	if (private)
+		bpf_probe_read_kernel(&iocb, sizeof(void *), private);
 	return iocb;
 }
 
@@ -111,7 +133,7 @@ static __always_inline struct bio_file file_of_bio(const struct bio *bio)
 	if (inode && is_file_on((__u64)inode, device))
 		return (struct bio_file){ inode, dentry_of_file(file), true };
 
-	inode = bio->bi_vcnt ? host_of(mapping_of(bio)) : NULL;
+	inode = bio->bi_vcnt || whole_of(bio) ? host_of(mapping_of(bio)) : NULL;
 	if (inode && is_file_on((__u64)inode, device))
 		return (struct bio_file){ .inode = inode };
 

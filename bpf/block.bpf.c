@@ -1,5 +1,6 @@
 /* One short program for each block tracepoint: the kernel skips a program that would nest. */
 #include "bpf/categories.h"
+#include "bpf/drafts.bpf.h"
 #include "bpf/origin.bpf.h"
 #include "bpf/targets.bpf.h"
 #include "bpf/turns.bpf.h"
@@ -111,19 +112,45 @@ static __always_inline struct fact request_fact(__u32 kind, const struct request
 }
 
 /* A queue without a disk, such as an NVMe admin queue, reads as device 0. */
-static __always_inline int emit_request(const struct request *request, struct fact fact)
+static __always_inline __u32 target_of_request(const struct request *request, struct fact fact)
 {
-	__u32 device = target_of(disk_number(disk_of_request(request)),
-				 place_of(fact.sector, fact.bytes, fact.opf));
-
-	fact.incarnation = incarnation_of(disk_sequence(disk_of_request(request)));
-	return device ? emit(device, fact) : 0;
+	return target_of(disk_number(disk_of_request(request)),
+			 place_of(fact.sector, fact.bytes, fact.opf));
 }
 
+static __always_inline int emit_request_on(__u32 device, const struct request *request,
+					   struct fact fact)
+{
+	fact.incarnation = incarnation_of(disk_sequence(disk_of_request(request)));
+	return emit(device, fact);
+}
+
+static __always_inline int emit_request(const struct request *request, struct fact fact)
+{
+	__u32 device = target_of_request(request, fact);
+
+	return device ? emit_request_on(device, request, fact) : 0;
+}
+
+static __always_inline bool draft_takes(const struct request *request, struct fact fact)
+{
+	if (fact.kind == EVENT_ISSUE)
+		return draft_takes_issue(request);
+	if (fact.kind == EVENT_COMPLETE)
+		return draft_takes_completion(request, fact.bytes, fact.status);
+	draft_close(request);
+	return false;
+}
+
+/* For a D, an R or a C. */
 static __always_inline int emit_with_pointer(const struct request *request, struct fact fact)
 {
+	__u32 device = target_of_request(request, fact);
+
+	if (!device || (settings.is_light && draft_takes(request, fact)))
+		return 0;
 	fact.value = (__u64)request;
-	return emit_request(request, fact);
+	return emit_request_on(device, request, fact);
 }
 
 static __always_inline int emit_queue(const struct request_queue *queue, struct fact fact)
@@ -154,33 +181,51 @@ static __always_inline int emit_queue(const struct request_queue *queue, struct 
 	OLD_PROGRAM(name, kind, skipped)                                                           \
 	static __always_inline int on_##name(void *ctx, const __u64 *arguments)
 
+static __always_inline bool takes_requests(const struct bio *bio)
+{
+	return disk_of_bio(bio)->queue->mq_ops;
+}
+
+/* For the first event of a bio: its Q, or in a light recording its request's draft. */
+static __always_inline int emit_with_origin(void *ctx, const struct bio *bio, __u32 device,
+					    struct fact fact)
+{
+	struct bio_origin origin = { 0 };
+	struct block_record *record;
+	__u32 size = sizeof(*record);
+	__u64 position = 0;
+
+	find_origin(bio, device, &origin);
+	fact.detail = origin.call_kind;
+	if (origin.cgroup_id || origin.file.inode || settings.kernel_stacks)
+		record = (void *)claim_with_origin(ctx, fact.kind, &origin, &size, &position);
+	else
+		record = ring_claim_at(size, &position);
+
+	if (record && fact.kind == EVENT_REQUEST)
+		fact.value = draft_open(position, bio);
+	if (record)
+		commit_fact(record, size, device, fact);
+	if (settings.user_stacks)
+		announce_thread();
+	return 0;
+}
+
 ON_BLOCK(block_bio_queue, EVENT_QUEUE, 1)
 {
 	struct bio *bio = POINTER(arguments[0]);
-	__u32 device = target_of_bio(bio);
 
+	if (settings.is_light && takes_requests(bio))
+		return 0;
+
+	__u32 device = target_of_bio(bio);
 	if (!device)
 		return 0;
 
 	struct fact fact = bio_fact(EVENT_QUEUE, bio);
-	if (!disk_of_bio(bio)->queue->mq_ops)
+	if (!takes_requests(bio))
 		fact.value = (__u64)bio;
-	if (!is_wanted(fact))
-		return 0;
-
-	struct bio_origin origin = { 0 };
-	find_origin(bio, device, &origin);
-	fact.detail = origin.call_kind;
-	if (!origin.cgroup_id && !origin.file.inode && !settings.kernel_stacks)
-		return emit(device, fact);
-
-	__u32 size;
-	struct origin_record *record = claim_with_origin(ctx, &origin, &size);
-	if (record)
-		commit_fact(&record->block, size, device, fact);
-	if (settings.user_stacks)
-		announce_thread();
-	return 0;
+	return is_wanted(fact) ? emit_with_origin(ctx, bio, device, fact) : 0;
 }
 
 ON_BLOCK(block_bio_backmerge, EVENT_BACK_MERGE, 2)
@@ -202,7 +247,11 @@ ON_BLOCK(block_getrq, EVENT_GET_REQUEST, 1)
 {
 	struct bio *bio = POINTER(arguments[0]);
 
-	return emit_bio(EVENT_GET_REQUEST, bio);
+	if (!settings.is_light)
+		return emit_bio(EVENT_GET_REQUEST, bio);
+
+	__u32 device = target_of_bio(bio);
+	return device ? emit_with_origin(ctx, bio, device, bio_fact(EVENT_REQUEST, bio)) : 0;
 }
 
 ON_BLOCK(block_bio_bounce, EVENT_BOUNCE, 1)
@@ -238,6 +287,8 @@ ON_BLOCK(block_split, EVENT_SPLIT, 1)
 
 	fact.status = bio->bi_status;
 	fact.value = split_sector;
+	if (settings.is_light && takes_requests(bio))
+		return 0;
 	return device ? emit(device, fact) : 0;
 }
 
@@ -253,9 +304,16 @@ ON_BLOCK(block_bio_remap, EVENT_REMAP, 1)
 	 * A bio that dm sends to a partition still counts its sectors from the partition's start.
 	 */
 	__u64 partition_start = partition_start_of(bio);
-	if (partition_start && is_partition_of_bio(from_device, bio))
+	bool leaves_partition = partition_start && is_partition_of_bio(from_device, bio);
+	if (leaves_partition)
 		follow_partition(disk, from_device, partition_start,
 				 fact.sector + (fact.bytes >> 9));
+
+	/* A light recording has only the steps between devices, which then lead all the way. */
+	if (settings.is_light && leaves_partition)
+		return 0;
+	if (settings.is_light)
+		fact.sector += partition_start;
 
 	__u32 device = target_of(disk, partition_start ? partition_start : fact.sector);
 

@@ -24,13 +24,6 @@
 
 static struct call_counts no_calls;
 
-static __always_inline struct switches *switches_if_on(void)
-{
-	struct switches *state = bpf_map_lookup_elem(&switches, &(__u32){ 0 });
-
-	return state && state->enabled ? state : NULL;
-}
-
 static __always_inline void count_unfinished(void)
 {
 	struct switches *state = switches_if_on();

@@ -356,12 +356,13 @@ struct bdi_writeback {
 #define CONTAINER(address, type, member)                                                           \
 	((type *)POINTER((address)-bpf_core_field_offset(((type *)NULL)->member)))
 
-/* The verifier allows no arithmetic on a pointer whose type it knows, so this hides the type. */
+/* The verifier allows no arithmetic on a pointer whose type it knows. Negating it hides the type.
+ */
 static __always_inline __u64 address_of(const void *pointer)
 {
-	__u64 address = 0;
+	__u64 address = (__u64)pointer;
 
-	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	asm("%0 = -%0; %0 = -%0" : "+r"(address));
 	return address;
 }
 

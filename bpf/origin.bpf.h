@@ -15,7 +15,8 @@ struct bio_origin {
 	bool was_limited;
 };
 
-/* Each copy of the Q program has its own, and the kernel never lets one interrupt itself. */
+/* Each copy of the Q and the G program has its own, and the kernel never lets one interrupt itself.
+ */
 struct stack_scratch {
 	__u64 kernel[STACK_FRAMES];
 	struct bpf_stack_build_id user[STACK_FRAMES];
@@ -25,7 +26,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__type(key, __u32);
 	__type(value, struct stack_scratch);
-	__uint(max_entries, MOST_COPIES);
+	__uint(max_entries, 2 * MOST_COPIES);
 } stack_scratch SEC(".maps");
 
 /* Returns its inode, or NULL. */
@@ -119,11 +120,12 @@ static __always_inline __u64 stack_size(long result, __u64 limit)
 }
 
 /* Claims a record, and fills all of it but the block event. */
-static __always_inline struct origin_record *
-claim_with_origin(void *context, const struct bio_origin *origin, __u32 *size)
+static __always_inline struct origin_record *claim_with_origin(void *context, __u32 kind,
+							       const struct bio_origin *origin,
+							       __u32 *size, __u64 *position)
 {
-	struct stack_scratch *scratch =
-		bpf_map_lookup_elem(&stack_scratch, &(__u32){ settings.copy });
+	__u32 own = settings.copy + (kind == EVENT_QUEUE ? 0 : MOST_COPIES);
+	struct stack_scratch *scratch = bpf_map_lookup_elem(&stack_scratch, &own);
 	__u64 kernel = 0, user = 0, program = 0;
 
 	if (!scratch)
@@ -141,7 +143,7 @@ claim_with_origin(void *context, const struct bio_origin *origin, __u32 *size)
 		program = key_of_path((__u64)dentry_of_file(READ(memory, exe_file)));
 
 	*size = sizeof(struct origin_record) + kernel + user;
-	struct origin_record *record = ring_claim(*size);
+	struct origin_record *record = ring_claim_at(*size, position);
 	if (!record)
 		return NULL;
 	record->cgroup_id = origin->cgroup_id;

@@ -36,15 +36,22 @@ static __always_inline void ring_count_loss(struct ring_control *ring)
 	__sync_fetch_and_add(&ring->lost, 1);
 }
 
+/* NULL while recording is off. */
+static __always_inline struct switches *switches_if_on(void)
+{
+	struct switches *state = bpf_map_lookup_elem(&switches, &(__u32){ 0 });
+
+	return state && state->enabled ? state : NULL;
+}
+
 static __always_inline struct ring_control *ring_of_this_cpu(void)
 {
-	__u32 key = 0;
-	struct switches *state = bpf_map_lookup_elem(&switches, &key);
+	struct switches *state = switches_if_on();
 
-	if (!state || !state->enabled)
+	if (!state)
 		return NULL;
-	key = bpf_get_smp_processor_id();
 
+	__u32 key = bpf_get_smp_processor_id();
 	struct ring_control *ring = bpf_map_lookup_elem(&rings, &key);
 	if (!ring)
 		__sync_fetch_and_add(&state->lost_without_ring, 1);
@@ -67,18 +74,24 @@ static __always_inline void ring_doorbell(void)
 #endif
 
 /* A claim for an event, whose loss is counted. NULL also when recording is off. */
-static __always_inline void *ring_claim(__u64 size)
+static __always_inline void *ring_claim_at(__u64 size, __u64 *position)
 {
 	struct ring_control *ring = ring_of_this_cpu();
-	__u64 position;
 
 	if (!ring)
 		return NULL;
 
-	void *record = ring_try_claim(ring, size, &position);
+	void *record = ring_try_claim(ring, size, position);
 	if (!record)
 		ring_count_loss(ring);
 	return record;
+}
+
+static __always_inline void *ring_claim(__u64 size)
+{
+	__u64 position;
+
+	return ring_claim_at(size, &position);
 }
 
 static __always_inline void stamp_distant_task(struct task_stamp *stamp,

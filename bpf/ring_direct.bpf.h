@@ -4,6 +4,22 @@
 /* Only an interruption between two instructions makes a claim fail. */
 #define CLAIM_ATTEMPTS 4
 
+/* A store that the recorder sees only after all earlier ones. x86 keeps them in order. */
+#ifdef __TARGET_ARCH_x86
+#define STORE_LAST(place, value)                                                                   \
+	do {                                                                                       \
+		barrier();                                                                         \
+		*(volatile __typeof__(*(place)) *)(place) = (value);                               \
+	} while (0)
+#else
+#define STORE_LAST(place, value) __sync_lock_test_and_set(place, value)
+#endif
+
+static __always_inline void *ring_record_at(struct ring_control *ring, __u64 position)
+{
+	return (void *)ring + RING_RECORDS_OFFSET + (position & (settings.ring_size - 8));
+}
+
 static __always_inline void *ring_try_claim(struct ring_control *ring, __u64 size, __u64 *position)
 {
 	__u64 head;
@@ -20,8 +36,7 @@ static __always_inline void *ring_try_claim(struct ring_control *ring, __u64 siz
 	}
 
 	/* The clock is read after the claim, so what the recorder has not seen claimed is later. */
-	struct record_header *header =
-		(void *)ring + RING_RECORDS_OFFSET + (head & (settings.ring_size - 8));
+	struct record_header *header = ring_record_at(ring, head);
 	header->time = bpf_ktime_get_ns();
 	if (__builtin_expect((head ^ (head + size)) >= settings.ring_size / 4, 0))
 		ring_doorbell();
@@ -31,11 +46,6 @@ static __always_inline void *ring_try_claim(struct ring_control *ring, __u64 siz
 
 static __always_inline bool ring_commit(struct record_header *header, __u32 kind, __u32 size)
 {
-#ifdef __TARGET_ARCH_x86
-	barrier(); /* x86 keeps stores in order */
-	*(volatile __u32 *)&header->word = kind << 16 | size;
-#else
-	__sync_lock_test_and_set(&header->word, kind << 16 | size);
-#endif
+	STORE_LAST(&header->word, kind << 16 | size);
 	return true;
 }

@@ -24,6 +24,7 @@ struct settings {
 	__u64 stuck_threshold;
 	__u8 names_files, kernel_stacks, user_stacks;
 	__u8 page_shift;
+	__u8 is_light;
 	__u8 times_every_io; /* for the trigger */
 	__u64 recorder_namespace_device, recorder_namespace;
 	__u32 recorder_pid;
@@ -99,6 +100,22 @@ enum block_subject {
 	SUBJECT_REQUEST,
 };
 
+/*
+ * The record of an EVENT_REQUEST is a draft: it stays open in its ring, and the programs for D and
+ * C fill it in there. The low bits of its `pointer` say what it waits for. Whoever changes it must
+ * first exchange those atomically. The recorder closes a draft when it gets to it, and later steps
+ * then have records of their own.
+ */
+enum draft_state {
+	DRAFT_CLOSED,
+	DRAFT_AWAITS_ISSUE,	 /* the pointer is its first bio */
+	DRAFT_AWAITS_COMPLETION, /* the pointer is the request */
+	DRAFT_IN_USE,
+};
+
+#define DRAFT_STATE_MASK 3ull
+#define DELAY_BITS 28
+
 struct block_record {
 	struct record_header header;
 	struct task_stamp task;
@@ -111,6 +128,10 @@ struct block_record {
 		__u64 request_start; /* C */
 		__u64 remap_devices; /* A */
 		__u64 call_kind;     /* Q */
+		struct {
+			__u64 call_kind : 8;
+			__u64 to_issue : DELAY_BITS, to_completion : DELAY_BITS; /* 0 until then */
+		} draft; /* of an EVENT_REQUEST */
 	};
 	__u32 bytes;
 	__u32 opf : 23;

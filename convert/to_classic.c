@@ -113,6 +113,7 @@ static int run(struct conversion *conversion, struct error *err)
 	/* To blktrace, -o is a base name even beside a folder of that name. */
 	bool may_be_folder = conversion->split && (ends_in_slash || !program_is_called("blktrace"));
 
+	TRY(scan_need_bios(&conversion->scan, "blktrace's format", err));
 	if (conversion->split && ends_in_slash)
 		mkdir(output, 0777);
 	job.set_per_device = may_be_folder && !stat(output, &status) && S_ISDIR(status.st_mode);

@@ -123,6 +123,7 @@ static int run(struct conversion *conversion, struct error *err)
 	scoped(fio_job_free) struct fio_job job = { .conversion = conversion,
 						    .stacked.value_size = sizeof(bool) };
 
+	TRY(scan_need_bios(&conversion->scan, "an iolog", err));
 	TRY(outfiles_create(&conversion->files, conversion->output, &job.file, err));
 	fputs("fio version 3 iolog\n", job.file);
 	scan_add_sink(&conversion->scan, (struct scan_sink){ .step = on_step,

@@ -111,7 +111,7 @@ static struct event with_owner(struct native_job *job, const struct event *event
 		origin.cgroup_id = event->origin->cgroup_id;
 	if (io->owner.origin || origin.initiator)
 		owned.origin = names_origin(&job->inherited, &origin);
-	if (event->kind == EVENT_QUEUE)
+	if (event->kind == EVENT_QUEUE || event->kind == EVENT_REQUEST)
 		owned.call_kind = io->call_kind;
 	return owned;
 }
@@ -130,6 +130,10 @@ static int write_event(struct native_job *job, const struct event *event, struct
 {
 	struct event owned, clean;
 
+	if (event->is_derived) {
+		job->io_start = NO_TIME;
+		return 0;
+	}
 	if (unlikely(job->orphan)) {
 		owned = with_owner(job, event, job->orphan);
 		event = &owned;
@@ -184,6 +188,7 @@ static int run(struct conversion *conversion, struct error *err)
 							  .io_start = NO_TIME };
 	struct scan *scan = &conversion->scan;
 
+	scan->needs_no_bios = true;
 	job.base = member_base(conversion->output);
 	if (conversion->split)
 		TRY(conversion_claim_base(conversion, job.base, false, err));

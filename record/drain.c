@@ -1,14 +1,17 @@
 #include "record/drain.h"
 
+#include "common/parallel.h"
 #include "common/system.h"
+#include "record/drainer.h"
 #include "record/kernel/clock.h"
 #include "record/kernel/disk_counters.h"
 #include "record/kernel/fast_calls.h"
 
-/* Interrupts leave a ring slightly out of order, so the newest events wait to be sorted. */
-#define STAGE_SIZE 256
-#define STAGE_HELD_BACK 32
-
+#define MOST_DRAINERS 32
+/* Each time that this much has gone by, the load before it counts half. */
+#define LOAD_MEMORY (100 * NS_PER_MS)
+/* A ring with less does not repay a thread. */
+#define BUSY_RING (8 * KIB)
 /* The kernel's fast clock and ours may disagree by a little. */
 #define CLOCK_MARGIN (10 * NS_PER_US)
 
@@ -18,14 +21,6 @@
 /* How long to wait at the end for a program that was interrupted while writing. */
 #define FINISH_PATIENCE_MS 1000
 
-struct cpu_state {
-	VEC(struct event) staged;
-	u32_vec sequences;	 /* by device */
-	uint64_t complete_until; /* every earlier event has been written */
-	uint64_t overflowed;
-	bool is_blocked; /* by a record that is still being written */
-};
-
 struct drain {
 	struct probes *probes;
 	struct writer *writer;
@@ -33,10 +28,14 @@ struct drain {
 
 	uint64_t fast_calls_written, unfinished_calls;
 	struct disk_counters counters;
-	struct cpu_state *cpus;
+	struct drained_cpu *cpus;
+	VEC(struct drainer *) drainers; /* as many as have been needed at once */
 	struct drain_totals totals;
 	uint64_t lost_without_ring;
-	uint64_t last_round;
+	uint64_t round, last_round;
+	uint64_t busy_time,
+		elapsed; /* lately: how long all drainers together worked, and of how long */
+	size_t next_cpu; /* that no drainer has taken in this round */
 };
 
 struct drain *drain_create(struct probes *probes, struct translator *translator,
@@ -51,6 +50,11 @@ struct drain *drain_create(struct probes *probes, struct translator *translator,
 	drain->last_round = drain->fast_calls_written = translator->info->start_time;
 	if (probes->rings.count)
 		disk_counters_begin(&drain->counters, translator->info);
+	for (size_t cpu = 0; cpu < probes->rings.count; cpu++)
+		drain->cpus[cpu] =
+			(struct drained_cpu){ .number = cpu,
+					      .stream = writer_find_stream(writer, cpu) };
+	*vec_add(&drain->drainers) = drainer_create(translator, drain->counters.start_time);
 	return drain;
 }
 
@@ -63,66 +67,96 @@ void drain_destroy(struct drain *drain)
 		vec_free(&drain->cpus[cpu].sequences);
 	}
 
+	vec_for_each(drainer, &drain->drainers)
+		drainer_destroy(*drainer);
+	vec_free(&drain->drainers);
 	vec_free(&drain->counters.devices);
 	free(drain->cpus);
 	free(drain);
 }
 
-/* Writes the staged events that are before `until`, apart from the newest `held_back`. */
-static int write_staged(struct drain *drain, size_t cpu, size_t held_back, uint64_t until,
-			struct error *err)
+/* Enough that each is busy for at most half of the time, and twice that if a ring is filling up. */
+static unsigned count_drainers(const struct drain *drain)
 {
-	struct cpu_state *state = &drain->cpus[cpu];
-	struct event *event = state->staged.at;
-	size_t left = state->staged.count;
+	const struct rings *rings = &drain->probes->rings;
+	uint64_t wanted = 1 + 2 * drain->busy_time / MAX(drain->elapsed, LOAD_MEMORY / 2);
+	unsigned busy_rings = 0;
+	bool is_behind = false;
 
-	if (!left)
-		return 0;
-	events_sort(event, left);
-	for (; left > held_back && event->time < until; event++, left--) {
-		event->cpu = cpu;
-		if (likely(event_is_block(event)))
-			event->sequence = ++*vec_slot(&state->sequences, event->device);
-		if (event->kind == EVENT_COMPLETE || event->kind == EVENT_GET_REQUEST) {
-			disk_counters_count(&drain->counters, event);
-			writer_note_start(drain->writer, cpu, event->value);
-			event->value = 0;
-		}
-		drain->totals.events += !event_is_observation(event);
-		TRY(writer_add(drain->writer, event, err));
+	for (size_t cpu = 0; cpu < rings->count; cpu++) {
+		uint64_t backlog = ring_backlog(rings, cpu);
+
+		if (backlog >= BUSY_RING)
+			busy_rings++;
+		is_behind |= backlog > rings->size / 2;
 	}
+	if (is_behind)
+		wanted *= 2;
+	if (wanted == 1 || busy_rings <= 1)
+		return 1;
+	return MIN(MIN(wanted, busy_rings), MIN(parallel_cpus(), MOST_DRAINERS));
+}
 
-	memmove(state->staged.at, event, left * sizeof(*event));
-	state->staged.count = left;
+/* Each thread takes the next ring that is left, so a busy CPU holds up only one of them. */
+static void take_rings(void *context, unsigned number)
+{
+	struct drain *drain = context;
+	struct drainer *drainer = drain->drainers.at[number];
+	const struct rings *rings = &drain->probes->rings;
+	uint64_t start = kernel_now();
+
+	while (drainer->result >= 0) {
+		size_t cpu = __atomic_fetch_add(&drain->next_cpu, 1, __ATOMIC_RELAXED);
+
+		if (cpu >= rings->count)
+			break;
+		drainer->result = drainer_take_ring(drainer, rings, &drain->cpus[cpu], drain->round,
+						    &drainer->err);
+	}
+	drainer->busy_time = kernel_now() - start;
+}
+
+static int drain_rings(struct drain *drain, struct error *err)
+{
+	drain->elapsed += sub_saturating(drain->round, drain->last_round);
+	for (; drain->elapsed > LOAD_MEMORY; drain->elapsed /= 2)
+		drain->busy_time /= 2;
+
+	unsigned count = count_drainers(drain);
+
+	while (drain->drainers.count < count)
+		*vec_add(&drain->drainers) =
+			drainer_create(drain->translator, drain->counters.start_time);
+	drain->next_cpu = 0;
+	parallel_run(count, take_rings, drain);
+
+	for (unsigned number = 0; number < count; number++) {
+		const struct drainer *drainer = drain->drainers.at[number];
+
+		drain->busy_time += drainer->busy_time;
+		if (drainer->result < 0) {
+			*err = drainer->err;
+			return drainer->result;
+		}
+	}
+	return writer_collect(drain->writer, err);
+}
+
+/* For a CPU that has come online. Its events are written in the next round. */
+static int give_stream(struct drain *drain, struct drained_cpu *cpu, struct error *err)
+{
+	if (cpu->stream || !cpu->staged.count)
+		return 0;
+	if (!writer_find_stream(drain->writer, cpu->number))
+		TRY(writer_open_stream(drain->writer, cpu->number, err));
+	cpu->stream = writer_find_stream(drain->writer, cpu->number);
 	return 0;
 }
 
-static int drain_ring(struct drain *drain, size_t cpu, uint64_t round, struct error *err)
+static void forget_translations(struct drain *drain)
 {
-	struct cpu_state *state = &drain->cpus[cpu];
-	struct ring_pass pass = ring_begin(&drain->probes->rings, cpu);
-	size_t stage_limit = STAGE_SIZE;
-
-	for (const struct record_header *record; (record = ring_next(&pass));) {
-		int count = translate(drain->translator, cpu, record, vec_add(&state->staged), err);
-
-		TRY(count);
-		state->staged.count -= !count;
-		if (state->staged.count >= stage_limit) {
-			ring_release(&pass);
-			TRY(write_staged(drain, cpu, STAGE_HELD_BACK, round, err));
-			/*
-			 * What came during this round stays, and must not be sorted again and
-			 * again.
-			 */
-			stage_limit = STAGE_SIZE + 2 * state->staged.count;
-		}
-	}
-	ring_release(&pass);
-	state->is_blocked = ring_is_blocked(&pass);
-	if (!state->is_blocked)
-		state->complete_until = round;
-	return write_staged(drain, cpu, 0, state->complete_until, err);
+	vec_for_each(drainer, &drain->drainers)
+		(*drainer)->translation = (struct translation){ .translator = drain->translator };
 }
 
 static int write_loss(struct drain *drain, struct event loss, struct error *err)
@@ -209,10 +243,14 @@ int drain_run(struct drain *drain, struct error *err)
 	uint64_t round = kernel_now() - CLOCK_MARGIN;
 	uint64_t watermark = round;
 
+	drain->round = round;
 	drain->translator->round_start = drain->last_round;
 	TRY(write_losses_of_any_cpu(drain, err));
+	TRY(drain_rings(drain, err));
+	if (ids_forget_unused(&drain->translator->ids))
+		forget_translations(drain);
 	for (size_t cpu = 0; cpu < drain->probes->rings.count; cpu++) {
-		TRY(drain_ring(drain, cpu, round, err));
+		TRY(give_stream(drain, &drain->cpus[cpu], err));
 		TRY(write_overflow(drain, cpu, err));
 		watermark = MIN(watermark, drain->cpus[cpu].complete_until);
 	}
@@ -225,8 +263,8 @@ int drain_run(struct drain *drain, struct error *err)
 static int write_all_staged(struct drain *drain, struct error *err)
 {
 	for (size_t cpu = 0; cpu < drain->probes->rings.count; cpu++)
-		TRY(write_staged(drain, cpu, 0, UINT64_MAX, err));
-	return 0;
+		TRY(drainer_write_all_staged(drain->drainers.at[0], &drain->cpus[cpu], err));
+	return writer_collect(drain->writer, err);
 }
 
 static int write_fast_calls(struct drain *drain, struct error *err)
@@ -248,8 +286,10 @@ int drain_flush(struct drain *drain, struct error *err)
 	if (forget)
 		TRY(write_all_staged(drain, err));
 	TRY(writer_flush(drain->writer, err));
-	if (forget)
+	if (forget) {
 		translator_forget(drain->translator);
+		forget_translations(drain);
+	}
 	return 0;
 }
 
@@ -290,6 +330,8 @@ int drain_finish(struct drain *drain, struct error *err)
 	TRY(write_fast_calls(drain, err));
 
 	drain_note_unfinished(drain);
+	vec_for_each(drainer, &drain->drainers)
+		disk_counters_add(&drain->counters, &(*drainer)->counters);
 
 	struct event unseen = {
 		.lost = sub_saturating(disk_counters_missing(&drain->counters), drain->totals.lost),
@@ -302,7 +344,12 @@ int drain_finish(struct drain *drain, struct error *err)
 
 struct drain_totals drain_totals(const struct drain *drain)
 {
-	return drain->totals;
+	struct drain_totals totals = drain->totals;
+
+	totals.most_threads = drain->drainers.count;
+	vec_for_each(drainer, &drain->drainers)
+		totals.events += (*drainer)->events;
+	return totals;
 }
 
 uint64_t drain_overflowed_on(const struct drain *drain, size_t cpu)

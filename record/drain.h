@@ -10,13 +10,14 @@ struct drain;
 struct drain_totals {
 	uint64_t events;
 	uint64_t lost, lost_by_cause[LOSS_CAUSE_COUNT];
+	unsigned most_threads;
 };
 
 struct drain *drain_create(struct probes *probes, struct translator *translator,
 			   struct writer *writer);
 void drain_destroy(struct drain *drain);
 
-/* Empties every ring. */
+/* Empties every ring, with more threads if one cannot keep up. They end before it returns. */
 int drain_run(struct drain *drain, struct error *err);
 
 /* Writes out what has been drained. */

@@ -103,6 +103,18 @@ static void warn_of_own_disk(const struct recording *recording)
 			    device->name);
 }
 
+/* Its bios are linked to those below only by their exact sectors and sizes. */
+static void give_up_light_for_bcache(struct options *options, const struct trace_info *info)
+{
+	vec_for_each(device, &info->devices)
+		if (options->is_light && !strncmp(device->name, "bcache", strlen("bcache"))) {
+			program_say(
+				"warning: %s needs the events of each bio, so --light is ignored",
+				device->name);
+			options->is_light = false;
+		}
+}
+
 /* Everything that can be refused comes before the first change on disk. */
 static int prepare(struct recording *recording, struct error *err)
 {
@@ -115,6 +127,7 @@ static int prepare(struct recording *recording, struct error *err)
 	info->action_mask = options->action_mask;
 	info->stacks = options->stacks;
 	TRY(devices_choose(options, info, err));
+	give_up_light_for_bcache(options, info);
 	TRY(destination_plan(&recording->destination, options, info, err));
 	TRY(feed_check(options->metrics, err));
 	if (options->command)
@@ -128,6 +141,8 @@ static int prepare(struct recording *recording, struct error *err)
 	contents_declare(info, recording->probes.rings.count && !options->no_files);
 	if (recording->probes.has_waits)
 		info->holds |= HOLDS_WAITS;
+	if (options->is_light)
+		info->holds |= HOLDS_LIGHT_REQUESTS;
 	TRY(check_size(recording, err));
 	TRY(translator_init(&recording->translator, options, info, &recording->kernel, err));
 	coverage_tell_gaps(info);

@@ -24,6 +24,7 @@ enum {
 	OPTION_TRIGGER,
 	OPTION_TRIGGER_ERRORS,
 	OPTION_NO_WAITS,
+	OPTION_LIGHT,
 	OPTION_CHECK,
 	OPTION_NO_BLOCK,
 	OPTION_FILTER,
@@ -46,6 +47,8 @@ static const struct argp_option option_table[] = {
 	  0 },
 	{ "input-devs", 'I', "FILE", 0, "Also the devices listed in FILE, one a line", 0 },
 	{ "stopwatch", 'w', "SECONDS", 0, "Stop after this long", 0 },
+	{ "light", OPTION_LIGHT, NULL, 0,
+	  "One event for each request, and none for its bios: cheap enough to leave on", 0 },
 	{ "file-min", OPTION_FILE_MIN, "MS", 0,
 	  "Keep the file operations that take this long, and count the rest (default: 1). Every "
 	  "fsync is kept",
@@ -125,6 +128,9 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 	     options->trigger || options->triggers_on_errors))
 		argp_error(state, "--no-block contradicts a device, --stacks, --trigger and the "
 				  "file options");
+	if (options->is_light &&
+	    (options->action_mask || options->no_block || options->acts_as_blktrace))
+		argp_error(state, "--light contradicts -a, -A, --no-block and blktrace's format");
 	if (options->only_checks && (options->no_block || options->command))
 		argp_error(state, "--check contradicts --no-block and a command");
 	if (options->no_block && !options->task_period && !options->tracepoints.count)
@@ -263,6 +269,9 @@ static error_t parse_source_option(int key, const char *value, const struct argp
 		break;
 	case OPTION_NO_WAITS:
 		options->no_waits = true;
+		break;
+	case OPTION_LIGHT:
+		options->is_light = true;
 		break;
 	case OPTION_STACKS:
 		options->stacks =

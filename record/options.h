@@ -23,7 +23,7 @@ struct options {
 	uint64_t duration;   /* 0 for no limit */
 	uint32_t action_mask;
 	uint64_t ring_size; /* 0 for the default */
-	bool no_files, no_waits;
+	bool no_files, no_waits, is_light;
 	bool asked_for_files;	 /* so that having none of it is an error */
 	const char *file_probes; /* NULL for the best that works */
 	uint64_t file_threshold;

@@ -73,6 +73,8 @@ void progress_final(const struct drain *drain, const struct writer *writer, size
 			? ", and those below"
 			: "");
 
+	if (totals.most_threads > 1)
+		fprintf(stderr, "  Up to %u threads drained the rings\n", totals.most_threads);
 	if (totals.lost_by_cause[LOSS_UNSEEN])
 		program_say("warning: completions are lost, %s in all: the kernel counted them, "
 			    "but did not show them to BPF",

@@ -56,16 +56,16 @@ static char *find_reason(struct triggers *triggers, struct recording *recording,
 	const struct options *options = &recording->options;
 	uint64_t since = 0;
 
-	if (options->triggers_on_errors && translator->error)
+	if (options->triggers_on_errors && translator->worst.error)
 		return alloc_printf("an I/O or a file operation failed: %s",
-				    strerror(-(int16_t)translator->error));
+				    strerror(-(int16_t)translator->worst.error));
 	if (!options->trigger)
 		return NULL;
-	if (translator->slowest > options->trigger)
+	if (translator->worst.slowest > options->trigger)
 		return alloc_printf("an I/O or a file operation took %s",
-				    text_duration(translator->slowest).text);
-	if (translator->stuck_since > triggers->seen_until) {
-		since = translator->stuck_since;
+				    text_duration(translator->worst.slowest).text);
+	if (translator->worst.stuck_since > triggers->seen_until) {
+		since = translator->worst.stuck_since;
 	} else if (now >= triggers->next_look) {
 		triggers->next_look = now + LOOK_PERIOD;
 		since = find_waiting_io(triggers, recording, now);
@@ -90,6 +90,5 @@ void triggers_check(struct triggers *triggers, struct recording *recording, uint
 
 	if (reason)
 		flight_trigger(recording->flight, now, reason);
-	translator->slowest = translator->stuck_since = 0;
-	translator->error = 0;
+	translator->worst = (struct worst){ 0 };
 }

@@ -11,6 +11,7 @@ static int replay(struct options *options, bool *damaged, struct error *err)
 
 	TRY(locate_keep_streams(&options->traces, err));
 	TRY(plan_make(&plan, options, err));
+	plan.scan.needs_no_bios = true;
 	scan_warn(&plan.scan);
 	*damaged = reader_totals(plan.scan.reader)->damaged;
 

@@ -150,8 +150,8 @@ static void select_again(struct tracker *tracker, struct io *io, const struct ev
 
 bool track_remap(struct tracker *tracker, struct device *device, const struct event *event)
 {
-	/* From dm to a partition and on to its disk is two remaps of one bio. */
-	struct piece *same = device->remapped_pieces
+	/* From dm to a partition and on to its disk is two remaps of one bio, except when light. */
+	struct piece *same = device->remapped_pieces && !tracker->is_light
 				     ? find_newest(device, event->from_sector, fits_remapped, event)
 				     : NULL;
 	struct device *upper = layers_find_upper(tracker, event);
@@ -193,6 +193,24 @@ bool track_remap(struct tracker *tracker, struct device *device, const struct ev
 	return bio->io.is_selected;
 }
 
+void bio_take_origin(struct tracker *tracker, struct device *device, struct bio *bio,
+		     const struct event *event)
+{
+	struct io *io = &bio->io;
+
+	io->flags = event->flags;
+	if (!io->parent)
+		io->call_kind = event->call_kind;
+	if (!io->parent && (event->origin || event->task != io->submitter)) {
+		io->owner = owner_of_event(event);
+		io->initiator = initiator_of_event(event);
+		select_again(tracker, io, event);
+	}
+	io->submitter = event->task;
+	if (unlikely(bio->comes_from_outside))
+		layers_note_outsider(device, io);
+}
+
 /* The A made the bio, but only the Q has its origin and, in blkparse's text, its command. */
 static struct bio *queue_remapped(struct tracker *tracker, struct device *device,
 				  struct piece *piece, const struct event *event)
@@ -203,17 +221,7 @@ static struct bio *queue_remapped(struct tracker *tracker, struct device *device
 	device->remapped_pieces--;
 	piece->state = PIECE_QUEUED;
 	piece->waiter.since = io->queue = event->time;
-	io->flags = event->flags;
-	if (!io->parent)
-		io->call_kind = event->call_kind;
-	if (!io->parent && (event->origin || event->task != io->submitter)) {
-		io->owner = owner_of_event(event);
-		io->initiator = initiator_of_event(event);
-		select_again(tracker, io, event);
-	}
-	io->submitter = event->task;
-	if (unlikely(piece->bio->comes_from_outside))
-		layers_note_outsider(device, io);
+	bio_take_origin(tracker, device, piece->bio, event);
 	return piece->bio;
 }
 

@@ -35,7 +35,7 @@ static void mix_bio(struct fingerprint *print, const struct bio *bio)
 	    io->merges, io->requeues, io->depth, io->class_depth, io->error, io->has_request,
 	    io->has_children, io->has_unselected_parent, io->is_selected);
 	MIX(print, bio->by_id.key, bio->upper != NULL, bio->bytes_below, bio->ends_upper,
-	    bio->is_suspect, bio->may_vanish, bio->comes_from_outside);
+	    bio->is_suspect, bio->may_vanish, bio->comes_from_outside, bio->stands_in);
 	print->oldest = MIN(print->oldest, io->first_seen);
 }
 

@@ -71,6 +71,12 @@ bool meter_sees_completions(const struct meter *meter, unsigned device)
 	       tracker_device_notes(meter->scan->tracker, device).has_completions;
 }
 
+bool meter_sees_bios(const struct meter *meter, unsigned device)
+{
+	return !trace_holds(reader_info(meter->scan->reader), HOLDS_LIGHT_REQUESTS) ||
+	       !tracker_device_notes(meter->scan->tracker, device).takes_requests;
+}
+
 /*
  * For an I/O without an end: whether it counts in the window. One that the trace's end has clipped
  * counts there. Any other counts where it began.

@@ -97,6 +97,9 @@ bool meter_has_io(const struct meter *meter, unsigned device);
 /* False where C events may not have been recorded, so that having none proves nothing. */
 bool meter_sees_completions(const struct meter *meter, unsigned device);
 
+/* False for a device that takes requests, in a light recording: its bios are only stand-ins. */
+bool meter_sees_bios(const struct meter *meter, unsigned device);
+
 /* What the device itself saw. A figure that the trace cannot give is unknown. */
 struct load {
 	bool is_of_requests; /* and not of bios */

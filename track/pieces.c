@@ -39,6 +39,7 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	io->has_unselected_parent = parent && !parent->is_selected;
 	io->is_selected = is_selected(tracker, event, class, io->owner);
 	bio->is_suspect = bio->may_vanish = bio->comes_from_outside = false;
+	bio->stands_in = bio->was_absorbed = false;
 	bio->bytes_below = 0;
 	bio->ends_upper = upper && tracker->devices.at[parent->device]->role == ROLE_HEAD;
 	bio->upper = upper;
@@ -105,7 +106,7 @@ static inline void bio_report(struct tracker *tracker, struct device *device, st
 			      enum outcome outcome)
 {
 	struct io *io = &bio->io;
-	bool is_real = outcome == OUTCOME_DONE || !bio_has_vanished(bio);
+	bool is_real = outcome == OUTCOME_DONE || !(bio_has_vanished(bio) || bio->was_absorbed);
 
 	if (likely(outcome == OUTCOME_DONE)) {
 		if (unlikely(bio->is_suspect || io->queue < tracker->blind_until ||

@@ -43,6 +43,7 @@ struct scan {
 	bool follows_calls;	 /* that began by --until and end later; only for regular files */
 	bool needs_troubles;	 /* even if no sink looks at I/O */
 	bool shares_its_process; /* so the memory of the process says nothing of the trace */
+	bool needs_no_bios;	 /* so a light recording lacks nothing that it shows */
 	bool may_stop;		 /* after a number of rows or intervals */
 	bool stop;		 /* a sink may set it to end the pass early */
 
@@ -126,6 +127,9 @@ const struct partition_info *scan_only_partition(struct scan *scan, unsigned dev
 
 /* Whether the filter leaves out some of a wanted device's I/O. */
 bool scan_picks_within_devices(struct scan *scan);
+
+/* Fails for a light recording. `what` names the result that it cannot give. */
+int scan_need_bios(const struct scan *scan, const char *what, struct error *err);
 
 /* After a pass: a sentence for each reason to doubt its figures, such as lost events. */
 void scan_list_doubts(struct scan *scan, string_vec *doubts);

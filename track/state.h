@@ -44,6 +44,8 @@ struct bio {
 	bool ends_upper; /* it is its parent, or a part of that, and the kernel reports only one end
 			  */
 	bool is_suspect;
+	bool stands_in;		 /* for all the bios of a light recording's request */
+	bool was_absorbed;	 /* by another that stands in */
 	bool may_vanish;	 /* its A need not be followed by anything */
 	bool comes_from_outside; /* from a device that was not recorded */
 	struct list of_upper;	 /* last, because only a bio with a parent touches it */
@@ -126,6 +128,7 @@ struct tracker {
 	struct tracker_options options;
 	struct tracker_sink sink;
 	const struct trace_info *info;
+	bool is_light;
 	VEC(struct device *) devices;
 	struct dict by_number; /* the latest device to have each */
 	VEC(struct device *) caches, nvme_partitions;
@@ -369,6 +372,19 @@ static inline struct bio *find_by_id(const struct device *device, uint32_t id)
 
 	return entry ? container_of(entry, struct bio, by_id) : NULL;
 }
+
+/* For a bio that an A has made: takes what only its Q, or its light request, can tell. */
+void bio_take_origin(struct tracker *tracker, struct device *device, struct bio *bio,
+		     const struct event *event);
+
+/* light.c: the requests of a light recording, whose bios have no events. */
+
+bool track_light_request(struct tracker *tracker, struct device *device, const struct event *event);
+bool track_light_merge(struct tracker *tracker, struct device *device, const struct event *event);
+
+/* For a D: given the piece that waits at its sector, or NULL, gives the one that leads it. */
+struct piece *light_lead(struct tracker *tracker, struct device *device, struct piece *piece,
+			 const struct event *event);
 
 /* layers.c: which bio above an I/O comes from, and the drivers that do not report it plainly. */
 

@@ -156,6 +156,9 @@ void request_collect(struct tracker *tracker, struct device *device, struct issu
 				      : piece_of(choice.waiter);
 	uint32_t collected = 0;
 
+	if (tracker->is_light)
+		piece = light_lead(tracker, device, piece, event);
+
 	if (likely(piece)) {
 		if (unlikely(piece->sectors > sectors))
 			piece_split(tracker, device, piece, sectors);

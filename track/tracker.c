@@ -1,3 +1,4 @@
+#include "format/model/contents.h"
 #include "track/state.h"
 
 /* A device that completes nothing, because C was not recorded, should not fill the whole limit. */
@@ -9,6 +10,7 @@ struct tracker *tracker_create(const struct trace_info *info, const struct track
 	struct tracker *tracker = alloc_one(struct tracker);
 
 	tracker->info = info;
+	tracker->is_light = trace_holds(info, HOLDS_LIGHT_REQUESTS);
 	tracker_connect(tracker, options, sink);
 	tracker->start = NO_TIME;
 	tracker->by_number.value_size = sizeof(void *);
@@ -177,8 +179,12 @@ static inline bool dispatch(struct tracker *tracker, struct device *device,
 		return track_remap(tracker, device, event);
 	case EVENT_SPLIT:
 		return track_split(tracker, device, event);
-	case EVENT_GET_REQUEST:
+	case EVENT_REQUEST:
+		return track_light_request(tracker, device, event);
 	case EVENT_BACK_MERGE:
+		return tracker->is_light ? track_light_merge(tracker, device, event)
+					 : track_placement(tracker, device, event);
+	case EVENT_GET_REQUEST:
 	case EVENT_FRONT_MERGE:
 	case EVENT_SLEEP:
 		return track_placement(tracker, device, event);

@@ -159,9 +159,23 @@ static void add_lacks(const struct trace_info *info, string_vec *doubts)
 		*vec_add(doubts) = alloc_string("This trace names no processes.");
 }
 
+int scan_need_bios(const struct scan *scan, const char *what, struct error *err)
+{
+	if (!trace_holds(reader_info(scan->reader), HOLDS_LIGHT_REQUESTS))
+		return 0;
+	return fail(err, ENODATA,
+		    "%s needs the events of each bio, which a --light recording lacks; `summary` "
+		    "and blktape-replay work on it",
+		    what);
+}
+
 void scan_list_doubts(struct scan *scan, string_vec *doubts)
 {
 	add_lacks(reader_info(scan->reader), doubts);
+	if (trace_holds(reader_info(scan->reader), HOLDS_LIGHT_REQUESTS) && !scan->needs_no_bios)
+		*vec_add(doubts) = alloc_string(
+			"This is a --light recording. Each request stands in for its bios, so it "
+			"lacks their merges and splits, and any wait before the request was made.");
 	add_loss(scan->reader, doubts);
 	add_missing_layers(scan, doubts);
 	for (size_t i = 0; scan->tracker && i < reader_info(scan->reader)->devices.count; i++)

@@ -264,6 +264,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	struct btt *btt = state;
 	const struct btt_options *options = &btt->options;
 
+	TRY(scan_need_bios(&analysis->scan, "btt", err));
 	if (options->device_map)
 		TRY(btt_read_device_map(btt, err));
 	if (options->output)

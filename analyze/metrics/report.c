@@ -104,6 +104,7 @@ const struct report metrics_report = {
 	.state_size = sizeof(struct metrics),
 	.init = init,
 	.recorder_options = report_wants_files,
+	.needs_no_bios = true,
 	.run = run,
 	.free = free_state,
 };

@@ -326,6 +326,7 @@ const struct report hist_report = {
 	.state_size = sizeof(struct hist),
 	.init = init,
 	.recorder_options = recorder_options,
+	.needs_no_bios = true,
 	.run = run,
 	.free = free_state,
 };

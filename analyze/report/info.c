@@ -65,6 +65,7 @@ static void show_contents(struct view *view, const struct trace_info *info)
 	view_flag(view, "cgroups", trace_holds(info, HOLDS_CGROUPS));
 	view_flag(view, "paths", trace_holds(info, HOLDS_PATHS));
 	view_flag(view, "waits", trace_holds(info, HOLDS_WAITS));
+	view_flag(view, "light", trace_holds(info, HOLDS_LIGHT_REQUESTS));
 	view_list(view, "operations");
 	vec_for_each(operations, &info->operations) {
 		view_group(view, NULL);
@@ -287,6 +288,8 @@ static int run(void *context, struct analysis *analysis, struct error *err)
 			 "Only the headers and end marks were read; --verify checks everything.");
 	if (!trace_holds(analysis->info, HOLDS_LOSSES))
 		view_say(view, "blktrace does not store how many events it dropped.");
+	if (trace_holds(analysis->info, HOLDS_LIGHT_REQUESTS))
+		view_say(view, "It is a --light recording, with one event for most requests.");
 	show_devices(analysis);
 	show_unavailable(view, analysis->info);
 	show_files(view, reader);
@@ -306,5 +309,6 @@ const struct report info_report = {
 		    "  blktape-analyze info --verify --json incident.blktape",
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.state_size = sizeof(struct info_state),
+	.needs_no_bios = true,
 	.run = run,
 };

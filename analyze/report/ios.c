@@ -48,6 +48,7 @@ static void on_io(void *context, const struct io *io)
 	uint64_t inode = io->owner.origin ? io->owner.origin->inode : 0;
 	uint64_t first_seen = io->queue != NO_TIME ? io->queue : io->first_seen;
 	char rwbs[8];
+	bool sees_bios = !io->has_request || !trace_holds(analysis->info, HOLDS_LIGHT_REQUESTS);
 	bool is_passthrough = io->flags & FLAG_PASSTHROUGH;
 
 	view_row(&analysis->view,
@@ -74,8 +75,8 @@ static void on_io(void *context, const struct io *io)
 			 cell_time(io_phase(io, PHASE_Q2C)),
 			 cell_text(outcome_name(io->outcome)),
 			 cell_number((int16_t)io->error),
-			 cell_number(io->splits),
-			 cell_number(io->merges),
+			 cell_if(sees_bios, io->splits),
+			 cell_if(sees_bios, io->merges),
 			 cell_number(io->requeues),
 			 cell_number(task_process(owner)),
 			 cell_number(owner->tid),

@@ -145,5 +145,6 @@ const struct report slower_report = {
 	.state_size = sizeof(struct slower),
 	.init = init,
 	.recorder_options = recorder_options,
+	.needs_no_bios = true,
 	.run = run,
 };

@@ -98,5 +98,6 @@ const struct report snoop_report = {
 	.state_size = sizeof(struct snoop),
 	.init = init,
 	.recorder_options = report_wants_files,
+	.needs_no_bios = true,
 	.run = run,
 };

@@ -517,6 +517,7 @@ const struct report top_report = {
 	.state_size = sizeof(struct top),
 	.init = init,
 	.recorder_options = report_wants_files,
+	.needs_no_bios = true,
 	.run = run,
 	.free = free_state,
 };

@@ -278,6 +278,7 @@ const struct report waits_report = {
 	.state_size = sizeof(struct waits),
 	.init = init,
 	.recorder_options = report_wants_files,
+	.needs_no_bios = true,
 	.run = run,
 	.free = free_state,
 };

@@ -53,7 +53,7 @@ static void show_row(struct analysis *analysis, const struct meter *meter, unsig
 			 report_offset(analysis, span.end),
 			 report_wall_time(analysis, span.end),
 			 cell_text(report_device_name(analysis, device)),
-			 cell_number(data.queued),
+			 cell_if(meter_sees_bios(meter, device), data.queued),
 			 load.requests,
 			 load.bytes,
 			 load.iops,

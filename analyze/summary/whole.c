@@ -69,14 +69,16 @@ static void show_partitions(struct view *view, const struct section *section)
 		const uint64_t *bytes = figures->bytes;
 
 		if (figures->bios)
-			view_row(view, (struct cell[]){
-					       cell_text(section->info->partitions.at[i].name),
-					       cell_number(figures->bios),
-					       cell_number(bytes[CLASS_READ] + bytes[CLASS_WRITE] +
-							   bytes[CLASS_DISCARD]),
-					       cell_number(bytes[CLASS_READ]),
-					       cell_number(bytes[CLASS_WRITE]),
-					       cell_number(bytes[CLASS_DISCARD]) });
+			view_row(view,
+				 (struct cell[]){
+					 cell_text(section->info->partitions.at[i].name),
+					 cell_if(meter_sees_bios(section->meter, section->index),
+						 figures->bios),
+					 cell_number(bytes[CLASS_READ] + bytes[CLASS_WRITE] +
+						     bytes[CLASS_DISCARD]),
+					 cell_number(bytes[CLASS_READ]),
+					 cell_number(bytes[CLASS_WRITE]),
+					 cell_number(bytes[CLASS_DISCARD]) });
 	}
 	view_table_end(view);
 }
@@ -100,14 +102,15 @@ static void count_cells(const struct section *section, const struct class_figure
 			struct cell *cells)
 {
 	struct load load = meter_load(section->meter, section->index, totals);
+	bool sees_bios = meter_sees_bios(section->meter, section->index);
 
-	*cells++ = cell_number(totals->queued);
+	*cells++ = cell_if(sees_bios, totals->queued);
 	*cells++ = load.requests;
 	*cells++ = load.bytes;
 	*cells++ = load.iops;
 	*cells++ = load.bytes_per_second;
-	*cells++ = cell_number(totals->merges);
-	*cells++ = cell_number(totals->splits);
+	*cells++ = cell_if(sees_bios, totals->merges);
+	*cells++ = cell_if(sees_bios, totals->splits);
 	*cells++ = cell_number(totals->requeues);
 	*cells++ = load.errors;
 	*cells++ = load.depth_mean;
@@ -292,22 +295,30 @@ static void text_notes(struct view *view, const struct section *section)
 			"No D events: the device takes bios, not requests, or D was not recorded.");
 }
 
-static void text_section(struct view *view, const struct section *section)
+static void text_heading(struct view *view, const struct section *section)
 {
 	const struct device_info *info = section->info;
+	scoped(bytes_free) byte_vec counts = { 0 };
+
+	if (meter_sees_bios(section->meter, section->index))
+		bytes_printf(&counts, "%s bios", text_count(section->data.queued).text);
+	if (section->notes.takes_requests)
+		bytes_printf(&counts, "%s%s requests", counts.count ? " and " : "",
+			     text_count(section->data.requests.completed).text);
+	view_say(view, "%s (%s%s%u,%u): %s with data", device_title(info),
+		 info->label ? info->name : "", info->label ? ", " : "", device_major(info->number),
+		 device_minor(info->number), (char *)counts.at);
+}
+
+static void text_section(struct view *view, const struct section *section)
+{
 	struct class_figures *const *classes = section->totals->classes;
 	bool has_several =
 		!!classes[CLASS_READ] + !!classes[CLASS_WRITE] + !!classes[CLASS_DISCARD] > 1;
 	bool has_latency = false;
 
 	view_blank_line(view);
-	view_say(view, "%s (%s%s%u,%u): %s bios%s%s%s with data", device_title(info),
-		 info->label ? info->name : "", info->label ? ", " : "", device_major(info->number),
-		 device_minor(info->number), text_count(section->data.queued).text,
-		 section->notes.takes_requests ? " and " : "",
-		 section->notes.takes_requests ? text_count(section->data.requests.completed).text
-					       : "",
-		 section->notes.takes_requests ? " requests" : "");
+	text_heading(view, section);
 	view_blank_line(view);
 	view_table(view, NULL, count_columns, ARRAY_SIZE(count_columns));
 	for (int class = 0; class < CLASS_COUNT; ++class) {

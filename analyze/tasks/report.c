@@ -129,6 +129,7 @@ const struct report tasks_report = {
 	.state_size = sizeof(struct tasks_view),
 	.init = init,
 	.recorder_options = recorder_options,
+	.needs_no_bios = true,
 	.run = run,
 	.free = free_state,
 };

@@ -48,6 +48,7 @@ const struct report workload_report = {
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.state_size = sizeof(struct workload),
 	.recorder_options = report_wants_files,
+	.needs_no_bios = true,
 	.run = run,
 	.free = free_state,
 };

@@ -31,6 +31,8 @@ static void set_kind(struct event *event, unsigned code)
 static unsigned code_of(const struct event *event)
 {
 	switch (event->kind) {
+	case EVENT_REQUEST:
+		return EVENT_GET_REQUEST;
 	case EVENT_PROCESS_NOTE:
 		return NOTE_PROCESS;
 	case EVENT_CLOCK_NOTE:

@@ -60,6 +60,7 @@ struct event {
 		uint64_t split_sector; /* X */
 		uint64_t unplug_depth; /* U, UT */
 		uint64_t duration;     /* up to `time`; for a loss or a throttle, from `time` on */
+		uint64_t delays;       /* request: see light.h */
 		uint64_t calls;	       /* fast calls */
 	};
 	union { /* tends to repeat */
@@ -100,6 +101,7 @@ struct event {
 		uint16_t lost_cause;
 	};
 	uint8_t kind;
+	bool is_derived; /* from an EVENT_REQUEST, and so not stored or counted itself */
 };
 
 static inline const struct kind *kind_of(const struct event *event)

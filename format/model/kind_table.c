@@ -27,6 +27,7 @@ const struct kind kind_table[UINT8_MAX + 1] = {
 	[EVENT_REMAP] = { "remap", "A", BLOCK, HARMLESS },
 	[EVENT_ABORT] = { "abort", BLOCK },
 	[EVENT_DRIVER_DATA] = { "driver data", BLOCK },
+	[EVENT_REQUEST] = { "request", "G", BLOCK, HARMLESS },
 	[EVENT_OTHER_BLOCK] = { "other action", BLOCK },
 
 	[EVENT_MESSAGE] = { "message", "m", NOTE, .is_activity = true },

@@ -20,6 +20,7 @@ enum event_kind {
 	EVENT_REMAP = 15,
 	EVENT_ABORT = 16,
 	EVENT_DRIVER_DATA = 17,
+	EVENT_REQUEST = 18,	/* a G that also tells of its D and its C; see light.h */
 	EVENT_OTHER_BLOCK = 31, /* a classic action that has no kind here */
 
 	EVENT_MESSAGE = 32,

@@ -470,3 +470,11 @@ int decoder_run(struct decoder *decoder, const struct frame *frame, const uint8_
 		return fail(err, EBADMSG, "a chunk's columns contradict one another");
 	return 0;
 }
+
+bool decoder_had_requests(const struct decoder *decoder)
+{
+	vec_for_each(shape, &decoder->shapes)
+		if (shape->event.kind == EVENT_REQUEST)
+			return true;
+	return false;
+}

@@ -18,3 +18,6 @@ void decoder_destroy(struct decoder *decoder);
  */
 int decoder_run(struct decoder *decoder, const struct frame *frame, const uint8_t *body,
 		struct batch *batch, struct error *err);
+
+/* Whether the last chunk may have had an EVENT_REQUEST. */
+bool decoder_had_requests(const struct decoder *decoder);

@@ -205,7 +205,8 @@ static uint16_t add_shape_row(struct encoder *encoder, const struct shape_key *k
 /* New sectors follow the task that asks for them; later steps follow the device's queue. */
 static uint32_t choose_lane(struct encoder *encoder, const struct shape_key *key)
 {
-	bool starts_io = key->kind == EVENT_QUEUE || key->kind == EVENT_REMAP ||
+	bool starts_io = key->kind == EVENT_QUEUE || key->kind == EVENT_REQUEST ||
+			 key->kind == EVENT_REMAP ||
 			 kind_numbered(key->kind)->family != FAMILY_BLOCK;
 	uint64_t lane_key[] = { key->kind, key->device, starts_io ? (uintptr_t)key->task : 0 };
 	uint32_t lane = dict_add(&encoder->lane_numbers, lane_key, sizeof(lane_key))->index;
@@ -250,7 +251,7 @@ static inline enum sector_mode code_sector(struct encoder *encoder, const struct
 	if (seen[encoder->current].sector == sector)
 		return SECTOR_SAME;
 	/* A Q joins the end of the list, so that the steps after it come in list order. */
-	if (kind == EVENT_QUEUE)
+	if (kind == EVENT_QUEUE || kind == EVENT_REQUEST)
 		return code_new_sector(encoder, lane, sector);
 	if (lane->seen + 1 < encoder->seen.count && seen[lane->seen + 1].sector == sector) {
 		encoder->current = lane->seen + 1;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "format/reading/expansion.h"
+
 enum frame_state {
 	FRAME_INTACT,
 	FRAME_BAD_HEADER,
@@ -77,6 +79,8 @@ static int decode_chunk(struct supplier *self, struct merge *merge, struct error
 
 	if (result < 0)
 		batch_clear(batch);
+	else if (batch->events.count && decoder_had_requests(native_set_of(trace)->decoder))
+		expansion_add(merge, batch, self->order, &native_set_of(trace)->last_derived_id);
 	merge_add_batch(merge, batch);
 	if (result == -EBADMSG) {
 		report_lost_chunk(chunk->source, &chunk->frame, merge);

@@ -8,6 +8,7 @@
 struct native_set {
 	struct decoder *decoder;
 	const struct source *first_header;
+	uint32_t last_derived_id;
 };
 
 /* The state of a source. */

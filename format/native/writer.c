@@ -1,8 +1,6 @@
 #include "format/native/writer.h"
 
 #include "format/model/limits.h"
-#include "format/native/encoder.h"
-#include "format/native/frame.h"
 
 /* When the index is this long, neighbouring entries are joined. */
 #define INDEX_LIMIT 4096
@@ -16,14 +14,11 @@ struct file {
 	uint64_t chunks_per_entry, chunks_in_entry;
 };
 
-/* One CPU's events, or the host's. */
-struct stream {
-	unsigned cpu;
+/* A stream, and where it goes. */
+struct outlet {
+	struct stream stream;
 	struct file *file;
-	struct encoder *encoder;
-	struct frame chunk; /* the one being filled */
-	uint64_t file_size_at_start, file_events_at_start;
-	uint64_t reach, loss_end;
+	uint64_t file_size_at_start, file_events_at_start; /* of its open chunk */
 	struct stream_totals totals;
 };
 
@@ -32,8 +27,8 @@ struct writer {
 	struct writer_output output;
 	VEC(struct file *) files;
 	struct file mirror; /* its stream is NULL if there is none */
-	VEC(struct stream *) streams;
-	VEC(struct stream *) by_slot; /* see slot_of() */
+	VEC(struct outlet *) outlets;
+	VEC(struct outlet *) by_slot; /* see slot_of() */
 	struct compressor compressor;
 	byte_vec body;
 	uint64_t watermark;
@@ -47,15 +42,25 @@ static uint16_t slot_of(unsigned cpu)
 	return cpu + 1;
 }
 
-static uint64_t floor_of(const struct writer *writer, const struct file *file)
+/* The time of the first event that is not written yet, or UINT64_MAX. */
+static uint64_t first_unwritten(const struct stream *stream)
 {
-	uint64_t floor = writer->watermark;
+	uint64_t first =
+		stream->open.frame.event_count ? stream->open.frame.first_time : UINT64_MAX;
 
-	/* A file that holds one stream has nothing unwritten when a frame goes out. */
+	vec_for_each(chunk, &stream->sealed)
+		if (chunk->frame.event_count)
+			first = MIN(first, chunk->frame.first_time);
+	return first;
+}
+
+static uint64_t floor_of(const struct writer *writer, const struct outlet *outlet)
+{
+	uint64_t floor = MIN(writer->watermark, first_unwritten(&outlet->stream));
+
 	if (!writer->output.split)
-		vec_for_each(stream, &writer->streams)
-			if ((*stream)->file == file && (*stream)->chunk.event_count)
-				floor = MIN(floor, (*stream)->chunk.first_time);
+		vec_for_each(other, &writer->outlets)
+			floor = MIN(floor, first_unwritten(&(*other)->stream));
 	return floor;
 }
 
@@ -89,8 +94,6 @@ static int write_frame(struct writer *writer, struct file *file, struct frame fr
 	writer->bytes += FRAME_HEADER_SIZE + frame.body_size;
 	if (!writer->mirror.stream || frame.type == FRAME_HEAD || frame.type == FRAME_END)
 		return 0;
-	writer->mirror.totals.chunks += frame.type == FRAME_CHUNK;
-	writer->mirror.totals.events += frame.event_count;
 	return put_frame(&writer->mirror, frame, body, err);
 }
 
@@ -122,18 +125,16 @@ static int open_file(struct writer *writer, unsigned stream, struct error *err)
 	return begin_file(writer, *vec_add(&writer->files) = alloc_one(struct file), stream, err);
 }
 
-static int open_stream(struct writer *writer, unsigned cpu, struct error *err)
+int writer_open_stream(struct writer *writer, unsigned cpu, struct error *err)
 {
 	if (writer->output.split)
 		TRY(open_file(writer, cpu, err));
 
-	struct stream *stream = alloc_one(struct stream);
-	stream->cpu = cpu;
-	stream->file = writer->files.at[writer->files.count - 1];
-	stream->encoder = encoder_create(&writer->info->devices);
-	stream->reach = UINT64_MAX;
-	*vec_add(&writer->streams) = stream;
-	*vec_slot(&writer->by_slot, slot_of(cpu)) = stream;
+	struct outlet *outlet = alloc_one(struct outlet);
+	stream_init(&outlet->stream, cpu, &writer->info->devices);
+	outlet->file = writer->files.at[writer->files.count - 1];
+	*vec_add(&writer->outlets) = outlet;
+	*vec_slot(&writer->by_slot, slot_of(cpu)) = outlet;
 	return 0;
 }
 
@@ -149,9 +150,9 @@ int writer_create(const struct trace_info *info, const struct writer_output *out
 	writer->devices_written = info->devices.count;
 	if (!output->split)
 		TRY(open_file(writer, STREAM_ALL, err));
-	TRY(open_stream(writer, NO_CPU, err));
+	TRY(writer_open_stream(writer, NO_CPU, err));
 	vec_for_each(cpu, &info->cpus)
-		TRY(open_stream(writer, *cpu, err));
+		TRY(writer_open_stream(writer, *cpu, err));
 	return 0;
 }
 
@@ -159,15 +160,15 @@ void writer_destroy(struct writer *writer)
 {
 	if (!writer)
 		return;
-	vec_for_each(stream, &writer->streams) {
-		encoder_destroy((*stream)->encoder);
-		free(*stream);
+	vec_for_each(outlet, &writer->outlets) {
+		stream_free(&(*outlet)->stream);
+		free(*outlet);
 	}
 	vec_for_each(file, &writer->files) {
 		vec_free(&(*file)->index);
 		free(*file);
 	}
-	vec_free(&writer->streams);
+	vec_free(&writer->outlets);
 	vec_free(&writer->by_slot);
 	vec_free(&writer->files);
 	vec_free(&writer->body);
@@ -220,25 +221,60 @@ static int write_new_devices(struct writer *writer, struct error *err)
 	return write_frame(writer, file, (struct frame){ .type = FRAME_DEVICES }, err);
 }
 
-static int write_chunk(struct writer *writer, struct stream *stream, struct error *err)
+static void count_chunk(struct file_totals *totals, const struct chunk *chunk)
 {
-	struct frame chunk = stream->chunk;
-	struct file *file = stream->file;
+	totals->chunks++;
+	totals->events += chunk->frame.event_count;
+	totals->block_events += chunk->block_events;
+	totals->lost = add_saturating(totals->lost, chunk->lost);
+	totals->gaps += chunk->gaps;
+	totals->observations += chunk->observations;
+	if (chunk->last_activity &&
+	    (!totals->last_time || chunk->first_activity < totals->first_time))
+		totals->first_time = chunk->first_activity;
+	totals->last_time = MAX(totals->last_time, chunk->last_activity);
+}
 
-	if (!chunk.event_count)
-		return 0;
+static int write_chunk(struct writer *writer, struct outlet *outlet, struct chunk *chunk,
+		       struct error *err)
+{
+	struct frame frame = chunk->frame;
+	struct file *file = outlet->file;
+
 	TRY(write_new_devices(writer, err));
-	TRY(encoder_finish(stream->encoder, &writer->compressor, &writer->body, err));
-	index_chunk(file, (struct index_entry){ .offset = file->size,
-						.last_time = MAX(chunk.last_time, stream->loss_end),
-						.reach = MIN(stream->reach, chunk.first_time) });
-	stream->reach = UINT64_MAX;
-	stream->chunk.event_count = 0;
-	stream->totals.bytes += FRAME_HEADER_SIZE + writer->body.count;
-	file->totals.chunks++;
-	file->totals.events += chunk.event_count;
-	chunk.floor = floor_of(writer, file);
-	return write_frame(writer, file, chunk, err);
+	index_chunk(file, (struct index_entry){ file->size, chunk->latest_end, chunk->reach });
+	count_chunk(&file->totals, chunk);
+	if (writer->mirror.stream)
+		count_chunk(&writer->mirror.totals, chunk);
+	outlet->totals.events += frame.event_count - chunk->observations;
+	outlet->totals.bytes += FRAME_HEADER_SIZE + chunk->body.count;
+
+	bytes_append(&writer->body, chunk->body.at, chunk->body.count);
+	vec_free(&chunk->body);
+	chunk->frame.event_count = 0;
+	frame.floor = floor_of(writer, outlet);
+	return write_frame(writer, file, frame, err);
+}
+
+static void begin_waiting(struct outlet *outlet)
+{
+	outlet->file_size_at_start = outlet->file->size;
+	outlet->file_events_at_start = outlet->file->totals.events;
+}
+
+static int write_sealed(struct writer *writer, struct outlet *outlet, struct error *err)
+{
+	vec_for_each(chunk, &outlet->stream.sealed)
+		TRY(write_chunk(writer, outlet, chunk, err));
+	outlet->stream.sealed.count = 0;
+	begin_waiting(outlet);
+	return 0;
+}
+
+static int write_stream(struct writer *writer, struct outlet *outlet, struct error *err)
+{
+	TRY(stream_seal(&outlet->stream, &writer->compressor, err));
+	return write_sealed(writer, outlet, err);
 }
 
 /*
@@ -246,90 +282,64 @@ static int write_chunk(struct writer *writer, struct stream *stream, struct erro
  * truncated copy is whole only up to them. So they wait for about one chunk from each stream, and
  * for enough bytes that their own small chunk adds little.
  */
-static bool has_waited_enough(const struct writer *writer, const struct stream *stream)
+static bool has_waited_enough(const struct writer *writer, const struct outlet *outlet)
 {
-	const struct file *file = stream->file;
-	uint64_t streams = writer->streams.count;
+	const struct file *file = outlet->file;
+	uint64_t streams = writer->outlets.count;
 
-	return file->totals.events - stream->file_events_at_start > streams * LIMIT_CHUNK_EVENTS &&
-	       file->size - stream->file_size_at_start > streams * 4 * KIB;
+	return file->totals.events - outlet->file_events_at_start > streams * LIMIT_CHUNK_EVENTS &&
+	       file->size - outlet->file_size_at_start > streams * 4 * KIB;
 }
 
-static int write_full_chunk(struct writer *writer, struct stream *full, struct error *err)
+int writer_collect(struct writer *writer, struct error *err)
 {
-	TRY(write_chunk(writer, full, err));
-	if (!writer->output.split)
-		vec_for_each(stream, &writer->streams)
-			if (has_waited_enough(writer, *stream))
-				TRY(write_chunk(writer, *stream, err));
+	vec_for_each(outlet, &writer->outlets)
+		if ((*outlet)->stream.sealed.count)
+			TRY(write_sealed(writer, *outlet, err));
+	if (writer->output.split)
+		return 0;
+	vec_for_each(outlet, &writer->outlets)
+		if (!(*outlet)->stream.open.frame.event_count)
+			begin_waiting(*outlet);
+		else if (has_waited_enough(writer, *outlet))
+			TRY(write_stream(writer, *outlet, err));
 	return 0;
 }
 
-static void count_event(struct file_totals *totals, const struct event *event)
+static struct outlet *outlet_of(const struct writer *writer, unsigned cpu)
 {
-	totals->block_events += event_is_block(event);
-	if (event_is_activity(event)) {
-		if (!totals->last_time || event->time < totals->first_time)
-			totals->first_time = event->time;
-		totals->last_time = MAX(totals->last_time, MAX(event->time, 1));
-	} else if (event->kind == EVENT_LOSS) {
-		totals->lost = add_saturating(totals->lost, event->lost);
-		totals->gaps += !event->lost;
-	} else if (event_is_observation(event)) {
-		totals->observations++;
-	}
+	return slot_of(cpu) < writer->by_slot.count ? writer->by_slot.at[slot_of(cpu)] : NULL;
+}
+
+struct stream *writer_find_stream(const struct writer *writer, unsigned cpu)
+{
+	struct outlet *outlet = outlet_of(writer, cpu);
+
+	return outlet ? &outlet->stream : NULL;
 }
 
 int writer_add(struct writer *writer, const struct event *event, struct error *err)
 {
-	if (unlikely(!*vec_slot(&writer->by_slot, slot_of(event->cpu))))
-		TRY(open_stream(writer, event->cpu, err));
+	if (unlikely(!outlet_of(writer, event->cpu)))
+		TRY(writer_open_stream(writer, event->cpu, err));
 
-	struct stream *stream = writer->by_slot.at[slot_of(event->cpu)];
-	struct frame *chunk = &stream->chunk;
+	struct stream *stream = &writer->by_slot.at[slot_of(event->cpu)]->stream;
 
-	if (unlikely(event->time < chunk->last_time)) {
-		uint64_t reach = stream->reach;
-
-		TRY(write_chunk(writer, stream, err));
-		stream->reach = reach;
-	}
-	if (unlikely(!chunk->event_count)) {
-		*chunk = (struct frame){ .type = FRAME_CHUNK,
-					 .stream = stream->cpu,
-					 .first_time = event->time };
-		stream->file_size_at_start = stream->file->size;
-		stream->file_events_at_start = stream->file->totals.events;
-	}
-	chunk->event_count++;
-	chunk->last_time = event->time;
-	if (unlikely(event->kind == EVENT_LOSS))
-		stream->loss_end = MAX(stream->loss_end, event_end_time(event));
-	if (unlikely(kind_of(event)->stamp == STAMP_END))
-		stream->reach = MIN(stream->reach, event_start(event));
-	if (unlikely(event->kind == EVENT_STUCK) && event->device != NO_DEVICE)
-		stream->reach = MIN(stream->reach, sub_saturating(event->time, event->duration));
-	if (!event_is_observation(event))
-		stream->totals.events++;
-	count_event(&stream->file->totals, event);
-	if (unlikely(writer->mirror.stream))
-		count_event(&writer->mirror.totals, event);
-	return encoder_add(stream->encoder, event) ? write_full_chunk(writer, stream, err) : 0;
+	TRY(stream_add(stream, event, &writer->compressor, err));
+	return unlikely(stream->sealed.count) ? writer_collect(writer, err) : 0;
 }
 
 void writer_keep_names(const struct writer *writer)
 {
-	vec_for_each(stream, &writer->streams)
-		encoder_keep_names((*stream)->encoder);
+	vec_for_each(outlet, &writer->outlets)
+		encoder_keep_names((*outlet)->stream.encoder);
 }
 
 void writer_note_start(struct writer *writer, unsigned cpu, uint64_t start)
 {
-	struct stream *stream = *vec_slot(&writer->by_slot, slot_of(cpu));
+	struct outlet *outlet = outlet_of(writer, cpu);
 
-	if (!stream)
-		stream = writer->streams.at[0];
-	stream->reach = MIN(stream->reach, start);
+	stream_note_start(outlet ? &outlet->stream : &writer->outlets.at[0]->stream, start);
 }
 
 void writer_note_unfinished(struct writer *writer, uint64_t start)
@@ -347,8 +357,8 @@ void writer_advance(struct writer *writer, uint64_t time)
 
 static int write_all_chunks(struct writer *writer, struct error *err)
 {
-	vec_for_each(stream, &writer->streams)
-		TRY(write_chunk(writer, *stream, err));
+	vec_for_each(outlet, &writer->outlets)
+		TRY(write_stream(writer, *outlet, err));
 	return 0;
 }
 
@@ -383,9 +393,9 @@ static int write_end_mark(struct writer *writer, struct file *file, uint64_t sto
 	if (file == writer->files.at[0] || file == &writer->mirror) {
 		totals.devices = writer->info->devices;
 		totals.clock_steps = writer->info->clock_steps;
-		vec_for_each(stream, &writer->streams)
-			if ((*stream)->cpu != NO_CPU)
-				*vec_add(&totals.cpus) = (*stream)->cpu;
+		vec_for_each(outlet, &writer->outlets)
+			if ((*outlet)->stream.cpu != NO_CPU)
+				*vec_add(&totals.cpus) = (*outlet)->stream.cpu;
 	}
 	fields_write(&file_totals_fields, &totals, &writer->body);
 	vec_free(&totals.index);
@@ -473,11 +483,9 @@ int writer_add_segment(struct writer *writer, const byte_vec *segment, struct er
 
 struct stream_totals writer_stream_totals(const struct writer *writer, unsigned cpu)
 {
-	size_t slot = slot_of(cpu);
-	const struct stream *stream =
-		slot < writer->by_slot.count ? writer->by_slot.at[slot] : NULL;
+	const struct outlet *outlet = outlet_of(writer, cpu);
 
-	return stream ? stream->totals : (struct stream_totals){ 0 };
+	return outlet ? outlet->totals : (struct stream_totals){ 0 };
 }
 
 uint64_t writer_bytes(const struct writer *writer)

@@ -5,6 +5,7 @@
 
 #include "format/model/event.h"
 #include "format/model/info.h"
+#include "format/native/stream.h"
 #include "format/reading/file_names.h"
 
 struct writer;
@@ -31,6 +32,14 @@ void writer_destroy(struct writer *writer);
  * origins must last until the next flush.
  */
 int writer_add(struct writer *writer, const struct event *event, struct error *err);
+
+/*
+ * In place of that, threads may add to the streams themselves while nobody calls the writer. Then
+ * writer_collect() writes their full chunks. A CPU that was not in `info` has no stream at first.
+ */
+struct stream *writer_find_stream(const struct writer *writer, unsigned cpu);
+int writer_open_stream(struct writer *writer, unsigned cpu, struct error *err);
+int writer_collect(struct writer *writer, struct error *err);
 
 /* Marks the tasks and origins of the events that are not written yet; see names_sweep(). */
 void writer_keep_names(const struct writer *writer);

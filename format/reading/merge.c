@@ -151,10 +151,14 @@ size_t merge_memory(const struct merge *merge)
 
 void merge_keep_names(const struct merge *merge)
 {
-	vec_for_each(node, &merge->heap)
-		for (const struct event *event = node->item->next; event != node->item->end;
-		     event++)
+	vec_for_each(node, &merge->heap) {
+		const struct item *item = node->item;
+
+		if (item->supplier && item->supplier->keep_names)
+			item->supplier->keep_names(item->supplier);
+		for (const struct event *event = item->next; event != item->end; event++)
 			names_keep_event(event);
+	}
 }
 
 static int call_supplier(struct merge *merge, struct error *err)

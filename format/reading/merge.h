@@ -15,6 +15,8 @@ struct supplier {
 	/* Adds batches or suppliers. Returns 1 to be called again at its new floor, 0 when done. */
 	int (*supply)(struct supplier *self, struct merge *merge, struct error *err);
 
+	/* Marks the names of the events that it holds. May be NULL. */
+	void (*keep_names)(const struct supplier *self);
 	/* Called once the merge has no more use for it. May be NULL. */
 	void (*release)(struct supplier *self);
 };

@@ -239,13 +239,14 @@ static void count_each(struct trace *trace, const struct event *events, int coun
 static inline void count_events(struct trace *trace, const struct event *events, int count)
 {
 	struct trace_totals *totals = &trace->totals;
-	int block_events = 0;
+	int block_events = 0, derived = 0;
 
-	for (int i = 0; i < count; i++)
-		if (event_is_block(&events[i]))
-			block_events++;
-	totals->events += count;
-	totals->block_events += block_events;
+	for (int i = 0; i < count; i++) {
+		block_events += event_is_block(&events[i]);
+		derived += events[i].is_derived;
+	}
+	totals->events += count - derived;
+	totals->block_events += block_events - derived;
 	if (likely(block_events == count && trace->origin_is_known &&
 		   events->time >= totals->last_time))
 		totals->last_time = events[count - 1].time;

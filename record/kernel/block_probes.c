@@ -7,35 +7,49 @@
 #include "format/model/kinds.h"
 #include "record/coverage.h"
 #include "record/kernel/objects.h"
+#include "record/names/sysfs.h"
 
 #define TIMED_IOS 65536
+
+enum need {
+	NEEDED_ALWAYS,
+	NEEDED_IN_FULL,	 /* and not with --light */
+	NEEDED_FOR_BIOS, /* with --light, only for a device that takes no requests */
+};
 
 /* Each program is named after its tracepoint. */
 static const struct block_probe {
 	const char *name;
 	unsigned kind;
 	int arguments, old_arguments;
+	enum need need;
 	bool is_retired; /* newer kernels have no such event, so nothing is missed without it */
 } block_probes[] = {
-	{ "block_bio_queue", EVENT_QUEUE, 1, 2, false },
-	{ "block_bio_backmerge", EVENT_BACK_MERGE, 1, 3, false },
-	{ "block_bio_frontmerge", EVENT_FRONT_MERGE, 1, 3, false },
-	{ "block_getrq", EVENT_GET_REQUEST, 1, 3, false },
-	{ "block_bio_bounce", EVENT_BOUNCE, 1, 2, true },
-	{ "block_bio_complete", EVENT_COMPLETE, 2, 3, false },
-	{ "block_split", EVENT_SPLIT, 2, 3, false },
-	{ "block_bio_remap", EVENT_REMAP, 3, 4, false },
-	{ "block_rq_remap", EVENT_REMAP, 3, 4, false },
-	{ "block_rq_insert", EVENT_INSERT, 1, 2, false },
-	{ "block_rq_merge", EVENT_BACK_MERGE, 1, 2, false },
-	{ "block_rq_issue", EVENT_ISSUE, 1, 2, false },
-	{ "block_rq_requeue", EVENT_REQUEUE, 1, 2, false },
-	{ "block_rq_complete", EVENT_COMPLETE, 3, -1, false },
-	{ "block_plug", EVENT_PLUG, 1, -1, false },
-	{ "block_unplug", EVENT_UNPLUG, 3, -1, false },
+	{ "block_bio_queue", EVENT_QUEUE, 1, 2, NEEDED_FOR_BIOS, false },
+	{ "block_bio_backmerge", EVENT_BACK_MERGE, 1, 3, NEEDED_IN_FULL, false },
+	{ "block_bio_frontmerge", EVENT_FRONT_MERGE, 1, 3, NEEDED_IN_FULL, false },
+	{ "block_getrq", EVENT_GET_REQUEST, 1, 3, NEEDED_ALWAYS, false },
+	{ "block_bio_bounce", EVENT_BOUNCE, 1, 2, NEEDED_IN_FULL, true },
+	{ "block_bio_complete", EVENT_COMPLETE, 2, 3, NEEDED_ALWAYS, false },
+	{ "block_split", EVENT_SPLIT, 2, 3, NEEDED_FOR_BIOS, false },
+	{ "block_bio_remap", EVENT_REMAP, 3, 4, NEEDED_ALWAYS, false },
+	{ "block_rq_remap", EVENT_REMAP, 3, 4, NEEDED_ALWAYS, false },
+	{ "block_rq_insert", EVENT_INSERT, 1, 2, NEEDED_IN_FULL, false },
+	{ "block_rq_merge", EVENT_BACK_MERGE, 1, 2, NEEDED_ALWAYS, false },
+	{ "block_rq_issue", EVENT_ISSUE, 1, 2, NEEDED_ALWAYS, false },
+	{ "block_rq_requeue", EVENT_REQUEUE, 1, 2, NEEDED_ALWAYS, false },
+	{ "block_rq_complete", EVENT_COMPLETE, 3, -1, NEEDED_ALWAYS, false },
+	{ "block_plug", EVENT_PLUG, 1, -1, NEEDED_IN_FULL, false },
+	{ "block_unplug", EVENT_UNPLUG, 3, -1, NEEDED_IN_FULL, false },
 };
 
 static const struct block_probe *const probes_end = block_probes + ARRAY_SIZE(block_probes);
+
+static bool is_needed(const struct probes *probes, const struct block_probe *probe)
+{
+	return !probes->settings.is_light || probe->need == NEEDED_ALWAYS ||
+	       (probe->need == NEEDED_FOR_BIOS && probes->may_meet_bios);
+}
 
 /* The one that fits this kernel's tracepoint, or NULL. */
 static struct bpf_program *program_of(const struct bpf_object *object,
@@ -62,7 +76,7 @@ static struct bpf_object *open_copy(const struct probes *probes, const struct ke
 	bpf_object__for_each_program(program, object)
 		bpf_program__set_autoload(program, false);
 	for (const struct block_probe *probe = block_probes; probe < probes_end; probe++)
-		if ((program = program_of(object, probe, kernel)))
+		if (is_needed(probes, probe) && (program = program_of(object, probe, kernel)))
 			bpf_program__set_autoload(program, true);
 	return object;
 }
@@ -82,6 +96,8 @@ static int try_loading(struct probes *probes, const struct options *options,
 	rings_size_maps(rings, object);
 	if (options->trigger)
 		bpf_map__set_max_entries(object_map(object, "starts"), TIMED_IOS);
+	if (!options->is_light && !probes->is_portable)
+		bpf_map__set_max_entries(object_map(object, "places"), 1);
 	if (options->no_files)
 		bpf_map__set_max_entries(object_map(object, "pending"), 1);
 	return bpf_object__load(object);
@@ -138,6 +154,9 @@ int block_probes_load(struct probes *probes, const struct options *options,
 	struct rings *rings = &probes->rings;
 
 	TRY(rings_plan(rings, options->ring_size, err));
+	probes->may_meet_bios = !options_name_devices(options);
+	vec_for_each(device, &info->devices)
+		probes->may_meet_bios |= !sysfs_takes_requests(device);
 
 	int result = load_best_variant(probes, options, kernel);
 	for (unsigned copy = 1; !result && copy < probes->settings.copies; copy++) {
@@ -181,6 +200,8 @@ int block_probes_attach(struct probes *probes, const struct kernel *kernel, stru
 			struct error *err)
 {
 	for (const struct block_probe *probe = block_probes; probe < probes_end; probe++) {
+		if (!is_needed(probes, probe))
+			continue;
 		if (program_of(probes->block[0], probe, kernel)) {
 			int result = attach_copies(probes, probe, kernel);
 

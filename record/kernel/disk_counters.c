@@ -24,22 +24,15 @@ static uint64_t read_completions(const struct device_info *device)
 	return sum;
 }
 
-/* Bio-based drivers count in their own ways. */
-static bool takes_requests(const struct device_info *device)
-{
-	scoped_free char *folder = sysfs_folder(device->number);
-	scoped_free char *queues = folder ? alloc_printf("%s/mq", folder) : NULL;
-
-	return queues && !access(queues, F_OK);
-}
-
 void disk_counters_begin(struct disk_counters *counters, const struct trace_info *info)
 {
 	counters->start_time = kernel_now();
 	usleep(SETTLE_US);
 	for (size_t i = 0; i < info->devices.count && !info->action_mask; i++)
 		*vec_slot(&counters->devices, i) = (struct counted_disk){
-			.is_counted = takes_requests(&info->devices.at[i]),
+			/* Bio-based drivers count in their own ways. */
+			.is_counted = !info->devices.at[i].disk &&
+				      sysfs_takes_requests(&info->devices.at[i]),
 			.counted_before = read_completions(&info->devices.at[i]),
 		};
 }
@@ -52,6 +45,17 @@ void disk_counters_end(struct disk_counters *counters, const struct roster *rost
 		if (counters->devices.at[i].is_counted && roster_is_present(roster, i))
 			counters->devices.at[i].counted_after =
 				read_completions(&info->devices.at[i]);
+}
+
+void disk_counters_add(struct disk_counters *counters, const struct disk_counters *part)
+{
+	vec_for_each(counted, &part->devices) {
+		struct counted_disk *sum = vec_slot(&counters->devices, counted - part->devices.at);
+
+		sum->recorded += counted->recorded;
+		sum->empty_requests += counted->empty_requests;
+		sum->empty_completions += counted->empty_completions;
+	}
 }
 
 uint64_t disk_counters_missing(const struct disk_counters *counters)

@@ -6,6 +6,7 @@
 
 #include "format/model/event.h"
 #include "format/model/info.h"
+#include "format/model/light.h"
 #include "record/names/roster.h"
 
 struct counted_disk {
@@ -25,19 +26,24 @@ struct disk_counters {
 void disk_counters_begin(struct disk_counters *counters, const struct trace_info *info);
 void disk_counters_end(struct disk_counters *counters, const struct roster *roster);
 
-/* For each G and C. The value of a C is when its request began. */
+/* For each G, C and light request. The value of a C is when its request began. */
 static inline void disk_counters_count(struct disk_counters *counters, const struct event *event)
 {
 	struct counted_disk *device = vec_slot(&counters->devices, event->device);
 	bool is_empty = !event->bytes && event->flags & FLAG_WRITE;
 
-	if (event->kind == EVENT_GET_REQUEST)
+	if (event->kind == EVENT_REQUEST && light_to_completion(event))
+		device->recorded++;
+	else if (event->kind != EVENT_COMPLETE)
 		device->empty_requests += is_empty;
 	else if (is_empty && event->value > counters->start_time)
 		device->empty_completions++;
 	else
 		device->recorded++;
 }
+
+/* `part` has only counted, with the same start time. */
+void disk_counters_add(struct disk_counters *counters, const struct disk_counters *part);
 
 /* At least this many completions are not in the recording. */
 uint64_t disk_counters_missing(const struct disk_counters *counters);

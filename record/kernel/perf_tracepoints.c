@@ -111,7 +111,7 @@ static const struct task *task_of(struct perf_tracepoints *perf, struct tasks *t
 		*stamp = (struct task_stamp){ .tid = sample->tid, .pid = sample->pid };
 		memcpy(stamp->comm, comm ? comm : "", comm ? MIN(strlen(comm), COMM_SIZE - 1) : 0);
 	}
-	return tasks_find(tasks, stamp)->task;
+	return tasks_look_up(tasks, stamp)->task;
 }
 
 static void take_record(struct perf_tracepoints *perf, struct tasks *tasks,

@@ -39,6 +39,7 @@ static void choose_settings(struct probes *probes, const struct options *options
 		.stuck_threshold =
 			options->trigger ? MIN(options->trigger, STUCK_AFTER) : STUCK_AFTER,
 		.action_mask = options->action_mask,
+		.is_light = options->is_light,
 		.times_every_io = options->trigger != 0,
 		.recorder_namespace_device =
 			device_number(major(namespace.st_dev), minor(namespace.st_dev)),

@@ -28,7 +28,8 @@ struct probes {
 	bool is_portable;		/* see bpf/variant.h */
 	struct bpf_link *stuck_threads; /* one of `attached`, or NULL */
 	bool has_waits;
-	int fast_calls_fd; /* 0 when no calls are counted */
+	bool may_meet_bios; /* some recorded device may take no requests */
+	int fast_calls_fd;  /* 0 when no calls are counted */
 	struct settings settings;
 	struct rings rings; /* none, without block events */
 	struct perf_tracepoints perf;

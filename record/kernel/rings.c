@@ -177,6 +177,7 @@ struct ring_pass ring_begin(const struct rings *rings, size_t cpu)
 	/* Once a slot has been free, all that was stamped in it earlier is in the queue. */
 	struct ring_pass pass = { .mask = UINT64_MAX, .has_writer = has_writer(control) };
 	struct ring_queue *queue = &rings->queues[cpu];
+	control->tail = __atomic_load_n(&control->head, __ATOMIC_RELAXED);
 	queue->taken.count = 0;
 	ring_buffer__consume(queue->reader);
 	pass.records = queue->taken.at;

@@ -4,6 +4,7 @@
 #include "bpf/shared.h"
 #include "common/error.h"
 #include "common/vec.h"
+#include "format/model/kinds.h"
 
 struct bpf_object;
 
@@ -54,6 +55,14 @@ static inline struct ring_control *ring_control_of(const struct rings *rings, si
 	return (struct ring_control *)(rings->memory + cpu * rings->stride);
 }
 
+/* How many bytes a pass would find. */
+static inline uint64_t ring_backlog(const struct rings *rings, size_t cpu)
+{
+	const struct ring_control *control = ring_control_of(rings, cpu);
+
+	return __atomic_load_n(&control->head, __ATOMIC_RELAXED) - control->tail;
+}
+
 struct ring_pass ring_begin(const struct rings *rings, size_t cpu);
 
 /* After the pass: whether a record from before it began is still being written. */
@@ -62,15 +71,31 @@ static inline bool ring_is_blocked(const struct ring_pass *pass)
 	return pass->position != pass->end || pass->has_writer;
 }
 
+/* False while a program is filling it in. */
+static inline bool ring_close_draft(struct block_record *draft)
+{
+	__u64 seen = __atomic_load_n(&draft->pointer, __ATOMIC_ACQUIRE);
+
+	while (unlikely((seen & DRAFT_STATE_MASK) != DRAFT_CLOSED)) {
+		if ((seen & DRAFT_STATE_MASK) == DRAFT_IN_USE)
+			return false;
+		if (__atomic_compare_exchange_n(&draft->pointer, &seen, seen & ~DRAFT_STATE_MASK,
+						false, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE))
+			break;
+	}
+	return true;
+}
+
 /* NULL at the end of the pass, and at a record that its program is still writing. */
 static inline const struct record_header *ring_next(struct ring_pass *pass)
 {
 	if (pass->position == pass->end)
 		return NULL;
 
-	const struct record_header *record =
-		(void *)(pass->records + (pass->position & pass->mask));
+	struct record_header *record = (void *)(pass->records + (pass->position & pass->mask));
 	if (!__atomic_load_n(&record->word, __ATOMIC_ACQUIRE))
+		return NULL;
+	if (record->kind == EVENT_REQUEST && !ring_close_draft((struct block_record *)record))
 		return NULL;
 	__builtin_prefetch((const char *)record + 1024, 1);
 	__builtin_prefetch((const char *)record + 1024 + 64, 1);

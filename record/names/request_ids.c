@@ -1,84 +1,60 @@
 #include "record/names/request_ids.h"
 
-/* A table starts small, so that the few pointers of a quiet disk stay in the cache. */
-#define FIRST_BITS 10
-#define LAST_BITS 18
+#include "format/model/light.h"
 
-static inline struct id_entry *find_slot(const struct id_table *table, uint64_t pointer)
-{
-	size_t at = pointer * 0x9e3779b97f4a7c15u >> (64 - table->bits);
-
-	while (table->slots[at].pointer != pointer && table->slots[at].pointer)
-		at = (at + 1) & (((size_t)1 << table->bits) - 1);
-	return &table->slots[at];
-}
-
-static size_t size_of(const struct id_table *table)
-{
-	return table->slots ? (size_t)1 << table->bits : 0;
-}
-
-static void make_room(struct ids *ids)
-{
-	struct id_table full = ids->young;
-
-	ids->young.bits = MIN(MAX(full.bits + 1, FIRST_BITS), LAST_BITS);
-	ids->young.slots = alloc_zeroed((size_t)1 << ids->young.bits, sizeof(*full.slots));
-	if (full.bits == LAST_BITS) {
-		free(ids->old.slots);
-		ids->old = full;
-		ids->young.count = 0;
-		return;
-	}
-	for (size_t i = 0; i < size_of(&full); i++)
-		if (full.slots[i].pointer)
-			*find_slot(&ids->young, full.slots[i].pointer) = full.slots[i];
-	free(full.slots);
-}
+#define NEW_BEFORE_FORGETTING 65536
 
 struct id_entry *ids_find(struct ids *ids, uint64_t pointer)
 {
-	if (unlikely(ids->young.count >= size_of(&ids->young) / 4))
-		make_room(ids);
+	ids->by_pointer.value_size = sizeof(struct id_entry);
 
-	struct id_entry *entry = find_slot(&ids->young, pointer);
-	if (likely(entry->pointer))
-		return entry;
-	if (ids->old.slots)
-		*entry = *find_slot(&ids->old, pointer);
+	struct id_entry *entry = dict_slot(&ids->by_pointer, &pointer, sizeof(pointer));
+
 	if (!entry->pointer) {
-		ids->last_id = ids->last_id % UINT32_MAX + 1;
+		ids->last_id = ids->last_id % (DERIVED_ID - 1) + 1;
 		*entry = (struct id_entry){ .pointer = pointer, .id = ids->last_id };
 	}
-	ids->young.count++;
+	entry->is_in_use = true;
 	return entry;
 }
 
-static uint64_t unfinished_in(const struct id_table *table, const struct id_table *newer)
+static bool take_use(struct dict_entry *stored, void *context)
 {
-	uint64_t earliest = UINT64_MAX;
+	struct id_entry *entry = dict_value(stored);
+	bool was_in_use = entry->is_in_use;
 
-	for (const struct id_entry *entry = table->slots;
-	     entry && entry < table->slots + size_of(table); entry++)
-		if (entry->start_time > entry->end_time &&
-		    !(newer && find_slot(newer, entry->pointer)->pointer))
-			earliest = MIN(earliest, entry->start_time);
-	return earliest;
+	(void)context;
+	entry->is_in_use = false;
+	return was_in_use;
+}
+
+bool ids_forget_unused(struct ids *ids)
+{
+	if (ids->by_pointer.entries.count < ids->count_after_forgetting + NEW_BEFORE_FORGETTING)
+		return false;
+	dict_retain(&ids->by_pointer, take_use, NULL);
+	ids->count_after_forgetting = ids->by_pointer.entries.count;
+	return true;
 }
 
 uint64_t ids_unfinished_since(const struct ids *ids)
 {
-	uint64_t young = unfinished_in(&ids->young, NULL),
-		 old = unfinished_in(&ids->old, &ids->young);
+	uint64_t earliest = UINT64_MAX;
 
-	return MIN(young, old);
+	dict_for_each(stored, &ids->by_pointer) {
+		const struct id_entry *entry = dict_value(stored);
+
+		if (id_is_unfinished(entry))
+			earliest = MIN(earliest, entry->start_time);
+	}
+	return earliest;
 }
 
 void ids_count_unfinished(const struct ids *ids, uint64_t from, uint64_t to,
 			  unfinished_vec *by_device)
 {
-	for (size_t i = 0; i < size_of(&ids->young); i++) {
-		const struct id_entry *entry = &ids->young.slots[i];
+	dict_for_each(stored, &ids->by_pointer) {
+		const struct id_entry *entry = dict_value(stored);
 
 		if (entry->start_time <= MAX(entry->end_time, from) || entry->start_time > to)
 			continue;
@@ -91,6 +67,5 @@ void ids_count_unfinished(const struct ids *ids, uint64_t from, uint64_t to,
 
 void ids_free(struct ids *ids)
 {
-	free(ids->young.slots);
-	free(ids->old.slots);
+	dict_free(&ids->by_pointer);
 }

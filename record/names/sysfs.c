@@ -194,3 +194,11 @@ void sysfs_describe(struct device_info *device)
 		*vec_add(&device->lower) = sysfs_number(*path);
 	sysfs_add_paths(device, &device->lower);
 }
+
+bool sysfs_takes_requests(const struct device_info *device)
+{
+	scoped_free char *folder = sysfs_folder(device->disk ? device->disk : device->number);
+	scoped_free char *queues = folder ? alloc_printf("%s/mq", folder) : NULL;
+
+	return queues && !access(queues, F_OK);
+}

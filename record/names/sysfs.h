@@ -38,3 +38,6 @@ typedef VEC(struct disk_line) disk_line_vec;
 
 /* Replaces `lines` by those of /proc/diskstats, which also has the devices that sysfs hides. */
 void diskstats_read(disk_line_vec *lines);
+
+/* False for a bio-based device, and for one that has gone. */
+bool sysfs_takes_requests(const struct device_info *device);

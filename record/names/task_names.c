@@ -33,7 +33,6 @@ void tasks_forget(struct tasks *tasks)
 	dict_free(&tasks->by_stamp);
 	dict_free(&tasks->cgroups);
 	containers_forget(&tasks->containers);
-	memset(tasks->recent, 0, sizeof(tasks->recent));
 }
 
 void tasks_free(struct tasks *tasks)

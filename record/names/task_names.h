@@ -15,10 +15,6 @@ struct tasks {
 	size_t mount_path_size;
 	struct dict by_stamp, cgroups;
 	struct containers containers;
-	struct recent_task {
-		struct task_stamp stamp;
-		struct known_task *known;
-	} recent[64];
 };
 
 void tasks_init(struct tasks *tasks, struct names *names);
@@ -31,15 +27,3 @@ struct known_task *tasks_look_up(struct tasks *tasks, const struct task_stamp *s
 
 /* "" when the cgroup has gone, or may not be looked up. */
 const char *tasks_cgroup_path(struct tasks *tasks, uint64_t id);
-
-static inline struct known_task *tasks_find(struct tasks *tasks, const struct task_stamp *stamp)
-{
-	struct recent_task *recent = &tasks->recent[stamp->tid % ARRAY_SIZE(tasks->recent)];
-	const struct task_stamp *last = &recent->stamp;
-
-	if (unlikely(!recent->known || last->tid != stamp->tid || last->pid != stamp->pid ||
-		     last->cgroup_id != stamp->cgroup_id || last->comm[0] != stamp->comm[0] ||
-		     last->comm[1] != stamp->comm[1]))
-		*recent = (struct recent_task){ *stamp, tasks_look_up(tasks, stamp) };
-	return recent->known;
-}

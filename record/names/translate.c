@@ -2,8 +2,8 @@
 
 #include <time.h>
 
-#include "bpf/categories.h"
 #include "format/model/contents.h"
+#include "format/model/limits.h"
 #include "record/coverage.h"
 
 #define CROWDED_MEMORY (16 * MIB)
@@ -18,8 +18,11 @@ int translator_init(struct translator *translator, const struct options *options
 					   .kernel = kernel,
 					   .call_threshold = options->file_threshold,
 					   .trigger = options->trigger,
-					   .last_device = NO_DEVICE,
+					   .is_light = options->is_light,
+					   .lock = PTHREAD_MUTEX_INITIALIZER,
 					   .jiffy = jiffy.tv_nsec };
+	/* One thread may add a device while another encodes an event of an earlier one. */
+	vec_reserve(&info->devices, LIMIT_DEVICES);
 	roster_init(&translator->roster, info);
 	tasks_init(&translator->tasks, &translator->names);
 	paths_init(&translator->paths, &translator->names);
@@ -63,68 +66,6 @@ void translator_forget(struct translator *translator)
 	names_free(&translator->names);
 }
 
-static void identify(struct translator *translator, const struct block_record *record,
-		     struct event *event)
-{
-	struct id_entry *entry = ids_find(&translator->ids, record->pointer);
-
-	event->id = entry->id;
-	if (event->kind != EVENT_COMPLETE) {
-		entry->start_time = MAX(entry->start_time, event->time);
-		entry->device = event->device;
-		return;
-	}
-
-	if (record->request_start) {
-		event->value = record->request_start;
-		translator->slowest =
-			MAX(translator->slowest, sub_saturating(event->time, event->value));
-	} else {
-		/* Rings are read in turn, so the start of a short I/O may still be in another. */
-		bool is_own =
-			entry->start_time > entry->end_time && entry->start_time <= event->time;
-
-		event->value = is_own ? entry->start_time : translator->round_start;
-	}
-	entry->end_time = MAX(entry->end_time, event->time);
-}
-
-static void translate_block(struct translator *translator, const struct block_record *record,
-			    struct event *event)
-{
-	struct known_task *thread = tasks_find(&translator->tasks, &record->task);
-
-	event->sector = record->sector;
-	event->bytes = record->bytes;
-	event->flags = block_categories(event->kind, record->subject, record->opf) |
-		       translator->kernel->op_flags[record->opf & OPF_OP_MASK];
-	event->error = translator->kernel->status_errors[(uint8_t)record->status];
-	event->task = thread->task;
-	if (unlikely(event->error) && event->kind == EVENT_COMPLETE &&
-	    block_error_is_failure(event->error, event->flags))
-		translator->error = event->error;
-
-	switch (event->kind) {
-	case EVENT_GET_REQUEST:
-		/* A bio can wait long for a request, above all the later parts of a large one. */
-		event->value = thread->last_queue ? thread->last_queue : event->time;
-		break;
-	case EVENT_QUEUE:
-		thread->last_queue = event->time;
-		event->call_kind = record->call_kind;
-		__attribute__((fallthrough));
-	case EVENT_ISSUE:
-	case EVENT_REQUEUE:
-	case EVENT_COMPLETE:
-		if (record->pointer)
-			identify(translator, record, event);
-		break;
-	default:
-		event->value = record->value;
-		event->remap_devices = record->remap_devices;
-	}
-}
-
 static struct origin origin_of_file(struct translator *translator, size_t cpu,
 				    const struct file_stamp *file)
 {
@@ -144,9 +85,8 @@ static void show_paths_as_seen_by(struct translator *translator, const struct ta
 	origin->destination = containers_path(containers, viewer, origin->destination, time);
 }
 
-static const struct origin *translate_origin(struct translator *translator, size_t cpu,
-					     const struct origin_record *record,
-					     const struct task *owner)
+const struct origin *translate_origin(struct translator *translator, size_t cpu,
+				      const struct origin_record *record, const struct task *owner)
 {
 	struct origin origin = origin_of_file(translator, cpu, &record->file);
 	size_t kernel_frames = record->kernel_stack_size / sizeof(*record->stacks);
@@ -182,7 +122,7 @@ static const struct origin *translate_origin(struct translator *translator, size
 static void translate_span(struct translator *translator, size_t cpu,
 			   const struct span_record *record, struct event *event)
 {
-	event->task = tasks_find(&translator->tasks, &record->task)->task;
+	event->task = tasks_look_up(&translator->tasks, &record->task)->task;
 	event->duration =
 		record->duration * (event->kind == EVENT_THROTTLE ? translator->jiffy : 1);
 	event->offset = record->position;
@@ -192,9 +132,9 @@ static void translate_span(struct translator *translator, size_t cpu,
 	event->error = record->error;
 	event->id = record->id;
 	if (event_is_call(event))
-		translator->slowest = MAX(translator->slowest, event->duration);
+		translator->worst.slowest = MAX(translator->worst.slowest, event->duration);
 	if (error_is_of_storage(record->error))
-		translator->error = event->error;
+		translator->worst.error = event->error;
 	if (record->file.inode || record->file.key) {
 		struct origin origin = origin_of_file(translator, cpu, &record->file);
 
@@ -222,8 +162,9 @@ static void translate_wait(struct translator *translator, const struct wait_reco
 	event->origin = names_origin(&translator->names, &origin);
 	if (event->kind == EVENT_STUCK && event->duration >= translator->trigger &&
 	    event->device != NO_DEVICE)
-		translator->stuck_since = MAX(translator->stuck_since,
-					      MAX(sub_saturating(event->time, event->duration), 1));
+		translator->worst.stuck_since =
+			MAX(translator->worst.stuck_since,
+			    MAX(sub_saturating(event->time, event->duration), 1));
 }
 
 static const char *name_of(struct translator *translator, struct found_file file)
@@ -283,42 +224,32 @@ static int translate_named_call(struct translator *translator, size_t cpu,
 	return 1;
 }
 
-int translate(struct translator *translator, size_t cpu, const struct record_header *record,
-	      struct event *event, struct error *err)
+int translate_device(struct translator *translator, const struct record_header *record,
+		     struct error *err)
 {
-	if (unlikely(record->kind == RECORD_PATH)) {
+	/* Only a wait can be without a device. */
+	return record->device
+		       ? roster_find(&translator->roster, record->device, record->incarnation, err)
+		       : NO_DEVICE;
+}
+
+int translate_other(struct translator *translator, size_t cpu, const struct record_header *record,
+		    struct event *event, struct error *err)
+{
+	if (record->kind == RECORD_PATH) {
 		paths_add(&translator->paths, cpu, (const struct path_record *)record);
 		return 0;
 	}
-	if (unlikely(record->kind == RECORD_NAMED_CALL))
+	if (record->kind == RECORD_NAMED_CALL)
 		return translate_named_call(translator, cpu,
 					    (const struct named_call_record *)record, event, err);
-	if (unlikely(record->device != translator->last_device_number ||
-		     record->incarnation != translator->last_incarnation)) {
-		/* Only a wait can be without a device. */
-		int device = record->device ? roster_find(&translator->roster, record->device,
-							  record->incarnation, err)
-					    : NO_DEVICE;
 
-		TRY(device);
-		translator->last_device = device;
-		translator->last_device_number = record->device;
-		translator->last_incarnation = record->incarnation;
-	}
-	*event = (struct event){
-		.time = record->time,
-		.kind = record->kind,
-		.device = translator->last_device,
-	};
-	if (unlikely(!event_is_block(event))) {
-		translate_span(translator, cpu, (const struct span_record *)record, event);
-		if (record->size == sizeof(struct wait_record))
-			translate_wait(translator, (const struct wait_record *)record, event);
-		return 1;
-	}
-	translate_block(translator, (const struct block_record *)record, event);
-	if (record->size > sizeof(struct block_record))
-		event->origin = translate_origin(translator, cpu,
-						 (const struct origin_record *)record, event->task);
+	int device = translate_device(translator, record, err);
+
+	TRY(device);
+	*event = (struct event){ .time = record->time, .kind = record->kind, .device = device };
+	translate_span(translator, cpu, (const struct span_record *)record, event);
+	if (record->size == sizeof(struct wait_record))
+		translate_wait(translator, (const struct wait_record *)record, event);
 	return 1;
 }

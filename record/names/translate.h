@@ -1,5 +1,7 @@
-/* From the kernel's records to our events. */
+/* From the kernel's records to our events: the names, and all that the draining threads share. */
 #pragma once
+
+#include <pthread.h>
 
 #include "format/model/info.h"
 #include "record/kernel/fast_calls.h"
@@ -13,7 +15,15 @@
 #include "record/names/task_names.h"
 #include "record/options.h"
 
+/* For the triggers. */
+struct worst {
+	uint64_t slowest;     /* I/O or operation that has ended */
+	uint64_t stuck_since; /* of the thread that began last, of those stuck for `trigger` */
+	uint16_t error;	      /* of one that failed */
+};
+
 struct translator {
+	pthread_mutex_t lock; /* for all of it, while the rings are drained */
 	struct trace_info *info;
 	const struct kernel *kernel;
 	struct names names;
@@ -23,18 +33,13 @@ struct translator {
 	struct lookup lookup;
 	struct fast_calls fast_calls;
 	uint64_t call_threshold, trigger;
+	bool is_light;
 	struct limits limits;
 	uint64_t unplaced_calls; /* since the caller last cleared it */
 	struct stack_namer stacks;
 	struct ids ids;
 	uint64_t jiffy;
-	/* For the triggers, since the caller last cleared them. */
-	uint64_t slowest;     /* I/O or operation that has ended */
-	uint64_t stuck_since; /* of the thread that began last, of those stuck for `trigger` */
-	uint16_t error;	      /* of one that failed */
-	uint32_t last_device_number;
-	uint8_t last_incarnation;
-	uint16_t last_device;
+	struct worst worst;   /* since the caller last cleared it */
 	uint64_t round_start; /* when the rings were last all empty */
 };
 
@@ -49,10 +54,14 @@ bool translator_is_crowded(const struct translator *translator);
 /* No event that was translated may be used after this. */
 void translator_forget(struct translator *translator);
 
-/*
- * Fills all of `event` but its CPU and sequence number. The `value` of a G or a C is the time at
- * which its I/O began: take that for the index, and clear it. Returns 0 for a record that is no
- * event.
- */
-int translate(struct translator *translator, size_t cpu, const struct record_header *record,
-	      struct event *event, struct error *err);
+/* Its index, or NO_DEVICE. */
+int translate_device(struct translator *translator, const struct record_header *record,
+		     struct error *err);
+
+/* NULL if the record says nothing more. `owner` is its task. */
+const struct origin *translate_origin(struct translator *translator, size_t cpu,
+				      const struct origin_record *record, const struct task *owner);
+
+/* For all but block events. Returns 0 for a record that is no event. */
+int translate_other(struct translator *translator, size_t cpu, const struct record_header *record,
+		    struct event *event, struct error *err);

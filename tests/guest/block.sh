@@ -41,7 +41,7 @@ scenario_merges() {
 		dd if="$NVME" of=/dev/null bs=64k count=128 status=none
 	}
 	echo mq-deadline >/sys/block/nvme0n1/queue/scheduler
-	record_both workload "$NVME"
+	light=yes record_both workload "$NVME"
 	echo none >/sys/block/nvme0n1/queue/scheduler
 }
 
@@ -57,7 +57,7 @@ scenario_partition() {
 	}
 	partition_nvme
 	mkfs.ext4 -qF "${NVME}p2"
-	record_both workload "${NVME}p2"
+	light=yes record_both workload "${NVME}p2"
 	clear_nvme
 }
 
@@ -69,7 +69,7 @@ scenario_dm() {
 	partition_nvme
 	map striped "0 262144 striped 2 128 /dev/vda 2048 ${NVME}p2 0"
 	map upper "0 200000 linear /dev/mapper/striped 4096"
-	record_both workload /dev/dm-1 /dev/dm-0 /dev/vda "$NVME"
+	light=yes record_both workload /dev/dm-1 /dev/dm-0 /dev/vda "$NVME"
 	unmap upper striped
 	clear_nvme
 }
@@ -113,7 +113,7 @@ scenario_scsi() {
 	modprobe scsi_debug dev_size_mb=32 lbpu=1
 	wait_for test -b /dev/sda
 	echo 128 >/sys/block/sda/queue/max_sectors_kb
-	record_both workload /dev/sda
+	light=yes record_both workload /dev/sda
 	wait_for modprobe -r scsi_debug
 }
 

@@ -48,4 +48,6 @@ scenario_containers() {
 	run_container third "/kubepods/$pod" shop/db-0/postgres "$write count=16 of=/log"
 	stop_recorder
 	umount /var/lib /mnt
+	rmdir /sys/fs/cgroup/{docker,kubepods}
+	disable_controllers
 }

@@ -32,12 +32,15 @@ stop_recorder() {
 }
 
 # record_both WORKLOAD DEVICE...: blktrace and blktape at once, into classic/ and ours.blktape.*
+# If $light is set, a light recording goes into light.blktape.*
 record_both() {
-	local workload=$1 tracer
+	local workload=$1 tracer light_recorder
 	shift
 	mkdir classic
 	blktrace -b 2048 -D classic "$@" >blktrace.log 2>&1 &
 	tracer=$!
+	[ -z "$light" ] || start_recorder light --light --no-files "$@"
+	light_recorder=$recorder
 	start_recorder ours --no-files "$@" # which starts much sooner under emulation
 	wait_for test -e "classic/$(basename "$(realpath "${!#}")").blktrace.1"
 	sleep 1 # blktrace opens its files, and only then starts
@@ -45,6 +48,7 @@ record_both() {
 	sleep 0.3
 	kill -TERM "$tracer"
 	stop_recorder
+	[ -z "$light" ] || recorder=$light_recorder stop_recorder
 	wait "$tracer"
 }
 

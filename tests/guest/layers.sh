@@ -68,7 +68,7 @@ scenario_layers() {
 	build_layers
 	attach_paths
 	cp /proc/diskstats outer-before.txt
-	for recording in every "head $HEAD" "bcache bcache0"; do
+	for recording in every "head $HEAD" "bcache bcache0" "light --light thin pool cached secret paths striped md0 md5 vda nvme0n1 nullb0 nullb1 $HEAD"; do
 		# shellcheck disable=SC2086
 		start_recorder $recording --no-ext4
 		recorders+=("$recorder")

@@ -19,7 +19,8 @@ SERIES = os.environ.get("KERNELS", "6.1 6.12").split()
 
 # To save time, the older of the usual two kernels leaves these checks and their scenarios to `make matrix`.
 BRIEF_SERIES = None if "KERNELS" in os.environ else "6.1"
-LEFT_OUT = {"Why": "why_.*", "Faults": "hotplug|trigger|replay_on_swap", "Layers": "layers|changes|clock|guard", "Containers": "containers"}
+LEFT_OUT = {"Why": "why_.*", "Faults": "hotplug|trigger|replay_on_swap", "Layers": "layers|changes|clock|guard", "LightLayers": "layers",
+            "Containers": "containers"}
 
 # Its null_blk cannot keep data when it is loaded, so these have no slow disk for a filesystem.
 IMPOSSIBLE_ON_5_10 = ("why_neighbour", "why_throttle")

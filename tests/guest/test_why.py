@@ -7,7 +7,9 @@ class Why:
         self.enter(f"why_{scenario}")
         result = self.report("why", "-n", "5", *words, "ours")
         self.assertGreater(self.report("top", "ours")["rows"][0]["bytes"], 0)
-        self.assertNotIn("bystander", str(result))
+        # It may really have taken the emulated CPU, but it shares no disk.
+        self.assertNotIn("bystander", [cause["comm"] for cause in result["causes"] if cause["kind"] != "cpu_wait"])
+        self.assertNotIn("bystander", str([operation["neighbours"] for operation in result["operations"]]))
         self.assertEqual(len(result["operations"]), 5)
         for operation in result["operations"]:
             self.assertEqual(sum(part["duration_ns"] for part in operation["parts"]), operation["latency_ns"])

@@ -24,6 +24,24 @@ scenario_hang() {
 	unmap hang
 }
 
+# A request hangs in a loop device, because the volume below it is suspended.
+scenario_light_hang() {
+	local loop writer
+	modprobe loop
+	map below "0 8192 linear $NVME 0"
+	loop=$(losetup --find --show --direct-io=on /dev/mapper/below)
+	start_recorder ours "$loop" --light --no-files --flight 1M --trigger 1000
+	dmsetup suspend --noudevsync below
+	dd if=/dev/zero of="$loop" bs=4k seek=3 count=1 oflag=direct status=none &
+	writer=$!
+	wait_for test -e ours.blktape
+	stop_recorder
+	dmsetup resume --noudevsync below
+	wait $writer
+	losetup -d "$loop"
+	wait_for unmap below
+}
+
 scenario_trigger_errors() {
 	map failing "0 2048 linear $NVME 0
 2048 2048 error"
@@ -35,6 +53,11 @@ scenario_trigger_errors() {
 	wait_for test -e ours.blktape
 	stop_recorder
 	unmap failing
+}
+
+disable_controllers() {
+	sed -E 's/[^ ]+/-&/g' /sys/fs/cgroup/cgroup.subtree_control >"$TMPDIR/controllers"
+	cat "$TMPDIR/controllers" >/sys/fs/cgroup/cgroup.subtree_control
 }
 
 # limited CGROUP SETTING VALUE COMMAND...
@@ -60,5 +83,5 @@ scenario_limits() {
 	wipefs -qa /dev/vda
 	umount /mnt
 	rmdir /sys/fs/cgroup/{slow,small}
-	echo '-io -memory' >/sys/fs/cgroup/cgroup.subtree_control
+	disable_controllers
 }
