@@ -26,6 +26,11 @@ def program(name):
     return str(BUILD / "bin" / f"blktape-{name}")
 
 
+def is_sanitized():
+    """Such a program is slow to start, so a test of many cases gives it only some of them."""
+    return BUILD.name == "sanitized"
+
+
 def need(*tools):
     for tool in tools:
         if not shutil.which(tool):

@@ -24,6 +24,7 @@ from spec_reader import Event, Frame, Origin, Task
 COMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_t] * 2, ctypes.c_int)(
     ("ZSTD_compress", ctypes.CDLL("libzstd.so.1")))
 NO_CPU, ALL_STREAMS, CHUNK_EVENTS = 0xFFFF, 0xFFFE, 2000
+REQUEST, HOLDS_LIGHT = 18, 256
 COUNTERS, LOSS, WAIT, STUCK, COMMIT, COMMIT_PHASE, THROTTLE = 39, 40, 42, 44, 52, 53, 54
 OTHER_RAN, CPU_LIMITED = 8, 16
 CALLS = dict(read=48, write=49, open=50, fsync=51, rename=56, unlink=57, truncate=58, fallocate=59, sendfile=60, splice=61, copy_file_range=62, fault=63)
@@ -45,6 +46,10 @@ def origin(file="", dirtier=None, stack="", destination="", other=None, limit=""
 def with_waits(**header):
     """A trace that says that it holds everything, as today's recordings do."""
     return Trace(hold=63, oper=[dict(fsys="ext4", meth="fentry", knds=tuple(CALLS.values()))], **header)
+
+
+def light(**header):
+    return Trace(hold=31 | HOLDS_LIGHT, **header)
 
 
 JOB, JOURNAL = task("job", 100), task("jbd2/sda-8", 50)
@@ -149,6 +154,11 @@ class Trace:
             if times[step] is not None:
                 self.block(step, start + times[step], sector, sectors, **fields, **extras[step])
 
+    def request(self, start, queued, latency, sector, sectors=8, flags=READ, file="", error=0, **fields):
+        """A light recording's one event. A delay of 0 stands for a step that it does not hold."""
+        self.add(REQUEST, start, sector=sector, bytes=512 * sectors, flags=flags | QUEUE, value=latency << 32 | queued, origin=origin(file),
+                 error=-error & 0xFFFF, **fields)
+
     def stacked_io(self, upper, start, latency, sector, sectors=8, offset=2048, lower=SDA, via=None, file="", task=JOB, flags=READ):
         """A bio on a bio-based device, which the task `via` passes down."""
         bio, below = next(self.ids), dict(task=via or task, flags=flags, device=lower)
@@ -206,7 +216,8 @@ class Trace:
                 own = [event for event in stretch if event.cpu == cpu]
                 frames.append(pack_frame("CHNK", pack_chunk(own), stream=cpu, count=len(own), first_time=own[0].time,
                                          last_time=own[-1].time, floor=stretch[0].time))
-        active = [event.time for event in events if event.kind in spec_reader.ACTIVITY] or [0]
+        active = sorted(event.time + (sum(divmod(event.value, 1 << 32)) if event.kind == REQUEST else 0) * is_end
+                        for event in events if event.kind in spec_reader.ACTIVITY for is_end in (0, 1)) or [0]
         end_mark = pack_fields(dict(chnk=len(frames), evnt=len(events), blck=sum(event.kind <= 31 for event in events), frst=active[0], last=active[-1],
                                     lost=sum(event.detail for event in events if event.kind == LOSS), stop=None if stop is None else BOOT + stop))
         end_mark += struct.pack("<I", 60 + len(end_mark) + 4)

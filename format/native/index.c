@@ -10,6 +10,11 @@ static size_t index_size(const struct source *source)
 	return native_of(source)->totals.index.count / INDEX_ENTRY_NUMBERS;
 }
 
+static bool lacks_index(const struct source *source)
+{
+	return !index_size(source) && native_of(source)->totals.chunks;
+}
+
 static struct index_entry index_at(const struct source *source, size_t at)
 {
 	const uint64_t *numbers = native_of(source)->totals.index.at + at * INDEX_ENTRY_NUMBERS;
@@ -23,6 +28,8 @@ static uint64_t reach_in_file(const struct source *source, uint64_t time)
 	uint64_t unfinished = native_of(source)->totals.unfinished_since;
 	uint64_t reach = unfinished ? MIN(unfinished, time) : time;
 
+	if (lacks_index(source))
+		return 0;
 	for (size_t at = 0; at < index_size(source); at++)
 		if (index_at(source, at).last_time >= time)
 			reach = MIN(reach, index_at(source, at).reach);
@@ -33,7 +40,7 @@ static uint64_t outlasting_end_in_file(const struct source *source, uint64_t tim
 {
 	uint64_t end = time;
 
-	if (!index_size(source) && native_of(source)->totals.chunks)
+	if (lacks_index(source))
 		return UINT64_MAX;
 	for (size_t at = 0; at < index_size(source); at++)
 		if (index_at(source, at).reach <= time)

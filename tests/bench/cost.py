@@ -1,5 +1,6 @@
 """What recording costs: on this kernel, and beside blktrace in a guest."""
 import os
+import re
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -11,6 +12,7 @@ from guest import vm
 from harness import program
 
 BATCHES = 8000
+IOS = 800_000
 NOISE_NS = 5
 SUBMIT_EVENTS = ("block_bio_queue", "block_getrq", "block_rq_insert", "block_rq_issue")
 
@@ -22,17 +24,29 @@ def submit_path():
         perf = ["perf", "record", "-q", "-m", "8M", "-o", "perf.data", "-e", "block:block_plug", "-e", "block:block_unplug",
                 *(word for event in SUBMIT_EVENTS for word in ("-e", f"block:{event}", "--filter", f"dev == {number}"))]
 
-        def traced(*options):
-            with recording(device, "-o", "cost", *options):
+        # What biolatency does, by tracepoints and for this device alone.
+        only = f"/args->dev == {number}/"
+        counting = (f"tracepoint:block:block_rq_issue {only} {{ @start[args->dev, args->sector] = nsecs; }} "
+                    f"tracepoint:block:block_rq_complete {only} {{ $start = @start[args->dev, args->sector]; "
+                    "if ($start) { @usecs = hist((nsecs - $start) / 1000); delete(@start[args->dev, args->sector]); } }")
+
+        def traced(name, *options):
+            with recording(device, "-o", name, *options):
                 return float(call(*submit))
 
-        runs = in_turn({"none": lambda: float(call(*submit)), "perf": lambda: float(call(*perf, "--", *submit)),
-                        "stacks": lambda: traced("--stacks"), "blktape": traced}, rounds=7)
+        def counted():
+            return float(re.search(r"^[\d.]+$", call("bpftrace", "-q", "-e", counting, "-c", " ".join(map(str, submit))), re.M)[0])
+
+        runs = in_turn({"none": lambda: float(call(*submit)), "perf": lambda: float(call(*perf, "--", *submit)), "bpftrace": counted,
+                        "stacks": lambda: traced("cost", "--stacks"), "blktape": lambda: traced("cost"), "light": lambda: traced("light", "--light")}, rounds=7)
     actions = call(program("parse"), "-q", "--comm", "submit", "-f", "%a %C\n", "cost").splitlines()
     events = sum(line.endswith(" submit") and line[0] != "C" for line in actions) / BATCHES
-    added = {name: [(time - min(runs["none"])) / events for time in sorted(runs[name])[:3]] for name in runs}
-    row("Added to the submit path, an event", added["blktape"], "ns", "perf record", added["perf"], faster=5)
-    row("Added with `--stacks`, an event", added["stacks"], "ns", "perf record, no stacks", added["perf"])
+    added = {name: [time - min(runs["none"]) for time in sorted(runs[name])[:3]] for name in runs}
+    by_event, by_io = ({name: [time / count for time in times] for name, times in added.items()} for count in (events, 64))
+    row("Added to the submit path, an event", by_event["blktape"], "ns", "perf record", by_event["perf"], faster=5)
+    row("Added with `--stacks`, an event", by_event["stacks"], "ns", "perf record, no stacks", by_event["perf"])
+    row("Added with `--light`, an I/O", by_io["light"], "ns", "in full", by_io["blktape"], faster=2)
+    row("Added with `--light`, an I/O", by_io["light"], "ns", "bpftrace's histogram", by_io["bpftrace"])
 
 
 def added_in_pairs(pairs, rounds):
@@ -85,23 +99,24 @@ def waits():
 
 def own_cpu():
     with loop_device() as device:
-        def busy():
-            with recording(device, "-o", "cost") as recorder:
+        def busy(name, *options):
+            with recording(device, "-o", name, *options) as recorder:
                 before = cpu_seconds(recorder.pid)
-                call(*traces.fio(device, 800_000, traces.RANDOM))
+                call(*traces.fio(device, IOS, traces.RANDOM))
                 time.sleep(0.6)
-                used = cpu_seconds(recorder.pid) - before
-            return used * 1e9 / info("cost")["events"]
+                return (cpu_seconds(recorder.pid) - before) * 1e9 / IOS
 
         def idle():
-            with recording(device, "-o", "cost") as recorder:
+            with recording(device, "-o", "idle") as recorder:
                 time.sleep(1)
                 before = cpu_seconds(recorder.pid)
                 time.sleep(5)
                 return (cpu_seconds(recorder.pid) - before) / 5 * 100
 
-        runs = in_turn({"busy": busy, "idle": idle}, rounds=3)
-    row("The recorder's own CPU, an event", runs["busy"], "ns", at_most=60)
+        runs = in_turn({"full": lambda: busy("cost"), "light": lambda: busy("light", "--light"), "idle": idle}, rounds=3)
+    row("The recorder's own CPU, an event", [each * IOS / info("cost")["events"] for each in runs["full"]], "ns", at_most=55)
+    row("The recorder's own CPU with `--light`, an I/O", runs["light"], "ns", "in full", runs["full"], faster=3)
+    row("Size with `--light`, an I/O", [info("light")["bytes"] / IOS], "B", "in full", [info("cost")["bytes"] / IOS], at_most=8)
     row("The idle recorder's CPU, of a core", runs["idle"], "%", at_most=0.1)
 
 

@@ -1,12 +1,13 @@
 """The offline tools: speed, memory, scaling and size."""
 import os
+import re
 import subprocess
 import tarfile
 from pathlib import Path
 
 import harness
 from bench import traces
-from bench.measure import call, heading, info, row, seconds, time_in_turn
+from bench.measure import call, heading, in_turn, info, row, seconds, time_in_turn, timed
 from harness import program
 
 
@@ -25,10 +26,10 @@ def speed():
             "`ios --csv`": [analyze, "ios", "--csv", trace],
         }, rounds=3)
         os.remove("dump")
-        row("Listing", seconds(runs["native"]), "s", "blkparse", seconds(runs["blkparse"]), faster=30)
+        row("Listing", seconds(runs["native"]), "s", "blkparse", seconds(runs["blkparse"]), faster=40)
         row("Listing of classic files", seconds(runs["classic"]), "s", "blkparse", seconds(runs["blkparse"]), faster=15)
-        for report in ("btt", "summary"):
-            row(f"`{report}`", seconds(runs[report]), "s", "blkparse -d, btt", seconds(runs["peer"]), faster=30)
+        for report, target in (("btt", 30), ("summary", 45)):
+            row(f"`{report}`", seconds(runs[report]), "s", "blkparse -d, btt", seconds(runs["peer"]), faster=target)
         for report in ("top", "hist"):
             row(f"`{report}`", seconds(runs[report]), "s", "`summary`", seconds(runs["summary"]), within=1.3)
         for report in ("`snoop`", "`ios --csv`"):
@@ -59,6 +60,23 @@ def scaling():
     row("10,000 I/Os in flight", seconds(runs["deep"]), "s", "64", seconds(runs["plain"]), within=2)
     for work, name, limit in (("10M events", "small", 64), ("100M events", "large", 64), ("100M events, `btt`", "btt", 64), ("256 CPU files", "wide", 256)):
         row(f"Memory, {work}", [run.mib for run in runs[name]], "MiB", at_most=limit)
+
+
+def longest_stretch(*command):
+    log = subprocess.run(command, env={**os.environ, "BLKTAPE_DEBUG": "1"}, capture_output=True, text=True, check=True).stderr
+    if "read again" in log:
+        raise SystemExit(log)
+    return max(map(float, re.findall(r"took (\S+) s", log)))
+
+
+def jobs():
+    one, many = ([program("analyze"), f"--jobs={count}", traces.large()] for count in (1, 16))
+    runs = in_turn({"one": lambda: timed(*one), "many": lambda: timed(*many), "longest": lambda: longest_stretch(*many)}, rounds=3)
+    one_cpu, many_cpu = ([run.cpu_seconds for run in runs[name]] for name in ("one", "many"))
+    heading("`summary --jobs 16` of 100M events")
+    row("CPU time of all threads", many_cpu, "s", "`--jobs 1`", one_cpu, within=1.3)
+    row("CPU time of the longest stretch", runs["longest"], "s", "`--jobs 1`", one_cpu, faster=8)
+    row("Memory", [run.mib for run in runs["many"]], "MiB", "`--jobs 1`", [run.mib for run in runs["one"]])
 
 
 def page():

@@ -25,6 +25,12 @@ class Reading(harness.Case):
             self.call(*watched("analyze"), "ios", "--dev", "vda", trace, status=status)
             self.assertIn(self.call(*watched("analyze"), "top", "0.01", "1", trace, status=None).returncode, (0, status))
 
+    def test_stretches(self):
+        for words in (["summary"], ["top", "--by", "container"], ["hist", "-D"]):
+            for trace in ("layers/dm-thin", "incidents/errors"):
+                done = self.call(*watched("analyze"), *words, "--jobs=8", harness.DATA / f"{trace}.blktape", env={**os.environ, "BLKTAPE_DEBUG": "1"})
+                self.assertGreater(done.stderr.count("was used"), 1)
+
 
 class Recording(LiveCase):
     def test_keep_and_flight(self):
@@ -32,3 +38,13 @@ class Recording(LiveCase):
         self.call(*watched("record"), self.device, "--no-ext4", "-b", "512", "--keep", "1M", "--", *load)
         self.call(*watched("record"), self.device, "--no-ext4", "-b", "512", "--flight", "1M", "--trigger", "1us", "-o", "flight", "--", *load)
         self.assertTrue(Path("flight-2.blktape").exists())
+
+    def test_several_drainers(self):
+        if len(os.sched_getaffinity(0)) < 2:
+            self.skipTest("it needs two CPUs")
+        self.mount_ext4()
+        jobs = ["fio", "--output=/dev/null", "--name=job", "--directory=mnt", "--size=4m", "--direct=1", "--ioengine=libaio", "--rw=randrw", "--iodepth=8",
+                "--numjobs=2", f"--cpus_allowed={','.join(map(str, os.sched_getaffinity(0)))}", "--cpus_allowed_policy=split", "--time_based", "--runtime=2"]
+        stalls = '"$@" & for _ in 1 2 3 4 5 6 7 8; do kill -STOP $PPID; sleep 0.2; kill -CONT $PPID; sleep 0.1; done; wait'
+        log = self.call(*watched("record"), self.device, "-b", "128", "-n", "1", "-o", "t.blktape", "--", "sh", "-c", stalls, "-", *jobs).stderr
+        self.assertIn("Up to 2 threads", log)

@@ -111,7 +111,7 @@ class NativeFiles(harness.Case):
         classic.write("t", classic.io(0, MS, 8))
         self.convert("-o", "whole", "t")
         data = Path("whole").read_bytes()
-        for at in range(len(data)):
+        for at in range(0, len(data), 5 if harness.is_sanitized() else 1):
             for spoiled in (data[:at], data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1:]):
                 self.assertIn(self.analyze("info", "--verify", "-", input=spoiled, status=None).returncode, (1, 3), at)
 

@@ -49,12 +49,14 @@ def random_trace(seed):
 class Properties(harness.Case):
     def traces(self):
         """Each with the filters that suit it."""
-        for seed in (1, 2):
+        for seed in (1,) if harness.is_sanitized() else (1, 2):
             staged = random_trace(seed)
             self.convert("-o", f"indexed{seed}.blktape", staged)
             yield f"indexed{seed}.blktape", ([], ["--comm", "db"], ["--pid", "11"], ["--cgroup", "/log"], ["--op", "write"], ["--dev", "sda"],
                                              ["--dev", "dm-0", "--comm", "backup", "--op", "read"])
         yield NEIGHBOUR, ([], ["--comm", "dd"])
+        if harness.is_sanitized():
+            return
         for recording, filters in (("noisy-neighbour", ["--comm", "jbd2/dm-0-8"]), ("scsi-errors-splits", ["--op", "read"]), ("md-raid1", ["--dev", "vda"])):
             self.unpack(recording)
             yield recording, ([], filters)

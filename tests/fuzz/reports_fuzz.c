@@ -18,6 +18,7 @@ static const char *const commands[] = {
 	"top 0.5 --wide",
 	"top --by file --csv",
 	"top --by container",
+	"summary --json --jobs=3",
 	"metrics",
 	"hist -DFQ 1",
 	"hist --ext4 --json",
@@ -82,7 +83,7 @@ static int open_memory(void *context, unsigned stream, FILE **file, const char *
 	return 0;
 }
 
-static char *write_trace(struct cursor *in, bool is_classic)
+static char *write_trace(struct cursor *in, bool is_classic, bool is_light)
 {
 	scoped(trace_info_free) struct trace_info info = {
 		.source = alloc_string(is_classic ? "blktrace" : "bpf"),
@@ -99,7 +100,7 @@ static char *write_trace(struct cursor *in, bool is_classic)
 
 	if (!is_classic) {
 		contents_derive(&info);
-		info.holds |= HOLDS_WAITS;
+		info.holds |= HOLDS_WAITS | (is_light ? HOLDS_LIGHT_REQUESTS : 0);
 	}
 	for (int number = 1; number <= 3; number++)
 		trace_info_device(&info, number, &err);
@@ -122,7 +123,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	unsigned choice = cursor_le(&in, 1);
 	scoped_free char *line =
 		alloc_printf("analyze %s %s", commands[choice / 2 % ARRAY_SIZE(commands)],
-			     write_trace(&in, choice % 2));
+			     write_trace(&in, choice % 2, choice >= 128));
 	scoped(strings_free) string_vec words = { 0 };
 	char *argv[16] = { 0 };
 

@@ -46,6 +46,8 @@ build_layers() {
 	echo /dev/vda7 >/sys/fs/bcache/register
 	echo "${NVME}p7" >/sys/fs/bcache/register
 	wait_for test -b /dev/bcache0
+	# When its cache seems slow, bcache goes past it, and does not count those bytes.
+	echo 0 | tee /sys/fs/bcache/*-*/congested_{read,write}_threshold_us >/dev/null
 }
 
 remove_layers() {

@@ -18,7 +18,7 @@ class Comparison:
         light, lost = self.report("summary", "light"), self.report("info", full)["lost"] + self.report("info", "light")["lost"]
         self.assertLess(lost, 20)
         self.assertLess(light["events"], self.report("info", full)["events"])
-        if lost:
+        if lost:  # the two recorders lose different events
             return
         self.assertIsNot(light["agrees_with_kernel"], False)
         self.assertEqual(light["troubles"] == [], self.report("summary", full)["troubles"] == [])
@@ -53,7 +53,7 @@ class Light(Comparison):
         self.assertIn("has waited for", Path("ours.log").read_text())
         cause = self.report("why", "ours.blktape")["causes"][0]
         self.assertEqual((cause["kind"], cause["comm"]), ("hung", "dd"))
-        self.assertIn("at sector 24", cause["text"])
+        self.assertIn("a write by dd", cause["text"])
 
 
 class LightLayers(Comparison):

@@ -30,6 +30,12 @@ class Kernels(FilesCase):
         self.assertIn("for older kernels", self.record("--check").stdout)
         self.assert_all_reads_are_timed()
 
+    def test_and_a_light_recording_has_each_step_apart(self):
+        self.lack("storage")
+        self.record(self.device, "--light", "--no-files", "-o", "t", "--", *self.reads(100))
+        info = self.report("info", "t")
+        self.assertEqual((info["events"] + info["lost"], self.summary("t")[self.name]["q2c"]["count"] + info["lost"]), (300, 100))
+
     def test_and_they_see_every_call(self):
         folder = self.mount_new("ext4")
         self.lack("storage")
