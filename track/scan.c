@@ -354,15 +354,27 @@ int scan_start(struct scan *scan, struct error *err)
 	return 0;
 }
 
+/* Whether feed() would do nothing with an event but pass it to the tracker. */
+static bool only_tracks(const struct scan *scan)
+{
+	return scan->tracker && !scan->joined.any_event && !scan->joined.event && scan->has_begun &&
+	       scan->has_selected && scan->until == UINT64_MAX && scan->alarm.time == UINT64_MAX;
+}
+
 static inline int feed_batch(struct scan *scan, const struct event *event, const struct event *end,
 			     struct error *err)
 {
 	bool looks_ahead = scan->tracker && tracker_outgrows_cache(scan->tracker);
+	bool is_plain = only_tracks(scan) && !looks_ahead;
 
 	for (; event < end && !scan->stop; event++) {
 		/* Another core has written them. */
 		__builtin_prefetch((const char *)event + 1024);
 		__builtin_prefetch((const char *)event + 1024 + 64);
+		if (is_plain) {
+			tracker_add(scan->tracker, event);
+			continue;
+		}
 		if (unlikely(!scan->has_begun) && event_is_activity(event))
 			TRY(begin(scan, event->time, err));
 		if (unlikely(looks_ahead))

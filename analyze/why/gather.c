@@ -398,6 +398,7 @@ int why_gather(struct why *why, struct error *err)
 	why->waits.value_size = sizeof(struct thread_waits);
 	why->titles.value_size = TITLE_SIZE;
 	why->span.dialect = why->analysis->filter.dialect;
+	why->span.jobs = why->analysis->filter.jobs;
 	TRY(scan_open_again(&why->context, &why->analysis->traces, &why->span, err));
 
 	struct scan_sink sink = { .io = gather_own_io,

@@ -6,5 +6,12 @@
 /* Padded to the column's width. */
 void text_append_cell(byte_vec *line, const struct column *column, struct cell cell);
 
+/* The cells of the columns that have a heading. */
+void text_append_row(byte_vec *line, const struct column *columns, const struct cell *cells,
+		     size_t count);
+
 void json_append_cell(byte_vec *line, const struct column *column, struct cell cell);
-void csv_append_cell(byte_vec *line, const struct column *column, struct cell cell);
+
+/* The cells of the columns that have a key. */
+void csv_append_row(byte_vec *line, const struct column *columns, const struct cell *cells,
+		    size_t count);

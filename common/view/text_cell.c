@@ -5,6 +5,8 @@
 
 /* Up to here, dividing doubles is off by far less than a nanosecond. */
 #define EXACT_IN_A_DOUBLE (UINT64_C(1) << 50)
+/* Any number fits, and most names do. */
+#define SHORT_CELL 32
 
 static struct short_text decimal(double value, int decimals)
 {
@@ -128,4 +130,61 @@ void text_append_cell(byte_vec *line, const struct column *column, struct cell c
 	int width = abs(column->width) + (int)strlen(text) - text_width(text);
 
 	bytes_printf(line, "%*s", column->width < 0 ? -width : column->width ? width : 0, text);
+}
+
+/* The size of a short text of printable ASCII, which it copies; or 0. */
+static inline size_t copy_plain(char copy[static SHORT_CELL], const char *text)
+{
+	size_t size = 0;
+
+	for (; size < SHORT_CELL && text[size] >= ' ' && text[size] <= '~';
+	     size++)
+		copy[size] = text[size];
+	return text[size] ? 0 : size;
+}
+
+/* The usual cell, written straight into the line. False for any other. */
+static inline bool append_short_cell(byte_vec *line, const struct column *column, struct cell cell)
+{
+	size_t width = abs(column->width), size = 0;
+
+	if (!cell.is_known || width > SHORT_CELL)
+		return false;
+	vec_reserve(line, line->count + 3 * (size_t)SHORT_CELL);
+
+	char *at = (char *)line->at + line->count;
+
+	if (column->unit == UNIT_TEXT) {
+		size = copy_plain(at, cell.text);
+	} else {
+		const char *end = put_common_number(at, column, cell.number);
+
+		size = end ? end - at : 0;
+	}
+	if (!size)
+		return false;
+	if (column->width < 0) {
+		memset(at + size, ' ', SHORT_CELL);
+	} else if (size < width) {
+		memmove(at + width - size, at, size);
+		memset(at, ' ', width - size);
+	}
+	line->count += MAX(size, width);
+	return true;
+}
+
+void text_append_row(byte_vec *line, const struct column *columns, const struct cell *cells,
+		     size_t count)
+{
+	bool is_first = true;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!columns[i].heading)
+			continue;
+		if (!is_first)
+			*vec_add(line) = ' ';
+		is_first = false;
+		if (!append_short_cell(line, &columns[i], cells[i]))
+			text_append_cell(line, &columns[i], cells[i]);
+	}
 }

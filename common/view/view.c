@@ -151,8 +151,7 @@ void view_blank_line(struct view *view)
 	view_say(view, "%s", "");
 }
 
-/* `cells` NULL writes the headings. */
-static void write_flat_row(struct view *view, const struct cell *cells)
+static void write_headings(struct view *view)
 {
 	bool is_text = view->format == VIEW_TEXT;
 	bool is_first = true;
@@ -165,11 +164,7 @@ static void write_flat_row(struct view *view, const struct cell *cells)
 			continue;
 		bytes_append(&view->line, is_text ? " " : ",", !is_first);
 		is_first = false;
-		if (!cells)
-			bytes_printf(&view->line, "%*s", is_text ? column->width : 0, name);
-		else
-			(is_text ? text_append_cell : csv_append_cell)(&view->line, column,
-								       cells[i]);
+		bytes_printf(&view->line, "%*s", is_text ? column->width : 0, name);
 	}
 	end_line(view);
 }
@@ -184,7 +179,7 @@ void view_table(struct view *view, const char *key, const struct column *columns
 		has_headings |= columns[i].heading != NULL;
 	if (view->format == VIEW_TEXT ? has_headings
 				      : view->format == VIEW_CSV && !view->csv_columns)
-		write_flat_row(view, NULL);
+		write_headings(view);
 	if (!view->csv_columns)
 		view->csv_columns = columns;
 }
@@ -210,12 +205,17 @@ static void write_json_row(struct view *view, const struct cell *cells)
 
 void view_row(struct view *view, const struct cell *cells)
 {
-	if (view->format == VIEW_JSON ||
-	    (view->format == VIEW_JSON_LINES && view->columns == view->csv_columns))
+	bool is_the_one_table = view->columns == view->csv_columns;
+
+	if (view->format == VIEW_JSON || (view->format == VIEW_JSON_LINES && is_the_one_table)) {
 		write_json_row(view, cells);
-	else if (view->format == VIEW_TEXT ||
-		 (view->format == VIEW_CSV && view->columns == view->csv_columns))
-		write_flat_row(view, cells);
+	} else if (view->format == VIEW_TEXT) {
+		text_append_row(&view->line, view->columns, cells, view->column_count);
+		end_line(view);
+	} else if (view->format == VIEW_CSV && is_the_one_table) {
+		csv_append_row(&view->line, view->columns, cells, view->column_count);
+		end_line(view);
+	}
 }
 
 void view_table_end(struct view *view)

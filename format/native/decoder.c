@@ -312,8 +312,13 @@ static void expand_column(const struct column *column, uint64_t *restrict number
 {
 	size_t count = column->count;
 
-	memset(numbers, 0, count * sizeof(*numbers));
-	for (size_t plane = 0; plane < column->width; plane++) {
+	if (!column->width) {
+		memset(numbers, 0, count * sizeof(*numbers));
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = column->planes[i];
+	for (size_t plane = 1; plane < column->width; plane++) {
 		const uint8_t *restrict bytes = column->planes + plane * count;
 
 		for (size_t i = 0; i < count; i++)

@@ -3,6 +3,8 @@
 #include "format/model/names.h"
 
 #define SPARE_BATCHES 4
+/* Busy CPUs take turns every few events. Whatever follows is much faster on longer runs. */
+#define EVENTS_AT_ONCE 128
 
 /* Batch ranks have this bit, so that at equal times suppliers are called first. */
 #define RANK_BATCH (UINT64_C(1) << 63)
@@ -23,12 +25,12 @@ struct node {
 struct merge {
 	VEC(struct node) heap;
 	VEC(struct item *) spare;
-	struct item *spent; /* the caller is still reading its last events */
+	struct item *spent; /* the caller is still reading its last events' payloads */
 	uint64_t arrivals, until;
 	size_t memory;
 	const struct item *last; /* that gave events, unless it is spent */
-	uint16_t last_cpu;
-	bool top_is_new; /* the top was chosen without regard to those two */
+	uint16_t last_cpu;	 /* of the one that was spent last */
+	struct event merged[EVENTS_AT_ONCE];
 };
 
 struct merge *merge_create(void)
@@ -99,7 +101,6 @@ static void pop(struct merge *merge)
 
 	if (merge->heap.count)
 		sink(merge, 0, last);
-	merge->top_is_new = true;
 }
 
 void merge_add_supplier(struct merge *merge, struct supplier *supplier)
@@ -209,7 +210,6 @@ static void stay_on_cpu(struct merge *merge)
 	struct node *heap = merge->heap.at;
 	size_t at = find_continuation(merge, 0);
 
-	merge->top_is_new = false;
 	if (at == SIZE_MAX)
 		return;
 
@@ -223,7 +223,6 @@ static void stay_on_cpu(struct merge *merge)
 void merge_pause_after(struct merge *merge, uint64_t time)
 {
 	merge->until = time;
-	merge->top_is_new = true;
 }
 
 static inline bool is_due(const struct merge *merge)
@@ -240,6 +239,32 @@ static inline uint64_t second_time(const struct merge *merge)
 	return merge->heap.count > 1 ? heap[1].time : UINT64_MAX;
 }
 
+/* Copies the top's events for as long as they are next. Returns the end of the copies. */
+static inline struct event *take_run(struct merge *merge, struct event *copy)
+{
+	const struct event *full = merge->merged + EVENTS_AT_ONCE;
+	struct item *item = merge->heap.at[0].item;
+	uint64_t limit = MIN(second_time(merge), merge->until);
+	struct event *next = item->next;
+	const struct event *end = next + MIN(item->end - next, full - copy);
+
+	do
+		*copy++ = *next++;
+	while (next < end && next->time <= limit);
+
+	item->next = next;
+	merge->last = item;
+	if (likely(next < item->end)) {
+		sink(merge, 0, (struct node){ next->time, item });
+		return copy;
+	}
+	merge->last_cpu = next[-1].cpu;
+	merge->last = NULL;
+	merge->spent = item;
+	pop(merge);
+	return copy;
+}
+
 int merge_next(struct merge *merge, struct event **events, struct error *err)
 {
 	if (unlikely(merge->spent)) {
@@ -251,26 +276,13 @@ int merge_next(struct merge *merge, struct event **events, struct error *err)
 		TRY(call_supplier(merge, err));
 	if (unlikely(!is_due(merge)))
 		return 0;
-	if (unlikely(merge->top_is_new))
-		stay_on_cpu(merge);
+	stay_on_cpu(merge);
 
-	struct item *item = merge->heap.at[0].item;
-	uint64_t limit = MIN(second_time(merge), merge->until);
-	struct event *first = item->next;
-	struct event *next = first + 1;
+	struct event *copy = *events = merge->merged;
 
-	while (next < item->end && next->time <= limit)
-		next++;
-	item->next = next;
-	merge->last = item;
-	merge->last_cpu = next[-1].cpu;
-	if (likely(next < item->end)) {
-		sink(merge, 0, (struct node){ next->time, item });
-	} else {
-		pop(merge);
-		merge->spent = item;
-		merge->last = NULL;
-	}
-	*events = first;
-	return (int)(next - first);
+	do
+		copy = take_run(merge, copy);
+	while (copy < merge->merged + EVENTS_AT_ONCE && !merge->spent && is_due(merge) &&
+	       !merge->heap.at[0].item->supplier);
+	return (int)(copy - merge->merged);
 }
