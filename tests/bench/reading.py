@@ -70,7 +70,9 @@ def longest_stretch(*command):
 
 
 def jobs():
-    one, many = ([program("analyze"), f"--jobs={count}", traces.large()] for count in (1, 16))
+    """On one CPU, because two that share a core slow each other down, and that would count as CPU time."""
+    pinned = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    one, many = ([*pinned, program("analyze"), f"--jobs={count}", traces.large()] for count in (1, 16))
     runs = in_turn({"one": lambda: timed(*one), "many": lambda: timed(*many), "longest": lambda: longest_stretch(*many)}, rounds=3)
     one_cpu, many_cpu = ([run.cpu_seconds for run in runs[name]] for name in ("one", "many"))
     heading("`summary --jobs 16` of 100M events")
