@@ -133,11 +133,13 @@ static __always_inline struct bio_file file_of_bio(const struct bio *bio)
 	if (inode && is_file_on((__u64)inode, device))
 		return (struct bio_file){ inode, dentry_of_file(file), true };
 
-	inode = bio->bi_vcnt || whole_of(bio) ? host_of(mapping_of(bio)) : NULL;
+	__u64 whole = whole_of(bio);
+
+	inode = bio->bi_vcnt || whole ? host_of(mapping_of(bio)) : NULL;
 	if (inode && is_file_on((__u64)inode, device))
 		return (struct bio_file){ .inode = inode };
 
-	inode = POINTER(btrfs_inode_of(address_of(bio), device));
+	inode = POINTER(btrfs_inode_of(whole ? whole : address_of(bio), device));
 	if (!inode)
 		return (struct bio_file){ 0 };
 

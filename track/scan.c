@@ -326,6 +326,9 @@ int scan_start(struct scan *scan, struct error *err)
 	struct trace_totals recorded;
 
 	scan->until = UINT64_MAX;
+	/* In a pipe, the kernel's first counters come before the event that sets time zero. */
+	if (!scan->filter->since.form)
+		scan->window.span.end = UINT64_MAX;
 	scan->follow_limit = may_follow_on ? UINT64_MAX : FOLLOW_LIMIT;
 	scan->memory_before = peak_memory();
 	if (!scan->alarm.ring)

@@ -88,6 +88,15 @@ class Format(harness.Case):
         self.assertGreater(len({issue.id for issue, _ in pairs}), 1)
         self.assert_same_lines(*([(event.sector, event.bytes) for event in side] for side in zip(*pairs)))
 
+    def test_a_light_recording_has_its_delays(self):
+        """A full recording of the same SCSI disk counted these requests."""
+        trace = harness.DATA / "format/light.blktape"
+        device = self.summary(trace)["sda"]
+        self.assertEqual([device[key] for key in ("requests", "requeues", "errors", "unmatched")], [252, 93, 1, 0])
+        stored = {(event.sector, event.value >> 32) for event in spec_reader.read(trace)[1] if event.kind == native.REQUEST and event.value >> 32}
+        self.assertGreater(len(stored), 100)
+        self.assertLessEqual(stored, {(row["sector"], row["latency_ns"]) for row in self.report("snoop", trace)["requests"]})
+
 
 class Contents(harness.Case):
     def holds(self, **header):
@@ -97,12 +106,12 @@ class Contents(harness.Case):
 
     def test_those_of_the_first_release_are_derived(self):
         self.assertEqual(self.holds(e4pr="tracepoints", e4mn=5), dict(
-            completions=True, losses=True, processes=True, cgroups=True, paths=True, waits=False, operations=[dict(filesystem="ext4", method="tracepoints", min_ns=5, kinds=["fsync"])]))
+            completions=True, losses=True, processes=True, cgroups=True, paths=True, waits=False, light=False, operations=[dict(filesystem="ext4", method="tracepoints", min_ns=5, kinds=["fsync"])]))
         self.assertEqual([self.holds(e4pr=None, mask=classic.QUEUE)[key] for key in ("completions", "paths", "operations")], [False, False, []])
 
     def test_a_declaration_is_believed(self):
         self.assertEqual(self.holds(e4pr=None, hold=1 | 16 | 32, oper=[dict(fsys="xfs", meth="fentry", knds=(48, 51))]), dict(
-            completions=False, losses=False, processes=True, cgroups=False, paths=True, waits=True, operations=[dict(filesystem="xfs", method="fentry", min_ns=0, kinds=["read", "fsync"])]))
+            completions=False, losses=False, processes=True, cgroups=False, paths=True, waits=True, light=False, operations=[dict(filesystem="xfs", method="fentry", min_ns=0, kinds=["read", "fsync"])]))
 
     def test_files_are_ranked_where_ext4_was_not_loaded(self):
         self.holds(e4pr=None, unav=[dict(name="ext4", why_="ext4 is not loaded")])

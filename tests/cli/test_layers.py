@@ -139,6 +139,7 @@ class SelfCheck(harness.Case):
         report = self.report("summary", self.staged().write("t", stop=102 * MS))
         self.assertEqual((report["agrees_with_kernel"], *figures(report["devices"][0], "bytes", "kernel_bytes")), (True, 409600, 409600))
         self.assertEqual(self.analyze("top", "t").stderr, "")
+        self.assertEqual(self.summary("-", input=Path("t").read_bytes())["sda"]["kernel_bytes"], 409600)
 
     def test_events_that_were_removed_unannounced_are_noticed(self):
         for seed in range(5):

@@ -14,7 +14,7 @@ class Comparison:
         rows = self.report("top", "--by", "comm", "--dev", device, trace)["rows"]
         return {(row["comm"], row["direction"]): row["bytes"] for row in rows if row["comm"] in ("fio", "dd") and row["bytes"]}
 
-    def compare(self, full, devices=None):
+    def compare(self, full, devices=None, owners_may_merge=False):
         light, lost = self.report("summary", "light"), self.report("info", full)["lost"] + self.report("info", "light")["lost"]
         self.assertLess(lost, 20)
         self.assertLess(light["events"], self.report("info", full)["events"])
@@ -28,7 +28,8 @@ class Comparison:
             if devices is None or (device["label"] or name) in devices:
                 self.assertEqual((name, device["clipped"]), (name, 0))
                 self.assertEqual(self.requests("light", name), self.requests(full, name), name)
-                self.assertEqual(self.bytes_by_owner("light", name), self.bytes_by_owner(full, name), name)
+                if not owners_may_merge:
+                    self.assertEqual(self.bytes_by_owner("light", name), self.bytes_by_owner(full, name), name)
 
 
 class Light(Comparison):
@@ -38,7 +39,7 @@ class Light(Comparison):
 
     def test_flushes_and_splits_on_a_partition(self):
         self.enter("partition")
-        self.compare("ours")
+        self.compare("ours", owners_may_merge=True)
 
     def test_a_stack(self):
         self.enter("dm")

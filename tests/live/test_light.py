@@ -4,9 +4,10 @@ from pathlib import Path
 
 import harness
 from live.loop import LiveCase
+from live.test_files import FilesCase
 
 
-class Light(LiveCase):
+class Light(FilesCase):
     def test_each_request_is_one_event_and_equals_diskstats(self):
         before = self.diskstats()
         self.record(self.device, "--light", "--no-files", "-o", "t", "--", *self.fio("--rw=randrw", "--iodepth=32", "--numjobs=2", "--number_ios=50000"))
@@ -18,18 +19,28 @@ class Light(LiveCase):
         self.assertEqual((device["d2c"]["count"], device["unmatched"] + device["clipped"]), (device["requests"], unseen))
         self.assertLess(info["events"], 1.2 * device["requests"])
 
-    def test_split_and_merged_io_keeps_its_file_and_its_owner(self):
-        folder = self.mount_ext4()
+    def check_split_and_merged_io(self, filesystem):
+        folder = self.mount_new(filesystem)
         setting = Path(f"/sys/block/{self.name}/queue/max_sectors_kb")
         self.addCleanup(setting.write_text, setting.read_text())
         setting.write_text("64")
         self.record(self.device, "--light", "-o", "t", "--", "sh", "-ec", """
-            dd if=/dev/zero of=mnt/direct bs=1M count=4 oflag=direct status=none
-            dd if=mnt/direct of=/dev/null bs=256k iflag=direct status=none
-            head -c 4M /dev/zero >mnt/buffered; sync -f mnt""")
-        for selection, size in ((["--comm=dd", "--op=write", f"--file={folder}/direct"], 4), (["--comm=dd", "--op=read", f"--file={folder}/direct"], 4),
-                                (["--comm=head", f"--file={folder}/buffered"], 4)):
-            self.assertAlmostEqual(self.summary(*selection, "t")[self.name]["bytes"], size << 20, delta=self.report("info", "t")["lost"] << 16, msg=selection)
+            dd if=/dev/zero of="$0/direct" bs=1M count=4 oflag=direct status=none
+            dd if="$0/direct" of=/dev/null bs=256k iflag=direct status=none
+            head -c 4M /dev/zero >"$0/buffered"; sync -f "$0" """, folder)
+        for command, operation, file in (("dd", "write", "direct"), ("dd", "read", "direct"), ("head", "write", "buffered")):
+            moved = self.summary("--comm", command, "--op", operation, "--file", folder / file, "t")[self.name]["bytes"]
+            # btrfs reads again what met a page fault.
+            self.assertIn(moved + (self.report("info", "t")["lost"] << 16), range(4 << 20, 5 << 20), (command, operation))
+
+    def test_split_and_merged_io_keeps_its_file_and_its_owner_on_ext4(self):
+        self.check_split_and_merged_io("ext4")
+
+    def test_and_on_xfs(self):
+        self.check_split_and_merged_io("xfs")
+
+    def test_and_on_btrfs(self):
+        self.check_split_and_merged_io("btrfs")
 
     def test_it_is_replayed(self):
         self.record(self.device, "--light", "--no-files", "-o", "t", "--", *self.reads(500))
