@@ -31,12 +31,12 @@ static inline void disk_counters_count(struct disk_counters *counters, const str
 {
 	struct counted_disk *device = vec_slot(&counters->devices, event->device);
 	bool is_empty = !event->bytes && event->flags & FLAG_WRITE;
+	bool completes = event->kind == EVENT_COMPLETE ||
+			 (event->kind == EVENT_REQUEST && light_to_completion(event));
 
-	if (event->kind == EVENT_REQUEST && light_to_completion(event))
-		device->recorded++;
-	else if (event->kind != EVENT_COMPLETE)
+	if (!completes)
 		device->empty_requests += is_empty;
-	else if (is_empty && event->value > counters->start_time)
+	else if (is_empty && event->kind == EVENT_COMPLETE && event->value > counters->start_time)
 		device->empty_completions++;
 	else
 		device->recorded++;
