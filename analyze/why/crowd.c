@@ -16,6 +16,7 @@
 /* In I/Os. Fewer than the first keep nobody waiting, and one operation is large from the second. */
 #define LEAST_CROWD 3
 #define LARGE_OPERATION 8
+#define LEAST_COMPANY 0.05
 
 /* A device has stalled when it delivers less than this share of its best. */
 #define STALLED_SHARE 0.1
@@ -197,12 +198,27 @@ static void share_out(const struct scene *scene, struct cause seed, double time,
 	}
 }
 
+/* Whoever waits for a free request is missing from a light recording, and so from its crowds. */
+static bool is_light(const struct why *why)
+{
+	return trace_holds(why->analysis->info, HOLDS_LIGHT_REQUESTS);
+}
+
+/* With so few requests, even a full queue does not look like a crowd. */
+static bool may_hide_crowd(const struct scene *scene)
+{
+	uint64_t requests = why_device(scene->why, scene->device)->queue_requests;
+
+	return is_light(scene->why) && requests && requests <= 2 * (uint64_t)LEAST_CROWD &&
+	       scene->presence >= LEAST_COMPANY;
+}
+
 static void blame_device(const struct scene *scene, enum cause_kind kind, struct cause cause,
 			 cause_vec *causes)
 {
-	cause.kind = kind;
+	cause.kind = may_hide_crowd(scene) ? CAUSE_UNKNOWN : kind;
 	cause.depth = mean_depth(scene);
-	cause.had_company = scene->presence >= 0.05;
+	cause.had_company = scene->presence >= LEAST_COMPANY;
 	cause.had_stalled =
 		kind == CAUSE_DEVICE && is_crowded(scene, cause.time) && has_stalled(scene);
 	causes_add(causes, cause);
@@ -277,6 +293,11 @@ static bool blame_crowded_device(const struct why *why, const struct suspect *su
 			break;
 	}
 	if (fullest.device == NO_DEVICE || (double)fullest.use.busy.covered < seed.time / 2)
+		return false;
+	/* It may have waited for a request, and then only another program's crowd is a sure cause.
+	 */
+	if (is_light(why) && takes_stall &&
+	    (!is_crowded(&fullest, seed.time) || foreign_load(&fullest) < fullest.load / 2))
 		return false;
 	seed.device = fullest.device;
 	seed.is_inferred = true;

@@ -307,6 +307,10 @@ static char *advise_on_unknown(const struct why *why, const struct cause *cause)
 
 	if (info->is_filtered)
 		return alloc_string("Look at the whole recording.");
+	if (trace_holds(info, HOLDS_LIGHT_REQUESTS) &&
+	    (cause->reason == REASON_QUEUE || cause->had_company))
+		return alloc_string("Record again without --light, which leaves out who waits for "
+				    "a device's queue.");
 	if (!trace_holds(info, HOLDS_WAITS))
 		return alloc_string("Record again with blktape-record -d FOLDER, which also shows "
 				    "what threads wait for.");

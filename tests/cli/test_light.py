@@ -102,6 +102,12 @@ class Light(harness.Case):
         causes = self.report("why", trace.write("t", stop=5000 * MS))["causes"]
         self.assertEqual([(cause["kind"], cause["comm"]) for cause in causes[:2]], [("hung", "db"), ("error", "log")])
 
+    def test_why_blames_nobody_where_the_crowd_is_hidden(self):
+        """Many readers fill a queue of two requests. A full recording names them, and here they wait unseen."""
+        cause = self.report("why", "--comm", "victim", harness.DATA / "why/light-small-reads.blktape")["causes"][0]
+        self.assertEqual(cause["kind"], "unknown")
+        self.assertIn("without --light", cause["advice"])
+
     def test_a_completion_that_was_missed_is_no_hang(self):
         trace = native.light()
         trace.request(0, US, US, 64)
