@@ -204,13 +204,22 @@ static bool is_light(const struct why *why)
 	return trace_holds(why->analysis->info, HOLDS_LIGHT_REQUESTS);
 }
 
-/* With so few requests, even a full queue does not look like a crowd. */
+static bool has_waited_for_room(const struct suspect *suspect)
+{
+	vec_for_each(part, &suspect->own.parts)
+		if (part->wait && wait_reason_of(part->wait) == REASON_QUEUE)
+			return true;
+	return false;
+}
+
+/* With very few requests, even a full queue does not look like a crowd. */
 static bool may_hide_crowd(const struct scene *scene)
 {
 	uint64_t requests = why_device(scene->why, scene->device)->queue_requests;
+	bool has_few = requests && requests <= 2 * (uint64_t)LEAST_CROWD;
 
-	return is_light(scene->why) && requests && requests <= 2 * (uint64_t)LEAST_CROWD &&
-	       scene->presence >= LEAST_COMPANY;
+	return is_light(scene->why) && scene->presence >= LEAST_COMPANY &&
+	       (has_few || has_waited_for_room(scene->suspect));
 }
 
 static void blame_device(const struct scene *scene, enum cause_kind kind, struct cause cause,

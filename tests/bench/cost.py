@@ -38,15 +38,18 @@ def submit_path():
             return float(re.search(r"^[\d.]+$", call("bpftrace", "-q", "-e", counting, "-c", " ".join(map(str, submit))), re.M)[0])
 
         runs = in_turn({"none": lambda: float(call(*submit)), "perf": lambda: float(call(*perf, "--", *submit)), "bpftrace": counted,
-                        "stacks": lambda: traced("cost", "--stacks"), "blktape": lambda: traced("cost"), "light": lambda: traced("light", "--light")}, rounds=7)
+                        "stacks": lambda: traced("cost", "--stacks"), "blktape": lambda: traced("cost"), "light": lambda: traced("light", "--light"),
+                        "blocks": lambda: traced("blocks", "--no-files"), "least": lambda: traced("least", "--light", "--no-files")}, rounds=7)
     actions = call(program("parse"), "-q", "--comm", "submit", "-f", "%a %C\n", "cost").splitlines()
     events = sum(line.endswith(" submit") and line[0] != "C" for line in actions) / BATCHES
     added = {name: [time - min(runs["none"]) for time in sorted(runs[name])[:3]] for name in runs}
     by_event, by_io = ({name: [time / count for time in times] for name, times in added.items()} for count in (events, 64))
     row("Added to the submit path, an event", by_event["blktape"], "ns", "perf record", by_event["perf"], faster=5)
+    row("Added with `--no-files`, an event", by_event["blocks"], "ns", "perf record", by_event["perf"], faster=5)
     row("Added with `--stacks`, an event", by_event["stacks"], "ns", "perf record, no stacks", by_event["perf"])
     row("Added with `--light`, an I/O", by_io["light"], "ns", "in full", by_io["blktape"], faster=2)
-    row("Added with `--light`, an I/O", by_io["light"], "ns", "bpftrace's histogram", by_io["bpftrace"])
+    row("Added with `--light --no-files`, an I/O", by_io["least"], "ns", "`--no-files`", by_io["blocks"], faster=2)
+    row("Added with `--light --no-files`, an I/O", by_io["least"], "ns", "bpftrace's histogram", by_io["bpftrace"])
 
 
 def added_in_pairs(pairs, rounds):

@@ -53,8 +53,8 @@ def pgbench(folder):
 def db_bench(folder):
     common = ["db_bench", f"--db={folder}/db", "--num=500000", "--value_size=400"]
     call(*common, "--benchmarks=fillrandom,compact")
-    mixed = [*common, "--use_existing_db", "--benchmarks=readrandomwriterandom", "--use_direct_reads", "--duration=2"]
-    compare("db_bench", folder, lambda: int(re.search(r"(\d+) operations", call(*mixed))[1]))
+    reads = [*common, "--use_existing_db", "--readonly", "--benchmarks=readrandom", "--use_direct_reads", "--duration=2"]
+    compare("db_bench", folder, lambda: int(re.search(r"(\d+) operations", call(*reads))[1]))
 
 
 def databases():
