@@ -48,7 +48,7 @@ static const struct argp_option option_table[] = {
 	{ "input-devs", 'I', "FILE", 0, "Also the devices listed in FILE, one a line", 0 },
 	{ "stopwatch", 'w', "SECONDS", 0, "Stop after this long", 0 },
 	{ "light", OPTION_LIGHT, NULL, 0,
-	  "One event for each request, and none for its bios: cheap enough to leave on", 0 },
+	  "One event for each request, and none for its bios: cheaper to leave on", 0 },
 	{ "file-min", OPTION_FILE_MIN, "MS", 0,
 	  "Keep the file operations that take this long, and count the rest (default: 1). Every "
 	  "fsync is kept",
