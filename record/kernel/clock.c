@@ -20,8 +20,10 @@ uint64_t kernel_now(void)
 	static bool is_known;
 	static int64_t offset;
 
-	if (!is_known)
+	/* The first call comes before any thread is started. */
+	if (!is_known) {
 		offset = read_offset();
-	is_known = true;
+		is_known = true;
+	}
 	return clock_now(CLOCK_MONOTONIC) - offset;
 }
