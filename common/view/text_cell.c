@@ -137,8 +137,7 @@ static inline size_t copy_plain(char copy[static SHORT_CELL], const char *text)
 {
 	size_t size = 0;
 
-	for (; size < SHORT_CELL && text[size] >= ' ' && text[size] <= '~';
-	     size++)
+	for (; size < SHORT_CELL && text[size] >= ' ' && text[size] <= '~'; size++)
 		copy[size] = text[size];
 	return text[size] ? 0 : size;
 }

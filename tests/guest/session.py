@@ -19,9 +19,8 @@ SERIES = os.environ.get("KERNELS", "6.1 6.12").split()
 
 # To save time, the usual two kernels share the checks, and only `make matrix` runs all on each.
 ARE_SHARED = "KERNELS" not in os.environ
-ON_BOTH = {"Kernel": "four_jobs"}
 ON_6_1 = {"Block": "nvme|merges|partition|dm|mirror|stripe|scsi|zoned|ftrace_text|every_disk", "Light": "light_hang",
-          "Tasks": "tasks|tracepoints", "Faults": "hotplug|trigger|replay_on_swap"}
+          "Tasks": "tasks|tracepoints", "Faults": "hotplug|trigger|replay_on_swap", "Waits": "hang|trigger_errors|limits"}
 
 # Its null_blk cannot keep data when it is loaded, so these have no slow disk for a filesystem.
 IMPOSSIBLE_ON_5_10 = ("why_neighbour", "why_throttle")
@@ -29,16 +28,15 @@ IMPOSSIBLE_ON_5_10 = ("why_neighbour", "why_throttle")
 _boots = {}
 
 
-def has_turn(series, matches):
-    """`matches` says whether a table above has the check or the scenario in question."""
-    return not ARE_SHARED or matches(ON_BOTH) or matches(ON_6_1) == (series == "6.1")
+def has_turn(series, is_on_6_1):
+    return not ARE_SHARED or is_on_6_1 == (series == "6.1")
 
 
 def scenarios_of(series):
     every = sorted(name for script in HERE.glob("*.sh") for name in re.findall(r"^scenario_(\w+)\(", script.read_text(), re.M))
     possible = [name for name in every if series != "5.10" or name not in IMPOSSIBLE_ON_5_10]
     return os.environ.get("SCENARIOS", "").split() or [
-        name for name in possible if has_turn(series, lambda table: bool(re.fullmatch("|".join(table.values()), name)))]
+        name for name in possible if has_turn(series, bool(re.fullmatch("|".join(ON_6_1.values()), name)))]
 
 
 def _boot(series, build):
@@ -88,7 +86,7 @@ class GuestCase(harness.Case):
 
 def on_each_kernel(checks, namespace):
     for series in SERIES:
-        if not has_turn(series, lambda table: checks.__name__ in table):
+        if not has_turn(series, checks.__name__ in ON_6_1):
             continue
         name = f"{checks.__name__}_{series.replace('.', '_').replace('-', '_')}"
         namespace[name] = type(name, (checks, GuestCase), {"series": series, "__module__": checks.__module__})
