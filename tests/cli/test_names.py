@@ -55,5 +55,5 @@ class ManyNames(harness.Case):
         programs = str(harness.BUILD).removesuffix("/sanitized") + "/bin/blktape-"
         for limit, name, *words in ((48, "analyze"), (48, "analyze", "hist"), (48, "analyze", "why"), (48, "parse"), (128, "analyze", "top", "--by", "file"),
                                     (128, "analyze", "html", "-o", os.devnull), (128, "convert", "--redact", "-o", "-")):
-            done = self.call("time", "-f", "%M", programs + name, *words, self.trace, stdout=subprocess.DEVNULL)
+            done = self.call("time", "-f", "%M", programs + name, *words, "--jobs=2", self.trace, stdout=subprocess.DEVNULL)
             self.assertLess(int(done.stderr.split()[-1]), limit << 10, (name, words))
