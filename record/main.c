@@ -107,7 +107,7 @@ static void warn_of_own_disk(const struct recording *recording)
 static void give_up_light_for_bcache(struct options *options, const struct trace_info *info)
 {
 	vec_for_each(device, &info->devices)
-		if (options->is_light && !strncmp(device->name, "bcache", strlen("bcache"))) {
+		if (options->is_light && device_is_bcache(device)) {
 			program_say(
 				"warning: %s needs the events of each bio, so --light is ignored",
 				device->name);

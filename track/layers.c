@@ -37,7 +37,7 @@ void layers_add_device(struct tracker *tracker, struct device *device)
 {
 	const struct device_info *info = info_of(tracker, device);
 
-	if (starts_with(info->name, "bcache"))
+	if (device_is_bcache(info))
 		add_cache(tracker, device);
 	if (starts_with(info->name, "nvme"))
 		device->role = ROLE_NVME;

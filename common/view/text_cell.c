@@ -100,22 +100,12 @@ static inline void append_padded(byte_vec *line, const char *text, size_t size, 
 	memcpy(width < 0 ? at : at + padding, text, size);
 }
 
-static void append_number(byte_vec *line, const struct column *column, struct cell cell)
-{
-	struct short_text out;
-	const char *end = put_common_number(out.text, column, cell.number);
-
-	if (!end) {
-		out = number_text(column, cell);
-		end = out.text + strlen(out.text);
-	}
-	append_padded(line, out.text, end - out.text, column->width);
-}
-
 void text_append_cell(byte_vec *line, const struct column *column, struct cell cell)
 {
 	if (cell.is_known && column->unit != UNIT_TEXT) {
-		append_number(line, column, cell);
+		struct short_text out = number_text(column, cell);
+
+		append_padded(line, out.text, strlen(out.text), column->width);
 		return;
 	}
 	if (!cell.is_known || text_is_plain(cell.text)) {

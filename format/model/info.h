@@ -62,6 +62,11 @@ static inline const char *device_title(const struct device_info *device)
 	return device->label && *device->label ? device->label : device->name;
 }
 
+static inline bool device_is_bcache(const struct device_info *device)
+{
+	return !strncmp(device->name, "bcache", strlen("bcache"));
+}
+
 enum stacks {
 	STACKS_NONE,
 	STACKS_KERNEL,

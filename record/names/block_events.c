@@ -1,6 +1,7 @@
 #include "record/names/block_events.h"
 
 #include "bpf/categories.h"
+#include "format/model/contents.h"
 #include "format/model/light.h"
 
 static inline struct translator *lock(const struct translation *translation)
@@ -120,7 +121,8 @@ static inline void identify_completion(struct translation *translation,
 
 	if (!start && id_is_unfinished(entry) && id_time(&entry->start_time) <= event->time)
 		start = id_time(&entry->start_time);
-	if (record->request_start || (start && translation->translator->is_light))
+	if (record->request_start ||
+	    (start && trace_holds(translation->translator->info, HOLDS_LIGHT_REQUESTS)))
 		note_latency(translation, start, event->time);
 
 	/* The start of a short I/O may still be in another ring. */

@@ -18,7 +18,6 @@ int translator_init(struct translator *translator, const struct options *options
 					   .kernel = kernel,
 					   .call_threshold = options->file_threshold,
 					   .trigger = options->trigger,
-					   .is_light = options->is_light,
 					   .lock = PTHREAD_MUTEX_INITIALIZER,
 					   .jiffy = jiffy.tv_nsec };
 	/* One thread may add a device while another encodes an event of an earlier one. */

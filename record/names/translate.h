@@ -33,7 +33,6 @@ struct translator {
 	struct lookup lookup;
 	struct fast_calls fast_calls;
 	uint64_t call_threshold, trigger;
-	bool is_light;
 	struct limits limits;
 	uint64_t unplaced_calls; /* since the caller last cleared it */
 	struct stack_namer stacks;
