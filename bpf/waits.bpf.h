@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/busy_cpus.bpf.h"
 #include "bpf/syscalls.bpf.h"
 
 #define TASK_UNINTERRUPTIBLE 0x2
@@ -167,8 +168,23 @@ static __always_inline __u32 device_of_lookup(struct task_struct *task)
 	return reached ? target_of_inode(reached, false) : 0;
 }
 
+/* For a thread that has been runnable since `since`. Gives the flags that describe that task. */
+static __always_inline __u32 stamp_who_ran(struct task_stamp *stamp, __u64 since,
+					   struct task_struct *previous,
+					   const struct cpu_turns *turns)
+{
+	if (turns->ended > since && is_remembered(turns, bpf_ktime_get_ns())) {
+		*stamp = turns->task;
+		return WAIT_OTHER_RAN | WAIT_OTHER_RAN_LONG |
+		       (turns->is_of_kernel ? WAIT_OTHER_OF_KERNEL : 0);
+	}
+	stamp_task(stamp, previous);
+	return WAIT_OTHER_RAN | (previous->flags & PF_KTHREAD ? WAIT_OTHER_OF_KERNEL : 0);
+}
+
 static __always_inline void record_wait(struct task_struct *task, struct thread *thread,
-					struct task_struct *previous, __u64 runnable)
+					struct task_struct *previous, const struct cpu_turns *turns,
+					__u64 runnable)
 {
 	const struct wait *wait = &thread->wait;
 	__u32 flags =
@@ -195,15 +211,15 @@ static __always_inline void record_wait(struct task_struct *task, struct thread 
 	record->span.position = wait->woken ? record->span.header.time - wait->woken : 0;
 	record->other = wait->waker;
 	if (2 * runnable > record->span.duration) {
-		stamp_task(&record->other, previous);
 		flags &= ~WAIT_OTHER_OF_KERNEL;
-		flags |= WAIT_OTHER_RAN | (previous->flags & PF_KTHREAD ? WAIT_OTHER_OF_KERNEL : 0);
+		flags |= stamp_who_ran(&record->other, wait->woken, previous, turns);
 	}
 	record->span.bytes = flags;
 	ring_commit(&record->span.header, EVENT_WAIT, sizeof(*record));
 }
 
-static __always_inline void reach_cpu(struct task_struct *task, struct task_struct *previous)
+static __always_inline void reach_cpu(struct task_struct *task, struct task_struct *previous,
+				      const struct cpu_turns *turns)
 {
 	struct thread *thread = thread_of(task, false);
 
@@ -214,7 +230,7 @@ static __always_inline void reach_cpu(struct task_struct *task, struct task_stru
 	__u64 length = now - thread->wait.left;
 	__u64 runnable = thread->wait.woken ? now - thread->wait.woken : 0;
 	if (length >= settings.wait_threshold) {
-		record_wait(task, thread, previous, runnable);
+		record_wait(task, thread, previous, turns, runnable);
 	} else {
 		thread->call.short_sleep += length - runnable;
 		thread->call.short_runnable += runnable;
@@ -227,10 +243,12 @@ int BPF_PROG(wait_switch, bool is_preempted, struct task_struct *previous, struc
 {
 	if (!previous || !next)
 		return 0;
+
+	const struct cpu_turns *turns = change_turns(previous, next);
 	if (previous->pid)
 		leave_cpu(ctx, previous, !is_preempted && state_of(previous));
-	if (next->pid)
-		reach_cpu(next, previous);
+	if (next->pid && turns)
+		reach_cpu(next, previous, turns);
 	return 0;
 }
 

@@ -100,6 +100,7 @@ enum wait_flag {
 	WAIT_OTHER_OF_KERNEL = 1 << 2, /* and so is the other task */
 	WAIT_OTHER_RAN = 1 << 3,       /* the other task ran in its place, and is not who woke it */
 	WAIT_CPU_LIMITED = 1 << 4,     /* its cgroup ran out of CPU time meanwhile */
+	WAIT_OTHER_RAN_LONG = 1 << 5,  /* it had a long turn, and was not merely the last to run */
 };
 
 /* Whose commit it is. */
