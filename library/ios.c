@@ -28,7 +28,7 @@ static void pull(struct blktape *trace)
 
 static const struct blktape_io *publish(struct blktape *trace, const struct io *io)
 {
-	uint64_t start = io->queue != NO_TIME ? io->queue : io->first_seen;
+	uint64_t start = io_arrival(io);
 
 	trace->current.io = (struct blktape_io){
 		.id = io->serial,

@@ -31,12 +31,20 @@ static inline unsigned size_fit(const struct piece *piece, const struct event *e
 	return sectors && piece->sectors > sectors ? FITS : 0;
 }
 
+/*
+ * The thread that remaps a bio usually queues it at once. But io.max leaves what it holds back to a
+ * worker, and md leaves writes that wait for its bitmap to the array's thread.
+ */
 static unsigned fits_remapped(const struct waiter *waiter, const struct event *event)
 {
 	const struct piece *piece = piece_of(waiter);
 
-	return piece->state == PIECE_REMAPPED && piece->sectors == piece->bio->io.bytes >> 9 &&
-	       size_fit(piece, event) == FITS_EXACTLY && by_same_thread(piece, event);
+	if (piece->state != PIECE_REMAPPED || piece->sectors != piece->bio->io.bytes >> 9 ||
+	    size_fit(piece, event) != FITS_EXACTLY)
+		return 0;
+	if (by_same_thread(piece, event))
+		return FITS + STRONG_SIGN;
+	return piece->bio->may_vanish ? 0 : FITS;
 }
 
 /* One thread takes a bio from Q to G or M, so its own newest is the one. */
@@ -157,7 +165,8 @@ bool track_remap(struct tracker *tracker, struct device *device, const struct ev
 	struct device *upper = layers_find_upper(tracker, event);
 	struct piece *parent = upper ? layers_find_parent(tracker, upper, device, event) : NULL;
 
-	if (same && !parent) {
+	if (same && !parent &&
+	    (by_same_thread(same, event) || !layers_is_from_another(tracker, event))) {
 		struct io *io = &same->bio->io;
 
 		piece_stop_waiting(device, same);
@@ -199,11 +208,20 @@ void bio_take_origin(struct tracker *tracker, struct device *device, struct bio 
 	struct io *io = &bio->io;
 
 	io->flags = event->flags;
+	if (unlikely(event->origin && *event->origin->limit)) {
+		io->held_by = event->origin->limit;
+		io->queue = event->time;
+	}
 	if (!io->parent)
 		io->call_kind = event->call_kind;
 	if (!io->parent && (event->origin || event->task != io->submitter)) {
-		io->owner = owner_of_event(event);
-		io->initiator = initiator_of_event(event);
+		struct event as_sent = *event;
+
+		/* A worker that queues it late only does so for the thread that remapped it. */
+		if (io->lacks_queue && event->task->tid != io->submitter->tid)
+			as_sent.task = io->submitter;
+		io->owner = owner_of_event(&as_sent);
+		io->initiator = initiator_of_event(&as_sent);
 		select_again(tracker, io, event);
 	}
 	io->submitter = event->task;
@@ -222,6 +240,7 @@ static struct bio *queue_remapped(struct tracker *tracker, struct device *device
 	piece->state = PIECE_QUEUED;
 	piece->waiter.since = io->queue = event->time;
 	bio_take_origin(tracker, device, piece->bio, event);
+	io->lacks_queue = false;
 	return piece->bio;
 }
 

@@ -33,7 +33,7 @@ static void mix_bio(struct fingerprint *print, const struct bio *bio)
 	    bios_since(print, io->root), io->first_seen, io->queue, io->first_issue,
 	    io->slowest_request, io->sector, io->owner.task->tid, io->bytes, io->flags, io->splits,
 	    io->merges, io->requeues, io->depth, io->class_depth, io->error, io->has_request,
-	    io->has_children, io->has_unselected_parent, io->is_selected);
+	    io->has_children, io->lacks_queue, io->has_unselected_parent, io->is_selected);
 	MIX(print, bio->by_id.key, bio->upper != NULL, bio->bytes_below, bio->ends_upper,
 	    bio->is_suspect, bio->may_vanish, bio->comes_from_outside, bio->stands_in);
 	print->oldest = MIN(print->oldest, io->first_seen);

@@ -50,4 +50,5 @@ void io_keep_names(const struct io *io)
 	owner_keep_names(io->owner);
 	names_keep_task(io->submitter);
 	names_keep_task(io->initiator);
+	names_keep_text(io->held_by);
 }

@@ -56,6 +56,7 @@ struct io {
 	struct owner owner;
 	const struct task *submitter;
 	const struct task *initiator; /* the submitter at the top layer */
+	const char *held_by;	      /* the cgroup's setting that delayed its Q, or NULL */
 	uint32_t bytes, flags;
 	uint32_t splits, merges, requeues;
 	uint32_t depth, class_depth; /* bios in flight on the device, with this one */
@@ -64,6 +65,7 @@ struct io {
 	uint8_t call_kind; /* the call that its top layer was queued in, or 0 */
 	bool has_request;  /* false on a bio-based device */
 	bool has_children;
+	bool lacks_queue; /* it has had an A, and no Q */
 	bool has_unselected_parent;
 	bool is_selected;
 };
@@ -149,6 +151,19 @@ static inline bool class_has_sectors(enum io_class class)
 static inline uint64_t time_between(uint64_t start, uint64_t end)
 {
 	return end != NO_TIME && start <= end ? end - start : NO_TIME;
+}
+
+/* When it reached its device. That is long after its A, if a limit or a driver held it back. */
+static inline uint64_t io_arrival(const struct io *io)
+{
+	return io->queue != NO_TIME ? io->queue : io->first_seen;
+}
+
+/* Whether it was remapped, and has not reached its device yet. */
+static inline bool io_is_held_back(const struct io *io)
+{
+	return io->lacks_queue && !io->has_request && !io->has_children &&
+	       io->first_issue == NO_TIME && io->complete == NO_TIME;
 }
 
 enum phase {

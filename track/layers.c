@@ -179,13 +179,15 @@ bool layers_is_from_another(const struct tracker *tracker, const struct event *r
 	return info->sectors || device_major(from) != device_major(info->number);
 }
 
+bool thread_passes_io_on(const char *comm)
+{
+	return starts_with(comm, "kworker/") || starts_with(comm, "dmcrypt_write") ||
+	       (starts_with(comm, "md") && strstr(comm, "_raid"));
+}
+
 void layers_note_outsider(struct device *device, const struct io *io)
 {
-	const char *comm = io->owner.task->comm;
-
-	if (io->is_selected &&
-	    (starts_with(comm, "kworker/") || starts_with(comm, "dmcrypt_write") ||
-	     (starts_with(comm, "md") && strstr(comm, "_raid"))))
+	if (io->is_selected && thread_passes_io_on(io->owner.task->comm))
 		device->notes.ownerless++;
 }
 

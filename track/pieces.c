@@ -36,6 +36,8 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 			: event->kind == EVENT_QUEUE ? event->call_kind
 						     : 0;
 	io->has_request = io->has_children = false;
+	io->lacks_queue = event->kind == EVENT_REMAP;
+	io->held_by = NULL;
 	io->has_unselected_parent = parent && !parent->is_selected;
 	io->is_selected = is_selected(tracker, event, class, io->owner);
 	bio->is_suspect = bio->may_vanish = bio->comes_from_outside = false;

@@ -112,5 +112,8 @@ size_t tracker_selected_in_flight(const struct tracker *tracker);
 uint64_t tracker_oldest_issue(const struct tracker *tracker);
 struct device_notes tracker_device_notes(const struct tracker *tracker, unsigned device);
 
+/* Whether it is one of the kernel's threads that hand others' I/O down a stack. */
+bool thread_passes_io_on(const char *comm);
+
 /* Of the window. It is whole after tracker_finish(). */
 struct audit_result tracker_audit(const struct tracker *tracker, unsigned device);

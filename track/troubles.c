@@ -69,7 +69,7 @@ static bool is_hung(const struct troubles *troubles, const struct device_trouble
 	bool must_be_counted =
 		io->has_request || io->has_children || io->outcome != OUTCOME_CLIPPED;
 
-	if (age < HANG_AGE || io->class == CLASS_OTHER ||
+	if (age < HANG_AGE || io->class == CLASS_OTHER || io_is_held_back(io) ||
 	    (must_be_counted && device->readings && !device->in_flight))
 		return false;
 	/* blktrace may have dropped its end, unless nothing has completed since. */

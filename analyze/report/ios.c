@@ -46,7 +46,7 @@ static void on_io(void *context, const struct io *io)
 	struct analysis *analysis = context;
 	const struct task *owner = io->owner.task;
 	uint64_t inode = io->owner.origin ? io->owner.origin->inode : 0;
-	uint64_t first_seen = io->queue != NO_TIME ? io->queue : io->first_seen;
+	uint64_t first_seen = io_arrival(io);
 	char rwbs[8];
 	bool sees_bios = !io->has_request || !trace_holds(analysis->info, HOLDS_LIGHT_REQUESTS);
 	bool is_passthrough = io->flags & FLAG_PASSTHROUGH;
