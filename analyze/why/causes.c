@@ -68,6 +68,7 @@ void causes_add(cause_vec *causes, struct cause cause)
 		merged.has_several_pids =
 			known->has_several_pids || cause.has_several_pids || is_another;
 		merged.victims = known->victims | cause.victims;
+		merged.had_company = known->had_company || cause.had_company;
 		*known = merged;
 		return;
 	}
@@ -143,6 +144,17 @@ static struct holder find_holder(const struct why *why, const struct event *wait
 	return holder;
 }
 
+/* The task's I/O, if it had some in flight for most of `time`; or NULL. */
+static const struct neighbour *io_meanwhile(const struct suspect *suspect, const struct task *task,
+					    double time)
+{
+	vec_for_each(neighbour, &suspect->ranked)
+		if ((*neighbour)->key.pid == task_process(task) &&
+		    (double)(*neighbour)->busy.covered > time / 2)
+			return *neighbour;
+	return NULL;
+}
+
 static void blame_holder(const struct why *why, const struct suspect *suspect,
 			 const struct part *part, struct cause cause, cause_vec *causes)
 {
@@ -163,7 +175,17 @@ static void blame_holder(const struct why *why, const struct suspect *suspect,
 	cause.culprit = culprit_of(holder.task);
 	cause.culprit.path = holder.wait ? event_path(holder.wait) : NULL;
 	cause.reason = reason;
+	if (holder.task && !holder.wait)
+		cause.neighbour = io_meanwhile(suspect, holder.task, cause.time);
 	causes_add(causes, cause);
+}
+
+/* A worker of the kernel is often the last to run, though only for a moment. */
+static bool shows_who_ran(const struct event *wait)
+{
+	if (!wait->origin || !(wait->wait_flags & WAIT_OTHER_RAN))
+		return false;
+	return wait->wait_flags & WAIT_OTHER_RAN_LONG || !(wait->wait_flags & WAIT_OTHER_OF_KERNEL);
 }
 
 /* For a part that is its own cause. */
@@ -183,7 +205,7 @@ static void blame_wait(const struct suspect *suspect, const struct part *part, s
 		cause.culprit = culprit_of(wait_waker(wait, REASON_FREEZE));
 	else if (part->kind != PART_CPU_WAIT)
 		cause.culprit = cgroup_as_culprit(wait ? wait->task : suspect->task);
-	else if (wait && wait->origin && wait->wait_flags & WAIT_OTHER_RAN)
+	else if (wait && shows_who_ran(wait))
 		cause.culprit = culprit_of(wait->origin->other);
 	causes_add(causes, cause);
 }

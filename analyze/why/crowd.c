@@ -37,8 +37,8 @@
 double io_load(const struct io *io, struct span bounds)
 {
 	uint64_t end = io->complete == NO_TIME ? bounds.end : io->complete;
-	double overlap = (double)span_length(span_within(io->first_seen, end, bounds));
-	double share = overlap / (double)MAX(sub_saturating(end, io->first_seen), 1);
+	double overlap = (double)span_length(span_within(io_arrival(io), end, bounds));
+	double share = overlap / (double)MAX(sub_saturating(end, io_arrival(io)), 1);
 	/* One that ends with the operation may only have been stuck beside it. */
 	bool was_served = end < bounds.end - span_length(bounds) / 10;
 
@@ -47,7 +47,7 @@ double io_load(const struct io *io, struct span bounds)
 
 double io_presence(const struct io *io, struct span bounds)
 {
-	double overlap = (double)span_length(span_within(io->first_seen, io->complete, bounds));
+	double overlap = (double)span_length(span_within(io_arrival(io), io->complete, bounds));
 
 	return overlap / (double)MAX(span_length(bounds), 1) * (1 + io->bytes / BYTES_LIKE_ONE_IO);
 }
@@ -233,17 +233,27 @@ static void blame_device(const struct scene *scene, enum cause_kind kind, struct
 	causes_add(causes, cause);
 }
 
+static bool is_device_full(const struct scene *scene)
+{
+	return mean_depth(scene) >=
+	       NEARLY_FULL * (double)why_device(scene->why, scene->device)->hardware_depth;
+}
+
+static bool has_used_every_request(const struct scene *scene)
+{
+	uint64_t requests = why_device(scene->why, scene->device)->queue_requests;
+
+	return requests && mean_depth(scene) >= NEARLY_FULL * (double)requests;
+}
+
 /* Whether the block layer held I/O back that the device could have taken. */
 static bool is_fault_of_queue(const struct scene *scene, double time)
 {
-	const struct device_info *device = why_device(scene->why, scene->device);
-	double depth = mean_depth(scene);
-
 	if ((double)scene->use.busy.covered < time / 2)
 		return true;
-	if (depth >= NEARLY_FULL * (double)device->hardware_depth)
+	if (is_device_full(scene))
 		return false;
-	if (device->queue_requests && depth >= NEARLY_FULL * (double)device->queue_requests)
+	if (has_used_every_request(scene))
 		return true;
 	/* A scheduler or wbt rightly holds back a flood, and then the flood is the cause. */
 	return scene->use.own_presence < LARGE_OPERATION &&
@@ -280,10 +290,24 @@ static bool blame_filler(const struct suspect *suspect, struct cause cause, caus
 	return true;
 }
 
-/* md holds I/O back for a resync, which never passes through the array itself. */
-static bool is_array(const struct why *why, unsigned device)
+/* It has a device for its data, and another for its metadata. */
+static bool is_pool(const struct device_info *device)
 {
-	return !strncmp(why_device(why, device)->name, "md", strlen("md"));
+	return device->label && device->lower.count > 1;
+}
+
+/*
+ * md holds I/O back for a resync, and a thin volume for the other volumes of its pool. Neither
+ * passes through the device that is held up.
+ */
+static bool waits_for_those_below(const struct why *why, unsigned index)
+{
+	const struct trace_info *info = why->analysis->info;
+	const struct device_info *device = why_device(why, index);
+	int lower = device->lower.count == 1 ? trace_info_find_device(info, *device->lower.at) : -1;
+
+	return !strncmp(device->name, "md", strlen("md")) ||
+	       (lower >= 0 && is_pool(&info->devices.at[lower]));
 }
 
 static bool blame_crowded_device(const struct why *why, const struct suspect *suspect,
@@ -310,7 +334,10 @@ static bool blame_crowded_device(const struct why *why, const struct suspect *su
 		return false;
 	seed.device = fullest.device;
 	seed.is_inferred = true;
-	if (is_crowded(&fullest, seed.time) && !has_stalled(&fullest))
+	if (has_used_every_request(&fullest) && !is_device_full(&fullest) &&
+	    foreign_load(&fullest) < fullest.load / 2)
+		blame_device(&fullest, CAUSE_QUEUE, seed, causes);
+	else if (is_crowded(&fullest, seed.time) && !has_stalled(&fullest))
 		share_out(&fullest, seed, seed.time, causes);
 	else if (takes_stall)
 		blame_device(&fullest, CAUSE_DEVICE, seed, causes);
@@ -341,7 +368,8 @@ void crowd_blame_part(const struct why *why, const struct suspect *suspect, cons
 	}
 	if (part->kind == PART_FLUSH && blame_filler(suspect, seed, causes))
 		return;
-	if (is_array(why, part->device) && blame_crowded_device(why, suspect, seed, false, causes))
+	if (waits_for_those_below(why, part->device) &&
+	    blame_crowded_device(why, suspect, seed, false, causes))
 		return;
 
 	if (part->kind == PART_QUEUED && is_fault_of_queue(&scene, seed.time)) {

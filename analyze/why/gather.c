@@ -72,9 +72,9 @@ static struct neighbour *count_io(struct dict *neighbours, const struct io *io)
 
 void why_add_neighbour(struct suspect *suspect, const struct io *io)
 {
-	struct span span = span_within(io->first_seen, io->complete, suspect->span);
+	struct span span = span_within(io_arrival(io), io->complete, suspect->span);
 
-	if (!span_length(span))
+	if (!span_length(span) || io_is_held_back(io))
 		return;
 
 	struct neighbour *neighbour = count_io(&suspect->neighbours, io);

@@ -98,9 +98,17 @@ static void claim_phase(struct split *split, const struct io *io, struct standin
 
 static void claim_for_io(struct split *split, const struct io *io, struct standing standing)
 {
-	uint64_t start = io->first_seen, end = io->complete;
+	uint64_t start = io_arrival(io), end = io->complete;
 
 	*vec_slot(&split->suspect->shares_device, io->device) = true;
+	if (io_is_held_back(io))
+		return;
+	if (io->held_by) {
+		struct part held = plain_part(PART_IO_LIMIT, false);
+
+		held.limit = io->held_by;
+		claim(split, held, RANK_IO + standing.layer, io->first_seen, start);
+	}
 	if (io->class == CLASS_FLUSH) {
 		claim_phase(split, io, standing, PART_FLUSH, (struct span){ start, end });
 	} else if (io->first_issue == NO_TIME) {
@@ -206,7 +214,7 @@ static void claim_for_limit(struct split *split, const struct io *io)
 	part.limit = owner_limit(io->owner);
 	if (*part.limit && suspect->call.kind && io->first_seen <= suspect->span.end &&
 	    !strcmp(io->owner.task->cgroup, suspect->task->cgroup))
-		claim(split, part, RANK_HELD_BIO, suspect->span.start, io->first_seen);
+		claim(split, part, RANK_HELD_BIO, suspect->span.start, io_arrival(io));
 }
 
 /* Those that turn out to be neither its own nor its journal's become neighbours. */

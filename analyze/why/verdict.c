@@ -196,6 +196,9 @@ static char *accuse_holder(const struct why *why, const struct cause *cause)
 		bytes_printf(&text, " while it waited %s%s%s", wait_reason_phrase(cause->reason),
 			     has_text(cause->culprit.path) ? " on " : "",
 			     has_text(cause->culprit.path) ? cause->culprit.path : "");
+	else if (cause->neighbour)
+		bytes_printf(&text, " during its %s on %s", work_of(cause->neighbour),
+			     why_device_title(why, cause->neighbour->key.device));
 	return (char *)text.at;
 }
 
@@ -345,6 +348,20 @@ static char *advise_on_trouble(const struct why *why, const struct trouble *trou
 			    device);
 }
 
+/* The number of a device that was not recorded, if the culprit may have worked for it; or 0. */
+static uint32_t hidden_source(const struct why *why, const struct cause *cause)
+{
+	if (!thread_passes_io_on(cause->culprit.comm))
+		return 0;
+	for (unsigned i = 0; i < why->analysis->info->devices.count; i++) {
+		struct device_notes notes = tracker_device_notes(why->context.tracker, i);
+
+		if (notes.ownerless)
+			return notes.unrecorded_upper;
+	}
+	return 0;
+}
+
 char *cause_advice(const struct why *why, const struct cause *cause)
 {
 	static const char *const advice[CAUSE_KINDS] = {
@@ -358,7 +375,7 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 		[CAUSE_CPU_WAIT] =
 			"Give it a higher priority or cpu.weight, or move the other work away.",
 		[CAUSE_LOCK] = ("Keep that work away from the files that they share, or have it "
-				"done in smaller pieces."),
+				"done in smaller pieces or at another time."),
 		[CAUSE_FREEZE] = "Shorten the freeze, or take the snapshot at a quieter time.",
 		[CAUSE_MEMORY] =
 			"Raise its memory.max or memory.high, or free memory on the machine.",
@@ -373,6 +390,12 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 			return alloc_string(
 				"See in /proc/mdstat whether the array is being checked or "
 				"rebuilt, and lower its sync_speed_min and sync_speed_max.");
+		if (hidden_source(why, cause))
+			return alloc_printf(
+				"That thread may only pass on the I/O of device %u:%u. Record "
+				"that device too, to see whose it is.",
+				device_major(hidden_source(why, cause)),
+				device_minor(hidden_source(why, cause)));
 		if (has_text(cause->culprit.container) && !cause->is_sibling)
 			return alloc_printf(
 				"Limit it with io.max on the cgroup of %s, or move it off %s.",

@@ -29,6 +29,15 @@ class Incidents(harness.Case):
             self.assertEqual([row for row in rows if row["comm"].startswith("kworker") and row["direction"] == "R"], [])
             self.assertGreater(sum(row["ios"] for row in rows if row["comm"] == "victim"), 30)
 
+    def test_io_that_was_held_back_leaves_no_phantoms(self):
+        for name in ("io_max_volume", "io_max_partition", "io_max_volume_on_partition", "slow_mirror"):
+            summary = self.report("summary", FOLDER / f"{name}.blktape")
+            self.assertEqual((summary["troubles"], summary["agrees_with_kernel"]), ([], True), name)
+
+    def test_a_worker_of_a_pool_is_not_to_be_limited(self):
+        cause = self.report("why", "--comm", "victim", FOLDER / "neighbour_thin.blktape")["causes"][0]
+        self.assertIn("Record that device too", cause["advice"])
+
 
 for each in sorted(FOLDER.glob("*.blktape")):
     setattr(Incidents, f"test_{each.stem}", lambda self, trace=each: self.assertEqual(judge.faults_of(trace), []))

@@ -2,7 +2,7 @@
 import harness
 import native
 from classic import MS, WRITE
-from native import CPU_LIMITED, OTHER_RAN, task
+from native import CPU_LIMITED, OTHER_OF_KERNEL, OTHER_RAN, OTHER_RAN_LONG, task
 
 DB, WEB, BACKUP = task("db", 10, cgroup="/db"), task("web", 20, cgroup="/web"), task("backup", 30)
 LOCK = "schedule rwsem_down_write_slowpath ext4_buffered_write_iter vfs_write"
@@ -37,6 +37,18 @@ class Causes(harness.Case):
         self.assertEqual((waiting["kind"], waiting["comm"]), ("cpu_wait", "backup"))
         limited = self.cause_of("", runnable=200 * MS, flags=CPU_LIMITED, limit="cpu.max of /db is 1000 100000")
         self.assertEqual([limited[key] for key in ("kind", "cgroup", "limit")], ["cpu_limit", "/db", "cpu.max of /db is 1000 100000"])
+
+    def test_a_kernel_thread_is_blamed_only_for_a_long_turn(self):
+        for flags, named in ((0, None), (OTHER_RAN_LONG, "kworker/1:1")):
+            cause = self.cause_of("", runnable=200 * MS, other=task("kworker/1:1", 7), flags=OTHER_RAN | OTHER_OF_KERNEL | flags)
+            self.assertEqual((cause["kind"], cause["comm"]), ("cpu_wait", named))
+
+    def test_a_holder_that_never_slept_is_shown_with_its_io(self):
+        trace = native.with_waits()
+        stall(trace, 0, 200 * MS, LOCK, other=BACKUP)
+        self.assertNotIn("during its", self.report("why", trace.write("t"))["causes"][0]["text"])
+        trace.io(0, 190 * MS, 1 << 20, 2048, flags=WRITE, task=BACKUP)
+        self.assertIn("during its writes on sda", self.report("why", "--comm", "db", trace.write("t"))["causes"][0]["text"])
 
     def test_a_chain_of_locks_is_followed_to_its_end(self):
         trace = native.with_waits()

@@ -124,3 +124,18 @@ incident_tags() {
 incident_tags_xfs() {
 	few_tags xfs 12
 }
+
+# Its readers also wait for one another's locks on the same blocks.
+incident_tags_btrfs() {
+	few_tags btrfs 16
+}
+
+# The array's thread queues the writes that wait for its bitmap.
+incident_slow_mirror() {
+	cause device
+	fast_disk m0
+	disk m1 50 32 1024
+	mdadm -C /dev/md0 -q --run -l 1 -n 2 --assume-clean --bitmap=internal /dev/m0 /dev/m1 2>/dev/null
+	filesystem ext4 /dev/md0
+	during commit /mnt/wal light_reader
+}

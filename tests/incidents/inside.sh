@@ -120,7 +120,7 @@ clean_up() {
 # shellcheck source=tests/incidents/postgres.sh
 . "$here/postgres.sh"
 
-modprobe -a configfs ext4 xfs btrfs overlay dm-delay raid1 raid456
+modprobe -a configfs ext4 xfs btrfs overlay dm-delay dm-thin-pool raid1 raid456
 modprobe null_blk nr_devices=0
 mount -t configfs none /sys/kernel/config
 echo '+io +cpu +memory' >$CGROUPS/cgroup.subtree_control

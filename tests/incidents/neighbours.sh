@@ -55,6 +55,20 @@ incident_neighbour_crypt() {
 	during overwrite /mnt/data flood /mnt/bulk 2M 8
 }
 
+# The other volume is not recorded, and the pool's worker passes its writes on.
+incident_neighbour_thin() {
+	cause neighbour
+	slow_disk d0
+	fast_disk meta
+	volume pool "0 1048576 thin-pool /dev/meta /dev/d0 2048 0 1 skip_block_zeroing"
+	dmsetup message pool 0 "create_thin 0"
+	dmsetup message pool 0 "create_thin 1"
+	volume data "0 700000 thin /dev/mapper/pool 0"
+	volume other "0 700000 thin /dev/mapper/pool 1"
+	filesystem ext4 /dev/mapper/data
+	during commit /mnt/wal flood /dev/mapper/other 4M 5
+}
+
 many_readers() {
 	seq 12 | xargs -P 12 -I N culprit if=/mnt/bulk of=/dev/null bs=4k count=40 skip=N00 iflag=direct status=none
 }

@@ -18,6 +18,19 @@ incident_cpu_hogs() {
 	during commit /mnt/wal six_busy_loops
 }
 
+# The kernel lets others run for a moment each second, and its own workers go first.
+real_time_loop() {
+	taskset -p 2 "$(pidof victim)" >/dev/null
+	taskset 1 timeout 3 taskset 2 chrt -f 10 sh -c "while :; do :; done"
+}
+
+incident_real_time_hog() {
+	cause cpu_wait sh
+	fast_disk d0
+	filesystem xfs /dev/d0
+	during read /mnt/data real_time_loop
+}
+
 # cap_victim SETTING VALUE
 cap_victim() {
 	limit "capped-$1" "$1" "$2"
@@ -58,6 +71,35 @@ incident_io_max_writes() {
 	record
 	in_cgroup slow victim commit /mnt/wal 5
 	stop
+}
+
+# The limit is on the disk, and takes hold after the bio was remapped.
+limited_reads_on() {
+	cause io_limit
+	filesystem "$1" "$2"
+	limit "slow-$1" io.max "$(cat /sys/block/d0/dev) rbps=40960"
+	record
+	in_cgroup "slow-$1" victim read /mnt/data 4
+	stop
+}
+
+incident_io_max_volume() {
+	fast_disk d0
+	volume data "0 1000000 linear /dev/d0 0"
+	limited_reads_on ext4 /dev/mapper/data
+}
+
+incident_io_max_partition() {
+	fast_disk d0
+	addpart /dev/d0 1 2048 1000000
+	limited_reads_on xfs /dev/d0p1
+}
+
+incident_io_max_volume_on_partition() {
+	fast_disk d0
+	addpart /dev/d0 1 2048 1000000
+	volume data "0 1000000 linear /dev/d0p1 0"
+	limited_reads_on btrfs /dev/mapper/data
 }
 
 freeze() {
