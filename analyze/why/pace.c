@@ -77,6 +77,10 @@ uint64_t pace_lone_latency(const struct pace *pace, enum io_class class, uint64_
 	end = MAX(end, LONE_NEAREST);
 	for (size_t i = 0; i < LONE_NEAREST; i++)
 		nearest[i] = kept[end - 1 - i].latency;
+
+	/* A device that slows down may never be empty again, and the last is then the only witness.
+	 */
+	uint64_t last = nearest[0];
 	qsort(nearest, LONE_NEAREST, sizeof(*nearest), compare_numbers);
-	return nearest[LONE_NEAREST / 2];
+	return MAX(nearest[LONE_NEAREST / 2], last);
 }
