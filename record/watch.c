@@ -62,6 +62,7 @@ void watch_free(struct watch *watch)
 	close_indirect(&watch->clock_steps);
 	vec_free(&watch->devices);
 	batch_free(&watch->payloads);
+	beside_free(&watch->beside);
 }
 
 static int write_change(struct watch *watch, enum change change, unsigned device, const char *text,
@@ -311,7 +312,10 @@ int watch_devices(struct watch *watch, bool is_edge, struct error *err)
 	reading.duration = kernel_now() - reading.time;
 	watch->due = reading.time + PERIOD;
 
-	int result = take_lines(watch, &lines, reading, is_edge, err);
+	int result = beside_add_reading(&watch->beside, &lines, reading.time, watch->roster,
+					watch->writer, err);
+	if (result >= 0)
+		result = take_lines(watch, &lines, reading, is_edge, err);
 	vec_free(&lines);
 	return result;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/native/writer.h"
+#include "record/beside.h"
 #include "record/names/mounts.h"
 #include "record/names/roster.h"
 #include "record/names/sysfs.h"
@@ -23,6 +24,7 @@ struct watch {
 	unsigned absent_modules; /* a bit for each filesystem that the probes could not know */
 	VEC(struct watched_device) devices;
 	struct batch payloads;
+	struct beside beside;
 };
 
 void watch_init(struct watch *watch, struct roster *roster, struct writer *writer,

@@ -25,7 +25,7 @@ COMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_t]
     ("ZSTD_compress", ctypes.CDLL("libzstd.so.1")))
 NO_CPU, ALL_STREAMS, CHUNK_EVENTS = 0xFFFF, 0xFFFE, 2000
 REQUEST, HOLDS_LIGHT = 18, 256
-COUNTERS, LOSS, WAIT, STUCK, COMMIT, COMMIT_PHASE, THROTTLE = 39, 40, 42, 44, 52, 53, 54
+COUNTERS, LOSS, WAIT, STUCK, BESIDE, COMMIT, COMMIT_PHASE, THROTTLE = 39, 40, 42, 44, 45, 52, 53, 54
 OTHER_OF_KERNEL, OTHER_RAN, CPU_LIMITED, OTHER_RAN_LONG = 4, 8, 16, 32
 CALLS = dict(read=48, write=49, open=50, fsync=51, rename=56, unlink=57, truncate=58, fallocate=59, sendfile=60, splice=61, copy_file_range=62, fault=63)
 INNER, XFS = 1 << 30, 1
@@ -205,6 +205,11 @@ class Trace:
         """The kernel's own, in bytes."""
         columns = (0, 0, read // 512, 0, 0, 0, written // 512, 0, in_flight)
         self.add(COUNTERS, time, cpu=NO_CPU, device=device, task=None, payload=struct.pack("<9Q", *columns))
+
+    def beside(self, start, duration, name, ios, size, latency, device=SDA):
+        """The I/Os of a partition that is not recorded. `size` and `latency` are those of each."""
+        self.add(BESIDE, start + duration, cpu=NO_CPU, device=device, task=None, value=duration, bytes=ios, sector=ios * size // 512,
+                 detail=ios * latency, payload=name.encode())
 
     def write(self, path, stop=None):
         """It has no index. blktape-convert adds one."""

@@ -24,7 +24,7 @@ static bool is_same_text(const char *a, const char *b)
 
 static bool is_same_cause(const struct cause *a, const struct cause *b)
 {
-	if (a->kind != b->kind)
+	if (a->kind != b->kind || !a->beside != !b->beside)
 		return false;
 	switch (a->kind) {
 	case CAUSE_NEIGHBOUR:

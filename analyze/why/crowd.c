@@ -52,6 +52,22 @@ double io_presence(const struct io *io, struct span bounds)
 	return overlap / (double)MAX(span_length(bounds), 1) * (1 + io->bytes / BYTES_LIKE_ONE_IO);
 }
 
+struct unrecorded unrecorded_of(const struct event *beside)
+{
+	double bytes = 512.0 * (double)beside->beside_sectors, ios = MAX(beside->beside_ios, 1);
+	double stay = (double)beside->beside_stay, time = (double)MAX(beside->duration, 1);
+	struct unrecorded other = {
+		.rate = MIN(bytes + ios * BIO_COST, stay * BYTES_PER_NS) / time,
+		.presence = stay / time * (1 + bytes / ios / BYTES_LIKE_ONE_IO),
+		.bytes_per_second = (uint64_t)MIN(bytes / time * NS_PER_S, (double)INT64_MAX),
+	};
+
+	if (beside->payload)
+		memcpy(other.name, beside->payload->data,
+		       MIN(beside->payload->size, sizeof(other.name) - 1));
+	return other;
+}
+
 /* One device during one operation. */
 struct scene {
 	const struct why *why;
@@ -227,7 +243,7 @@ static void blame_device(const struct scene *scene, enum cause_kind kind, struct
 {
 	cause.kind = may_hide_crowd(scene) ? CAUSE_UNKNOWN : kind;
 	cause.depth = mean_depth(scene);
-	cause.had_company = scene->presence >= LEAST_COMPANY;
+	cause.had_company = scene->presence + scene->use.beside.presence >= LEAST_COMPANY;
 	cause.had_stalled =
 		kind == CAUSE_DEVICE && is_crowded(scene, cause.time) && has_stalled(scene);
 	causes_add(causes, cause);
@@ -290,6 +306,22 @@ static bool blame_filler(const struct suspect *suspect, struct cause cause, caus
 	return true;
 }
 
+/* Where another partition crowded the disk, and did more there than all that was recorded. */
+static bool blame_beside(const struct scene *scene, struct cause cause, cause_vec *causes)
+{
+	const struct suspect *suspect = scene->suspect;
+	double load = scene->use.beside.rate * (double)span_length(suspect->span);
+
+	if (scene->use.beside.presence < LEAST_CROWD || load <= scene->load + scene->use.own_load)
+		return false;
+	/* If every operation is this slow on the device, it may be as slow without that crowd. */
+	cause.kind = suspect->usual || cause.part == PART_QUEUED ? CAUSE_NEIGHBOUR : CAUSE_UNKNOWN;
+	cause.beside = &suspect->use.at[scene->device].beside;
+	cause.is_inferred = true;
+	causes_add(causes, cause);
+	return true;
+}
+
 /* It has a device for its data, and another for its metadata. */
 static bool is_pool(const struct device_info *device)
 {
@@ -334,6 +366,8 @@ static bool blame_crowded_device(const struct why *why, const struct suspect *su
 		return false;
 	seed.device = fullest.device;
 	seed.is_inferred = true;
+	if (blame_beside(&fullest, seed, causes))
+		return true;
 	if (has_used_every_request(&fullest) && !is_device_full(&fullest) &&
 	    foreign_load(&fullest) < fullest.load / 2)
 		blame_device(&fullest, CAUSE_QUEUE, seed, causes);
@@ -367,6 +401,8 @@ void crowd_blame_part(const struct why *why, const struct suspect *suspect, cons
 		return;
 	}
 	if (part->kind == PART_FLUSH && blame_filler(suspect, seed, causes))
+		return;
+	if (blame_beside(&scene, seed, causes))
 		return;
 	if (waits_for_those_below(why, part->device) &&
 	    blame_crowded_device(why, suspect, seed, false, causes))

@@ -18,6 +18,9 @@
 /* A commit announces its end a little after it has woken those who wait. */
 #define AFTERMATH (100 * NS_PER_MS)
 
+/* What went on beside a partition is told with the next reading of the counters. */
+#define AFTERMATH_OF_PARTITION (1500 * NS_PER_MS)
+
 /* Two waits of one thread that overlap by more are one. */
 #define SAME_WAIT (10 * NS_PER_MS)
 
@@ -295,6 +298,22 @@ static void gather_span(struct why *why, const struct event *event)
 	}
 }
 
+static void gather_beside(struct why *why, const struct event *event)
+{
+	if (event->device == NO_DEVICE || !meets_any_suspect(why, event_start(event), event->time))
+		return;
+
+	struct unrecorded other = unrecorded_of(event);
+	vec_for_each(suspect, &why->suspects) {
+		if (!meets(suspect, event_start(event), event->time))
+			continue;
+
+		struct device_use *use = vec_slot(&suspect->use, event->device);
+		if (other.rate > use->beside.rate)
+			use->beside = other;
+	}
+}
+
 static void gather_event(void *context, const struct event *event)
 {
 	switch (event->kind) {
@@ -304,6 +323,9 @@ static void gather_event(void *context, const struct event *event)
 		break;
 	case EVENT_TASK_SAMPLE:
 		gather_title(context, event);
+		break;
+	case EVENT_BESIDE:
+		gather_beside(context, event);
 		break;
 	case EVENT_LOSS:
 	case EVENT_SHORT_WAITS:
@@ -386,6 +408,9 @@ int why_gather(struct why *why, struct error *err)
 	struct span all = merge_spans(why);
 	uint64_t since = sub_saturating(sub_saturating(MIN(first->since, all.start), PRELUDE),
 					first->origin);
+	uint64_t aftermath =
+		trace_info_has_partition(why->analysis->info) ? AFTERMATH_OF_PARTITION : AFTERMATH;
+
 	if (since)
 		why->span.since = (struct moment){ MOMENT_OFFSET, .ns = since };
 	if (first->filter->until.form)
@@ -393,7 +418,7 @@ int why_gather(struct why *why, struct error *err)
 			MOMENT_OFFSET,
 			.ns = add_saturating(
 				sub_saturating(MAX(first->until, all.end), first->origin),
-				AFTERMATH)
+				aftermath)
 		};
 	why->waits.value_size = sizeof(struct thread_waits);
 	why->titles.value_size = TITLE_SIZE;

@@ -102,12 +102,26 @@ static unsigned share_in(const struct victim *victim, const struct cause *cause)
 	return why_percent(stands_for_all ? cause->kind_time : cause->time, victim->time);
 }
 
+static char *describe_beside(const struct why *why, const struct cause *cause)
+{
+	return alloc_printf(
+		"%s, which shares a disk with %s and was not recorded, was busy with %s a second",
+		*cause->beside->name ? cause->beside->name : "another partition",
+		why_device_title(why, cause->device),
+		text_size(cause->beside->bytes_per_second).text);
+}
+
 static char *accuse_neighbour(const struct why *why, const struct cause *cause)
 {
 	scoped_free char *name = name_culprit(why, cause, true);
 	const char *device = why_device_title(why, cause->device),
 		   *work = work_of(cause->neighbour);
 
+	if (cause->beside) {
+		scoped_free char *evidence = describe_beside(why, cause);
+
+		return alloc_printf("a neighbour: %s", evidence);
+	}
 	if (cause->filled_cache)
 		return alloc_printf(
 			"%s: its writes filled the cache of %s, which a flush then had to empty",
@@ -278,6 +292,8 @@ static char *describe_unknown(const struct why *why, const struct cause *cause)
 	if (why->analysis->info->is_filtered)
 		return alloc_string(
 			"it was filtered when it was converted, and may lack other I/O");
+	if (cause->beside)
+		return describe_beside(why, cause);
 	if (cause->part == PART_RUNNING)
 		return alloc_string("the thread was running, or in waits too short to record");
 	if (has_text(cause->stack))
@@ -362,6 +378,18 @@ static uint32_t hidden_source(const struct why *why, const struct cause *cause)
 	return 0;
 }
 
+static char *advise_on_device(const struct device_info *device)
+{
+	if (text_matches(device->name, "^loop[0-9]"))
+		return alloc_printf(
+			"%s is a file on another device, which losetup names. Look for "
+			"the cause there.",
+			device_title(device));
+	return alloc_printf("Check the health of %s and of what is behind it, and any limits that "
+			    "its provider sets.",
+			    device_title(device));
+}
+
 char *cause_advice(const struct why *why, const struct cause *cause)
 {
 	static const char *const advice[CAUSE_KINDS] = {
@@ -384,6 +412,13 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 
 	if (cause->trouble)
 		return advise_on_trouble(why, cause->trouble);
+	if (cause->beside) {
+		uint32_t disk = why_device(why, cause->device)->disk;
+
+		return alloc_printf("Record again with -d %u:%u added, which is the whole disk, to "
+				    "see whose I/O that is.",
+				    device_major(disk), device_minor(disk));
+	}
 	switch (cause->kind) {
 	case CAUSE_NEIGHBOUR:
 		if (text_matches(cause->culprit.comm, "^md[0-9]+_(resync|raid|reshape)"))
@@ -407,9 +442,7 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 			"Slow that work down or run it at another time, or move it off %s.",
 			device);
 	case CAUSE_DEVICE:
-		return alloc_printf("Check the health of %s and of what is behind it, and any "
-				    "limits that its provider sets.",
-				    device);
+		return advise_on_device(why_device(why, cause->device));
 	case CAUSE_QUEUE:
 		if (is_short_of_tags(why_device(why, cause->device), cause))
 			return alloc_printf("Raise nr_requests of %s.", device);

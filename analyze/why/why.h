@@ -80,12 +80,21 @@ struct neighbour {
 	bool is_passed_down; /* so a device below has the same I/O again */
 };
 
+/* Another partition of a device's disk, of which the trace has only the kernel's counters. */
+struct unrecorded {
+	char name[32];	 /* or "" */
+	double rate;	 /* its load, for each nanosecond */
+	double presence; /* see io_presence() */
+	uint64_t bytes_per_second;
+};
+
 /* What a device did during one operation. */
 struct device_use {
 	struct spans busy;
 	double stay;	  /* of all its requests together, in nanoseconds */
 	double delivered; /* see pace_cost() */
 	double own_load, own_presence;
+	struct unrecorded beside; /* the busiest */
 };
 
 typedef VEC(struct io) io_vec;
@@ -160,6 +169,7 @@ struct cause {
 	enum part_kind part;
 	bool is_through_journal, filled_cache, had_stalled, had_company;
 	const struct neighbour *neighbour;
+	const struct unrecorded *beside;
 	double load_share, depth;
 	uint64_t request_time;
 	enum io_class class;
@@ -306,6 +316,9 @@ double io_load(const struct io *io, struct span bounds);
 
 /* How much of it was in flight, on average over the span. A small I/O counts as 1. */
 double io_presence(const struct io *io, struct span bounds);
+
+/* The same measures, from an EVENT_BESIDE. */
+struct unrecorded unrecorded_of(const struct event *beside);
 
 /* Each adds causes for `seed.time` to the list, and fills in `seed` for that. */
 void crowd_blame_part(const struct why *why, const struct suspect *suspect, const struct part *part,

@@ -53,6 +53,7 @@ struct event {
 		uint64_t asleep_for; /* stuck: since it last ran, while `duration` is its call's age
 				      */
 		uint64_t latency_bucket; /* fast calls: the microseconds' binary logarithm */
+		uint64_t beside_sectors;
 	};
 	union { /* differs from one event to the next */
 		uint64_t value;
@@ -74,6 +75,7 @@ struct event {
 		uint64_t tracepoint;  /* an index into trace_info.tracepoints */
 		uint64_t lost;	      /* loss: how many events; 0 when unknown */
 		uint64_t change;      /* an enum change; its payload tells more, as text */
+		uint64_t beside_stay; /* the times of its I/Os together, in nanoseconds */
 	};
 	const struct task *task;       /* never NULL */
 	const struct origin *origin;   /* or NULL */
@@ -82,6 +84,7 @@ struct event {
 		uint32_t bytes;
 		uint32_t commit_phase;
 		uint32_t wait_flags; /* of enum wait_flag */
+		uint32_t beside_ios;
 	};
 	union {
 		uint32_t id;	   /* the request, or the bio of a bio-based device; 0 for none */
@@ -147,7 +150,7 @@ static inline bool event_is_wait(const struct event *event)
 static inline bool event_is_observation(const struct event *event)
 {
 	return event->kind == EVENT_COUNTERS || event->kind == EVENT_CHANGE ||
-	       event->kind == EVENT_STUCK;
+	       event->kind == EVENT_STUCK || event->kind == EVENT_BESIDE;
 }
 
 /* Something that the traced system did, as opposed to the trace's bookkeeping. */

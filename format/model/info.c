@@ -151,6 +151,14 @@ int trace_info_find_device(const struct trace_info *info, uint64_t key)
 	return entry ? (int)entry->index : -1;
 }
 
+bool trace_info_has_partition(const struct trace_info *info)
+{
+	vec_for_each(device, &info->devices)
+		if (device->disk)
+			return true;
+	return false;
+}
+
 int trace_info_device(struct trace_info *info, uint64_t key, struct error *err)
 {
 	int index = trace_info_find_device(info, key);

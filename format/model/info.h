@@ -187,6 +187,9 @@ int trace_info_device(struct trace_info *info, uint64_t key, struct error *err);
 /* The index, or -1. A plain number stands for its first device. */
 int trace_info_find_device(const struct trace_info *info, uint64_t key);
 
+/* Whether one of its devices is only a part of a disk. */
+bool trace_info_has_partition(const struct trace_info *info);
+
 /* Moves the descriptions into `info`, where they replace those of the same devices. */
 int trace_info_take_devices(struct trace_info *info, device_vec *devices, struct error *err);
 

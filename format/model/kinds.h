@@ -39,6 +39,8 @@ enum event_kind {
 	EVENT_SHORT_WAITS = 43, /* the sum of those too short to record, in the call that follows */
 	EVENT_STUCK = 44,	/* a thread is still waiting */
 
+	EVENT_BESIDE = 45, /* what another partition of its device's disk did, unrecorded */
+
 	EVENT_FILE_READ = 48,
 	EVENT_FILE_WRITE = 49,
 	EVENT_FILE_OPEN = 50,

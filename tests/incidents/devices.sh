@@ -19,6 +19,15 @@ incident_slow_commits() {
 	during commit /mnt/wal light_reader
 }
 
+incident_slow_partition() {
+	cause device
+	disk d0 50 32 1024
+	addpart /dev/d0 1 2048 700000
+	addpart /dev/d0 2 702048 400000
+	filesystem ext4 /dev/d0p1
+	during read /mnt/data bystander if=/dev/d0p2 of=/dev/null bs=16k count=60 iflag=direct status=none
+}
+
 # delay_writes MILLISECONDS
 delay_writes() {
 	change_volume data "0 1000000 delay /dev/d0 0 0 /dev/d0 0 $1"
@@ -35,6 +44,19 @@ incident_slow_volume() {
 	on_volume btrfs
 	during commit /mnt/wal delay_writes 150
 	delay_writes 0
+}
+
+# The readers come just as it slows down, so it delivers as much as before.
+slow_down_with_readers() {
+	change_volume data "0 1000000 delay /dev/d0 0 120"
+	seq 6 | xargs -P 6 -I N bystander if=/mnt/data of=/dev/null bs=64k count=20 iflag=direct status=none
+	delay_writes 0
+}
+
+incident_slow_volume_with_readers() {
+	cause device
+	on_volume xfs
+	during read /mnt/data slow_down_with_readers
 }
 
 # bad_blocks FIRST_SECTOR COUNT

@@ -55,6 +55,17 @@ incident_neighbour_crypt() {
 	during overwrite /mnt/data flood /mnt/bulk 2M 8
 }
 
+# The folder brings only its own partition.
+incident_neighbour_partition() {
+	cause neighbour
+	echo "title: d0p2"
+	slow_disk d0
+	addpart /dev/d0 1 2048 700000
+	addpart /dev/d0 2 702048 400000
+	filesystem ext4 /dev/d0p1
+	during commit /mnt/wal flood /dev/d0p2 4M 5
+}
+
 # The other volume is not recorded, and the pool's worker passes its writes on.
 incident_neighbour_thin() {
 	cause neighbour

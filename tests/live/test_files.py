@@ -9,6 +9,8 @@ from pathlib import Path
 
 import harness
 import known_calls
+import native
+import spec_reader
 from live.loop import LiveCase
 
 
@@ -205,13 +207,27 @@ class OtherFilesystems(FilesCase):
         self.assertEqual(self.operations(), [("open", a), ("write", a), ("fsync", a), ("rename", a), ("open", b), ("read", b), ("unlink", b)])
         self.assertRegex(self.report("info", "t")["devices"][0]["name"], r"^fuse-\d+$")
 
-    def test_a_partition_is_recorded_without_its_neighbour(self):
+    def make_two_partitions(self):
         self.call("sfdisk", "-q", self.device, input=b",100M\n,100M\n")
         self.call("partx", "-u", self.device)
         self.addCleanup(self.call, "partx", "-d", self.device)
+
+    def test_a_partition_is_recorded_without_its_neighbour(self):
+        self.make_two_partitions()
         self.call("mkfs.ext4", "-q", f"{self.device}p2")
         self.record("-d", self.mount(f"{self.device}p2"), "--", "true")
         self.assertEqual([device["name"] for device in self.report("info", f"{self.name}p2")["devices"]], [f"{self.name}p2"])
+
+    def test_the_neighbour_of_a_partition_is_counted(self):
+        self.make_two_partitions()
+        self.record_script(f"dd if={self.device}p1 of=/dev/null bs=8k count=25 iflag=direct", "-d", f"{self.device}p2")
+        self.convert("-o", "one", "t")
+        told = [event for event in spec_reader.read("one")[1] if event.kind == native.BESIDE]
+        self.assertEqual({event.payload for event in told}, {f"{self.name}p1".encode()})
+        # udev may read a new partition too.
+        counted = Path(f"/sys/class/block/{self.name}p1/stat").read_text().split()
+        self.assertIn(sum(event.bytes for event in told), range(25, int(counted[0]) + 1))
+        self.assertIn(sum(event.sector for event in told), range(400, int(counted[2]) + 1))
 
     def test_an_empty_list_says_why(self):
         self.record_script("true", "-d", self.device)
