@@ -304,7 +304,8 @@ static double take_off(cause_vec *causes, unsigned kinds, double time)
  */
 static void take_off_usual(cause_vec *causes, const struct suspect *suspect)
 {
-	unsigned ordinary = 1u << CAUSE_DEVICE | 1u << CAUSE_JOURNAL | 1u << CAUSE_UNKNOWN;
+	unsigned ordinary = 1u << CAUSE_DEVICE | 1u << CAUSE_JOURNAL | 1u << CAUSE_OWN_LOAD |
+			    1u << CAUSE_UNKNOWN;
 	double usual = (double)suspect->usual;
 
 	if (span_length(suspect->span) / JITTER_FACTOR < suspect->usual)

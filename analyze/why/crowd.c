@@ -4,7 +4,7 @@
  */
 #include "analyze/why/why.h"
 
-/* What a bio costs its device beyond its bytes. */
+/* What a bio, or each piece that is split off it, costs its device beyond its bytes. */
 #define BIO_COST (64.0 * KIB)
 
 /* No I/O is more work than this for its time in flight, as a quick discard would seem to be. */
@@ -27,6 +27,9 @@
 
 #define NEARLY_FULL 0.75
 
+/* From so many times its usual time on, a device at its usual pace must have had more to do. */
+#define MORE_WORK_FACTOR 4
+
 /* Those of the heaviest neighbours. */
 #define DEVICES_COMPARED 8
 
@@ -41,8 +44,9 @@ double io_load(const struct io *io, struct span bounds)
 	double share = overlap / (double)MAX(sub_saturating(end, io_arrival(io)), 1);
 	/* One that ends with the operation may only have been stuck beside it. */
 	bool was_served = end < bounds.end - span_length(bounds) / 10;
+	double work = io->bytes + io->splits * BIO_COST;
 
-	return MIN(share * io->bytes + was_served * BIO_COST, overlap * BYTES_PER_NS);
+	return MIN(share * work + was_served * BIO_COST, overlap * BYTES_PER_NS);
 }
 
 double io_presence(const struct io *io, struct span bounds)
@@ -249,8 +253,15 @@ static void blame_device(const struct scene *scene, enum cause_kind kind, struct
 	causes_add(causes, cause);
 }
 
+static double occupied_time(const struct scene *scene)
+{
+	return (double)MAX(scene->use.busy.covered, scene->use.refusing);
+}
+
 static bool is_device_full(const struct scene *scene)
 {
+	if ((double)scene->use.refusing > occupied_time(scene) / 2)
+		return true;
 	return mean_depth(scene) >=
 	       NEARLY_FULL * (double)why_device(scene->why, scene->device)->hardware_depth;
 }
@@ -265,7 +276,7 @@ static bool has_used_every_request(const struct scene *scene)
 /* Whether the block layer held I/O back that the device could have taken. */
 static bool is_fault_of_queue(const struct scene *scene, double time)
 {
-	if ((double)scene->use.busy.covered < time / 2)
+	if (occupied_time(scene) < time / 2)
 		return true;
 	if (is_device_full(scene))
 		return false;
@@ -302,6 +313,40 @@ static bool blame_filler(const struct suspect *suspect, struct cause cause, caus
 	cause.is_sibling = !strcmp(filler->key.comm, suspect->task->comm);
 	cause.neighbour = filler;
 	cause.is_inferred = cause.filled_cache = true;
+	causes_add(causes, cause);
+	return true;
+}
+
+/* Whether the operation stands out, though the device's requests took about as long as ever. */
+static bool has_kept_pace(const struct scene *scene, const struct part *part)
+{
+	uint64_t usual = pace_usual_latency(pace_of(scene), part->class);
+
+	if (!scene->suspect->usual || usual == NO_TIME || !scene->use.timed_requests)
+		return false;
+
+	double mean = scene->use.latency_sum / scene->use.timed_requests;
+	return MAX(mean, (double)part->request_time) <= UNHINDERED_FACTOR * (double)usual;
+}
+
+/* Too few at once for a crowd may still be work without end, as when wbt paces a flood. */
+static bool blame_steady_work(const struct scene *scene, const struct part *part,
+			      struct cause cause, cause_vec *causes)
+{
+	if (part->kind == PART_FLUSH || !has_kept_pace(scene, part))
+		return false;
+	if (part->kind == PART_QUEUED && scene->presence >= 1) {
+		share_out(scene, cause, cause.time, causes);
+		return true;
+	}
+	if (cause.time < MORE_WORK_FACTOR * (double)scene->suspect->usual)
+		return false;
+	if (!cause.is_through_journal) {
+		blame_itself(scene->suspect, cause, causes);
+		return true;
+	}
+	cause.kind = CAUSE_JOURNAL;
+	cause.kept_pace = true;
 	causes_add(causes, cause);
 	return true;
 }
@@ -357,7 +402,7 @@ static bool blame_crowded_device(const struct why *why, const struct suspect *su
 		if (neighbour - suspect->ranked.at == DEVICES_COMPARED)
 			break;
 	}
-	if (fullest.device == NO_DEVICE || (double)fullest.use.busy.covered < seed.time / 2)
+	if (fullest.device == NO_DEVICE || occupied_time(&fullest) < seed.time / 2)
 		return false;
 	/* It may have waited for a request, and then only another program's crowd is a sure cause.
 	 */
@@ -413,10 +458,14 @@ void crowd_blame_part(const struct why *why, const struct suspect *suspect, cons
 		return;
 	}
 
+	bool is_light_load = !is_crowded(&scene, seed.time) && !is_large(&scene, seed.time);
+	if (is_light_load && !has_stalled(&scene) && !may_hide_crowd(&scene) &&
+	    blame_steady_work(&scene, part, seed, causes))
+		return;
+
 	/* Readers do not make a flush slow. */
 	bool is_innocent_crowd = part->kind == PART_FLUSH && scene.written < scene.load / 2;
-	bool is_device_alone = has_stalled(&scene) || is_innocent_crowd ||
-			       (!is_crowded(&scene, seed.time) && !is_large(&scene, seed.time));
+	bool is_device_alone = has_stalled(&scene) || is_innocent_crowd || is_light_load;
 	struct cause of_device = seed;
 
 	if (!is_device_alone)

@@ -205,6 +205,8 @@ static void add_use(struct suspect *suspect, const struct request *request)
 	spans_add(&use->busy, span.start, span.end, 1);
 	if (latency == NO_TIME)
 		return;
+	use->latency_sum += (double)latency;
+	use->timed_requests++;
 	/* A small one that ends with the operation may only have been stuck beside it. */
 	if (request->bytes >= LARGE_REQUEST)
 		use->delivered +=
@@ -314,6 +316,22 @@ static void gather_beside(struct why *why, const struct event *event)
 	}
 }
 
+/* A device that has sent a request back is full until it takes one, however few it has. */
+static void gather_refusal(struct why *why, const struct event *event)
+{
+	uint64_t *since = vec_slot(&why->refusing_since, event->device);
+
+	if (event->kind == EVENT_REQUEUE && !*since)
+		*since = event->time;
+	if (event->kind == EVENT_REQUEUE || !*since)
+		return;
+	if (meets_any_suspect(why, *since, event->time))
+		vec_for_each(suspect, &why->suspects)
+			vec_slot(&suspect->use, event->device)->refusing +=
+				span_length(span_within(*since, event->time, suspect->span));
+	*since = 0;
+}
+
 static void gather_event(void *context, const struct event *event)
 {
 	switch (event->kind) {
@@ -323,6 +341,10 @@ static void gather_event(void *context, const struct event *event)
 		break;
 	case EVENT_TASK_SAMPLE:
 		gather_title(context, event);
+		break;
+	case EVENT_REQUEUE:
+	case EVENT_ISSUE:
+		gather_refusal(context, event);
 		break;
 	case EVENT_BESIDE:
 		gather_beside(context, event);

@@ -126,6 +126,7 @@ static void free_context(struct why *why)
 	vec_for_each(pace, &why->paces)
 		pace_free(pace);
 	vec_free(&why->paces);
+	vec_free(&why->refusing_since);
 	dict_for_each(entry, &why->waits)
 		vec_free(&((struct thread_waits *)dict_value(entry))->list);
 	dict_free(&why->waits);

@@ -10,6 +10,9 @@
 #define LONE_LIMIT 4096
 #define LONE_NEAREST 5
 
+/* In a thousand. */
+#define USUAL_RANK 100
+
 double pace_cost(const struct request *request)
 {
 	bool moves_data = request->class != CLASS_DISCARD && !(request->flags & FLAG_WRITE_ZEROES);
@@ -20,6 +23,7 @@ double pace_cost(const struct request *request)
 
 static void add_lone(struct lone_requests *lone, struct lone_request request)
 {
+	distribution_add(&lone->latencies, request.latency);
 	lone->stride = MAX(lone->stride, 1);
 	if (lone->seen++ % lone->stride)
 		return;
@@ -55,8 +59,10 @@ void pace_add(struct pace *pace, const struct request *request)
 
 void pace_free(struct pace *pace)
 {
-	for (int class = 0; class < CLASS_COUNT; ++class)
+	for (int class = 0; class < CLASS_COUNT; ++class) {
 		vec_free(&pace->lone[class].kept);
+		distribution_free(&pace->lone[class].latencies);
+	}
 }
 
 double pace_best_rate(const struct pace *pace)
@@ -83,4 +89,12 @@ uint64_t pace_lone_latency(const struct pace *pace, enum io_class class, uint64_
 	uint64_t last = nearest[0];
 	qsort(nearest, LONE_NEAREST, sizeof(*nearest), compare_numbers);
 	return MAX(nearest[LONE_NEAREST / 2], last);
+}
+
+uint64_t pace_usual_latency(const struct pace *pace, enum io_class class)
+{
+	const struct distribution *latencies = &pace->lone[class].latencies;
+
+	return latencies->count < LONE_NEAREST ? NO_TIME
+					       : distribution_percentile(latencies, USUAL_RANK);
 }

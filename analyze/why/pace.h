@@ -1,6 +1,7 @@
 /* What a device has shown that it can do. Its load is judged by this, and by no fixed figure. */
 #pragma once
 
+#include "common/distribution.h"
 #include "common/vec.h"
 #include "track/window.h"
 
@@ -16,6 +17,7 @@ struct pace {
 	struct lone_requests {
 		VEC(struct lone_request) kept; /* one in so many, evenly spread */
 		uint64_t seen, stride;
+		struct distribution latencies; /* of them all */
 	} lone[CLASS_COUNT];
 };
 
@@ -31,3 +33,6 @@ double pace_best_rate(const struct pace *pace);
 
 /* How long a small request took at about that time with nothing else there, or NO_TIME. */
 uint64_t pace_lone_latency(const struct pace *pace, enum io_class class, uint64_t time);
+
+/* The same in the device's better moments, anywhere in the trace. */
+uint64_t pace_usual_latency(const struct pace *pace, enum io_class class);

@@ -206,6 +206,8 @@ static void survey(void *context, const struct event *event)
 
 	if (unlikely(event->kind == EVENT_COMMIT_PHASE))
 		dict_add(&why->journal_threads, &event->task->tid, sizeof(uint32_t));
+	if (unlikely(event->kind == EVENT_FAST_CALLS) && event->call_kind < EVENT_KIND_COUNT)
+		why->has_fast_calls[event->call_kind] = true;
 }
 
 /* The group that speaks for one command. */
@@ -425,6 +427,8 @@ static void choose(struct picker *picker)
 
 		if (choice.group) {
 			weigh(&choice);
+			choice.victim.may_have_faster =
+				picker->why->has_fast_calls[choice.group->slowest.at->call.kind];
 			*vec_add(&choices) = choice;
 		}
 	}

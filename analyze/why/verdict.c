@@ -253,6 +253,10 @@ static char *accuse(const struct why *why, const struct cause *cause)
 	case CAUSE_QUEUE:
 		return accuse_queue(why, cause);
 	case CAUSE_JOURNAL:
+		if (cause->kept_pace)
+			return alloc_printf("the journal: its commits were large, for %s wrote "
+					    "them at its usual pace",
+					    why_device_title(why, cause->device));
 		return alloc_string(
 			"the journal: its commits were slow, and no recorded I/O explains that");
 	case CAUSE_IO_LIMIT:
@@ -381,10 +385,9 @@ static uint32_t hidden_source(const struct why *why, const struct cause *cause)
 static char *advise_on_device(const struct device_info *device)
 {
 	if (text_matches(device->name, "^loop[0-9]"))
-		return alloc_printf(
-			"%s is a file on another device, which losetup names. Look for "
-			"the cause there.",
-			device_title(device));
+		return alloc_printf("%s is a file on another device, which losetup names. Look for "
+				    "the cause there.",
+				    device_title(device));
 	return alloc_printf("Check the health of %s and of what is behind it, and any limits that "
 			    "its provider sets.",
 			    device_title(device));
@@ -419,6 +422,9 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 				    "see whose I/O that is.",
 				    device_major(disk), device_minor(disk));
 	}
+	if (cause->kept_pace)
+		return alloc_string("See with `blktape-analyze top` who changed much in this "
+				    "filesystem, and whether it is mounted with data=journal.");
 	switch (cause->kind) {
 	case CAUSE_NEIGHBOUR:
 		if (text_matches(cause->culprit.comm, "^md[0-9]+_(resync|raid|reshape)"))
@@ -467,7 +473,7 @@ static void add_evidence(const struct victim *victim, byte_vec *text)
 	if (victim->slow_count == 1)
 		bytes_printf(text, "slowest operation, which took %s",
 			     text_duration(victim->worst).text);
-	else if (victim->has_incident)
+	else if (victim->has_incident || victim->may_have_faster)
 		bytes_printf(text, "%s slow operations, which took up to %s",
 			     text_count(victim->slow_count).text,
 			     text_duration(victim->worst).text);

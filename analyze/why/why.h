@@ -91,8 +91,10 @@ struct unrecorded {
 /* What a device did during one operation. */
 struct device_use {
 	struct spans busy;
-	double stay;	  /* of all its requests together, in nanoseconds */
-	double delivered; /* see pace_cost() */
+	uint64_t refusing; /* from each R to the next D, as when it is throttled */
+	double stay;	   /* of all its requests together, in nanoseconds */
+	double delivered;  /* see pace_cost() */
+	double latency_sum, timed_requests;
 	double own_load, own_presence;
 	struct unrecorded beside; /* the busiest */
 };
@@ -167,7 +169,7 @@ struct cause {
 	/* The evidence, from its largest share. */
 	double largest;
 	enum part_kind part;
-	bool is_through_journal, filled_cache, had_stalled, had_company;
+	bool is_through_journal, filled_cache, had_stalled, had_company, kept_pace;
 	const struct neighbour *neighbour;
 	const struct unrecorded *beside;
 	double load_share, depth;
@@ -188,10 +190,11 @@ typedef VEC(struct cause) cause_vec;
 struct victim {
 	const char *comm;
 	uint64_t slow_count, worst, usual;
-	bool has_incident; /* some of its operations stand out, and the verdict is about those */
-	double weight;	   /* how much it matters beside the others */
-	double time;	   /* to be explained, of those that were looked into */
-	cause_vec causes;  /* likeliest first */
+	bool has_incident;    /* some of its operations stand out, and the verdict is about those */
+	bool may_have_faster; /* of its slowest's kind, some were too fast to record */
+	double weight;	      /* how much it matters beside the others */
+	double time;	      /* to be explained, of those that were looked into */
+	cause_vec causes;     /* likeliest first */
 };
 
 /* Of the verdict. All but the first may be NULL. */
@@ -218,6 +221,7 @@ struct why {
 	/* From the first pass. */
 	struct distribution call_latencies, io_latencies;
 	struct dict journal_threads;
+	bool has_fast_calls[EVENT_KIND_COUNT]; /* by their kind */
 	trouble_vec troubles;
 	VEC(struct victim) victims;
 	suspect_vec suspects; /* those that are shown come first, slowest first */
@@ -230,6 +234,7 @@ struct why {
 	struct dict suspect_threads;
 	VEC(struct dict) unflushed; /* by device: who has written since its last flush */
 	VEC(struct pace) paces;	    /* by device */
+	u64_vec refusing_since;	    /* likewise; 0 while it takes requests */
 	struct dict waits;	    /* a struct thread_waits by thread */
 	struct dict titles;	    /* a command line by process */
 	size_t kept;

@@ -99,6 +99,14 @@ class Causes(harness.Case):
             trace.io(10 * at * MS, 30 * MS, at << 20, 8192, flags=WRITE, task=BACKUP)
         self.assertEqual([cause["kind"] for cause in self.report("why", "--comm", "db", trace.write("t"))["causes"]], ["freeze"])
 
+    def test_operations_are_not_called_alike_if_the_fast_ones_were_only_counted(self):
+        trace = native.with_waits()
+        stall(trace, 0, 200 * MS, FREEZE)
+        stall(trace, 300 * MS, 200 * MS, FREEZE)
+        self.assertIn("none stands out", self.report("why", trace.write("t"))["verdict"][0])
+        trace.add(native.FAST_CALLS, 600 * MS, value=1000, detail=native.CALLS["write"], sector=3)
+        self.assertIn("2 slow operations, which took up to 201 ms.", self.report("why", trace.write("t"))["verdict"][0])
+
     def test_a_rare_hiccup_is_no_problem(self):
         trace = native.with_waits()
         stall(trace, 0, 4 * MS, "", runnable=4 * MS)

@@ -40,6 +40,12 @@ class Why(harness.Case):
                             *classic.io(1000 * MS, 100 * MS, 8, pid=1), *steady, *stuck, *others])
         return self.report("why", "--comm", "victim", "t")
 
+    def test_fast_reads_do_not_acquit_a_device_that_is_slow_to_write(self):
+        writes = [record for at in range(20) for record in classic.io(10 * at * MS, MS, 8, flags=WRITE, pid=1)]
+        reads = [record for at in range(400) for record in classic.io(300 * MS + at * MS // 2, MS // 4, 1000 + 8 * at, pid=3)]
+        classic.write("t", [classic.name(b"victim", pid=1), *writes, *classic.io(300 * MS, 200 * MS, 8, flags=WRITE, pid=1), *reads])
+        self.assertEqual(self.report("why", "--comm", "victim", "t")["causes"][0]["kind"], "device")
+
     def test_a_fellow_victim_is_not_blamed_for_a_hog(self):
         result = self.crowd(*classic.io(1010 * MS, 40 * MS, 1 << 20, 65536, flags=WRITE, pid=2),
                             *classic.io(1050 * MS, 40 * MS, 1 << 21, 32768, flags=WRITE, pid=4))

@@ -21,12 +21,12 @@ cause() {
 	echo "cause: $*"
 }
 
-# disk NAME MILLISECONDS DEPTH SECTORS_A_REQUEST
+# disk NAME MILLISECONDS DEPTH SECTORS_A_REQUEST [SETTING=VALUE...]
 disk() {
 	local at=/sys/kernel/config/nullb/$1 setting
 	mkdir "$at"
 	for setting in size=600 memory_backed=1 discard=1 irqmode=2 "completion_nsec=${2}000000" \
-		"hw_queue_depth=$3" "max_sectors=$4" power=1; do
+		"hw_queue_depth=$3" "max_sectors=$4" "${@:5}" power=1; do
 		echo "${setting#*=}" >"$at/${setting%=*}"
 	done
 }
@@ -120,7 +120,7 @@ clean_up() {
 # shellcheck source=tests/incidents/postgres.sh
 . "$here/postgres.sh"
 
-modprobe -a configfs ext4 xfs btrfs overlay dm-delay dm-thin-pool raid1 raid456
+modprobe -a configfs ext4 xfs btrfs overlay dm-delay dm-thin-pool raid0 raid1 raid456
 modprobe null_blk nr_devices=0
 mount -t configfs none /sys/kernel/config
 echo '+io +cpu +memory' >$CGROUPS/cgroup.subtree_control

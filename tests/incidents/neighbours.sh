@@ -55,6 +55,40 @@ incident_neighbour_crypt() {
 	during overwrite /mnt/data flood /mnt/bulk 2M 8
 }
 
+# Past its rate, the device sends requests back, and so is nearly empty all the while.
+incident_neighbour_capped_device() {
+	cause neighbour culprit
+	disk d0 1 32 256 mbps=8
+	filesystem xfs /dev/d0
+	fallocate -l 32M /mnt/bulk
+	during read /mnt/data flood /mnt/bulk 4M 5
+}
+
+write_back() {
+	culprit if=/dev/zero of=/mnt/bulk bs=1M count=32 status=none
+	sync
+}
+
+# wbt lets only two of its requests at a time reach each disk.
+incident_neighbour_raid0() {
+	cause neighbour culprit
+	slow_disk m0
+	slow_disk m1
+	mdadm -C /dev/md0 -q --run -l 0 -n 2 -c 64 /dev/m0 /dev/m1 2>/dev/null
+	filesystem xfs /dev/md0
+	during commit /mnt/wal write_back
+}
+
+# Its data goes through the journal, where nothing tells whose it is.
+incident_data_journal() {
+	cause journal
+	slow_disk d0
+	filesystem ext4 /dev/d0
+	umount /mnt
+	mount -o data=journal /dev/d0 /mnt
+	during commit /mnt/wal culprit if=/dev/zero of=/mnt/bulk bs=1M count=3 status=none
+}
+
 # The folder brings only its own partition.
 incident_neighbour_partition() {
 	cause neighbour
@@ -120,15 +154,17 @@ incident_fstrim_xfs() {
 	fstrim_on xfs
 }
 
-incident_io_uring() {
+# reads_by_fio FILESYSTEM OPTION...
+reads_by_fio() {
 	cause neighbour culprit
 	slow_disk d0
-	filesystem ext4 /dev/d0
+	filesystem "$1" /dev/d0
 	fallocate -l 32M /mnt/bulk
+	rm -rf fio go
 	mkdir fio
 	ln -s "$(command -v fio)" fio/victim
 	record
-	fio/victim --name=job --thread --max-jobs=4 --filename=/mnt/data --ioengine=io_uring --rw=randread --time_based --runtime=6 \
+	fio/victim --name=job --thread --max-jobs=4 --filename=/mnt/data "${@:2}" --rw=randread --time_based --runtime=6 \
 		--exec_prerun="touch $TMPDIR/go" --output-format=json --output=fio/result &
 	until [ -e go ]; do sleep 0.3; done
 	sleep 2
@@ -136,6 +172,15 @@ incident_io_uring() {
 	wait $!
 	stop
 	awk '/"lat_ns"/ { within = 1 } within && /"max"/ { printf "worst %.1f ms\n", $3 / 1e6; exit }' fio/result
+}
+
+incident_io_uring() {
+	reads_by_fio ext4 --ioengine=io_uring
+}
+
+# Its own second read is no part of the delay, for that was there before.
+incident_libaio_btrfs() {
+	reads_by_fio btrfs --ioengine=libaio --direct=1 --iodepth=2
 }
 
 faults_on() {
