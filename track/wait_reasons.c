@@ -22,7 +22,7 @@ static const struct {
 	{ REASON_FREEZE, { "percpu_rwsem_wait" } },
 	{ REASON_LOCK,
 	  { "rwsem_down_", "mutex_lock", "rt_mutex_", "rwbase_", "lock_extent", "wait_extent_bit",
-	    "down_read", "down_write" } },
+	    "down_read", "down_write", "btrfs_scrub_pause" } },
 	{ REASON_QUEUE,
 	  { "blk_mq_get_tag", "wbt_wait", "rq_qos_wait", "blk_queue_enter", "bio_queue_enter" } },
 	{ REASON_HANDLES, { "jbd2_journal_wait_updates" } },

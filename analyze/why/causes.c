@@ -14,6 +14,9 @@
 /* An operation that takes under so many times its usual time stands out only a little. */
 #define JITTER_FACTOR 2
 
+/* Of the writeback during a pause. Whoever has so much of it used up the dirty pages. */
+#define MAIN_DIRTIER_SHARE 0.75
+
 /* Causes with a smaller share are not listed. */
 #define LEAST_SHARE 0.02
 
@@ -60,7 +63,8 @@ void causes_add(cause_vec *causes, struct cause cause)
 			continue;
 
 		/* One that has little beside the other does not make it a group. */
-		bool is_another = known->culprit.pid != cause.culprit.pid &&
+		bool is_another = known->culprit.pid && cause.culprit.pid &&
+				  known->culprit.pid != cause.culprit.pid &&
 				  4 * MIN(known->largest, cause.largest) >=
 					  MAX(known->largest, cause.largest);
 		struct cause merged = cause.largest > known->largest ? cause : *known;
@@ -188,6 +192,46 @@ static bool shows_who_ran(const struct event *wait)
 	return wait->wait_flags & WAIT_OTHER_RAN_LONG || !(wait->wait_flags & WAIT_OTHER_OF_KERNEL);
 }
 
+/* Another process that had nearly all the writeback meanwhile, or NULL. */
+static const struct neighbour *main_dirtier(const struct suspect *suspect)
+{
+	const struct neighbour *most = NULL;
+	double all = 0;
+
+	vec_for_each(neighbour, &suspect->ranked) {
+		if (!(*neighbour)->is_inferred && !(*neighbour)->is_self)
+			continue;
+		all += (double)(*neighbour)->bytes_written;
+		if (!most || (*neighbour)->bytes_written > most->bytes_written)
+			most = *neighbour;
+	}
+	if (!most || most->is_self || (double)most->bytes_written <= MAIN_DIRTIER_SHARE * all)
+		return NULL;
+	return most;
+}
+
+/* A commit may need another's writes, and then ends soon after its limit has let them through. */
+static bool blame_limit_of_another(const struct suspect *suspect, struct cause cause,
+				   cause_vec *causes)
+{
+	uint64_t late = suspect->span.end - span_length(suspect->span) / 4;
+
+	vec_for_each(at, &suspect->ranked) {
+		const struct neighbour *neighbour = *at;
+
+		if (!neighbour->limit || !neighbour->bytes_written || neighbour->busy.end < late)
+			continue;
+		cause.kind = CAUSE_IO_LIMIT;
+		cause.limit = neighbour->limit;
+		cause.neighbour = neighbour;
+		cause.culprit = neighbour_as_culprit(neighbour);
+		cause.is_inferred = true;
+		causes_add(causes, cause);
+		return true;
+	}
+	return false;
+}
+
 /* For a part that is its own cause. */
 static void blame_wait(const struct suspect *suspect, const struct part *part, struct cause cause,
 		       cause_vec *causes)
@@ -201,7 +245,11 @@ static void blame_wait(const struct suspect *suspect, const struct part *part, s
 
 	cause.kind = kinds[part->kind];
 	cause.limit = part->limit;
-	if (part->kind == PART_FREEZE)
+	if (part->kind == PART_THROTTLE)
+		cause.neighbour = main_dirtier(suspect);
+	if (cause.neighbour)
+		cause.culprit = neighbour_as_culprit(cause.neighbour);
+	else if (part->kind == PART_FREEZE)
 		cause.culprit = culprit_of(wait_waker(wait, REASON_FREEZE));
 	else if (part->kind != PART_CPU_WAIT)
 		cause.culprit = cgroup_as_culprit(wait ? wait->task : suspect->task);
@@ -230,7 +278,8 @@ static void blame_part(const struct why *why, const struct suspect *suspect,
 		blame_holder(why, suspect, part, cause, causes);
 		return;
 	case PART_OTHER_IO:
-		if (crowd_blame_devices(why, suspect, cause, causes))
+		if (crowd_blame_devices(why, suspect, cause, causes) ||
+		    blame_limit_of_another(suspect, cause, causes))
 			return;
 		break;
 	case PART_RUNNING:

@@ -162,7 +162,7 @@ static double foreign_load(const struct scene *scene)
 	return load;
 }
 
-static struct culprit culprit_of(const struct neighbour *neighbour)
+struct culprit neighbour_as_culprit(const struct neighbour *neighbour)
 {
 	return (struct culprit){ neighbour->key.comm, neighbour->key.cgroup,
 				 neighbour->key.container, neighbour->key.path,
@@ -211,7 +211,7 @@ static void share_out(const struct scene *scene, struct cause seed, double time,
 				? CAUSE_OWN_LOAD
 				: CAUSE_NEIGHBOUR;
 		cause.time = time * neighbour->load / total;
-		cause.culprit = culprit_of(neighbour);
+		cause.culprit = neighbour_as_culprit(neighbour);
 		cause.neighbour = neighbour;
 		cause.is_inferred |= neighbour->is_inferred;
 		causes_add(causes, cause);
@@ -309,7 +309,7 @@ static bool blame_filler(const struct suspect *suspect, struct cause cause, caus
 		return false;
 	cause.kind = filler->is_self ? CAUSE_OWN_LOAD : CAUSE_NEIGHBOUR;
 	cause.device = filler->key.device;
-	cause.culprit = culprit_of(filler);
+	cause.culprit = neighbour_as_culprit(filler);
 	cause.is_sibling = !strcmp(filler->key.comm, suspect->task->comm);
 	cause.neighbour = filler;
 	cause.is_inferred = cause.filled_cache = true;

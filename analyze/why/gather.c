@@ -86,6 +86,8 @@ void why_add_neighbour(struct suspect *suspect, const struct io *io)
 		return;
 	neighbour->is_self = neighbour->key.pid == task_process(suspect->task);
 	neighbour->is_passed_down |= io->has_children;
+	if (io->held_by || *owner_limit(io->owner))
+		neighbour->limit = io->held_by ? io->held_by : owner_limit(io->owner);
 	neighbour->load += io_load(io, suspect->span);
 	neighbour->presence += io_presence(io, suspect->span);
 	spans_add(&neighbour->busy, span.start, span.end, 1);
@@ -367,6 +369,7 @@ static void keep_names_of_neighbour(const struct neighbour *neighbour)
 	names_keep_text(neighbour->key.cgroup);
 	names_keep_text(neighbour->key.container);
 	names_keep_text(neighbour->key.path);
+	names_keep_text(neighbour->limit);
 }
 
 static void keep_names(void *context)

@@ -102,7 +102,9 @@ static void say_suspect(const struct why *why, const struct suspect *suspect, st
 			 text_duration(phases[COMMIT_FLUSHING]).text,
 			 text_duration(phases[COMMIT_LOGGING]).text);
 	for (size_t i = 0; i < MIN(suspect->ranked.count, NEIGHBOURS_IN_TEXT); i++)
-		say_neighbour(why, suspect, suspect->ranked.at[i], view);
+		if (percent_of(suspect, suspect->ranked.at[i]->busy.covered) >=
+		    LEAST_PERCENT_IN_TEXT)
+			say_neighbour(why, suspect, suspect->ranked.at[i], view);
 	if (filler->bytes)
 		view_say(view, "   Written to %s since the flush before: %s, %s (pid %u)%s%s",
 			 why_device_title(why, filler->key.device), text_size(filler->bytes).text,

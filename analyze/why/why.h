@@ -4,7 +4,8 @@
  *
  * pick.c chooses the operations in a first pass, and gather.c collects what went on around them in
  * a second. split.c divides each one's time into parts. causes.c follows each part to a cause, and
- * asks crowd.c about the time that went to a device. verdict.c and findings.c put that into words.
+ * asks crowd.c about the time that went to a device. verdict.c and findings.c choose what to say,
+ * and accusations.c and advice.c have the words for each cause.
  */
 #pragma once
 
@@ -74,8 +75,9 @@ struct neighbour {
 	struct neighbour_key key;
 	struct spans busy;
 	uint64_t ios, bytes, bytes_written, bytes_discarded;
-	double load;	 /* see io_load() */
-	double presence; /* see io_presence() */
+	double load;	   /* see io_load() */
+	double presence;   /* see io_presence() */
+	const char *limit; /* the setting of its cgroup that held its I/O back, or NULL */
 	bool is_inferred, is_self;
 	bool is_passed_down; /* so a device below has the same I/O again */
 };
@@ -288,6 +290,12 @@ static inline const struct thread_waits *why_waits_of(const struct why *why, uin
 	return dict_get(&why->waits, &tid, sizeof(tid));
 }
 
+/* Whether it comes from the I/O of a process other than the victim. */
+static inline bool cause_is_of_another(const struct cause *cause)
+{
+	return cause->neighbour && !cause->neighbour->is_self;
+}
+
 static inline unsigned why_percent(double part, double whole)
 {
 	return whole > 0 ? (unsigned)MIN(100 * part / whole + 0.5, 100) : 0;
@@ -325,6 +333,8 @@ double io_presence(const struct io *io, struct span bounds);
 /* The same measures, from an EVENT_BESIDE. */
 struct unrecorded unrecorded_of(const struct event *beside);
 
+struct culprit neighbour_as_culprit(const struct neighbour *neighbour);
+
 /* Each adds causes for `seed.time` to the list, and fills in `seed` for that. */
 void crowd_blame_part(const struct why *why, const struct suspect *suspect, const struct part *part,
 		      struct cause seed, cause_vec *causes);
@@ -340,11 +350,11 @@ void why_find_causes(struct why *why);
 /* verdict.c */
 const char *cause_name(enum cause_kind kind);
 double cause_share(const struct why *why, const struct cause *cause);
+void why_give_verdict(struct why *why);
 
-/* Each is a sentence to free. */
+/* accusations.c and advice.c: each gives a sentence to free. */
 char *cause_sentence(const struct why *why, const struct cause *cause);
 char *cause_advice(const struct why *why, const struct cause *cause);
-void why_give_verdict(struct why *why);
 
 /* findings.c */
 void why_list_findings(struct why *why);

@@ -46,6 +46,11 @@ class Why(harness.Case):
         classic.write("t", [classic.name(b"victim", pid=1), *writes, *classic.io(300 * MS, 200 * MS, 8, flags=WRITE, pid=1), *reads])
         self.assertEqual(self.report("why", "--comm", "victim", "t")["causes"][0]["kind"], "device")
 
+    def test_a_steady_device_is_no_problem_unless_it_is_slow(self):
+        for latency, is_harmless in ((5 * MS, True), (50 * MS, False)):
+            classic.write("t", [record for at in range(50) for record in classic.io(at * (latency + MS), latency, 8)])
+            self.assertEqual("There may be no problem here" in self.report("why", "t")["verdict"][0], is_harmless)
+
     def test_a_fellow_victim_is_not_blamed_for_a_hog(self):
         result = self.crowd(*classic.io(1010 * MS, 40 * MS, 1 << 20, 65536, flags=WRITE, pid=2),
                             *classic.io(1050 * MS, 40 * MS, 1 << 21, 32768, flags=WRITE, pid=4))

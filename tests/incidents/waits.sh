@@ -73,6 +73,16 @@ incident_io_max_writes() {
 	stop
 }
 
+# The victim has no limit, but each of its commits needs the writes of one who has.
+incident_io_max_of_another() {
+	cause io_limit culprit
+	fast_disk d0
+	filesystem btrfs /dev/d0
+	mount -o remount,flushoncommit,notreelog /mnt
+	limit backup io.max "$(cat /sys/block/d0/dev) wbps=1000000"
+	during commit /mnt/wal in_cgroup backup culprit if=/dev/zero of=/mnt/bulk bs=1M count=3 status=none
+}
+
 # The limit is on the disk, and takes hold after the bio was remapped.
 limited_reads_on() {
 	cause io_limit
@@ -151,6 +161,15 @@ incident_dirty_limit() {
 	record
 	./victim if=/dev/zero of=/mnt/bulk bs=128k count=240 status=none
 	stop
+	echo 20 >/proc/sys/vm/dirty_ratio
+}
+
+incident_dirty_limit_of_another() {
+	cause dirty_limit culprit
+	slow_disk d0
+	filesystem xfs /dev/d0
+	echo $((8 << 20)) >/proc/sys/vm/dirty_bytes
+	during write /mnt/data culprit if=/dev/zero of=/mnt/bulk bs=1M count=24 status=none
 	echo 20 >/proc/sys/vm/dirty_ratio
 }
 
