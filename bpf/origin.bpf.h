@@ -29,13 +29,35 @@ struct {
 	__uint(max_entries, 2 * MOST_COPIES);
 } stack_scratch SEC(".maps");
 
+/*
+ * Writeback that comes down from a volume that is not recorded still has the pages of its file.
+ * That someone is known to have dirtied the inode is the check on that guess.
+ */
+__noinline __u64 inode_on_other_volume(__u64 address)
+{
+	struct inode *inode = host_of(mapping_of(POINTER(address)));
+
+	if (!inode)
+		return 0;
+
+	struct inode_key key = key_of_inode(inode, false);
+	if (!bpf_map_lookup_elem(&dirtiers, &key) ||
+	    target_of_filesystem((__u64)BPF_CORE_READ(inode, i_sb)))
+		return 0;
+	return (__u64)inode;
+}
+
 /* Returns its inode, or NULL. */
 static __always_inline struct inode *find_file(const struct bio *bio, const struct call *call,
 					       struct bio_origin *origin)
 {
 	struct bio_file found = file_of_bio(bio);
-	struct inode *inode = found.inode;
 
+	if (settings.has_other_volumes && !found.inode && bio->bi_opf & 1 &&
+	    READ(current_task(), flags) & PF_KTHREAD)
+		found.inode = POINTER(inode_on_other_volume(address_of(bio)));
+
+	struct inode *inode = found.inode;
 	if (!inode)
 		return NULL;
 	origin->file.inode = BPF_CORE_READ(inode, i_ino);

@@ -25,7 +25,8 @@ struct settings {
 	__u8 names_files, kernel_stacks, user_stacks;
 	__u8 page_shift;
 	__u8 is_light;
-	__u8 times_every_io; /* for the trigger */
+	__u8 has_other_volumes; /* a recorded device is under one that is not */
+	__u8 times_every_io;	/* for the trigger */
 	__u64 recorder_namespace_device, recorder_namespace;
 	__u32 recorder_pid;
 	__u32 target_count; /* 0 means every disk */

@@ -11,7 +11,9 @@ int SHARED_PROG(writeback_dirty_folio, EVENT_THROTTLE, void *folio, struct addre
 		return 0;
 
 	struct inode *inode = mapping->host;
-	if ((inode->i_mode & FILE_TYPE_MASK) != FILE_TYPE_REGULAR || !target_of_inode(inode, true))
+	if ((inode->i_mode & FILE_TYPE_MASK) != FILE_TYPE_REGULAR)
+		return 0;
+	if (!settings.has_other_volumes && !target_of_inode(inode, true))
 		return 0;
 
 	struct task_struct *task = current_task();

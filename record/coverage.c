@@ -83,7 +83,6 @@ static void survey_layers(struct trace_info *info, const struct device_info *dev
 	scoped_free char *below = alloc_printf("below %s", device_title(device));
 	scoped_free char *above = alloc_printf("above %s", device_title(device));
 	scoped_free char *folder = sysfs_folder(device->number);
-	scoped(strings_free) string_vec holders = { 0 };
 	u64_vec upper = { 0 };
 
 	if (!folder)
@@ -91,10 +90,7 @@ static void survey_layers(struct trace_info *info, const struct device_info *dev
 	note_layers(info, &device->lower, below);
 	if (is_under_recorded(info, device))
 		return;
-	sysfs_list(folder, "holders/*", &holders);
-	sysfs_list(folder, "*/holders/*", &holders);
-	vec_for_each(holder, &holders)
-		*vec_add(&upper) = sysfs_number(*holder);
+	devices_list_upper(device, &upper);
 	note_layers(info, &upper, above);
 	vec_free(&upper);
 }

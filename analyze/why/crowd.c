@@ -18,6 +18,9 @@
 #define LARGE_OPERATION 8
 #define LEAST_COMPANY 0.05
 
+/* One I/O of up to 64 KiB at a time, which any device must bear. */
+#define LONE_COMPANION 1.5
+
 /* A device has stalled when it delivers less than this share of its best. */
 #define STALLED_SHARE 0.1
 
@@ -335,7 +338,7 @@ static bool blame_steady_work(const struct scene *scene, const struct part *part
 {
 	if (part->kind == PART_FLUSH || !has_kept_pace(scene, part))
 		return false;
-	if (part->kind == PART_QUEUED && scene->presence >= 1) {
+	if (part->kind == PART_QUEUED && scene->presence > LONE_COMPANION) {
 		share_out(scene, cause, cause.time, causes);
 		return true;
 	}

@@ -7,6 +7,7 @@
 #include "record/kernel/block_probes.h"
 #include "record/kernel/file_probes.h"
 #include "record/kernel/objects.h"
+#include "record/names/devices.h"
 
 /* A wait costs a stack, so even --file-min 0 leaves the shortest out. */
 #define SHORTEST_WAIT (100 * NS_PER_US)
@@ -17,6 +18,7 @@ static void set_targets(struct settings *settings, const struct trace_info *info
 	struct recorded_range *target = settings->targets;
 
 	settings->target_count = info->devices.count;
+	settings->has_other_volumes = devices_have_unrecorded_upper(info);
 	vec_for_each(device, &info->devices)
 		*target++ = (struct recorded_range){
 			.disk = device->disk ? device->disk : device->number,

@@ -50,6 +50,32 @@ uint32_t devices_recorded_as(const struct trace_info *info, uint32_t number, boo
 	return takes_every_disk || trace_info_find_device(info, disk) >= 0 ? disk : 0;
 }
 
+void devices_list_upper(const struct device_info *device, u64_vec *numbers)
+{
+	scoped_free char *folder = sysfs_folder(device->number);
+	scoped(strings_free) string_vec holders = { 0 };
+
+	if (!folder)
+		return;
+	sysfs_list(folder, "holders/*", &holders);
+	sysfs_list(folder, "*/holders/*", &holders);
+	vec_for_each(holder, &holders)
+		*vec_add(numbers) = sysfs_number(*holder);
+}
+
+bool devices_have_unrecorded_upper(const struct trace_info *info)
+{
+	u64_vec upper = { 0 };
+	bool is_found = false;
+
+	vec_for_each(device, &info->devices)
+		devices_list_upper(device, &upper);
+	vec_for_each(number, &upper)
+		is_found |= trace_info_find_device(info, *number) < 0;
+	vec_free(&upper);
+	return is_found;
+}
+
 /* A word that is no device may have been meant as something else. */
 static const char *advice_for(const char *word)
 {

@@ -13,3 +13,9 @@ const struct device_info *devices_find_under(const struct trace_info *info, uint
 
 /* The number that a device's events are recorded under: its own, its disk's, or 0. */
 uint32_t devices_recorded_as(const struct trace_info *info, uint32_t number, bool takes_every_disk);
+
+/* Adds the numbers of the volumes and arrays that are directly on a device or its partitions. */
+void devices_list_upper(const struct device_info *device, u64_vec *numbers);
+
+/* Whether I/O can come down to a recorded device from one that is not. */
+bool devices_have_unrecorded_upper(const struct trace_info *info);

@@ -89,6 +89,24 @@ incident_data_journal() {
 	during commit /mnt/wal culprit if=/dev/zero of=/mnt/bulk bs=1M count=3 status=none
 }
 
+write_back_on_media() {
+	culprit if=/dev/zero of=/media/bulk bs=1M count=20 status=none
+	sync -f /media
+}
+
+# The other volume is not recorded, and its writeback comes from a worker of the kernel.
+incident_neighbour_filesystem() {
+	cause neighbour culprit
+	echo "title: /media/bulk"
+	slow_disk d0
+	volume data "0 700000 linear /dev/d0 0"
+	volume other "0 500000 linear /dev/d0 700000"
+	mkfs.ext4 -qF -N 3000 -J size=8 -E lazy_itable_init=0,lazy_journal_init=0,nodiscard /dev/mapper/other
+	mount /dev/mapper/other /media
+	filesystem xfs /dev/mapper/data
+	during commit /mnt/wal write_back_on_media
+}
+
 # The folder brings only its own partition.
 incident_neighbour_partition() {
 	cause neighbour
