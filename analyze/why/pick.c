@@ -311,6 +311,16 @@ static uint64_t count_at_least(const struct distribution *latencies, uint64_t le
 	return latencies->count + 1 - low;
 }
 
+/* Of its slowest operation. A wait outside any is recorded only if long, and so has no usual time.
+ */
+static uint64_t usual_to_quote(const struct group *group)
+{
+	vec_for_each(candidate, &group->slowest)
+		if (candidate->call.kind != EVENT_WAIT)
+			return usual_time(group, candidate);
+	return group->worst;
+}
+
 static int by_end(const void *left, const void *right)
 {
 	return COMPARE(((const struct span *)left)->end, ((const struct span *)right)->end);
@@ -338,7 +348,7 @@ static void weigh(struct choice *choice)
 		(struct victim){ .comm = candidate_task(group->slowest.at)->comm,
 				 .slow_count = count < EXAMINED_LIMIT ? count : MAX(count, all),
 				 .worst = group->worst,
-				 .usual = usual_time(group, group->slowest.at),
+				 .usual = usual_to_quote(group),
 				 .has_incident = choice->is_incident,
 				 .weight = choice->factor * (double)MAX(slow.covered, 1) };
 	spans_free(&slow);

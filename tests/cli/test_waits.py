@@ -107,6 +107,14 @@ class Causes(harness.Case):
         trace.add(native.FAST_CALLS, 600 * MS, value=1000, detail=native.CALLS["write"], sector=3)
         self.assertIn("2 slow operations, which took up to 201 ms.", self.report("why", trace.write("t"))["verdict"][0])
 
+    def test_a_wait_outside_a_call_is_not_quoted_as_a_fast_operation(self):
+        trace = native.with_waits()
+        for at in range(20):
+            trace.call("write", 10 * at * MS, 2 * MS, file="/f", task=DB)
+        stall(trace, 300 * MS, 200 * MS, "", runnable=200 * MS, flags=CPU_LIMITED)
+        trace.wait(600 * MS, 400 * MS, runnable=400 * MS, flags=CPU_LIMITED, task=DB)
+        self.assertIn("up to 400 ms, while a fast one takes 2.0", self.report("why", trace.write("t"))["verdict"][0])
+
     def test_a_rare_hiccup_is_no_problem(self):
         trace = native.with_waits()
         stall(trace, 0, 4 * MS, "", runnable=4 * MS)
