@@ -82,11 +82,8 @@ static void survey_layers(struct trace_info *info, const struct device_info *dev
 {
 	scoped_free char *below = alloc_printf("below %s", device_title(device));
 	scoped_free char *above = alloc_printf("above %s", device_title(device));
-	scoped_free char *folder = sysfs_folder(device->number);
 	u64_vec upper = { 0 };
 
-	if (!folder)
-		return;
 	note_layers(info, &device->lower, below);
 	if (is_under_recorded(info, device))
 		return;

@@ -59,6 +59,28 @@ static uint32_t hidden_source(const struct why *why, const struct cause *cause)
 	return 0;
 }
 
+static char *advise_on_neighbour(const struct why *why, const struct cause *cause)
+{
+	const char *device = why_device_title(why, cause->device);
+	uint32_t source = hidden_source(why, cause);
+
+	if (text_matches(cause->culprit.comm, "^md[0-9]+_(resync|raid|reshape)"))
+		return alloc_string("See in /proc/mdstat whether the array is being checked or "
+				    "rebuilt, and lower its sync_speed_min and sync_speed_max.");
+	if (source)
+		return alloc_printf("That thread may only pass on the I/O of device %u:%u. Record "
+				    "that device too, to see whose it is.",
+				    device_major(source), device_minor(source));
+	if (has_text(cause->culprit.container) && !cause->is_sibling)
+		return alloc_printf("Limit it with io.max on the cgroup of %s, or move it off %s.",
+				    cause->culprit.container, device);
+	if (is_own_cgroup(cause->culprit.cgroup) && !cause->is_sibling)
+		return alloc_printf("Limit it with io.max on %s, or move it off %s.",
+				    cause->culprit.cgroup, device);
+	return alloc_printf("Slow that work down or run it at another time, or move it off %s.",
+			    device);
+}
+
 static char *advise_on_device(const struct device_info *device)
 {
 	if (text_matches(device->name, "^loop[0-9]"))
@@ -110,26 +132,7 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 				    "filesystem, and whether it is mounted with data=journal.");
 	switch (cause->kind) {
 	case CAUSE_NEIGHBOUR:
-		if (text_matches(cause->culprit.comm, "^md[0-9]+_(resync|raid|reshape)"))
-			return alloc_string(
-				"See in /proc/mdstat whether the array is being checked or "
-				"rebuilt, and lower its sync_speed_min and sync_speed_max.");
-		if (hidden_source(why, cause))
-			return alloc_printf(
-				"That thread may only pass on the I/O of device %u:%u. Record "
-				"that device too, to see whose it is.",
-				device_major(hidden_source(why, cause)),
-				device_minor(hidden_source(why, cause)));
-		if (has_text(cause->culprit.container) && !cause->is_sibling)
-			return alloc_printf(
-				"Limit it with io.max on the cgroup of %s, or move it off %s.",
-				cause->culprit.container, device);
-		if (is_own_cgroup(cause->culprit.cgroup) && !cause->is_sibling)
-			return alloc_printf("Limit it with io.max on %s, or move it off %s.",
-					    cause->culprit.cgroup, device);
-		return alloc_printf(
-			"Slow that work down or run it at another time, or move it off %s.",
-			device);
+		return advise_on_neighbour(why, cause);
 	case CAUSE_DEVICE:
 		return advise_on_device(why_device(why, cause->device));
 	case CAUSE_QUEUE:

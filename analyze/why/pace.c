@@ -10,8 +10,13 @@
 #define LONE_LIMIT 4096
 #define LONE_NEAREST 5
 
-/* In a thousand. */
+/* The usual time is that within which this many in a thousand end. */
 #define USUAL_RANK 100
+
+uint64_t usual_of(const struct distribution *latencies)
+{
+	return distribution_percentile(latencies, USUAL_RANK);
+}
 
 double pace_cost(const struct request *request)
 {
@@ -23,9 +28,11 @@ double pace_cost(const struct request *request)
 
 static void add_lone(struct lone_requests *lone, struct lone_request request)
 {
+	uint64_t earlier = lone->latencies.count;
+
 	distribution_add(&lone->latencies, request.latency);
 	lone->stride = MAX(lone->stride, 1);
-	if (lone->seen++ % lone->stride)
+	if (earlier % lone->stride)
 		return;
 	*vec_add(&lone->kept) = request;
 	if (lone->kept.count < LONE_LIMIT)
@@ -95,6 +102,5 @@ uint64_t pace_usual_latency(const struct pace *pace, enum io_class class)
 {
 	const struct distribution *latencies = &pace->lone[class].latencies;
 
-	return latencies->count < LONE_NEAREST ? NO_TIME
-					       : distribution_percentile(latencies, USUAL_RANK);
+	return latencies->count < LONE_NEAREST ? NO_TIME : usual_of(latencies);
 }

@@ -16,10 +16,13 @@ struct pace {
 	uint64_t last_large;  /* when a large request ended */
 	struct lone_requests {
 		VEC(struct lone_request) kept; /* one in so many, evenly spread */
-		uint64_t seen, stride;
+		uint64_t stride;
 		struct distribution latencies; /* of them all */
 	} lone[CLASS_COUNT];
 };
+
+/* What an operation or a request of some kind takes when nothing is in its way. */
+uint64_t usual_of(const struct distribution *latencies);
 
 /* The work that a request is, in bytes. Even the smallest is some. */
 double pace_cost(const struct request *request);

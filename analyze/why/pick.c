@@ -10,9 +10,6 @@
 /* What is so many times faster than the slowest is beside the point. */
 #define LEAST_OF_SLOWEST 10
 
-/* An operation's usual time is that within which this many in a thousand of its kind end. */
-#define USUAL_RANK 100
-
 /*
  * An operation stands out from so many times its usual time on. Those that do are an incident if
  * they lost this share of all the time, or if one took so many times its usual time.
@@ -250,11 +247,6 @@ static struct choice choose_group(const struct why *why, const struct command *c
 				.factor = best == GROUP_BACKGROUND || best == GROUP_BIOS_OF_CALLS
 						  ? BACKGROUND_WEIGHT
 						  : 1 };
-}
-
-static uint64_t usual_of(const struct distribution *latencies)
-{
-	return distribution_percentile(latencies, USUAL_RANK);
 }
 
 static uint64_t usual_time(const struct group *group, const struct candidate *candidate)
