@@ -9,7 +9,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WER
 INCLUDES = -I. -isystem $(BUILD)/bpf -isystem $(BUILD)/embedded
 C_OPTIONS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(INCLUDES) $(WARNINGS)
 LIBRARIES = -lzstd $(UNPACKER) -lxxhash -lm -pthread
-UNPACKER = -larchive
+UNPACKER = -larchive -lz
 
 TARGET = $(subst -pc-,-,$(subst -unknown-,-,$(shell $(CC) -dumpmachine)))
 BPF_ARCH = $(if $(findstring x86_64,$(TARGET)),x86,$(if $(findstring aarch64,$(TARGET)),arm64,unknown))
@@ -22,6 +22,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 LIBRARY = $(BUILD)/libblktape.a
 SHARED_LIBRARY = $(BUILD)/libblktape.so.0
 TRACKER = $(call objects,track)
+REDACTOR = $(patsubst %,$(BUILD)/convert/%.o,redacted_copy redact to_native conversion)
 BPF_OBJECTS = $(foreach variant,fast portable,$(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.$(variant).o,$(wildcard bpf/*.bpf.c)))
 OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
 RECORDER = $(BUILD)/bin/blktape-record
@@ -92,7 +93,7 @@ lint:
 	@$(PARALLEL) BUILD=$(BUILD)/lint-clang CC=$(CLANG) CFLAGS=-O0 WERROR=-Werror all unit-tests
 	@C_OPTIONS='$(C_OPTIONS) -Ilibrary -isystem $(BUILD)/lint-gcc/bpf -isystem $(BUILD)/lint-gcc/embedded' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
 
-$(RECORDER): $(call objects,record record/*) $(LIBRARY)
+$(RECORDER): $(call objects,record record/*) $(BUILD)/track/wait_reasons.o $(LIBRARY)
 $(RECORDER): UNPACKER =
 $(RECORDER): LIBRARIES += -lbpf -lelf -ljson-c $(if $(filter 1,$(STATIC)),-lz -lzstd -static)
 $(RECORDER): $(BUILD)/linked-$(if $(filter 1,$(STATIC)),statically,dynamically)
@@ -100,7 +101,7 @@ $(BUILD)/bin/blktape-parse: $(call objects,parse) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-parse: LIBRARIES += -ltraceevent
 $(BUILD)/bin/blktape-analyze: LIBRARIES += -lncursesw -ltinfo
 $(BUILD)/bin/blktape-convert: $(call objects,convert) $(TRACKER) $(LIBRARY)
-$(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/*) $(TRACKER) $(LIBRARY)
+$(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/*) $(REDACTOR) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze $(BUILD)/bin/blktape-convert: LIBRARIES += -ljson-c
 $(REPLAYER): $(call objects,replay) $(TRACKER) $(LIBRARY)
 $(REPLAYER): LIBRARIES += -ljson-c -luring -lblkid -lmount
@@ -108,7 +109,7 @@ $(REPLAYER): LIBRARIES += -ljson-c -luring -lblkid -lmount
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(TRACKER) $(LIBRARY)
 $(UNIT_TESTS): LIBRARIES += -lcmocka
 
-$(FUZZERS): %: %.o $(filter-out %/main.o,$(call objects,analyze analyze/* parse)) $(TRACKER) $(LIBRARY)
+$(FUZZERS): %: %.o $(filter-out %/main.o,$(call objects,analyze analyze/* parse)) $(REDACTOR) $(TRACKER) $(LIBRARY)
 $(FUZZERS): LIBRARIES += -ljson-c -ltraceevent -lncursesw -ltinfo -fsanitize=fuzzer
 
 $(WORKLOADS): %: %.o $(LIBRARY)

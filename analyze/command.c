@@ -10,6 +10,7 @@
 
 enum {
 	OPTION_LIVE = 0x2000,
+	OPTION_FORCE,
 };
 
 struct invocation {
@@ -27,6 +28,11 @@ static const struct argp_option shared_option_table[] = {
 	{ 0 },
 };
 
+static const struct argp_option file_option_table[] = {
+	{ "force", OPTION_FORCE, NULL, 0, "Let an output file replace a trace or an archive", 0 },
+	{ 0 },
+};
+
 static error_t parse_shared_option(int key, char *value, struct argp_state *state)
 {
 	struct analysis *analysis = state->input;
@@ -34,6 +40,9 @@ static error_t parse_shared_option(int key, char *value, struct argp_state *stat
 	switch (key) {
 	case OPTION_LIVE:
 		analysis->is_live = true;
+		return 0;
+	case OPTION_FORCE:
+		analysis->force = true;
 		return 0;
 	case ARGP_KEY_ARG:
 		*vec_add(&analysis->traces) = alloc_string(value);
@@ -58,6 +67,7 @@ static error_t share_inputs(int key, char *value, struct argp_state *state)
 	state->child_inputs[1] = &invocation->analysis.filter;
 	state->child_inputs[2] = &invocation->analysis;
 	state->child_inputs[3] = &invocation->analysis.view.format;
+	state->child_inputs[4] = &invocation->analysis;
 	return 0;
 }
 
@@ -82,6 +92,8 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 	static const struct argp no_options = { 0 };
 	static const struct argp shared_options = { .options = shared_option_table,
 						    .parser = parse_shared_option };
+	static const struct argp file_options = { .options = file_option_table,
+						  .parser = parse_shared_option };
 	bool is_btt = program_is_called("btt");
 	int named_at = is_btt ? 0 : catalog_find(argc, argv);
 	const struct report *report = invocation->report = is_btt     ? &btt_report
@@ -98,6 +110,7 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 		{ &filter_options, 0, FILTERS_HEADING, 8 },
 		{ &shared_options, 0, "Input:", 9 },
 		{ &view_options, 0, "Output:", 10 },
+		{ report->writes_files ? &file_options : &no_options, 0, NULL, 10 },
 		{ .argp = &short_help_options },
 		{ 0 },
 	};

@@ -36,7 +36,7 @@ int report_open(struct analysis *analysis, const string_vec *files, struct error
 
 	analysis->info = reader_info(scan->reader);
 	analysis->files = (struct outfiles){ .replace = true,
-					     .is_precious = locate_is_recording,
+					     .precious = analysis->force ? NULL : locate_precious,
 					     .inputs = reader_inputs(scan->reader) };
 	return 0;
 }
@@ -87,6 +87,8 @@ void report_trust(struct analysis *analysis)
 		view_say(&analysis->view,
 			 "Part of this trace is missing. I/O that the missing events could have "
 			 "touched is unmatched, and has no latency.");
+	if (reader_lack(analysis->scan.reader) && !analysis->tells_troubles)
+		view_say(&analysis->view, "%s", reader_lack(analysis->scan.reader));
 	scan_list_doubts(&analysis->scan, &doubts);
 	vec_for_each(doubt, &doubts)
 		view_say(&analysis->view, "%s", *doubt);

@@ -18,7 +18,7 @@ struct analysis {
 	uint64_t lost_earlier; /* in the traces before this one */
 	bool damaged_earlier, incomplete_earlier;
 	bool tells_troubles; /* the report does so in its own way */
-	bool is_live;
+	bool is_live, force;
 	bool has_broken_rule; /* for the exit status */
 	struct live live;
 	/* Before each wait for a pipe. May be NULL. */
@@ -39,6 +39,7 @@ struct report {
 	const struct argp *options;
 	bool reads_twice;   /* so a pipe is copied first */
 	bool needs_no_bios; /* as in struct scan */
+	bool writes_files;  /* so it takes --force */
 	bool opens_traces;  /* itself, with report_open() */
 	size_t state_size;  /* zeroes at first */
 

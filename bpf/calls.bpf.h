@@ -133,6 +133,9 @@ static __always_inline void record_call(const struct call *call, int result,
 	record->position = call->offset;
 	record->bytes = call->size < LARGEST_TRANSFER ? call->size : LARGEST_TRANSFER;
 	record->flags = call->flags;
+	/* The time until its program collected it says nothing of the storage. */
+	if (call->flags & FLAG_SUBMISSION_ONLY && submitter)
+		record->duration = 0;
 	set_result(record, result);
 	if (call->kind == EVENT_FILE_SYNC) {
 		record->detail = BPF_CORE_READ(real, i_sb, s_dev);
@@ -196,6 +199,7 @@ static __always_inline struct thread *calling_thread(bool is_wanted)
 	if (thread->call.start && thread->call.device && thread->call.kind != EVENT_FILE_FAULT)
 		count_unfinished();
 	thread->call.start = 0;
+	thread->syscall = NO_SYSCALL;
 	if (thread->role == ROLE_UNKNOWN)
 		thread->role = is_recorder() ? ROLE_IGNORED : ROLE_WATCHED;
 	return is_wanted && thread->role == ROLE_WATCHED ? thread : NULL;

@@ -7,6 +7,11 @@
 #define VM_FAULT_MAJOR 0x4
 #define VM_FAULT_RETRY 0x400
 
+static __always_inline __u64 finished_faults(const struct task_struct *task)
+{
+	return READ(task, min_flt) + READ(task, maj_flt);
+}
+
 static __always_inline struct thread *begin_fault(struct inode *inode, struct file *file,
 						  __u64 page)
 {
@@ -17,14 +22,16 @@ static __always_inline struct thread *begin_fault(struct inode *inode, struct fi
 
 	__u32 device = target_of_inode(inode, false);
 	struct thread *thread = calling_thread(device);
-	if (thread)
-		thread->call = (struct call){ .start = bpf_ktime_get_ns(),
-					      .inode = (__u64)inode,
-					      .file = (__u64)file,
-					      .offset = page << settings.page_shift,
-					      .kind = EVENT_FILE_FAULT,
-					      .flags = FLAG_READ,
-					      .device = device };
+	if (!thread)
+		return NULL;
+	thread->before_fault.faults = finished_faults(current_task());
+	thread->call = (struct call){ .start = bpf_ktime_get_ns(),
+				      .inode = (__u64)inode,
+				      .file = (__u64)file,
+				      .offset = page << settings.page_shift,
+				      .kind = EVENT_FILE_FAULT,
+				      .flags = FLAG_READ,
+				      .device = device };
 	return thread;
 }
 
@@ -60,11 +67,6 @@ static __always_inline void leave_filemap_fault(__u32 result)
  * has slept or read since it began.
  */
 
-static __always_inline __u64 finished_faults(const struct task_struct *task)
-{
-	return READ(task, min_flt) + READ(task, maj_flt);
-}
-
 static __always_inline __u64 bytes_read(const struct task_struct *task)
 {
 	return bpf_core_field_exists(task->ioac.read_bytes)
@@ -84,7 +86,6 @@ static __always_inline void see_fault_begin(struct address_space *mapping, __u64
 		return;
 	thread = begin_fault(BPF_CORE_READ(mapping, host), NULL, page);
 	if (thread) {
-		thread->before_fault.faults = finished_faults(task);
 		thread->before_fault.sleeps = READ(task, nvcsw);
 		thread->before_fault.bytes_read = bytes_read(task);
 	}

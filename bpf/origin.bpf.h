@@ -112,7 +112,8 @@ static __always_inline void find_origin(const struct bio *bio, __u32 device,
 	struct inode *inode = NULL;
 
 	if (READ(task, flags) & PF_KTHREAD && bpf_core_field_exists(bio->bi_blkg))
-		origin->cgroup_id = bio->bi_blkg->blkcg->css.cgroup->kn->id;
+		origin->cgroup_id = bio->bi_blkg->blkcg->css.cgroup->kn->id |
+				    (settings.has_v1_io ? CGROUP_OF_V1 : 0);
 	if (!settings.names_files)
 		return;
 	/* A device that nothing holds has no filesystem and no swap. */

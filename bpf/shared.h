@@ -26,6 +26,8 @@ struct settings {
 	__u8 page_shift;
 	__u8 is_light;
 	__u8 has_other_volumes; /* a recorded device is under one that is not */
+	__u8 has_v1_io;		/* the I/O controller is in a hierarchy of cgroup v1 */
+	__u8 has_v2;		/* is mounted, so that its cgroups have names */
 	__u8 times_every_io;	/* for the trigger */
 	__u64 recorder_namespace_device, recorder_namespace;
 	__u32 recorder_pid;
@@ -89,6 +91,11 @@ static inline __u8 incarnation_of(__u64 sequence)
 {
 	return sequence ? (__u32)sequence % 255 + 1 : 0;
 }
+
+#define ROOT_CGROUP_ID 1
+
+/* Each hierarchy numbers its cgroups by itself, so this bit marks an id in v1's blkio. */
+#define CGROUP_OF_V1 (1ull << 62)
 
 struct task_stamp {
 	__u32 tid, pid;

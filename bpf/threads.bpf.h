@@ -24,6 +24,8 @@ struct name_argument {
 /* Of the requests of one io_submit(), only so many are looked at. */
 #define SUBMISSION_LIMIT 1024
 
+#define NO_SYSCALL (-1)
+
 enum thread_role {
 	ROLE_UNKNOWN,
 	ROLE_WATCHED,
@@ -49,7 +51,7 @@ struct thread {
 	__u8 role;
 	bool was_announced; /* to the recorder, which must find its libraries before it exits */
 
-	int syscall; /* the number of the one that `call` is */
+	int syscall; /* the number of the one that `call` is, or NO_SYSCALL */
 	struct name_argument name, new_name;
 	struct call sync;   /* ext4's own, which may be inside another call */
 	__u64 last_request; /* the key in `pending` of what it submitted last */
@@ -62,6 +64,9 @@ struct thread {
 	struct {
 		__u64 faults, sleeps, bytes_read;
 	} before_fault;
+	__u64 last_collection;	       /* of io_uring's deferred completions */
+	__u64 sleeps_after_collecting; /* if it waits for them next, its count of sleeps by then;
+					  else 0 */
 	__u64 commit_start, phase_start, log_force_start;
 	__u64 transaction; /* that it commits, on btrfs */
 	struct wait wait;

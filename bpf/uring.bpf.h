@@ -18,7 +18,10 @@ enum uring_operation {
 	URING_WRITEV_FIXED = 61,
 };
 
+#define PROMPT_COLLECTION_NS 200000
+
 #define URING_DATA_SYNC 1
+#define URING_DEFERS_COMPLETIONS (1u << 13) /* IORING_SETUP_DEFER_TASKRUN */
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -26,11 +29,16 @@ struct io_cqe {
 	int res;
 };
 
+struct io_ring_ctx {
+	unsigned int flags;
+};
+
 /* A request begins with one of the three structures after it. */
 struct io_kiocb {
 	struct file *file;
 	__u8 opcode;
 	struct io_cqe cqe;
+	struct io_ring_ctx *ctx;
 };
 
 struct io_rw {
@@ -113,20 +121,40 @@ int SHARED_PROG(uring_submit, EVENT_FILE_READ, struct io_kiocb *request)
 	return 0;
 }
 
-SEC("tp_btf/io_uring_complete")
-int SHARED_PROG(uring_complete, EVENT_FILE_READ, void *ring, void *argument)
+static __always_inline bool defers_completions(struct io_kiocb *request)
 {
-	__u64 key = address_of(argument);
-	struct io_kiocb *request = POINTER(key);
-	__u32 kind = key ? kind_of_uring(BPF_CORE_READ(request, opcode)) : 0;
-	struct pending_call *found = kind ? bpf_map_lookup_elem(&pending, &key) : NULL;
+	return BPF_CORE_READ(request, ctx, flags) & URING_DEFERS_COMPLETIONS;
+}
 
-	if (!found)
-		return 0;
+/* Otherwise it may have ended at any time since then. Its ring's thread is the current one. */
+static __always_inline bool is_collected_promptly(const struct call *call)
+{
+	const struct thread *thread = this_thread(false);
+	__u64 since = thread && thread->last_collection > call->start ? thread->last_collection
+								      : call->start;
+
+	return bpf_ktime_get_ns() - since < PROMPT_COLLECTION_NS ||
+	       (thread && thread->sleeps_after_collecting &&
+		thread->sleeps_after_collecting == READ(current_task(), nvcsw));
+}
+
+static __always_inline void end_uring(__u64 key, int result, bool is_collection)
+{
+	struct io_kiocb *request = POINTER(key);
+	struct pending_call *found = key ? bpf_map_lookup_elem(&pending, &key) : NULL;
+	__u32 kind = found && !found->is_libaio ? kind_of_uring(BPF_CORE_READ(request, opcode)) : 0;
+
+	if (!found || !kind || (!is_collection && !defers_completions(request)))
+		return;
+	/* Some kernels leave the end of a direct write to the collection too. */
+	if (!is_collection && kind == EVENT_FILE_WRITE &&
+	    found->task.tid == (__u32)bpf_get_current_pid_tgid())
+		return;
 
 	struct call *call = &found->call;
 	struct file *file = BPF_CORE_READ(request, file);
-	int result = BPF_CORE_READ(request, cqe.res);
+	if (is_collection && defers_completions(request) && !is_collected_promptly(call))
+		call->flags |= FLAG_SUBMISSION_ONLY;
 	call->device = target_of_file(file, kind, false);
 	call->file = (__u64)file;
 	call->inode = (__u64)BPF_CORE_READ(file, f_inode);
@@ -140,5 +168,48 @@ int SHARED_PROG(uring_complete, EVENT_FILE_READ, void *ring, void *argument)
 			call->offset -= result;
 	}
 	end_request(key, result);
+}
+
+SEC("tp_btf/io_uring_complete")
+int SHARED_PROG(uring_complete, EVENT_FILE_READ, void *ring, void *argument)
+{
+	struct io_kiocb *request = POINTER(address_of(argument));
+
+	end_uring(address_of(argument), BPF_CORE_READ(request, cqe.res), true);
+	return 0;
+}
+
+/*
+ * A ring that defers its completions shows them only when its program asks, which may be much
+ * later. Direct I/O shows its true end in iomap. For the rest, we follow when the program asks.
+ */
+
+SEC("tp_btf/iomap_dio_complete")
+int SHARED_PROG(deferred_direct_end, EVENT_FILE_READ, struct kiocb *iocb, int error, long result)
+{
+	if (iocb && iocb->ki_complete && result != -EAGAIN)
+		end_uring(address_of(iocb), (int)result, false);
+	return 0;
+}
+
+SEC("tp_btf/io_uring_cqring_wait")
+int BPF_PROG(collection_wait)
+{
+	struct thread *thread = this_thread(false);
+
+	if (thread)
+		thread->sleeps_after_collecting = READ(current_task(), nvcsw) + 1;
+	return 0;
+}
+
+SEC("tp_btf/io_uring_local_work_run")
+int BPF_PROG(collection_end)
+{
+	struct thread *thread = this_thread(false);
+
+	if (thread) {
+		thread->last_collection = bpf_ktime_get_ns();
+		thread->sleeps_after_collecting = 0;
+	}
 	return 0;
 }

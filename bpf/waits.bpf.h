@@ -5,18 +5,14 @@
 #pragma once
 
 #include "bpf/busy_cpus.bpf.h"
+#include "bpf/faults.bpf.h"
 #include "bpf/syscalls.bpf.h"
 
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_NOLOAD 0x400 /* an idle kernel thread */
 
 #define RECENT_NS 1000000000ull
-#define ROOT_CGROUP_ID 1
 #define CPU_GROUP_LEVELS 8
-
-enum cgroup_subsys_id {
-	io_cgrp_id,
-};
 
 static __always_inline bool is_uninterruptible(unsigned int state)
 {
@@ -61,6 +57,11 @@ static __always_inline __u32 flags_of_task(struct task_struct *task)
 	       (BPF_CORE_READ_BITFIELD(task, in_iowait) ? WAIT_FOR_IO : 0);
 }
 
+static __always_inline __u32 flags_of_sleep(struct task_struct *task)
+{
+	return state_of(task) & TASK_UNINTERRUPTIBLE ? 0 : WAIT_INTERRUPTIBLE;
+}
+
 static __always_inline void set_sleeper(struct sleeper_key key, struct task_struct *task)
 {
 	const struct task_stamp *known = bpf_map_lookup_elem(&sleepers, &key);
@@ -72,27 +73,40 @@ static __always_inline void set_sleeper(struct sleeper_key key, struct task_stru
 	bpf_map_update_elem(&sleepers, &key, &stamp, BPF_ANY);
 }
 
-/* The root has no limits. */
+/* Under cgroup v2, the root has no limits. */
 static __always_inline void note_sleeper(struct task_struct *task, const struct thread *thread)
 {
-	struct cgroup_subsys_state *io = NULL;
-
-	if (task->flags & PF_KTHREAD || task->cgroups->dfl_cgrp->kn->id == ROOT_CGROUP_ID ||
-	    !bpf_core_enum_value_exists(enum cgroup_subsys_id, io_cgrp_id))
+	if (task->flags & PF_KTHREAD ||
+	    (!settings.has_v1_io && task->cgroups->dfl_cgrp->kn->id == ROOT_CGROUP_ID))
 		return;
 
-	struct css_set *groups = BPF_CORE_READ(task, cgroups);
-	bpf_probe_read_kernel(&io, sizeof(void *),
-			      &groups->subsys[0] +
-				      bpf_core_enum_value(enum cgroup_subsys_id, io_cgrp_id));
-
-	struct sleeper_key key = { .cgroup_id = BPF_CORE_READ(io, cgroup, kn, id) };
-	if (key.cgroup_id == ROOT_CGROUP_ID)
+	struct sleeper_key key = { .cgroup_id = id_of_io_cgroup(io_cgroup_of(task)) };
+	if (!key.cgroup_id || key.cgroup_id == ROOT_CGROUP_ID)
 		return;
 	set_sleeper(key, task);
 	if (thread && thread->call.start && thread->call.inode) {
 		key.inode = real_inode(thread->call.inode);
 		set_sleeper(key, task);
+	}
+}
+
+/*
+ * Nothing shows the end of a fault whose page another thread has mapped, and the kernel may skip us
+ * at the end of a system call. The thread's later sleeps are no part of such a call.
+ */
+static __always_inline void drop_ended_call(struct task_struct *task, struct thread *thread)
+{
+	if (thread->call.kind == EVENT_FILE_FAULT) {
+		if (thread->before_fault.faults != finished_faults(task))
+			thread->call.start = 0;
+	} else if (!PORTABLE && thread->syscall != NO_SYSCALL) {
+		REGISTERS *saved = POINTER(bpf_task_pt_regs(task));
+
+		if (SYSCALL_NUMBER(saved) == thread->syscall)
+			return;
+		if (thread->call.device)
+			count_unfinished();
+		thread->call.start = 0;
 	}
 }
 
@@ -105,6 +119,8 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 		note_sleeper(task, thread);
 	if (!thread || thread->role == ROLE_IGNORED)
 		return;
+	if (thread->call.start)
+		drop_ended_call(task, thread);
 
 	bool is_busy = is_at_work(thread) || thread->phase_start;
 	thread->wait.left = 0;
@@ -119,7 +135,7 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 	wait->left = now;
 	wait->woken = is_sleep ? 0 : now;
 	wait->is_sleep = is_sleep;
-	wait->flags = flags;
+	wait->flags = flags | (is_sleep ? flags_of_sleep(task) : 0);
 	wait->throttles = count_throttles(task);
 	wait->waker.tid = 0;
 	/*
@@ -347,7 +363,7 @@ int stuck_threads(struct bpf_iter__task *context)
 	record->span.header.device = device ? device : device_of_lookup(task);
 	record->span.duration = age;
 	record->span.position = asleep_for;
-	record->span.bytes = flags_of_task(task);
+	record->span.bytes = flags_of_task(task) | flags_of_sleep(task);
 	ring_commit(&record->span.header, EVENT_STUCK, sizeof(*record));
 	return 0;
 }

@@ -81,8 +81,6 @@ static int check_target(const struct outfiles *set, const char *path, const stru
 	if (set->inputs && stat_is_listed(set->inputs, existing))
 		return fail(err, EEXIST, "%s is an input; choose another name for the output",
 			    path);
-	if (set->is_precious && set->is_precious(path))
-		return fail(err, EEXIST, "%s is a trace; choose another name for the output", path);
 	if (!set->replace)
 		return fail(err, EEXIST, "%s exists; choose another name, or use --force", path);
 	return 0;
@@ -102,7 +100,8 @@ int outfiles_create(struct outfiles *set, const char *path, FILE **stream, struc
 
 	/* Replace what a link points to, such as the file behind /dev/stdout, and not the link. */
 	char *target = exists && S_ISREG(existing.st_mode) ? realpath(path, NULL) : NULL;
-	struct outfile file = { .path = target ? target : alloc_string(path) };
+	struct outfile file = { .path = target ? target : alloc_string(path),
+				.precious = target && set->precious ? set->precious(path) : NULL };
 
 	vec_for_each(other, &set->files)
 		if ((other->temporary || other->was_empty) && !strcmp(other->path, file.path)) {
@@ -171,6 +170,24 @@ static int give_name(const struct outfiles *set, struct outfile *file, struct er
 	return 0;
 }
 
+static bool have_same_content(const char *first_path, const char *second_path)
+{
+	scoped_input FILE *first = fopen(first_path, "re");
+	scoped_input FILE *second = fopen(second_path, "re");
+	char ours[BUFSIZ], theirs[BUFSIZ];
+
+	while (first && second) {
+		size_t size = fread(ours, 1, sizeof(ours), first);
+
+		if (fread(theirs, 1, sizeof(theirs), second) != size ||
+		    memcmp(ours, theirs, size) != 0)
+			return false;
+		if (!size)
+			return !ferror(first) && !ferror(second);
+	}
+	return false;
+}
+
 static bool is_written(const struct outfiles *set, const char *path)
 {
 	scoped_free char *real = realpath(path, NULL);
@@ -190,6 +207,12 @@ int outfiles_commit(struct outfiles *set, struct error *err)
 		file->stream = NULL;
 		if (failed)
 			return fail_errno(err, "cannot write %s", file->path);
+		/* The same command may be run twice. */
+		if (file->precious && !have_same_content(file->temporary, file->path))
+			return fail(err, EEXIST,
+				    "%s is %s; choose another name for the output, or replace it "
+				    "with --force",
+				    file->path, file->precious);
 	}
 	vec_for_each(path, &set->superseded)
 		if (!is_written(set, *path))
@@ -217,7 +240,7 @@ void outfiles_free(struct outfiles *set)
 	strings_free(&set->superseded);
 }
 
-int scratch_file(FILE **stream, char **path, struct error *err)
+int scratch_descriptor(struct error *err)
 {
 	const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
 	scoped_free char *name = alloc_printf("%s/blktape-XXXXXX", folder);
@@ -226,6 +249,14 @@ int scratch_file(FILE **stream, char **path, struct error *err)
 	if (fd < 0)
 		return fail_errno(err, "cannot create a temporary file in %s", folder);
 	unlink(name);
+	return fd;
+}
+
+int scratch_file(FILE **stream, char **path, struct error *err)
+{
+	int fd = scratch_descriptor(err);
+
+	TRY(fd);
 	*stream = allocated(fdopen(fd, "w"));
 	free(*path);
 	*path = alloc_printf("/proc/self/fd/%d", fd);

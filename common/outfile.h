@@ -16,6 +16,7 @@ struct outfile {
 	char *temporary; /* NULL for a pipe, a device or an empty file, which are written in place
 			  */
 	bool was_empty;
+	const char *precious; /* what it would replace, so it must come out the same; or NULL */
 };
 
 typedef VEC(struct stat) stat_vec;
@@ -24,8 +25,9 @@ struct outfiles {
 	bool replace;	/* an existing file may be replaced */
 	bool is_atomic; /* by another, so that no reader sees a part; else it keeps its inode */
 	mode_t mode;	/* 0 means 0666; the umask applies */
-	const stat_vec *inputs;		       /* never replaced */
-	bool (*is_precious)(const char *path); /* never replaced either; may be NULL */
+	const stat_vec *inputs; /* never replaced */
+	/* What a file is, if only --force may change it; else NULL. May itself be NULL. */
+	const char *(*precious)(const char *path);
 	VEC(struct outfile) files;
 	string_vec superseded;
 };
@@ -42,7 +44,8 @@ int outfiles_commit(struct outfiles *set, struct error *err);
 /* Removes whatever was not committed. */
 void outfiles_free(struct outfiles *set);
 
-/*
- * An unnamed file in $TMPDIR that lasts as long as the program. Replaces `*path` with a way to it.
- */
+/* An unnamed file in $TMPDIR. Returns its descriptor. */
+int scratch_descriptor(struct error *err);
+
+/* One that lasts as long as the program. Replaces `*path` with a way to it. */
 int scratch_file(FILE **stream, char **path, struct error *err);

@@ -8,6 +8,7 @@ static void conversion_free(struct conversion *conversion)
 {
 	outfiles_free(&conversion->files);
 	scan_close(&conversion->scan);
+	redactor_free(&conversion->redactor);
 }
 
 /* Only our own format is cut and redacted. Another is then made from the result. */

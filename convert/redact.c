@@ -7,7 +7,7 @@
 #include "format/model/containers.h"
 #include "format/model/counters.h"
 
-#define KNOWN_FLAGS (2 * FLAG_DATA_SYNC - 1)
+#define KNOWN_FLAGS (2u * FLAG_INNER - 1)
 #define PSEUDONYM_SIZE 16
 
 #define KERNEL_DEVICE                                                                              \
@@ -15,11 +15,24 @@
 	"rbd|bcache|nullb|zram|sr|dm-)[0-9]{1,5}(p[0-9]{1,3})?|[0-9]{1,4},[0-9]{1,7})$"
 #define KERNEL_SETTING                                                                             \
 	"^(none|mq-deadline|bfq|kyber|write back|write "                                           \
-	"through|x86_64|aarch64|bpf|blktrace|ext4|fentry|kprobes|tracepoints|procfs-h?top)$"
+	"through|x86_64|aarch64|bpf|blktrace|any|ext4|xfs|btrfs|fentry|kprobes|tracepoints|"       \
+	"procfs-h?top)$"
 #define KERNEL_PROBE                                                                               \
 	"^(block_[a-z_]{1,16}|ext4|ext4 fsync|ext4 read, write and open|journal commits|who "      \
 	"dirtied files|dirty-page throttling|XFS's log forces|btrfs's commits|io_uring's "         \
 	"requests|major page faults|libaio's syncs)$"
+
+/* Those whose names the tools reason from. */
+#define KERNEL_THREAD                                                                              \
+	"^(kworker/(u?[0-9]{1,4}:[0-9]{1,4}H?)|md[0-9]{1,4}_(resync|reshape|raid[0-9]{1,2})|"      \
+	"dmcrypt_write(/[0-9]?)?)$"
+#define KERNEL_LIMIT                                                                               \
+	"(io\\.max|cpu\\.max|cpu\\.cfs_quota_us|blkio\\.throttle(\\.(read|write)_(iops|bps)_"      \
+	"device)?)"
+#define KERNEL_LIMIT_VALUE "^( is|( |:|=|[0-9]|[rw]iops|[rw]bps|, and " KERNEL_LIMIT " is))+$"
+
+/* Above the ids of any real user. */
+#define FIRST_STAND_IN_UID 4000000000u
 
 static char *setting(const char *text)
 {
@@ -106,6 +119,16 @@ static const void **rebuilt(struct redactor *redactor, const void *original)
 	return dict_slot(&redactor->rebuilt, &original, sizeof(original));
 }
 
+static const char *redact_comm(struct redactor *redactor, const char *comm)
+{
+	bool may_be_kernels = *comm && strchr("kmd", *comm);
+	const char *clean = may_be_kernels && text_matches(comm, KERNEL_THREAD)
+				    ? comm
+				    : pseudonym(redactor, "proc", comm, strlen(comm));
+
+	return names_text(&redactor->names, clean, strlen(clean));
+}
+
 static const struct task *redact_task(struct redactor *redactor, const struct task *task)
 {
 	if (!task || task == &no_task)
@@ -113,28 +136,36 @@ static const struct task *redact_task(struct redactor *redactor, const struct ta
 
 	const void **known = rebuilt(redactor, task);
 	if (!*known)
-		*known = names_task(
-			&redactor->names,
-			&(struct task){
-				.tid = task->tid,
-				.pid = task->pid,
-				.comm = names_text(
-					&redactor->names,
-					pseudonym(redactor, "proc", task->comm, strlen(task->comm)),
-					PSEUDONYM_SIZE),
-				.cgroup_id = task->cgroup_id,
-				.cgroup = redact_path(redactor, "cg", task->cgroup),
-				.container = redact_container(redactor, task->container),
-			});
+		*known =
+			names_task(&redactor->names,
+				   &(struct task){
+					   .tid = task->tid,
+					   .pid = task->pid,
+					   .comm = redact_comm(redactor, task->comm),
+					   .cgroup_id = task->cgroup_id,
+					   .cgroup = redact_path(redactor, "cg", task->cgroup),
+					   .container = redact_container(redactor, task->container),
+				   });
 	return *known;
 }
 
-/* The rest of it names a cgroup. */
+/* It is "SETTING", or "SETTING of CGROUP is VALUE". */
 static const char *redact_limit(struct redactor *redactor, const char *limit)
 {
-	const char *setting = strncmp(limit, "cpu.max", strlen("cpu.max")) ? "io.max" : "cpu.max";
+	scoped_free char *name = allocated(strndup(limit, strcspn(limit, " ")));
+	const char *cgroup = strstr(limit, " of /"),
+		   *value = cgroup ? strstr(cgroup, " is ") : NULL;
+	scoped(bytes_free) byte_vec clean = { 0 };
 
-	return *limit ? names_text(&redactor->names, setting, strlen(setting)) : no_name;
+	if (!*limit)
+		return no_name;
+	bytes_printf(&clean, "%s", text_matches(name, "^" KERNEL_LIMIT "$") ? name : "io.max");
+	if (text_matches(value, KERNEL_LIMIT_VALUE)) {
+		scoped_free char *path = allocated(strndup(cgroup + 4, value - cgroup - 4));
+
+		bytes_printf(&clean, " of %s%s", redact_path(redactor, "cg", path), value);
+	}
+	return intern(redactor, &clean);
 }
 
 static const struct origin *redact_origin(struct redactor *redactor, const struct origin *origin)
@@ -174,6 +205,12 @@ static const struct payload *redact_task_sample(struct redactor *redactor,
 	return task_sample_pack(&sample, &redactor->scratch).payload;
 }
 
+static char *device_name(struct redactor *redactor, const char *name)
+{
+	return text_matches(name, KERNEL_DEVICE) ? alloc_string(name)
+						 : pseudonym_copy(redactor, "dev", name);
+}
+
 /* Only the parts of a payload that are understood get through. */
 static const struct payload *redact_payload(struct redactor *redactor, const struct event *event,
 					    const char *clean_comm)
@@ -181,6 +218,12 @@ static const struct payload *redact_payload(struct redactor *redactor, const str
 	switch (kind_of(event)->redaction) {
 	case REDACT_PROCESS_NOTE:
 		return batch_add_payload(&redactor->scratch, clean_comm, strlen(clean_comm) + 1);
+	case REDACT_DEVICE_NAME: {
+		scoped_free char *name = event_message(event);
+		scoped_free char *clean = device_name(redactor, name);
+
+		return batch_add_payload(&redactor->scratch, clean, strlen(clean));
+	}
 	case REDACT_CLOCK_NOTE:
 		return event->payload && event->payload->size == 8 ? event->payload : NULL;
 	case REDACT_TASK_SAMPLE:
@@ -209,17 +252,14 @@ bool redact_event(struct redactor *redactor, const struct event *event, struct e
 	clean->origin = redact_origin(redactor, event->origin);
 	batch_clear(&redactor->scratch);
 	clean->payload = redact_payload(redactor, event, clean->task->comm);
+	if (event->kind == EVENT_TASK_SAMPLE)
+		clean->id = FIRST_STAND_IN_UID +
+			    dict_add(&redactor->uids, &event->id, sizeof(event->id))->index;
 	/* The kernel leaves these fields of a note unset, so they hold whatever was in its buffer.
 	 */
 	if (kind_of(event)->family == FAMILY_NOTE)
 		clean->sector = clean->bytes = clean->sequence = clean->error = 0;
 	return true;
-}
-
-static char *device_name(struct redactor *redactor, const char *name)
-{
-	return text_matches(name, KERNEL_DEVICE) ? alloc_string(name)
-						 : pseudonym_copy(redactor, "dev", name);
 }
 
 void redact_new_devices(struct redactor *redactor, const device_vec *devices, device_vec *clean)
@@ -328,6 +368,7 @@ void redactor_free(struct redactor *redactor)
 {
 	names_free(&redactor->names);
 	dict_free(&redactor->pseudonyms);
+	dict_free(&redactor->uids);
 	dict_free(&redactor->rebuilt);
 	batch_free(&redactor->scratch);
 	vec_free(&redactor->system.cpus);

@@ -9,6 +9,7 @@
 struct redactor {
 	struct names names;
 	struct dict pseudonyms; /* by kind and name */
+	struct dict uids;	/* each stands for its index */
 	struct dict rebuilt;	/* tasks and origins, by the address of the original */
 	struct batch scratch;
 	struct system_sample system;

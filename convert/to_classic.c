@@ -48,8 +48,10 @@ static int open_files(struct classic_job *job, unsigned device, unsigned cpu, FI
 			conversion->split
 				? alloc_printf("%s.blktrace.%zu", set->base, set->by_cpu.count)
 				: alloc_string(set->base);
+		FILE **created = vec_add(&set->by_cpu);
 
-		TRY(outfiles_create(&conversion->files, path, vec_add(&set->by_cpu), err));
+		TRY(conversion->split ? conversion_create_member(conversion, path, created, err)
+				      : outfiles_create(&conversion->files, path, created, err));
 	}
 	*file = set->by_cpu.at[cpu];
 	return 0;
@@ -114,6 +116,7 @@ static int run(struct conversion *conversion, struct error *err)
 	bool may_be_folder = conversion->split && (ends_in_slash || !program_is_called("blktrace"));
 
 	TRY(scan_need_bios(&conversion->scan, "blktrace's format", err));
+	TRY(scan_need_offsets(&conversion->scan, "blktrace's format", err));
 	if (conversion->split && ends_in_slash)
 		mkdir(output, 0777);
 	job.set_per_device = may_be_folder && !stat(output, &status) && S_ISDIR(status.st_mode);

@@ -124,6 +124,7 @@ static int run(struct conversion *conversion, struct error *err)
 						    .stacked.value_size = sizeof(bool) };
 
 	TRY(scan_need_bios(&conversion->scan, "an iolog", err));
+	TRY(scan_need_offsets(&conversion->scan, "an iolog", err));
 	TRY(outfiles_create(&conversion->files, conversion->output, &job.file, err));
 	fputs("fio version 3 iolog\n", job.file);
 	scan_add_sink(&conversion->scan, (struct scan_sink){ .step = on_step,

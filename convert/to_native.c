@@ -6,7 +6,6 @@ struct native_job {
 	struct conversion *conversion;
 	char *base;
 	string_vec paths;
-	struct redactor redactor;
 	struct trace_info header;
 	device_vec first_devices;
 	struct writer *writer;
@@ -26,7 +25,10 @@ static int open_file(void *context, unsigned stream, FILE **file, const char **n
 	*name = *vec_add(&job->paths) = stream == STREAM_ALL ? alloc_string(job->conversion->output)
 							     : member_path(job->base, stream);
 	*file = job->conversion->scratch;
-	return *file ? 0 : outfiles_create(&job->conversion->files, *name, file, err);
+	if (*file)
+		return 0;
+	return stream == STREAM_ALL ? outfiles_create(&job->conversion->files, *name, file, err)
+				    : conversion_create_member(job->conversion, *name, file, err);
 }
 
 /* A classic trace shows its clock and devices only as it is read, so the header waits for that. */
@@ -39,7 +41,7 @@ static int start_writing(struct native_job *job, struct error *err)
 	struct scan *scan = &job->conversion->scan;
 
 	if (job->conversion->redact)
-		redact_info(&job->redactor, reader_info(scan->reader), &job->header);
+		redact_info(&job->conversion->redactor, reader_info(scan->reader), &job->header);
 	else
 		trace_info_copy(reader_info(scan->reader), &job->header);
 	trace_info_new_id(&job->header);
@@ -76,7 +78,8 @@ static void follow_devices(struct native_job *job)
 
 	trace_info_take_steps(&job->header, &info->clock_steps);
 	if (job->conversion->redact)
-		redact_new_devices(&job->redactor, &info->devices, &job->header.devices);
+		redact_new_devices(&job->conversion->redactor, &info->devices,
+				   &job->header.devices);
 	else
 		job->header.devices = info->devices;
 }
@@ -122,7 +125,7 @@ static void keep_names(void *context)
 
 	if (job->writer)
 		writer_keep_names(job->writer);
-	redactor_sweep(&job->redactor);
+	redactor_sweep(&job->conversion->redactor);
 	names_sweep(&job->inherited);
 }
 
@@ -150,7 +153,7 @@ static int write_event(struct native_job *job, const struct event *event, struct
 	}
 
 	if (job->conversion->redact) {
-		if (!redact_event(&job->redactor, event, &clean))
+		if (!redact_event(&job->conversion->redactor, event, &clean))
 			return 0;
 		event = &clean;
 	}
@@ -176,7 +179,6 @@ static void native_job_free(struct native_job *job)
 	if (!job->conversion->redact)
 		job->header.devices = job->first_devices;
 	trace_info_free(&job->header);
-	redactor_free(&job->redactor);
 	names_free(&job->inherited);
 	strings_free(&job->paths);
 	free(job->base);

@@ -10,13 +10,19 @@ import sys
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-IO = "host STRING, parent LONG, bytes LONG, error LONG, q2c_ns LONG"
+IO = "host STRING, wall_ns LONG, device STRING, sector LONG, parent LONG, bytes LONG, error LONG, q2c_ns LONG"
 WHY = "host STRING, causes ARRAY<STRUCT<kind STRING, comm STRING>>"
 
 
 def rank_hosts(ios: DataFrame) -> DataFrame:
-    """A bio with a parent is the same I/O once more, on a lower layer."""
-    return (ios.where("parent IS NULL").groupBy("host")
+    """A bio with a parent is the same I/O once more, on a lower layer.
+
+    Saves that overlap repeat their I/O, which only one of them may have seen to its end.
+    """
+    moment = F.coalesce(F.col("wall_ns"), -F.monotonically_increasing_id())
+    once = (ios.where("parent IS NULL").withColumn("moment", moment).groupBy("host", "moment", "device", "sector")
+            .agg(F.max("bytes").alias("bytes"), F.min("error").alias("error"), F.max("q2c_ns").alias("q2c_ns")))
+    return (once.groupBy("host")
             .agg(F.count("*").alias("ios"), F.sum("bytes").alias("bytes"),
                  F.count(F.when(F.col("error") != 0, 1)).alias("failed"),
                  F.count(F.when(F.col("q2c_ns").isNull(), 1)).alias("untimed"),

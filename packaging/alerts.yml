@@ -31,9 +31,12 @@ groups:
           summary: "One fsync in a hundred on {{ $labels.instance }} {{ $labels.device }} takes over {{ $value | humanizeDuration }}."
           description: "Save a trace with systemctl reload blktape-flight, and run blktape-analyze why on it."
 
-      # The file itself may be on the disk that hangs, or be gone after a reboot.
+      # The file itself may be on the disk that hangs, or be gone after a reboot. A host that is
+      # down or retired is not this alert's business.
       - alert: BlktapeMetricsAreStale
-        expr: time() - max_over_time(blktape_update_timestamp_seconds[1d]) > 120
+        expr: |
+          (time() - max_over_time(blktape_update_timestamp_seconds[1d]) > 120 and on (instance) up == 1)
+          or (time() - max_over_time(blktape_update_timestamp_seconds[20m]) > 120 unless on (instance) last_over_time(up[20m]))
         labels: {severity: warning}
         annotations:
           summary: "blktape on {{ $labels.instance }} has not updated its metrics for {{ $value | humanizeDuration }}."

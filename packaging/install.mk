@@ -33,7 +33,8 @@ install-offline: offline $(SHARED_LIBRARY)
 	install -D -m 644 -t '$(DOCUMENTS)' README.md
 	install -D -m 644 -t '$(DOCUMENTS)/docs' docs/*
 	install -D -m 644 -t '$(DOCUMENTS)/samples' samples/*.blktape
-	install -D -m 644 -t '$(DOCUMENTS)/examples' examples/*.* packaging/alerts.yml
+	install -D -m 644 -t '$(DOCUMENTS)/examples' examples/*.*
+	install -D -m 644 -t '$(ROOT)/share/blktape' packaging/alerts.yml
 	install -D -m 644 -t '$(ROOT)/include' library/blktape.h
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(SHARED_LIBRARY)
 	ln -sf $(notdir $(SHARED_LIBRARY)) '$(DESTDIR)$(LIBDIR)/libblktape.so'
@@ -50,7 +51,7 @@ uninstall:
 	for name in $(PROGRAMS); do rm -f '$(ROOT)'/bin/$$name '$(ROOT)'/share/man/man1/$$name.1 '$(COMPLETIONS)'/$$name; done
 	rm -f '$(ROOT)/share/man/man5/blktape.5' '$(ROOT)/include/blktape.h' '$(UNIT)'
 	rm -f $(foreach name,libblktape.so $(notdir $(SHARED_LIBRARY)) pkgconfig/blktape.pc,'$(DESTDIR)$(LIBDIR)/$(name)')
-	rm -rf '$(DOCUMENTS)' '$(LINK_FOLDER)'
+	rm -rf '$(DOCUMENTS)' '$(ROOT)/share/blktape' '$(LINK_FOLDER)'
 	$(REFRESH_LIBRARIES)
 
 # From a copy, because dpkg-buildpackage writes beside its source.

@@ -211,14 +211,16 @@ static int open_sheets(struct listing *listing, struct error *err)
 {
 	const struct options *options = listing->options;
 
-	listing->files = (struct outfiles){ .replace = true,
-					    .is_precious = locate_is_recording,
-					    .inputs = reader_inputs(listing->scan.reader) };
+	listing->files =
+		(struct outfiles){ .replace = true, .inputs = reader_inputs(listing->scan.reader) };
+	/* A script for blkparse has no --force, and writes its listing and its dump anew each time.
+	 */
+	if (!options->force)
+		listing->files.precious =
+			program_is_called("blkparse") ? locate_precious_recording : locate_precious;
 	if (!options->no_text)
 		TRY(outfiles_create(&listing->files, options->output ? options->output : "-",
 				    &listing->text.file, err));
-	/* An earlier dump may have the name of a recording. */
-	listing->files.is_precious = locate_is_native;
 	if (options->dump)
 		TRY(outfiles_create(&listing->files, options->dump, &listing->dump.file, err));
 	return 0;

@@ -8,6 +8,7 @@
 
 enum {
 	OPTION_ALL = 256,
+	OPTION_FORCE,
 };
 
 static const struct argp_option option_table[] = {
@@ -19,6 +20,7 @@ static const struct argp_option option_table[] = {
 	{ "output", 'o', "FILE", 0, "Write the text to FILE", 0 },
 	{ "no-text-output", 'O', NULL, 0, "Write no text", 0 },
 	{ "dump-binary", 'd', "FILE", 0, "Also write the events as a classic file for btt", 0 },
+	{ "force", OPTION_FORCE, NULL, 0, "Let -o or -d replace a trace or an archive", 0 },
 	{ "no-msgs", 'M', NULL, 0, "Leave messages out of that file", 0 },
 	{ "format", 'f', "FORMAT", 0, "Print every action in this format", 0 },
 	{ "format-spec", 'F', "ACTION,FORMAT", 0, "Print one action in this format", 0 },
@@ -91,6 +93,9 @@ static bool *switch_of(struct options *options, int key)
 		return &options->per_process;
 	case 'h':
 		return &options->by_name;
+	case OPTION_FORCE:
+		options->force = true;
+		return 0;
 	case OPTION_ALL:
 		return &options->all;
 	default:

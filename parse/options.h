@@ -7,6 +7,7 @@
 struct options {
 	string_vec traces;
 	const char *input_folder, *output, *dump;
+	bool force;
 	bool no_text, quiet, per_process, by_name, show_elapsed, no_dump_messages, all;
 	bool needs_elapsed; /* for -t, or for %u in a format */
 	uint32_t action_mask;

@@ -299,9 +299,14 @@ int drain_rotate(struct drain *drain, struct error *err)
 	return writer_rotate(drain->writer, drain->last_round, err);
 }
 
+uint64_t drain_time(const struct drain *drain)
+{
+	return drain->last_round;
+}
+
 void drain_note_unfinished(struct drain *drain)
 {
-	uint64_t unfinished = ids_unfinished_since(&drain->translator->ids);
+	uint64_t unfinished = ids_unfinished_since(&drain->translator->ids, 0);
 
 	if (unfinished != UINT64_MAX)
 		writer_note_unfinished(drain->writer, unfinished);

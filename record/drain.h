@@ -35,3 +35,6 @@ int drain_finish(struct drain *drain, struct error *err);
 
 struct drain_totals drain_totals(const struct drain *drain);
 uint64_t drain_overflowed_on(const struct drain *drain, size_t cpu);
+
+/* Every event before it has been drained. */
+uint64_t drain_time(const struct drain *drain);

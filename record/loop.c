@@ -34,14 +34,16 @@ static int wait_until(struct recording *recording, uint64_t deadline, struct err
 		CLOCK
 	};
 	struct mounts *mounts = &recording->translator.paths.mounts;
+	bool awaits_mounts = kernel_now() >= mounts->next_refresh;
 	struct pollfd watched[] = {
 		[SIGNALS] = { .fd = recording->signals, .events = POLLIN },
 		[DOORBELL] = { .fd = rings_doorbell_fd(&recording->probes.rings),
 			       .events = POLLIN },
-		[MOUNTS] = { .fd = mounts->changes, .events = POLLPRI },
+		[MOUNTS] = { .fd = awaits_mounts ? mounts->changes : -1, .events = POLLPRI },
 		[CLOCK] = { .fd = recording->watch.clock_steps, .events = POLLIN },
 	};
-	struct timespec timeout = timespec_of(sub_saturating(deadline, kernel_now()));
+	uint64_t until = awaits_mounts ? deadline : MIN(deadline, mounts->next_refresh);
+	struct timespec timeout = timespec_of(sub_saturating(until, kernel_now()));
 	struct signalfd_siginfo received;
 
 	ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL);
@@ -59,30 +61,47 @@ static int wait_until(struct recording *recording, uint64_t deadline, struct err
 	       (received.ssi_signo == SIGCHLD && !command_has_ended(&recording->command));
 }
 
+static int rotate(struct recording *recording, struct error *err)
+{
+	struct flight *flight = recording->flight;
+
+	TRY(drain_rotate(recording->drain, err));
+	recording->segment_began = writer_bytes(recording->writer);
+	if (flight)
+		flight_note_rotation(flight, drain_time(recording->drain),
+				     recording->options.trigger
+					     ? ids_unfinished_since(&recording->translator.ids,
+								    flight_start_time(flight))
+					     : UINT64_MAX);
+	return watch_devices(&recording->watch, true, err);
+}
+
+static int save(struct recording *recording, struct error *err)
+{
+	probes_look_for_stuck(&recording->probes);
+	TRY(watch_devices(&recording->watch, true, err));
+	TRY(drain_run(recording->drain, err));
+
+	uint64_t now = kernel_now();
+
+	drain_note_unfinished(recording->drain);
+	TRY(rotate(recording, err));
+	flight_save(recording->flight, now);
+	return 0;
+}
+
 static int tend_segments(struct recording *recording, uint64_t now, struct error *err)
 {
-	const struct options *options = &recording->options;
+	uint64_t size = recording->options.keep + recording->options.flight;
 
-	uint64_t size = options->keep + options->flight;
-	int must_save = 0;
-
-	triggers_check(&recording->triggers, recording, now);
-	if (recording->flight)
-		TRY(must_save = flight_is_due(recording->flight, now, err));
-	if (must_save) {
-		probes_look_for_stuck(&recording->probes);
-		TRY(watch_devices(&recording->watch, true, err));
-		TRY(drain_run(recording->drain, err));
-		now = kernel_now();
-		drain_note_unfinished(recording->drain);
+	if (recording->flight) {
+		triggers_check(&recording->triggers, recording, now);
+		if (flight_tend(recording->flight, now))
+			return save(recording, err);
 	}
-	if (must_save || (size && writer_bytes(recording->writer) - recording->segment_began >=
-					  size / SEGMENTS)) {
-		TRY(drain_rotate(recording->drain, err));
-		recording->segment_began = writer_bytes(recording->writer);
-		TRY(watch_devices(&recording->watch, true, err));
-	}
-	return must_save ? flight_save(recording->flight, now, false, err) : 0;
+	if (size && writer_bytes(recording->writer) - recording->segment_began >= size / SEGMENTS)
+		return rotate(recording, err);
+	return 0;
 }
 
 int recording_run(struct recording *recording, struct error *err)

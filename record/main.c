@@ -14,6 +14,7 @@
 #include "record/names/devices.h"
 #include "record/names/host.h"
 #include "record/output/converter.h"
+#include "record/output/messages.h"
 #include "record/progress.h"
 #include "record/recording.h"
 
@@ -30,7 +31,6 @@ static void recording_free(struct recording *recording)
 	sampler_free(&recording->sampler);
 	probes_free(&recording->probes);
 	output_free(&recording->output);
-	flight_destroy(recording->flight);
 	destination_free(&recording->destination);
 	kernel_close(&recording->kernel);
 	trace_info_free(&recording->info);
@@ -168,7 +168,7 @@ static int start(struct recording *recording, struct error *err)
 	probes_switch(&recording->probes, true);
 	TRY(writer_create(info, &files, &recording->writer, err));
 	TRY(writer_flush(recording->writer, err));
-	TRY(output_wait(&recording->output, err));
+	TRY(output_begin(&recording->output, err));
 	recording->feed = (struct feed){ .path = options->metrics, .writer = recording->writer };
 	TRY(feed_tend(&recording->feed, info->start_time, err));
 	recording->drain =
@@ -207,7 +207,7 @@ static int finish(struct recording *recording, struct error *err)
 	TRY(output_finish(&recording->output, err));
 	TRY(converter_finish(recording->converter, err));
 	if (recording->flight)
-		TRY(flight_save(recording->flight, stop_time, true, err));
+		TRY(flight_finish(recording->flight, stop_time, err));
 	TRY(feed_finish(&recording->feed, stop_time, err));
 	if (!recording->options.is_quiet)
 		progress_final(recording->drain, recording->writer, recording->probes.rings.count,
@@ -222,14 +222,18 @@ static int record(struct recording *recording, struct error *err)
 	int result = start(recording, err);
 	if (result < 0) {
 		output_discard(&recording->output);
+		flight_destroy(recording->flight);
 		return result;
 	}
+	messages_detach();
 	result = recording_run(recording, err);
 	if (!recording->options.is_quiet)
 		progress_clear();
 	if (result >= 0)
 		result = finish(recording, err);
 	command_stop(&recording->command);
+	flight_destroy(recording->flight);
+	messages_rejoin();
 	return result == -EPIPE ? fail(err, EIO, "stopped: the pipe was closed by its reader")
 				: result;
 }

@@ -3,11 +3,6 @@
 #include "common/text.h"
 #include "record/recording.h"
 
-#define LOOK_PERIOD (450 * NS_PER_MS)
-
-/* Each reading of the kernel's counters is at most this old. */
-#define COUNTERS_AGE NS_PER_S
-
 /* dm may count a bio only once it passes it on. A volume below another may not report its ends. */
 static bool is_top_volume(const struct trace_info *info, size_t index)
 {
@@ -20,75 +15,101 @@ static bool is_top_volume(const struct trace_info *info, size_t index)
 	return device->label;
 }
 
-/*
- * When the oldest I/O that has waited too long began, or 0. The kernel's count vetoes those whose
- * end we merely missed.
- */
-static uint64_t find_waiting_io(const struct triggers *triggers, struct recording *recording,
-				uint64_t now)
+/* Which starts may be those of I/O that has waited too long, and not of I/O whose end we missed. */
+static struct unfinished span_to_look_at(const struct triggers *triggers,
+					 const struct recording *recording, size_t index)
 {
-	uint64_t limit = sub_saturating(now, recording->options.trigger), earliest = 0;
+	const struct watch *watch = &recording->watch;
+	uint64_t last_idle =
+		is_top_volume(&recording->info, index) ? 0 : watch->devices.at[index].last_idle;
+
+	return (struct unfinished){
+		.from = MAX(MAX(triggers->io_seen_until, triggers->last_loss), last_idle),
+		.to = sub_saturating(watch->read_at, recording->options.trigger),
+	};
+}
+
+/* At a new reading of the kernel's counters: when the oldest I/O that waits too long began, or 0.
+ */
+static uint64_t find_waiting_io(struct triggers *triggers, const struct recording *recording)
+{
+	const struct watch *watch = &recording->watch;
+	uint64_t limit = sub_saturating(watch->read_at, recording->options.trigger);
+	uint64_t earliest = UINT64_MAX;
 	unfinished_vec by_device = { 0 };
 
-	ids_count_unfinished(&recording->translator.ids, triggers->seen_until, limit, &by_device);
-	for (size_t i = 0; i < recording->watch.devices.count; i++) {
-		const struct watched_device *device = &recording->watch.devices.at[i];
-		const struct unfinished *unfinished = vec_slot(&by_device, i);
+	for (size_t i = 0; i < watch->devices.count; i++)
+		*vec_add(&by_device) = span_to_look_at(triggers, recording, i);
+	ids_count_unfinished(&recording->translator.ids, &by_device);
+	for (size_t i = 0; i < watch->devices.count; i++) {
+		const struct watched_device *device = &watch->devices.at[i];
+		const struct unfinished *unfinished = &by_device.at[i];
 		uint64_t in_flight = device->stored.of[KERNEL_IN_FLIGHT];
 
-		/* What hangs since before the recording has no events at all. */
-		if (in_flight && device->last_progress > triggers->seen_until &&
-		    device->last_progress + COUNTERS_AGE <= limit)
-			earliest = device->last_progress;
-		if (unfinished->count && (unfinished->count <= in_flight ||
-					  (is_top_volume(&recording->info, i) &&
-					   unfinished->earliest > triggers->last_loss)))
-			earliest = unfinished->earliest;
+		/* What hangs since before the recording, or since a loss, has no events to go by.
+		 */
+		if (in_flight && device->last_progress > triggers->io_seen_until &&
+		    device->last_progress <= limit)
+			earliest = MIN(earliest, device->last_progress);
+		if (unfinished->count &&
+		    (unfinished->count <= in_flight || is_top_volume(&recording->info, i)))
+			earliest = MIN(earliest, unfinished->earliest);
 	}
 	vec_free(&by_device);
+	if (earliest == UINT64_MAX)
+		return 0;
+	triggers->io_seen_until = limit;
 	return earliest;
 }
 
-/* To free; NULL when there is no reason to save. */
-static char *find_reason(struct triggers *triggers, struct recording *recording, uint64_t now)
+static void trigger_on_waiting(struct flight *flight, uint64_t now, uint64_t since)
 {
-	const struct translator *translator = &recording->translator;
-	const struct options *options = &recording->options;
-	uint64_t since = 0;
+	scoped_free char *reason = alloc_printf("an I/O or a file operation has waited for %s",
+						text_duration(sub_saturating(now, since)).text);
 
-	if (options->triggers_on_errors && translator->worst.error)
-		return alloc_printf("an I/O or a file operation failed: %s",
-				    strerror(-(int16_t)translator->worst.error));
-	if (!options->trigger)
-		return NULL;
-	if (translator->worst.slowest > options->trigger)
-		return alloc_printf("an I/O or a file operation took %s",
-				    text_duration(translator->worst.slowest).text);
-	if (translator->worst.stuck_since > triggers->seen_until) {
-		since = translator->worst.stuck_since;
-	} else if (now >= triggers->next_look) {
-		triggers->next_look = now + LOOK_PERIOD;
-		since = find_waiting_io(triggers, recording, now);
+	flight_trigger(flight, now, since, reason);
+}
+
+static void check_times(struct triggers *triggers, struct recording *recording, uint64_t now)
+{
+	const struct worst *worst = &recording->translator.worst;
+	uint64_t trigger = recording->options.trigger;
+
+	if (worst->slowest > trigger) {
+		scoped_free char *reason = alloc_printf("an I/O or a file operation took %s",
+							text_duration(worst->slowest).text);
+
+		flight_trigger(recording->flight, now, worst->slowest_since, reason);
 	}
-	if (!since)
-		return NULL;
-	triggers->seen_until = now;
-	return alloc_printf("an I/O or a file operation has waited for %s",
-			    text_duration(now - since).text);
+	if (worst->stuck_since > triggers->threads_seen_until) {
+		triggers->threads_seen_until = sub_saturating(now, trigger);
+		trigger_on_waiting(recording->flight, now, worst->stuck_since);
+	}
+	if (recording->watch.read_at == triggers->last_reading)
+		return;
+	triggers->last_reading = recording->watch.read_at;
+
+	uint64_t since = find_waiting_io(triggers, recording);
+	if (since)
+		trigger_on_waiting(recording->flight, now, since);
 }
 
 void triggers_check(struct triggers *triggers, struct recording *recording, uint64_t now)
 {
-	struct translator *translator = &recording->translator;
+	struct worst *worst = &recording->translator.worst;
 	uint64_t lost = drain_totals(recording->drain).lost;
 
 	if (lost != triggers->lost)
 		triggers->last_loss = now;
 	triggers->lost = lost;
+	if (recording->options.triggers_on_errors && worst->error) {
+		scoped_free char *reason = alloc_printf("an I/O or a file operation failed: %s",
+							strerror(-(int16_t)worst->error));
 
-	scoped_free char *reason = find_reason(triggers, recording, now);
-
-	if (reason)
-		flight_trigger(recording->flight, now, reason);
-	translator->worst = (struct worst){ 0 };
+		flight_trigger(recording->flight, now, triggers->last_check, reason);
+	}
+	if (recording->options.trigger)
+		check_times(triggers, recording, now);
+	*worst = (struct worst){ 0 };
+	triggers->last_check = now;
 }

@@ -7,9 +7,10 @@ struct recording;
 
 /* Start from zeroes. */
 struct triggers {
-	uint64_t next_look;	  /* at the I/O in flight, which takes a while */
+	uint64_t last_check, last_reading;
 	uint64_t lost, last_loss; /* how many events, and when the latest was */
-	uint64_t seen_until;	  /* what began earlier and still waits has had its save */
+	/* What began earlier and still waits has had its trigger. */
+	uint64_t io_seen_until, threads_seen_until;
 };
 
 /* After each drain. */

@@ -118,16 +118,6 @@ static bool is_recorded(const struct trace_info *info, const struct mounts *moun
 	return is_found;
 }
 
-/* A further mount of a filesystem is no change to it. */
-static bool is_mounted_throughout(const struct mount_table *table, uint32_t filesystem,
-				  uint64_t now)
-{
-	vec_for_each(mount, &table->mounts)
-		if (mount->filesystem == filesystem && mount->noticed < now && mount->gone > now)
-			return true;
-	return false;
-}
-
 /* The programs for a filesystem's own structures were left out if its module was not there. */
 static void warn_of_late_module(struct watch *watch, const struct mount *mount)
 {
@@ -149,8 +139,9 @@ int watch_mounts(struct watch *watch, struct mounts *mounts, struct error *err)
 
 	mounts_refresh(mounts, now);
 	vec_for_each(mount, &mounts->own.mounts) {
+		/* A further mount of a filesystem is no change to it. */
 		if ((mount->noticed != now && mount->gone != now) ||
-		    is_mounted_throughout(&mounts->own, mount->filesystem, now) ||
+		    mount_table_has_throughout(&mounts->own, mount->filesystem, now) ||
 		    !is_recorded(watch->roster->info, mounts, mount))
 			continue;
 
@@ -279,6 +270,8 @@ static int take_lines(struct watch *watch, const disk_line_vec *lines, struct ev
 
 		if (!device->last_progress || has_progressed(&device->stored, &line->counters))
 			device->last_progress = reading.time;
+		if (!line->counters.of[KERNEL_IN_FLIGHT])
+			device->last_idle = reading.time;
 		if ((!is_edge &&
 		     !memcmp(&device->stored, &line->counters, sizeof(device->stored))) ||
 		    !roster_is_present(watch->roster, index))
@@ -301,7 +294,7 @@ int watch_devices(struct watch *watch, bool is_edge, struct error *err)
 	struct event reading = { .kind = EVENT_COUNTERS, .task = &no_task, .cpu = NO_CPU };
 	disk_line_vec lines = { 0 };
 
-	if (!watch->reads_counters || (!is_edge && kernel_now() < watch->due))
+	if (!watch->reads_counters || (!is_edge && kernel_now() < watch->read_at + PERIOD))
 		return 0;
 	for (size_t i = 0; i < watch->roster->info->devices.count; i++)
 		if (!vec_slot(&watch->devices, i)->was_met)
@@ -310,7 +303,7 @@ int watch_devices(struct watch *watch, bool is_edge, struct error *err)
 	reading.time = kernel_now();
 	diskstats_read(&lines);
 	reading.duration = kernel_now() - reading.time;
-	watch->due = reading.time + PERIOD;
+	watch->read_at = reading.time;
 
 	int result = beside_add_reading(&watch->beside, &lines, reading.time, watch->roster,
 					watch->writer, err);

@@ -12,6 +12,7 @@ struct watched_device {
 	struct counters stored;
 	uint64_t last_progress; /* the last reading at which it had completed something, or been
 				   idle */
+	uint64_t last_idle;	/* the last reading at which it had nothing in flight */
 	bool was_met, is_counted;
 };
 
@@ -19,8 +20,8 @@ struct watch {
 	struct roster *roster;
 	struct writer *writer;
 	bool reads_counters;
-	int clock_steps; /* readable after the time of day was set */
-	uint64_t due;
+	int clock_steps;	 /* readable after the time of day was set */
+	uint64_t read_at;	 /* the counters */
 	unsigned absent_modules; /* a bit for each filesystem that the probes could not know */
 	VEC(struct watched_device) devices;
 	struct batch payloads;

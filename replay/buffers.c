@@ -5,6 +5,12 @@
 #define WRITE_AREA (64 * MIB)
 #define HUGE_PAGE (2 * MIB)
 
+/* Each with its inverse, modulo 2^64. */
+#define FIRST_FACTOR 0x9e3779b97f4a7c15u
+#define FIRST_INVERSE 0xf1de83e19937733du
+#define SECOND_FACTOR 0xd6e8feb86659fd93u
+#define SECOND_INVERSE 0xcfee444d8b59a89bu
+
 static unsigned size_class(size_t size)
 {
 	return 64 - __builtin_clzll(MAX(size, 4 * KIB) - 1);
@@ -33,12 +39,28 @@ static void fill(uint64_t *words, size_t count, uint64_t *counter)
 	uint64_t first = *counter;
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t mixed = (first + i) * 0x9e3779b97f4a7c15u;
+		uint64_t mixed = (first + i) * FIRST_FACTOR;
 
-		mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93u;
+		mixed = (mixed ^ mixed >> 32) * SECOND_FACTOR;
 		words[i] = mixed ^ mixed >> 32;
 	}
 	*counter += count;
+}
+
+static uint64_t counter_behind(const uint8_t *data)
+{
+	uint64_t word;
+
+	memcpy(&word, data, sizeof(word));
+	word = (word ^ word >> 32) * SECOND_INVERSE;
+	return (word ^ word >> 32) * FIRST_INVERSE;
+}
+
+bool buffers_could_write(const uint8_t *data, size_t size)
+{
+	size_t last = size / sizeof(uint64_t) - 1;
+
+	return counter_behind(data + last * sizeof(uint64_t)) == counter_behind(data) + last;
 }
 
 char *buffers_take_random(struct buffers *buffers, size_t size)

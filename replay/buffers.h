@@ -16,3 +16,6 @@ void buffers_free(struct buffers *buffers);
 /* NULL when there is no room until some come back. */
 char *buffers_take_random(struct buffers *buffers, size_t size);
 void buffers_give_back(struct buffers *buffers, char *buffer, size_t size);
+
+/* Whether a sector is of the random data that some replay has written. */
+bool buffers_could_write(const uint8_t *data, size_t size);

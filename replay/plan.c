@@ -138,6 +138,7 @@ int plan_make(struct plan *plan, const struct options *options, struct error *er
 	*plan = (struct plan){ .options = options, .first_time = UINT64_MAX };
 	TRY(scan_open(&plan->scan, &options->traces, &options->filter,
 		      &(struct reader_options){ .warn = program_warn }, err));
+	TRY(scan_need_offsets(&plan->scan, "a replay", err));
 	scan_add_sink(
 		&plan->scan,
 		(struct scan_sink){ .io = survey_io, .event = survey_event, .context = plan });

@@ -1,36 +1,13 @@
 #include "replay/target.h"
 
-#include <blkid/blkid.h>
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
 #include "common/system.h"
+#include "replay/contents.h"
 #include "replay/guard.h"
-
-static int refuse_if_formatted(const struct replay_target *target, struct error *err)
-{
-	blkid_probe probe = blkid_new_probe_from_filename(target->path);
-	const char *type = "something";
-
-	if (!probe)
-		return fail_errno(err, "cannot look at what %s holds", target->path);
-	blkid_probe_enable_partitions(probe, true);
-
-	int result = 0;
-	if (blkid_do_safeprobe(probe) != 1) {
-		bool is_table = blkid_probe_lookup_value(probe, "TYPE", &type, NULL) &&
-				!blkid_probe_lookup_value(probe, "PTTYPE", &type, NULL);
-
-		result = fail(
-			err, EEXIST,
-			"%s holds %s%s, which --write would destroy; add --force if you mean to",
-			target->path, type, is_table ? " partitions" : "");
-	}
-	blkid_free_probe(probe);
-	return result;
-}
 
 static uint64_t queue_setting(const struct replay_target *target, const char *name)
 {
@@ -108,7 +85,7 @@ int target_open(struct replay_target *target, const char *path, const struct opt
 	if (target->fd < 0)
 		return fail_errno(err, "cannot open %s for direct I/O", path);
 	TRY(measure(target, options, err));
-	return options->write && !options->force ? refuse_if_formatted(target, err) : 0;
+	return options->write && !options->force ? contents_check(path, target->is_device, err) : 0;
 }
 
 void target_close(struct replay_target *target)

@@ -275,7 +275,15 @@ static inline const char *owner_limit(struct owner owner)
 }
 
 /* Whether the owner is who last dirtied the file, and not who was seen to queue the I/O. */
+/* It is who dirtied the file, or who slept for an I/O that a limit held back. */
 static inline bool owner_is_inferred(struct owner owner)
 {
 	return owner.origin && owner.origin->dirtier;
+}
+
+/* Nobody sleeps for a write in the background, so its owner is its dirtier even behind a limit. */
+static inline bool io_is_writeback(const struct io *io)
+{
+	return owner_is_inferred(io->owner) && io->class != CLASS_READ &&
+	       !(*owner_limit(io->owner) && io->flags & FLAG_SYNC);
 }

@@ -63,10 +63,15 @@ static inline void issued_destroy(struct tracker *tracker, struct device *device
 	pool_give(&tracker->requests, issued);
 }
 
-static inline void report_request(const struct tracker *tracker, const struct issued *issued)
+/* stand_ins.c: for a request that has no bio to tell of its failure or its hang. */
+void request_note_trouble(struct tracker *tracker, const struct request *request);
+
+static inline void report_request(struct tracker *tracker, const struct issued *issued)
 {
 	const struct tracker_sink *sink = &tracker->sink;
 
+	if (unlikely(!issued->request.bios))
+		request_note_trouble(tracker, &issued->request);
 	if (likely(issued->request.is_selected) && sink->request)
 		sink->request(sink->context, &issued->request);
 	if (unlikely(issued->head.device) && issued->head.is_selected && sink->request) {

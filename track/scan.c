@@ -136,6 +136,7 @@ int scan_open(struct scan *scan, const string_vec *traces, const struct filter *
 
 	scan->filter = filter;
 	reading.dialect = filter->dialect;
+	reading.may_stop = filter->until.form;
 	TRY(reader_open(traces, &reading, &scan->reader, err));
 	if ((filter->comms.count || filter->pids.count) &&
 	    trace_holds(reader_info(scan->reader), HOLDS_NO_TASKS))
@@ -344,7 +345,7 @@ int scan_start(struct scan *scan, struct error *err)
 		/* A cut of a classic trace needs the notes that name its threads. */
 		if (scan->since &&
 		    !(scan->straddlers && trace_info_is_classic(reader_info(scan->reader))))
-			TRY(reader_seek(scan->reader, scan->since, 0, err));
+			reader_seek(scan->reader, scan->since, 0);
 	} else if (scan->follows_calls) {
 		scan->calls_end = reader_outlasting_end(scan->reader, 0);
 	}

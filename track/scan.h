@@ -131,10 +131,16 @@ bool scan_picks_within_devices(struct scan *scan);
 /* Fails for a light recording. `what` names the result that it cannot give. */
 int scan_need_bios(const struct scan *scan, const char *what, struct error *err);
 
+/* Likewise, for a trace that does not say where its I/O went. */
+int scan_need_offsets(const struct scan *scan, const char *what, struct error *err);
+
 /* After a pass: a sentence for each reason to doubt its figures, such as lost events. */
 void scan_list_doubts(struct scan *scan, string_vec *doubts);
 
 /* After a pass: what hung or failed on the wanted devices, or on those that they are stacked on. */
+void scan_list_all_troubles(struct scan *scan, trouble_vec *troubles);
+
+/* The first few of those. */
 void scan_list_troubles(struct scan *scan, trouble_vec *troubles);
 
 /* To free: a sentence. */

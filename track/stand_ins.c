@@ -1,16 +1,11 @@
 #include "track/stand_ins.h"
 
-#include "track/state.h"
+#include "track/requests.h"
 
-bool request_as_io(const struct tracker *tracker, const struct request *request, struct io *io)
+static struct io io_for(const struct request *request)
 {
-	if (likely(request->bios) || has_queues(tracker->devices.at[request->device]))
-		return false;
-	/* Before a device's first Q, a lone C is only the end of something earlier. */
-	if (request->issue == NO_TIME)
-		return false;
-	*io = (struct io){
-		.first_seen = request->issue,
+	return (struct io){
+		.first_seen = MIN(request->issue, request->complete),
 		.queue = NO_TIME,
 		.complete = request->complete,
 		.steps = { NO_TIME, NO_TIME, NO_TIME, NO_TIME, request->issue, NO_TIME, NO_TIME },
@@ -28,8 +23,36 @@ bool request_as_io(const struct tracker *tracker, const struct request *request,
 		.class = request->class,
 		.outcome = request->outcome,
 		.has_request = true,
+		.is_selected = request->is_selected,
 	};
+}
+
+bool request_as_io(const struct tracker *tracker, const struct request *request, struct io *io)
+{
+	if (likely(request->bios) || has_queues(tracker->devices.at[request->device]))
+		return false;
+	/* Before a device's first Q, a lone C is only the end of something earlier. */
+	if (request->issue == NO_TIME)
+		return false;
+	*io = io_for(request);
 	return true;
+}
+
+void request_note_trouble(struct tracker *tracker, const struct request *request)
+{
+	struct device *device = tracker->devices.at[request->device];
+	bool has_failed = request->error && is_in_window(tracker, request->complete);
+	struct io io;
+
+	if (!request_as_io(tracker, request, &io)) {
+		/* It was queued before the trace began. A flush passes its error on to bios. */
+		if (!has_failed || !request->bytes)
+			return;
+		io = io_for(request);
+	}
+	if (has_failed || request->complete == NO_TIME)
+		troubles_add_io(&tracker->troubles, &io, device->worst_latency,
+				tracker->options.losses_are_known);
 }
 
 bool io_as_request(const struct tracker *tracker, const struct io *io, struct request *request)

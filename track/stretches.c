@@ -115,7 +115,7 @@ static int open_and_catch_up(const struct stretches *stretches, const struct str
 	reader_allow_thread(scan->reader, false);
 	scan->needs_troubles = stretches->needs_trackers;
 	TRY(scan_start(scan, err));
-	TRY(reader_seek(scan->reader, stretch->start, stretch->earliest, err));
+	reader_seek(scan->reader, stretch->start, stretch->earliest);
 	TRY(scan_feed_until(scan, stretch->start, err));
 
 	scan->has_selected = false;

@@ -250,7 +250,7 @@ static bool track_other(struct tracker *tracker, const struct event *event)
 		if ((event_is_call(event) || event_is_wait(event)) &&
 		    (is_in_window(tracker, event->time) ||
 		     (is_wanted && is_past_window(tracker, event->time))))
-			troubles_add_event(&tracker->troubles, event, is_wanted);
+			troubles_add_event(&tracker->troubles, tracker->info, event, is_wanted);
 		return is_wanted;
 	}
 

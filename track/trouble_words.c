@@ -18,16 +18,22 @@ static bool is_wanted_or_below(struct scan *scan, unsigned index, int depth)
 	return false;
 }
 
-void scan_list_troubles(struct scan *scan, trouble_vec *troubles)
+void scan_list_all_troubles(struct scan *scan, trouble_vec *troubles)
 {
 	trouble_vec all = { 0 };
 
 	if (scan->tracker)
 		troubles_list(tracker_troubles(scan->tracker), &all);
 	vec_for_each(trouble, &all)
-		if (troubles->count < TROUBLES_TOLD && is_wanted_or_below(scan, trouble->device, 0))
+		if (is_wanted_or_below(scan, trouble->device, 0))
 			*vec_add(troubles) = *trouble;
 	vec_free(&all);
+}
+
+void scan_list_troubles(struct scan *scan, trouble_vec *troubles)
+{
+	scan_list_all_troubles(scan, troubles);
+	troubles->count = MIN(troubles->count, TROUBLES_TOLD);
 }
 
 /* Such as "a write of /db/log by sqlite3 (pid 7)". */

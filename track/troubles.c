@@ -1,5 +1,6 @@
 #include "track/troubles.h"
 
+#include "format/model/failures.h"
 #include "format/model/names.h"
 
 /* The recorder looks for stuck threads about once a second, and just before it stops. */
@@ -11,12 +12,16 @@
 /* A recording that is started to look at a hang may be short. */
 #define SHORTEST_STANDSTILL (800 * NS_PER_MS)
 
+/* The kernel counts a request a little after its D. */
+#define READING_MARGIN (10 * NS_PER_MS)
+
 #define THREAD_LIMIT 65536
 
 void troubles_free(struct troubles *troubles)
 {
 	vec_free(&troubles->devices);
 	dict_free(&troubles->threads);
+	dict_free(&troubles->hung_owners);
 }
 
 static void keep_names_of(const struct trouble *trouble)
@@ -30,7 +35,8 @@ void troubles_keep_names(const struct troubles *troubles)
 	vec_for_each(device, &troubles->devices) {
 		keep_names_of(&device->hung);
 		keep_names_of(&device->failed_io);
-		keep_names_of(&device->failed_call);
+		keep_names_of(&device->failed_calls[0]);
+		keep_names_of(&device->failed_calls[1]);
 	}
 	dict_for_each(entry, &troubles->threads)
 		names_keep_event(&((const struct stuck_thread *)dict_value(entry))->seen);
@@ -63,14 +69,15 @@ static bool is_hung(const struct troubles *troubles, const struct device_trouble
 	bool stands_still = sub_saturating(troubles->end, last_moved) >= MAX(HANG_AGE, age / 2);
 
 	/*
-	 * If the kernel has nothing in flight, it was the end that we missed. But dm may count a
-	 * bio only once it passes it on.
+	 * If the kernel has since had nothing in flight, it was the end that we missed. But dm may
+	 * count a bio only once it passes it on.
 	 */
 	bool must_be_counted =
 		io->has_request || io->has_children || io->outcome != OUTCOME_CLIPPED;
 
 	if (age < HANG_AGE || io->class == CLASS_OTHER || io_is_held_back(io) ||
-	    (must_be_counted && device->readings && !device->in_flight))
+	    (must_be_counted && device->readings && !device->in_flight) ||
+	    (io->first_issue != NO_TIME && device->last_idle > io->first_issue + READING_MARGIN))
 		return false;
 	/* blktrace may have dropped its end, unless nothing has completed since. */
 	if (!losses_are_known)
@@ -113,6 +120,7 @@ void troubles_add_io(struct troubles *troubles, const struct io *io, uint64_t wo
 		trouble.age = troubles->end - io->first_seen;
 		trouble.is_queued = io->has_request && io->bytes && io->first_issue == NO_TIME;
 		add_alike(&device->hung, trouble);
+		dict_add(&troubles->hung_owners, &io->owner.task->tid, sizeof(uint32_t));
 	}
 }
 
@@ -139,7 +147,8 @@ static void add_stuck(struct troubles *troubles, const struct event *event, bool
 		dict_retain(&troubles->threads, is_stuck_still, &now);
 }
 
-void troubles_add_event(struct troubles *troubles, const struct event *event, bool is_selected)
+void troubles_add_event(struct troubles *troubles, const struct trace_info *info,
+			const struct event *event, bool is_selected)
 {
 	if (event->kind == EVENT_STUCK) {
 		add_stuck(troubles, event, is_selected);
@@ -150,8 +159,9 @@ void troubles_add_event(struct troubles *troubles, const struct event *event, bo
 		dict_get(&troubles->threads, &event->task->tid, sizeof(uint32_t));
 	if (thread && !(event->flags & FLAG_ASYNC))
 		thread->seen.kind = 0;
-	if (event_is_operation(event) && error_is_of_storage((int16_t)event->error))
-		add_alike(&vec_slot(&troubles->devices, event->device)->failed_call,
+	if (event_is_operation(event) && call_has_failed(info, event))
+		add_alike(&vec_slot(&troubles->devices, event->device)
+				   ->failed_calls[error_is_of_room(event->error)],
 			  (struct trouble){ .kind = TROUBLE_FAILED_CALL,
 					    .device = event->device,
 					    .since = event->time,
@@ -237,7 +247,9 @@ void troubles_add_earlier(struct troubles *troubles, const struct troubles *earl
 			vec_slot(&troubles->devices, before - earlier->devices.at);
 
 		add_earlier_failure(&device->failed_io, before->failed_io, serial_shift);
-		add_earlier_failure(&device->failed_call, before->failed_call, serial_shift);
+		for (int i = 0; i < 2; i++)
+			add_earlier_failure(&device->failed_calls[i], before->failed_calls[i],
+					    serial_shift);
 		add_earlier_readings(device, before);
 		for (int class = 0; class < CLASS_COUNT; ++class)
 			device->last_moved[class] =
@@ -297,7 +309,7 @@ static bool is_thread_hung(const struct event *seen, enum wait_reason reason, bo
 			     reason == REASON_JOURNAL || reason == REASON_HANDLES ||
 			     reason == REASON_DIRTY_LIMIT || reason == REASON_LOCK;
 
-	if (seen->asleep_for < HANG_AGE)
+	if (seen->asleep_for < HANG_AGE || reason == REASON_PEER)
 		return false;
 	/* It may wait for a device that has nothing to do with this trace. */
 	if (seen->device == NO_DEVICE)
@@ -305,8 +317,8 @@ static bool is_thread_hung(const struct event *seen, enum wait_reason reason, bo
 			       ? awaits_device
 			       : !flows && (reason == REASON_FREEZE || reason == REASON_JOURNAL ||
 					    seen->wait_flags & WAIT_FOR_IO);
-	if (!seen->call_kind && reason == REASON_OTHER)
-		return false;
+	if (!wait_is_for_storage(seen, reason))
+		return has_hung_io && reason == REASON_LOCK;
 	return has_hung_io || !awaits_device || !flows;
 }
 
@@ -314,7 +326,11 @@ static void add_threads(const struct troubles *troubles, trouble_vec *list)
 {
 	struct trouble by_reason[REASON_COUNT] = { 0 };
 	bool has_hung_io = list->count, flows = is_flowing(troubles);
+	uint64_t oldest_io = 0;
 
+	vec_for_each(trouble, list)
+		if (trouble->kind == TROUBLE_HUNG_IO)
+			oldest_io = MAX(oldest_io, trouble->age);
 	dict_for_each(entry, &troubles->threads) {
 		const struct stuck_thread *thread = dict_value(entry);
 		const struct event *seen = &thread->seen;
@@ -323,7 +339,12 @@ static void add_threads(const struct troubles *troubles, trouble_vec *list)
 			continue;
 
 		enum wait_reason reason = wait_reason_of(seen);
-		if (is_thread_hung(seen, reason, has_hung_io, flows))
+		bool is_told_as_io =
+			(reason == REASON_IO || reason == REASON_QUEUE) &&
+			dict_find(&troubles->hung_owners, entry->key, entry->key_size) &&
+			seen->asleep_for / 2 <= oldest_io;
+
+		if (!is_told_as_io && is_thread_hung(seen, reason, has_hung_io, flows))
 			add_alike(&by_reason[reason],
 				  (struct trouble){
 					  .kind = TROUBLE_HUNG_THREAD,
@@ -387,9 +408,11 @@ void troubles_list(const struct troubles *troubles, trouble_vec *list)
 	add_threads(troubles, list);
 	vec_for_each(device, &troubles->devices)
 		add_lowest(list, &device->failed_io);
-	vec_for_each(device, &troubles->devices)
-		if (!is_echo_of_io(list, &device->failed_call))
-			add_lowest(list, &device->failed_call);
+	vec_for_each(device, &troubles->devices) {
+		if (!is_echo_of_io(list, &device->failed_calls[0]))
+			add_lowest(list, &device->failed_calls[0]);
+		add_lowest(list, &device->failed_calls[1]);
+	}
 	vec_sort(list, by_kind_and_age);
 	lead_with_oldest(list);
 }

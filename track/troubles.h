@@ -6,6 +6,7 @@
 
 #include "common/dict.h"
 #include "format/model/counters.h"
+#include "format/model/info.h"
 #include "track/wait_reasons.h"
 #include "track/window.h"
 
@@ -40,7 +41,8 @@ struct trouble {
 typedef VEC(struct trouble) trouble_vec;
 
 struct device_troubles {
-	struct trouble hung, failed_io, failed_call;
+	struct trouble hung, failed_io;
+	struct trouble failed_calls[2]; /* the second, for lack of room */
 	uint64_t last_moved[CLASS_COUNT];
 
 	/* From the kernel's counters. */
@@ -60,8 +62,9 @@ struct stuck_thread {
 /* Start from zeroes. */
 struct troubles {
 	VEC(struct device_troubles) devices;
-	struct dict threads; /* a struct stuck_thread by id */
-	uint64_t end;	     /* of the recording, once the pass has reached it; else 0 */
+	struct dict threads;	 /* a struct stuck_thread by id */
+	struct dict hung_owners; /* the ids of the threads whose I/O hangs */
+	uint64_t end;		 /* of the recording, once the pass has reached it; else 0 */
 };
 
 void troubles_free(struct troubles *troubles);
@@ -78,7 +81,8 @@ void troubles_add_io(struct troubles *troubles, const struct io *io, uint64_t wo
 		     bool losses_are_known);
 
 /* A call or a wait. */
-void troubles_add_event(struct troubles *troubles, const struct event *event, bool is_selected);
+void troubles_add_event(struct troubles *troubles, const struct trace_info *info,
+			const struct event *event, bool is_selected);
 
 /* `traced` is how many bios the trace has in flight on the device then. */
 void troubles_add_reading(struct troubles *troubles, const struct event *reading, uint64_t traced);

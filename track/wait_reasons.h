@@ -16,6 +16,7 @@ enum wait_reason {
 	REASON_DIRTY_LIMIT,
 	REASON_IO_LIMIT,
 	REASON_SERVER,
+	REASON_PEER,	 /* which is not the storage */
 	REASON_CPU_WAIT, /* these two are for the time after the sleep */
 	REASON_CPU_LIMIT,
 	REASON_COUNT,
@@ -23,6 +24,9 @@ enum wait_reason {
 
 /* For a wait or a stuck thread. */
 enum wait_reason wait_reason_of(const struct event *wait);
+
+/* By itself. Beside I/O that hangs, a lock outside an operation may be for it too. */
+bool wait_is_for_storage(const struct event *wait, enum wait_reason reason);
 
 /* A word, for JSON. */
 const char *wait_reason_name(enum wait_reason reason);

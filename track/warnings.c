@@ -157,6 +157,19 @@ static void add_lacks(const struct trace_info *info, string_vec *doubts)
 			"This trace has no completions, so it gives no latency and no depth.");
 	if (trace_holds(info, HOLDS_NO_TASKS))
 		*vec_add(doubts) = alloc_string("This trace names no processes.");
+	if (trace_holds(info, HOLDS_NO_OFFSETS))
+		*vec_add(doubts) =
+			alloc_string("This trace has no offsets, so each sector is given as 0.");
+}
+
+int scan_need_offsets(const struct scan *scan, const char *what, struct error *err)
+{
+	if (!trace_holds(reader_info(scan->reader), HOLDS_NO_OFFSETS))
+		return 0;
+	return fail(err, ENODATA,
+		    "%s needs the offset of each I/O, which this trace lacks; fio logs it with "
+		    "log_offset=1",
+		    what);
 }
 
 int scan_need_bios(const struct scan *scan, const char *what, struct error *err)
@@ -193,7 +206,7 @@ void scan_warn(struct scan *scan)
 	vec_for_each(doubt, &doubts)
 		program_warn(*doubt);
 	/* The reader has named any damage itself. */
-	if (!reader_is_complete(reader) && !reader_totals(reader)->damaged)
+	if (!reader_is_complete(reader) && !reader_totals(reader)->damaged && !reader_lack(reader))
 		program_warn("this trace was converted from an incomplete one, and lacks an "
 			     "unknown number of events");
 	if (reader_totals(reader)->unknown)

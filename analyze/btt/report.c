@@ -265,6 +265,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	const struct btt_options *options = &btt->options;
 
 	TRY(scan_need_bios(&analysis->scan, "btt", err));
+	TRY(scan_need_offsets(&analysis->scan, "btt", err));
 	if (options->device_map)
 		TRY(btt_read_device_map(btt, err));
 	if (options->output)
@@ -305,6 +306,7 @@ const struct report btt_report = {
 	.examples = "  blktape-analyze btt sda\n"
 		    "  blktape-analyze btt -A -o report -l latencies -i sda",
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
+	.writes_files = true,
 	.state_size = sizeof(struct btt),
 	.init = init,
 	.run = run,

@@ -135,3 +135,24 @@ void gate_test(struct gate *gate, const struct comparison *row);
 int gate_check_tested(const struct gate *gate, struct error *err);
 void gate_show(const struct gate *gate, struct view *view);
 void gate_free(struct gate *gate);
+
+/* mishaps.c */
+struct mishap {
+	char *text;
+	uint64_t count;
+	enum trouble_kind kind;
+	uint16_t error; /* 0 for a hang */
+};
+
+struct mishaps {
+	VEC(struct mishap) all;
+	uint64_t ios, longest; /* that completed */
+	bool may_hide_some;
+};
+
+/* After a pass. */
+void mishaps_gather(struct mishaps *mishaps, struct scan *scan, const struct meter *meter);
+void mishaps_free(struct mishaps *mishaps);
+
+/* With any rule at all, these break the gate. */
+void gate_test_mishaps(struct gate *gate, const struct mishaps *a, const struct mishaps *b);

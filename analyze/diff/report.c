@@ -6,6 +6,7 @@
 
 struct side {
 	VEC(struct device_estimates) devices;
+	struct mishaps mishaps;
 	double seconds;
 };
 
@@ -145,6 +146,7 @@ static int read_side(struct side *side, struct analysis *analysis, char *trace, 
 	TRY(scan_run(&analysis->scan, err));
 	side->seconds = (double)scan_duration(&analysis->scan) / NS_PER_S;
 	warn_of_side(trace, &analysis->scan, &stretches);
+	mishaps_gather(&side->mishaps, &analysis->scan, &meter);
 	for (unsigned device = 0; device < analysis->info->devices.count; device++)
 		if (has_completed_any(&meter, &stretches, device)) {
 			struct device_estimates *estimates = vec_add(&side->devices);
@@ -182,10 +184,14 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 		if (!find_partner(b, a, device))
 			compare_devices(NULL, device, &diff->gate, view);
 	view_table_end(view);
+	gate_test_mishaps(&diff->gate, &a->mishaps, &b->mishaps);
 	gate_show(&diff->gate, view);
 	report_end(analysis);
 	analysis->has_broken_rule = diff->gate.broken.count;
-	return gate_check_tested(&diff->gate, err);
+	/* A run in which all hung or failed has no rows, and that is not the rule's fault. */
+	return b->mishaps.all.count && diff->gate.broken.count
+		       ? 0
+		       : gate_check_tested(&diff->gate, err);
 }
 
 static void free_state(void *state)
@@ -197,6 +203,7 @@ static void free_state(void *state)
 			free(device->title);
 		}
 		vec_free(&((struct diff *)state)->sides[side].devices);
+		mishaps_free(&((struct diff *)state)->sides[side].mishaps);
 	}
 }
 
@@ -220,7 +227,8 @@ static void init(void *state, struct analysis *analysis)
 
 static const struct argp_option option_table[] = {
 	{ "fail-if", OPTION_FAIL_IF, "RULE", 0,
-	  "Exit with 4 if B breaks this beyond noise, such as 'p99>+50%', 'write:iops<-10%' or "
+	  "Exit with 4 if B has new errors, a hang or a full disk, or breaks this beyond noise, "
+	  "such as 'p99>+50%', 'write:iops<-10%' or "
 	  "'fsync:p99>20ms'; repeat for more",
 	  0 },
 	{ 0 },

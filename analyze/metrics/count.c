@@ -1,5 +1,6 @@
 /* Counts what the scan gives, by the rules of track/window.h. */
 #include "analyze/metrics/metrics.h"
+#include "format/model/failures.h"
 
 #define CONTAINER_LIFE (3600 * NS_PER_S)
 
@@ -123,7 +124,7 @@ static void add_call(struct metrics *metrics, const struct event *call)
 
 	if (!(call->flags & FLAG_SUBMISSION_ONLY))
 		observe(&device->calls[call->kind], call->duration);
-	if (error_is_of_storage((int16_t)call->error))
+	if (call_has_failed(metrics->intervals.analysis->info, call))
 		device->call_errors++;
 }
 

@@ -101,6 +101,7 @@ const struct report metrics_report = {
 		    "  sudo blktape-analyze metrics --live 15 -o /run/node-exporter/blktape.prom",
 	.arguments = "[INTERVAL [COUNT]] ",
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
+	.writes_files = true,
 	.state_size = sizeof(struct metrics),
 	.init = init,
 	.recorder_options = report_wants_files,

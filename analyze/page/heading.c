@@ -76,13 +76,13 @@ static void show_filters(const struct filter *filter, struct view *view)
 	view_flag(view, "is_cut", filter->since.form || filter->until.form);
 }
 
-static void show_trace(struct analysis *analysis, struct view *view)
+static void show_trace(struct analysis *analysis, bool is_redacted, struct view *view)
 {
 	const struct trace_info *info = analysis->info;
 
 	view_list(view, "traces");
 	vec_for_each(name, &analysis->traces)
-		view_string(view, NULL, *name);
+		view_string(view, NULL, is_redacted ? "a redacted trace" : *name);
 	view_close(view);
 	view_string(view, "host", info->host);
 	view_string(view, "kernel", info->kernel);
@@ -159,7 +159,7 @@ void heading_show(const struct page *page)
 	struct view *view = &analysis->view;
 	scoped(strings_free) string_vec doubts = { 0 };
 
-	show_trace(analysis, view);
+	show_trace(analysis, page->redacts, view);
 	show_filters(&analysis->filter, view);
 	report_trust(analysis);
 	scan_list_doubts(&analysis->scan, &doubts);

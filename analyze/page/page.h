@@ -44,6 +44,7 @@ struct gap_rise {
 };
 
 struct page {
+	bool redacts;
 	const char *output; /* NULL for --json */
 	struct analysis *analysis;
 

@@ -1,5 +1,8 @@
 /* `html`: runs the passes, and writes the page's files around the data. */
 #include "analyze/page/page.h"
+#include "convert/redacted_copy.h"
+
+#define OPTION_REDACT 256
 
 static const unsigned char template[] = {
 #include "page.html.inc"
@@ -83,6 +86,21 @@ static const char *write_up_to(const char *text, const char *mark, FILE *out)
 	return found + strlen(mark);
 }
 
+static int go_over_to_redacted_copy(struct analysis *analysis, struct error *err)
+{
+	struct outfiles files = analysis->files;
+
+	scan_close(&analysis->scan);
+	files.inputs = NULL;
+
+	int result = redacted_copy_make(&analysis->traces, &analysis->filter,
+					&analysis->damaged_earlier, err);
+	if (result >= 0)
+		result = report_open(analysis, &analysis->traces, err);
+	analysis->files = files;
+	return result;
+}
+
 static int run(void *state, struct analysis *analysis, struct error *err)
 {
 	struct page *page = state;
@@ -90,6 +108,8 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 
 	if (page->output)
 		TRY(outfiles_create(&analysis->files, page->output, &out, err));
+	if (page->redacts)
+		TRY(go_over_to_redacted_copy(analysis, err));
 	TRY(gather(page, err));
 	if (!out) {
 		show_data(page);
@@ -112,6 +132,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	if (key == 'o')
 		page->output = value;
+	else if (key == OPTION_REDACT)
+		page->redacts = true;
 	else if (key == ARGP_KEY_END && !page->output == (page->analysis->view.format == VIEW_TEXT))
 		argp_error(state,
 			   "name the page with -o; or ask for its data with --json, and no -o");
@@ -145,6 +167,8 @@ static void free_state(void *state)
 
 static const struct argp_option option_table[] = {
 	{ "output", 'o', "FILE", 0, "The page to write, or - for standard output", 0 },
+	{ "redact", OPTION_REDACT, NULL, 0,
+	  "Replace names with pseudonyms, as blktape-convert --redact does", 0 },
 	{ 0 },
 };
 
@@ -155,6 +179,7 @@ const struct report html_report = {
 		    "  blktape-analyze html -o spike.html --since 14:05 --until 14:06 sda",
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.reads_twice = true,
+	.writes_files = true,
 	.state_size = sizeof(struct page),
 	.init = init,
 	.recorder_options = report_wants_files,

@@ -34,7 +34,7 @@ static void add_to_row(struct ranking *ranking, const struct ranking_key *key, s
 	struct share_row *row = ranking_row(ranking, key);
 
 	share_add(&row->share, more);
-	row->is_inferred |= owner_is_inferred(owner);
+	row->is_inferred |= owner_is_inferred(owner) && !*owner_limit(owner);
 }
 
 static void credit(struct page *page, struct chart *chart, size_t step, struct owner owner,

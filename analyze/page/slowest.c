@@ -126,8 +126,7 @@ static void append_bio(byte_vec *text, const struct page *page, const struct can
 	append_start(text, page, bio->span);
 	bytes_printf(text, ",%" PRId64 ",%" PRIu64 ",%u,%.0d,%.0d,%u",
 		     queued == NO_TIME ? -1 : (int64_t)queued, io->sector, io->bytes,
-		     bio->is_unfinished, owner_is_inferred(io->owner),
-		     task_process(io->owner.task));
+		     bio->is_unfinished, io_is_writeback(io), task_process(io->owner.task));
 	append_name(text, glossary, class_name(io->class));
 	append_name(text, glossary, io->error ? strerror(abs((int16_t)io->error)) : "");
 	append_name(text, glossary, io->owner.task->comm);

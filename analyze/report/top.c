@@ -68,8 +68,8 @@ struct top {
 	struct ranking rows;
 	struct names ids;		     /* of containers */
 	uint64_t dropped_ios, dropped_bytes; /* in this interval */
-	uint64_t inferred;
-	struct scan *stretch; /* if this is a part; see sinks.h */
+	uint64_t inferred, held_back;	     /* the second are among the first */
+	struct scan *stretch;		     /* if this is a part; see sinks.h */
 
 	/* Over all intervals. */
 	bool is_approximate;
@@ -119,6 +119,7 @@ static void on_io(void *context, const struct io *io)
 	if (owner_is_inferred(io->owner)) {
 		row->inferred++;
 		top->inferred++;
+		top->held_back += !io_is_writeback(io);
 	}
 	if (likely(latency != NO_TIME))
 		distribution_add(&row->latencies, latency);
@@ -223,6 +224,7 @@ static void add_part(void *context, const void *gathered)
 		distribution_merge(&sum->latencies, &row->latencies);
 	}
 	top->inferred += part->inferred;
+	top->held_back += part->held_back;
 }
 
 static void destroy_part(void *part)
@@ -318,6 +320,20 @@ static struct short_text weight_text(const struct top *top, uint64_t weight)
 	return out;
 }
 
+static void say_what_is_inferred(const struct top *top, struct view *view)
+{
+	if (top->inferred > top->held_back)
+		view_say(view,
+			 "(inferred: %s writes are writeback, charged to whoever last dirtied the "
+			 "file)",
+			 text_count(top->inferred - top->held_back).text);
+	if (top->held_back)
+		view_say(view,
+			 "(inferred: a cgroup's limit held %s I/Os back, which are charged to "
+			 "whoever waited for them)",
+			 text_count(top->held_back).text);
+}
+
 static void say_how_approximate(struct top *top, uint64_t shortfall)
 {
 	struct view *view = &top->intervals.analysis->view;
@@ -356,14 +372,11 @@ static void show_interval(struct intervals *intervals)
 			 (size_t)(ranked.count - top->row_limit));
 	if (ranking_is_approximate(&top->rows))
 		say_how_approximate(top, shortfall);
-	if (top->inferred && top->grouping != BY_FILE && top->grouping != BY_DEVICE)
-		view_say(view,
-			 "(inferred: %s writes are writeback, charged to whoever last dirtied the "
-			 "file)",
-			 text_count(top->inferred).text);
+	if (top->grouping != BY_FILE && top->grouping != BY_DEVICE)
+		say_what_is_inferred(top, view);
 	vec_free(&ranked);
 	ranking_clear(&top->rows);
-	top->inferred = top->dropped_ios = top->dropped_bytes = 0;
+	top->inferred = top->held_back = top->dropped_ios = top->dropped_bytes = 0;
 }
 
 static void choose_columns(struct top *top)

@@ -100,7 +100,8 @@ static void add_stuck(struct waits *waits)
 		const struct stuck_thread *thread = dict_value(entry);
 		const struct event *seen = &thread->seen;
 
-		if (thread->is_selected && troubles_is_still_stuck(troubles, thread))
+		if (thread->is_selected && troubles_is_still_stuck(troubles, thread) &&
+		    wait_reason_of(seen) != REASON_PEER)
 			add_time(waits, seen, wait_reason_of(seen),
 				 (struct span){ sub_saturating(seen->time, seen->asleep_for),
 						seen->time });

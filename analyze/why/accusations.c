@@ -17,7 +17,7 @@ static char *name_culprit(const struct why *why, const struct cause *cause, bool
 	scoped_free char *home = home_of(culprit);
 	byte_vec text = { 0 };
 
-	bytes_printf(&text, "%s", has_text(culprit->comm) ? culprit->comm : "an unknown task");
+	bytes_printf(&text, "%s", name_or_unknown(culprit->comm));
 	if (with_file && has_text(culprit->path))
 		bytes_printf(&text, " and its file %s", culprit->path);
 	if (!culprit->pid)

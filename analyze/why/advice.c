@@ -16,6 +16,9 @@ static char *advise_on_unknown(const struct why *why, const struct cause *cause)
 				    "what threads wait for.");
 	if (cause->part == PART_RUNNING)
 		return alloc_string("Profile it with perf, or record again with --file-min 0.");
+	if (cause->reason == REASON_PEER)
+		return alloc_string(
+			"That is no wait for storage. Look at the program at the other end.");
 	if (cause->reason == REASON_SERVER)
 		return alloc_string("Look at that server, or the FUSE daemon, and the way to it.");
 	return alloc_string("See `blktape-analyze waits --by stack`, and record again with no -d, "
@@ -120,6 +123,8 @@ char *cause_advice(const struct why *why, const struct cause *cause)
 
 	if (cause->trouble)
 		return advise_on_trouble(why, cause->trouble);
+	if (cause->kind == CAUSE_CPU_LIMIT && text_matches(cause->limit, "^cpu.cfs_quota_us"))
+		return alloc_string("Raise cpu.cfs_quota_us, or shorten its period.");
 	if (cause->beside) {
 		uint32_t disk = why_device(why, cause->device)->disk;
 

@@ -55,9 +55,12 @@ static void release_syncs_before(struct call_finder *finder, uint64_t time)
 /* Such as in a stat or a mkdir, which are no recorded operations. */
 static bool is_stall_of_its_own(const struct event *wait)
 {
+	enum wait_reason reason = wait_reason_of(wait);
+
 	return !wait->call_kind && !(wait->wait_flags & WAIT_OF_KERNEL) &&
 	       wait->device != NO_DEVICE &&
-	       (wait->wait_flags & WAIT_CPU_LIMITED || wait_reason_of(wait) != REASON_OTHER);
+	       (wait->wait_flags & WAIT_CPU_LIMITED ||
+		(reason != REASON_OTHER && reason != REASON_PEER));
 }
 
 /*
@@ -121,7 +124,7 @@ static void give_stuck(const struct call_finder *finder)
 		const struct event *seen = &thread->seen;
 
 		if (!troubles_is_still_stuck(troubles, thread) || !thread->is_selected ||
-		    seen->device == NO_DEVICE ||
+		    seen->device == NO_DEVICE || wait_reason_of(seen) == REASON_PEER ||
 		    (!call_name(seen->call_kind) && !is_stall_of_its_own(seen)))
 			continue;
 

@@ -1,5 +1,5 @@
 /* What the operations that are shown have in common, in sentences. */
-#include "analyze/why/why.h"
+#include "analyze/why/words.h"
 #include "format/model/containers.h"
 
 /* In percent of their time. */
@@ -34,7 +34,7 @@ char *part_label(const struct why *why, const struct part *part)
 	if (part->kind == PART_ASLEEP)
 		return alloc_printf("%sthe kernel", labels[part->kind]);
 	if (waker)
-		return alloc_printf("%s from %s", labels[part->kind], waker->comm);
+		return alloc_printf("%s from %s", labels[part->kind], name_or_unknown(waker->comm));
 	return alloc_printf("%s%s", labels[part->kind],
 			    part->device == NO_DEVICE ? "" : why_device_title(why, part->device));
 }

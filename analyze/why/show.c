@@ -1,6 +1,6 @@
 /* Renders `why`: a chart for each operation in text, and the same facts as data. */
 #include "analyze/flames.h"
-#include "analyze/why/why.h"
+#include "analyze/why/words.h"
 #include "format/model/containers.h"
 
 #define CHART_WIDTH 40
@@ -68,8 +68,8 @@ static void say_neighbour(const struct why *why, const struct suspect *suspect,
 
 	view_say(view, "   Meanwhile on %s, %.0f%% of the time: %s, %s (pid %u%s%s)%s%s%s",
 		 why_device_title(why, key->device), percent_of(suspect, neighbour->busy.covered),
-		 text_size(neighbour->bytes).text, key->comm, key->pid, *home ? ", " : "", home,
-		 *key->path ? ", " : "", key->path,
+		 text_size(neighbour->bytes).text, name_or_unknown(key->comm), key->pid,
+		 *home ? ", " : "", home, *key->path ? ", " : "", key->path,
 		 neighbour->is_self	  ? " (the same process)"
 		 : neighbour->is_inferred ? " (owner inferred)"
 					  : "");
@@ -86,7 +86,7 @@ static void say_suspect(const struct why *why, const struct suspect *suspect, st
 					  : alloc_printf("%.6f s", offset);
 
 	view_say(view, "%s%s%s by %s (pid %u) %s %s, from %s%s%s", suspect_operation(suspect),
-		 *suspect->path ? " of " : "", suspect->path, suspect->task->comm,
+		 *suspect->path ? " of " : "", suspect->path, name_or_unknown(suspect->task->comm),
 		 task_process(suspect->task),
 		 suspect->is_unfinished ? "had not ended after" : "took",
 		 text_duration(span_length(suspect->span)).text, start, wall.is_known ? " at " : "",
@@ -108,8 +108,8 @@ static void say_suspect(const struct why *why, const struct suspect *suspect, st
 	if (filler->bytes)
 		view_say(view, "   Written to %s since the flush before: %s, %s (pid %u)%s%s",
 			 why_device_title(why, filler->key.device), text_size(filler->bytes).text,
-			 filler->key.comm, filler->key.pid, *filler->key.path ? ", " : "",
-			 filler->key.path);
+			 name_or_unknown(filler->key.comm), filler->key.pid,
+			 *filler->key.path ? ", " : "", filler->key.path);
 	if (suspect->has_gaps)
 		view_say(view, "   The record of this time has gaps.");
 	view_blank_line(view);

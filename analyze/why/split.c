@@ -327,6 +327,7 @@ static void claim_for_wait(struct split *split, const struct event *wait)
 	} claims[REASON_COUNT] = {
 		[REASON_OTHER] = { PART_ASLEEP, RANK_ASLEEP },
 		[REASON_SERVER] = { PART_ASLEEP, RANK_ASLEEP },
+		[REASON_PEER] = { PART_ASLEEP, RANK_ASLEEP },
 		[REASON_IO] = { PART_OTHER_IO, RANK_ASLEEP },
 		[REASON_QUEUE] = { PART_OTHER_IO, RANK_ASLEEP },
 		[REASON_JOURNAL] = { PART_JOURNAL, RANK_JOURNAL },

@@ -47,8 +47,7 @@ static unsigned share_in(const struct victim *victim, const struct cause *cause)
 static void add_evidence(const struct victim *victim, byte_vec *text)
 {
 	bytes_printf(text, "That is %u%% of the %s of %s's ", share_in(victim, victim->causes.at),
-		     victim->has_incident ? "delay" : "time",
-		     *victim->comm ? victim->comm : "an unknown task");
+		     victim->has_incident ? "delay" : "time", name_or_unknown(victim->comm));
 	if (victim->slow_count == 1)
 		bytes_printf(text, "slowest operation, which took %s",
 			     text_duration(victim->worst).text);
@@ -101,7 +100,7 @@ static struct paragraph judge(const struct why *why, const struct cause *cause)
 		for (size_t i = first - why->victims.at + 1; i < why->victims.count; i++)
 			if (cause->victims & 1u << i)
 				bytes_printf(&text, " The same cause slowed %s.",
-					     why->victims.at[i].comm);
+					     name_or_unknown(why->victims.at[i].comm));
 		paragraph.evidence = (char *)text.at;
 	}
 	/* The I/O that hangs has said what to do about the threads behind it. */
@@ -160,7 +159,7 @@ static void reassure(struct why *why)
 	const char *evidence = ", and the slow ones were rare";
 	uint64_t worst = 0;
 
-	if (!why->victims.count || why->troubles.count)
+	if (!why->victims.count || why->troubles.count || why->lack)
 		return;
 	vec_for_each(victim, &why->victims) {
 		if (is_harmless(why, victim))
@@ -181,6 +180,12 @@ static void reassure(struct why *why)
 
 void why_give_verdict(struct why *why)
 {
+	const struct reader *reader = why->analysis->scan.reader;
+
+	why->lack = reader_lack(reader);
+	if (!why->lack && reader_totals(reader)->damaged)
+		why->lack = "A part of this trace is damaged or missing, and a cause may be in "
+			    "that part.";
 	reassure(why);
 	vec_for_each(cause, &why->causes) {
 		bool is_news = cause->victims && !is_echo(why, cause);
@@ -197,4 +202,10 @@ void why_give_verdict(struct why *why)
 			.cause = alloc_string(
 				"No operation or I/O that was selected has a latency.")
 		};
+	if (why->lack) {
+		struct paragraph *first = why->verdict.at;
+		scoped_free char *own = first->evidence;
+
+		first->evidence = alloc_printf("%s%s%s", own ? own : "", own ? " " : "", why->lack);
+	}
 }

@@ -242,6 +242,7 @@ struct why {
 	size_t kept;
 
 	cause_vec causes;  /* likeliest first */
+	const char *lack;  /* of the trace, which the verdict owns up to; or NULL */
 	char *reassurance; /* comes before the verdict; NULL if anything was really slow */
 	VEC(struct paragraph) verdict;
 	VEC(struct finding) findings;

@@ -8,6 +8,11 @@ static inline bool has_text(const char *text)
 	return text && *text;
 }
 
+static inline const char *name_or_unknown(const char *comm)
+{
+	return has_text(comm) ? comm : "an unknown task";
+}
+
 static inline bool is_own_cgroup(const char *cgroup)
 {
 	return has_text(cgroup) && strcmp(cgroup, "/") != 0;

@@ -11,6 +11,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 
 	if (workload->writes_job && analysis->view.format != VIEW_TEXT)
 		return fail(err, EINVAL, "--fio prints a job file, which is neither JSON nor CSV");
+	TRY(scan_need_offsets(&analysis->scan, "a workload", err));
 	workload_attach(workload, analysis);
 	TRY(scan_run(&analysis->scan, err));
 	workload_finish(workload);

@@ -340,6 +340,19 @@ static void warn_of_second_recording(struct trace *trace)
 	vec_free(&first_of);
 }
 
+static void report_missing(const struct source *next, unsigned cpu)
+{
+	scoped_free char *files = alloc_printf(
+		"%.*s.blktrace.%u%s", (int)next->name.base_size, next->input.path, cpu,
+		next->name.stream > cpu + 1 ? " (with those up to the next file)" : "");
+
+	trace_warn(next->trace, "%s is missing; that CPU may have been offline", files);
+	trace_lacks(next->trace,
+		    "A CPU's file is missing: %s. Unless that CPU was offline, these figures leave "
+		    "out its I/O, and a cause may be among it.",
+		    files);
+}
+
 static int open_set(struct trace *trace, struct error *err)
 {
 	const struct source *previous = NULL;
@@ -352,12 +365,7 @@ static int open_set(struct trace *trace, struct error *err)
 					    : 0;
 
 		if (source->name.family == CONTENT_CLASSIC && source->name.stream > expected)
-			trace_warn(trace,
-				   "%.*s.blktrace.%u%s is missing; that CPU may have been offline",
-				   (int)source->name.base_size, source->input.path, expected,
-				   source->name.stream > expected + 1
-					   ? " (with those up to the next file)"
-					   : "");
+			report_missing(source, expected);
 		if (source->is_read)
 			TRY(open_file(source, err));
 		previous = source;

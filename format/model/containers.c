@@ -4,6 +4,7 @@
 #define SHORT_ID_SIZE 12
 #define SHORTEST_ID_PREFIX 4
 #define POD_UID_SIZE 36
+#define STATIC_POD_UID_SIZE 32 /* a hash of its manifest */
 #define POD_UID_SHOWN 8
 
 const char *container_find_id(const char *cgroup)
@@ -30,12 +31,20 @@ struct short_text container_short_id(const char *cgroup)
 	return out;
 }
 
+static size_t size_of_uid(const char *uid)
+{
+	return strspn(uid, HEX_DIGITS "-_");
+}
+
 /* Kubernetes calls a pod's cgroup podUID, or kubepods-CLASS-podUID.slice with "_" for "-". */
 static const char *find_pod_uid(const char *cgroup)
 {
-	for (const char *at = strstr(cgroup, "kubepods"); at && (at = strstr(at + 1, "pod"));)
-		if (strspn(at + strlen("pod"), HEX_DIGITS "-_") == POD_UID_SIZE)
-			return at + strlen("pod");
+	for (const char *at = strstr(cgroup, "kubepods"); at && (at = strstr(at + 1, "pod"));) {
+		const char *uid = at + strlen("pod");
+
+		if (size_of_uid(uid) == POD_UID_SIZE || size_of_uid(uid) == STATIC_POD_UID_SIZE)
+			return uid;
+	}
 	return NULL;
 }
 
@@ -49,19 +58,48 @@ bool container_is_unit(const char *container)
 	return names_a_unit(container, strlen(container));
 }
 
-/* NULL unless the part of the path is named by a runtime that puts the container's name there. */
-static const char *name_in_part(struct names *names, const char *part, size_t size)
+/* systemd writes a dash in a name as \x2d. */
+static const char *unescaped(struct names *names, const char *name, size_t size)
+{
+	static const char dash[] = "\\x2d";
+	scoped_free char *plain = allocated(strndup(name, size));
+
+	for (char *at = plain; (at = strstr(at, dash));) {
+		*at++ = '-';
+		memmove(at, at + strlen(dash) - 1, strlen(at + strlen(dash) - 1) + 1);
+	}
+	return names_text(names, plain, strlen(plain));
+}
+
+/* NULL unless the path goes on with a container's name, as its runtime puts it there. */
+static const char *name_at(struct names *names, const char *path, bool is_top)
 {
 	static const struct {
 		const char *before, *after;
-	} forms[] = { { "lxc.payload.", "" }, { "runc-", ".scope" }, { "crun-", ".scope" } };
+		bool only_at_top;
+	} forms[] = {
+		{ "lxc.payload.", "", false },
+		{ "lxc.payload/", "", false },
+		{ "lxc/", "", true },
+		{ "runc-", ".scope", false },
+		{ "crun-", ".scope", false },
+		{ "systemd-nspawn@", ".service", false },
+		{ "machine.slice/machine-", ".scope", false },
+	};
 
+	/* A virtual machine has no units that could be taken for the host's. */
+	if (!strncmp(path, "machine.slice/machine-qemu", strlen("machine.slice/machine-qemu")))
+		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		size_t before = strlen(forms[i].before), after = strlen(forms[i].after);
 
-		if (size > before + after && !strncmp(part, forms[i].before, before) &&
-		    text_ends_with(part, size, forms[i].after))
-			return names_text(names, part + before, size - before - after);
+		if (strncmp(path, forms[i].before, before) != 0 ||
+		    (forms[i].only_at_top && !is_top))
+			continue;
+
+		size_t size = strcspn(path + before, "/");
+		if (size > after && text_ends_with(path + before, size, forms[i].after))
+			return unescaped(names, path + before, size - after);
 	}
 	return NULL;
 }
@@ -76,10 +114,13 @@ const char *container_of_cgroup(struct names *names, const char *cgroup)
 		return names_text(names, pod - strlen("pod"), strlen("pod") + POD_UID_SHOWN);
 	for (const char *part = cgroup; *part;) {
 		size_t size = strcspn(part, "/");
-		const char *named = name_in_part(names, part, size);
+		const char *named = name_at(names, part, part <= cgroup + 1);
 
 		if (named)
 			return named;
+		/* nspawn puts all that runs in a container below this. */
+		if (*unit && size == strlen("payload") && !strncmp(part, "payload", size))
+			return unescaped(names, unit, strrchr(unit, '.') - unit);
 		if (names_a_unit(part, size))
 			unit = names_text(names, part, size);
 		part += MAX(size, 1);
@@ -104,9 +145,9 @@ static bool has_parts(const char *container, const char *wanted)
 
 static bool is_same_uid(const char *in_cgroup, const char *wanted)
 {
-	if (strlen(wanted) != POD_UID_SIZE)
+	if (strlen(wanted) != size_of_uid(in_cgroup))
 		return false;
-	for (size_t i = 0; i < POD_UID_SIZE; i++)
+	for (size_t i = 0; wanted[i]; i++)
 		if (in_cgroup[i] != wanted[i] && !(in_cgroup[i] == '_' && wanted[i] == '-'))
 			return false;
 	return true;

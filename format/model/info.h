@@ -84,7 +84,8 @@ enum holding {
 	HOLDS_ONLY_REQUESTS = 1 << 6, /* and no Q events */
 	HOLDS_NO_TASKS = 1 << 7,
 	HOLDS_LIGHT_REQUESTS = 1 << 8, /* an EVENT_REQUEST for each, in place of its bios' events */
-	HOLDS_ALL_KNOWN = 2 * HOLDS_LIGHT_REQUESTS - 1,
+	HOLDS_NO_OFFSETS = 1 << 9,
+	HOLDS_ALL_KNOWN = 2 * HOLDS_NO_OFFSETS - 1,
 };
 
 /* The operations that were recorded on one type of filesystem. */

@@ -43,8 +43,8 @@ const struct kind kind_table[UINT8_MAX + 1] = {
 	[EVENT_TRACEPOINT] = { "tracepoint", .family = FAMILY_TRACEPOINT, .is_activity = true },
 	[EVENT_COUNTERS] = { "counters", .family = FAMILY_BOOKKEEPING, .stamp = STAMP_START,
 			     .redaction = REDACT_COUNTERS, .is_unlisted = true },
-	[EVENT_BESIDE] = { "I/O beside", .family = FAMILY_BOOKKEEPING, .stamp = STAMP_END, HARMLESS,
-			   .is_unlisted = true },
+	[EVENT_BESIDE] = { "I/O beside", .family = FAMILY_BOOKKEEPING, .stamp = STAMP_END,
+			   .redaction = REDACT_DEVICE_NAME, .is_unlisted = true },
 	[EVENT_CHANGE] = { "change", .family = FAMILY_BOOKKEEPING, HARMLESS },
 	[EVENT_LOSS] = { "loss", .family = FAMILY_BOOKKEEPING, .stamp = STAMP_START, HARMLESS },
 

@@ -103,6 +103,7 @@ enum wait_flag {
 	WAIT_OTHER_RAN = 1 << 3,       /* the other task ran in its place, and is not who woke it */
 	WAIT_CPU_LIMITED = 1 << 4,     /* its cgroup ran out of CPU time meanwhile */
 	WAIT_OTHER_RAN_LONG = 1 << 5,  /* it had a long turn, and was not merely the last to run */
+	WAIT_INTERRUPTIBLE = 1 << 6,   /* a signal would have ended its sleep */
 };
 
 /* Whose commit it is. */

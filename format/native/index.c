@@ -48,20 +48,20 @@ static uint64_t outlasting_end_in_file(const struct source *source, uint64_t tim
 	return end;
 }
 
-static int seek_in_file(struct source *source, uint64_t time, struct error *err)
+static void seek_in_file(struct source *source, uint64_t time)
 {
 	size_t at = 0;
 
 	if (!index_size(source))
-		return 0;
+		return;
 	while (at + 1 < index_size(source) && index_at(source, at).last_time < time)
 		at++;
 
 	uint64_t offset = index_at(source, at).offset;
 	if (!at || offset >= (uint64_t)source->input.stat.st_size)
-		return 0;
+		return;
 	native_of(source)->count_is_void = true;
-	return input_seek(&source->input, offset, err);
+	input_seek(&source->input, offset);
 }
 
 static uint64_t reach_of(const struct trace *trace, uint64_t time)
@@ -84,14 +84,13 @@ uint64_t index_outlasting_end(const struct trace *trace, uint64_t time)
 	return end;
 }
 
-int index_seek(struct trace *trace, uint64_t *time, uint64_t earliest, struct error *err)
+void index_seek(struct trace *trace, uint64_t *time, uint64_t earliest)
 {
 	/* A recorder leads from a C back to its request's G, and from there to the Q. */
 	*time = MAX(reach_of(trace, reach_of(trace, *time)), earliest);
 	vec_for_each(source, &trace->sources)
 		if ((*source)->is_read)
-			TRY(seek_in_file(*source, *time, err));
-	return 0;
+			seek_in_file(*source, *time);
 }
 
 struct weighed_entry {

@@ -3,7 +3,7 @@
 
 #include "format/reading/source.h"
 
-int index_seek(struct trace *trace, uint64_t *time, uint64_t earliest, struct error *err);
+void index_seek(struct trace *trace, uint64_t *time, uint64_t earliest);
 void index_find_cuts(const struct trace *trace, unsigned stretches, u64_vec *cuts);
 
 /* Without an index, that may be never. */

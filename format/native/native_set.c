@@ -1,6 +1,7 @@
 /* The files of a blktape trace: which belong to it, which are missing, and what they add up to. */
 #include "format/native/index.h"
 #include "format/native/native_source.h"
+#include "format/reading/identity.h"
 
 static int adopt_header(struct trace *trace, struct trace_info *header, struct error *err)
 {
@@ -29,7 +30,10 @@ static int open_native(struct trace *trace, struct source *source, struct error 
 		native_set_of(trace)->first_header = source;
 		return source_fail(source, adopt_header(trace, &header, err), err);
 	}
-	if (id && header.id && !strcmp(id, header.id)) {
+	uint64_t flight = identity_of_flight(&header);
+
+	if ((id && header.id && !strcmp(id, header.id)) ||
+	    (flight && flight == identity_of_flight(&trace->info))) {
 		trace_info_take_steps(&trace->info, &header.clock_steps);
 		return 0;
 	}
@@ -64,6 +68,10 @@ static void report_missing(struct trace *trace, unsigned stream)
 		trace_damaged(trace, "%s is one file of a set; its .blktape.%s file is missing",
 			      leader->input.path, suffix);
 	if (stream != NO_CPU) {
+		trace_lacks(trace,
+			    "The file of CPU %u is missing, so these figures leave out its I/O, "
+			    "and a cause may be among it.",
+			    stream);
 		trace_add_gap(trace->merge, stream, 0, UINT64_MAX, 0);
 		return;
 	}
@@ -137,6 +145,42 @@ static void check_segments(struct trace *trace)
 	vec_free(&segments);
 }
 
+static int by_start(const void *left, const void *right)
+{
+	return COMPARE(native_of(*(struct source *const *)left)->start_time,
+		       native_of(*(struct source *const *)right)->start_time);
+}
+
+static void check_saves(struct trace *trace)
+{
+	VEC(struct source *) saves = { 0 };
+	uint64_t saved_until = 0, unsaved = 0;
+
+	vec_for_each(source, &trace->sources)
+		if ((*source)->is_read && native_of(*source)->save)
+			*vec_add(&saves) = *source;
+	vec_sort(&saves, by_start);
+	vec_for_each(save, &saves) {
+		const struct native_file *file = native_of(*save);
+
+		if (save == saves.at) {
+			trace->info.start_time = file->start_time;
+		} else if (file->start_time <= saved_until || !saved_until) {
+			native_set_of(trace)->has_overlaps = true;
+		} else {
+			trace_add_gap(trace->merge, NO_CPU, saved_until, file->start_time, 0);
+			unsaved += file->start_time - saved_until;
+		}
+		saved_until = MAX(saved_until, file->totals.stop_time);
+	}
+	vec_free(&saves);
+	if (!unsaved)
+		return;
+	trace_warn(trace, "these saves have gaps between them");
+	trace_lacks(trace, "None of these saves holds the %s between them, which lowers the rates.",
+		    text_duration(unsaved).text);
+}
+
 static void check_native_set(struct trace *trace)
 {
 	scoped(dict_free) struct dict streams = { .value_size = sizeof(void *) };
@@ -153,6 +197,11 @@ static void check_native_set(struct trace *trace)
 			!native_of(source)->has_header && source->name.stream == STREAM_ALL;
 		uint64_t key[] = { native_of(source)->stream,
 				   is_unnumbered ? (uintptr_t)source : native_of(source)->segment };
+
+		/* Saves are told apart by their chunks. */
+		if (native_of(source)->save)
+			key[1] = (uintptr_t)source;
+
 		const char **first = dict_slot(&streams, key, sizeof(key));
 		has_every_stream |= native_of(source)->stream == STREAM_ALL;
 		if (*first) {
@@ -164,6 +213,7 @@ static void check_native_set(struct trace *trace)
 		}
 	}
 	check_segments(trace);
+	check_saves(trace);
 	if (has_every_stream)
 		return;
 	vec_for_each(cpu, &trace->info.cpus)
@@ -198,6 +248,7 @@ static void close_native_set(struct trace *trace)
 	vec_for_each(source, &trace->sources)
 		file_totals_free(&native_of(*source)->totals);
 	decoder_destroy(native_set_of(trace)->decoder);
+	dict_free(&native_set_of(trace)->chunks);
 }
 
 /* Either word will do, so that a trace with a damaged first byte is still read. */
@@ -209,6 +260,8 @@ static bool recognises(const uint8_t *data, size_t size)
 
 static bool add_end_marks(const struct trace *trace, struct trace_totals *sum)
 {
+	if (native_set_of(trace)->has_overlaps)
+		return false;
 	vec_for_each(source, &trace->sources) {
 		const struct native_file *file = native_of(*source);
 		const struct file_totals *totals = &file->totals;

@@ -96,9 +96,21 @@ static void release_chunk(struct supplier *self)
 	free(container_of(self, struct waiting_chunk, supplier));
 }
 
+/* A save is a copy of the recorder's chunks, so where two overlap, theirs are the same. */
+static bool is_repeated(struct native_set *set, const struct frame *chunk)
+{
+	uint64_t key[] = { chunk->first_time, chunk->last_time,
+			   (uint64_t)chunk->stream << 32 | chunk->body_checksum };
+
+	return set->has_overlaps && !dict_add_new(&set->chunks, key, sizeof(key));
+}
+
 static void hold_chunk(struct source *source, const struct frame *frame, struct cursor body,
 		       struct merge *merge)
 {
+	if (is_repeated(native_set_of(source->trace), frame))
+		return;
+
 	struct waiting_chunk *chunk = allocated(malloc(sizeof(*chunk) + body.left));
 
 	chunk->supplier = (struct supplier){
@@ -262,19 +274,20 @@ static int look_for_totals(struct source *source, struct error *err)
 
 	if (!S_ISREG(input->stat.st_mode) || size < resume + FRAME_HEADER_SIZE + 4)
 		return 0;
-	TRY(input_seek(input, size - 4, err));
+	input_seek(input, size - 4);
 	TRY(input_want(input, 4, err));
 
 	uint64_t mark_size = input_available(input) >= 4 ? load_le(input_data(input), 4) : 0;
 	if (mark_size >= FRAME_HEADER_SIZE && mark_size <= size - resume) {
-		TRY(input_seek(input, size - mark_size, err));
+		input_seek(input, size - mark_size);
 		if (peek_frame(source, &frame, err) == FRAME_INTACT && frame.type == FRAME_END &&
 		    frame.body_size == mark_size - FRAME_HEADER_SIZE)
 			native_of(source)->has_totals =
 				read_totals(consume_frame(source, &frame),
 					    &native_of(source)->totals, err) >= 0;
 	}
-	return input_seek(input, resume, err);
+	input_seek(input, resume);
+	return 0;
 }
 
 int native_open(struct source *source, struct trace_info *header, struct error *err)
@@ -299,6 +312,7 @@ int native_open(struct source *source, struct trace_info *header, struct error *
 		native_of(source)->stream = header->stream;
 		native_of(source)->segment = header->segment;
 		native_of(source)->start_time = header->start_time;
+		native_of(source)->save = header->save;
 	} else if (state == FRAME_INTACT) {
 		trace_damaged(source->trace, "%s has lost its beginning", source->input.path);
 	}

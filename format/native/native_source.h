@@ -9,13 +9,15 @@ struct native_set {
 	struct decoder *decoder;
 	const struct source *first_header;
 	uint32_t last_derived_id;
+	bool has_overlaps;  /* between saves of one flight recorder */
+	struct dict chunks; /* then, those that have been read */
 };
 
 /* The state of a source. */
 struct native_file {
 	bool has_header, has_totals;
 	unsigned stream;
-	uint64_t segment, start_time;
+	uint64_t segment, save, start_time;
 	struct file_totals totals;
 	uint64_t chunks_seen;
 	bool count_is_void; /* chunks were passed over, so the totals cannot be checked */

@@ -4,13 +4,6 @@
 #include "format/reading/members.h"
 #include "format/reading/packing.h"
 
-static void source_destroy(struct source *source)
-{
-	input_close(&source->input);
-	free(source->state);
-	free(source);
-}
-
 static bool is_open(const struct fileset *set, const struct stat *status)
 {
 	uint64_t key[] = { status->st_dev, status->st_ino };
@@ -49,6 +42,22 @@ static int judge_source(struct fileset *set, struct source *source, enum content
 	return 0;
 }
 
+/* Thousands of files must not all hold their buffers. A pass that stops early meets no checksum. */
+static int settle_input(struct source *source, enum content content, struct error *err)
+{
+	struct input *input = &source->input;
+	bool must_verify =
+		content == CONTENT_CLASSIC && input->packing && source->trace->options.may_stop;
+
+	if (!input_can_rewind(input))
+		return 0;
+	if (must_verify)
+		TRY(input_skip_rest(input, err));
+	if (must_verify || content == CONTENT_TEXT)
+		input_rewind(input);
+	return 0;
+}
+
 /* Takes the input over. */
 static int add_source(struct fileset *set, struct input *input, enum content content,
 		      const struct dialect *dialect, struct error *err)
@@ -63,6 +72,7 @@ static int add_source(struct fileset *set, struct input *input, enum content con
 	source->covers_until = UINT64_MAX;
 	source->input = *input;
 	*input = (struct input){ 0 };
+	TRY(settle_input(source, content, err));
 	return judge_source(set, source, content, err);
 }
 
@@ -185,6 +195,7 @@ void fileset_free(struct fileset *set)
 	names_free(&trace->names);
 	trace_info_free(&trace->info);
 	strings_free(&trace->warnings);
+	free(trace->lack);
 	vec_free(&set->inputs);
 	dict_free(&set->opened);
 	strings_free(&set->complaints);

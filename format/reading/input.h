@@ -1,4 +1,4 @@
-/* A file or a pipe, read through a buffer that can look ahead. */
+/* A file, a part of one or a pipe, read through a buffer that can look ahead. */
 #pragma once
 
 #include <sys/stat.h>
@@ -6,14 +6,18 @@
 #include "common/error.h"
 #include "common/vec.h"
 
+#define TO_THE_END UINT64_MAX
+
 struct input {
 	char *path; /* for messages */
-	int fd;
-	struct packing *packing; /* what unpacks it, or NULL; see packing.h */
+	/* It has one of these two. */
+	struct descriptor *descriptor;
+	struct packing *packing; /* see packing.h */
 	struct stat stat;
-	uint64_t offset; /* of input_data() */
+	uint64_t first, size; /* its part of a regular file */
+	uint64_t offset;      /* of input_data(), within that */
 	bool is_stdin, at_end;
-	bool is_stream; /* it cannot be opened again */
+	bool is_stream; /* its path does not lead to it again */
 	byte_vec buffer;
 	size_t start; /* in the buffer */
 };
@@ -28,8 +32,29 @@ int input_want(struct input *input, size_t size, struct error *err);
 /* Whether input_want() would return within `timeout_ms`. */
 bool input_ready(const struct input *input, size_t size, int timeout_ms);
 
-/* For a regular file only. */
-int input_seek(struct input *input, uint64_t offset, struct error *err);
+/* Reads to the end, so that a checksum there is checked. */
+int input_skip_rest(struct input *input, struct error *err);
+
+/* At its end: frees its buffers. */
+void input_rest(struct input *input);
+
+/* Whether it comes from a regular file, packed or not. The next two need that. */
+bool input_can_rewind(const struct input *input);
+
+/* It also rests until it is read again. */
+void input_rewind(struct input *input);
+void input_open_again(const struct input *input, struct input *copy);
+
+/* For a regular file that is not packed. */
+void input_seek(struct input *input, uint64_t offset);
+void input_open_part(const struct input *whole, uint64_t first, uint64_t size, struct input *part);
+
+/* An unnamed file, in memory or in $TMPDIR, for the next function. */
+int input_open_store(struct input *store, bool is_in_memory, struct error *err);
+
+/* Moves the rest of `input` to the end of the store, and opens that part under the same path. */
+int input_move_to_store(struct input *input, struct input *store, struct input *part,
+			struct error *err);
 
 static inline const uint8_t *input_data(const struct input *input)
 {

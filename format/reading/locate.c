@@ -1,7 +1,11 @@
 #include "format/reading/locate.h"
 
+#include <inttypes.h>
+
 #include "format/model/info.h"
 #include "format/reading/candidates.h"
+#include "format/reading/identity.h"
+#include "format/reading/packing.h"
 
 static enum content content_of(const char *path)
 {
@@ -26,15 +30,81 @@ bool locate_is_trace(const char *path)
 	return format_of_content(content_of(path));
 }
 
-bool locate_is_recording(const char *path)
+/* Whatever is packed may hold a trace, also one that we could not read. */
+const char *locate_precious(const char *path)
 {
+	scoped(input_close) struct input input = { 0 };
 	enum content content = content_of(path);
+	struct error ignored;
 
-	return content == CONTENT_NATIVE ||
-	       (content == CONTENT_CLASSIC && member_name_parse(path).family == CONTENT_CLASSIC);
+	if (format_of_content(content) || content == CONTENT_UNSURE)
+		return "a trace";
+	return is_regular_file(path) && input_open(&input, path, &ignored) >= 0 &&
+			       input_packer(&input, &ignored) > 0
+		       ? "an archive"
+		       : NULL;
 }
 
-static void find_by_base_name(const char *name, struct candidates *found)
+const char *locate_precious_recording(const char *path)
+{
+	enum content content = content_of(path);
+	bool is_derived =
+		(content == CONTENT_CLASSIC && member_name_parse(path).family != CONTENT_CLASSIC) ||
+		content == CONTENT_TEXT;
+
+	return is_derived ? NULL : locate_precious(path);
+}
+
+/* Such as a whole trace that its owner has put aside as db.blktape.2026. */
+static bool is_stray(const char *path, bool has_sound_member)
+{
+	struct file_identity identity = identity_of_file(path);
+	struct member_name name = member_name_parse(path);
+
+	if (identity.content != name.family || identity_fits_name(identity, name))
+		return false;
+	if (name.family == CONTENT_CLASSIC)
+		return has_sound_member;
+	return identity.stream == STREAM_ALL && name.stream != STREAM_ALL;
+}
+
+static void leave_out_strays(string_vec *members, warn_function *warn)
+{
+	bool has_sound_member = false;
+	size_t kept = 0;
+
+	vec_for_each(path, members) {
+		struct file_identity identity =
+			has_sound_member ? (struct file_identity){ 0 } : identity_of_file(*path);
+
+		has_sound_member |= identity.content != CONTENT_EMPTY &&
+				    identity_fits_name(identity, member_name_parse(*path));
+	}
+	vec_for_each(path, members) {
+		if (!is_stray(*path, has_sound_member)) {
+			members->at[kept++] = *path;
+			continue;
+		}
+
+		scoped_free char *message = alloc_printf(
+			"%s is named like a part of this trace, but is none, and was not read",
+			*path);
+		if (warn)
+			warn(message);
+		free(*path);
+	}
+	members->count = kept;
+}
+
+static void find_members(const char *base, enum content family, warn_function *warn,
+			 struct candidates *found)
+{
+	candidates_find_members(base, family, found);
+	leave_out_strays(&found->ranked[RANK_NATIVE], warn);
+	leave_out_strays(&found->ranked[RANK_CLASSIC_MEMBER], warn);
+}
+
+static void find_by_base_name(const char *name, warn_function *warn, struct candidates *found)
 {
 	size_t size = strlen(name) - text_ends_with(name, strlen(name), ".");
 	enum content family = CONTENT_OTHER;
@@ -50,7 +120,7 @@ static void find_by_base_name(const char *name, struct candidates *found)
 	scoped_free char *base = allocated(strndup(name, size));
 	scoped_free char *single = member_path(base, STREAM_ALL);
 
-	candidates_find_members(base, family, found);
+	find_members(base, family, warn, found);
 	if (family != CONTENT_CLASSIC && !found->ranked[RANK_NATIVE].count &&
 	    is_regular_file(single))
 		*vec_add(&found->ranked[RANK_NATIVE]) = alloc_string(single);
@@ -70,11 +140,10 @@ static int find_in_folder(const char *folder, struct candidates *found, struct e
 			continue;
 
 		enum content named = member_name_parse(*path).family;
-		enum rank rank =
-			candidate_rank(*path, named != CONTENT_OTHER ? named : content_of(*path));
 
-		if (rank != RANK_NONE)
-			*vec_add(&found->ranked[rank]) = alloc_string(*path);
+		if (is_regular_file(*path) || named != CONTENT_OTHER)
+			candidates_add(found, alloc_string(*path),
+				       named != CONTENT_OTHER ? named : content_of(*path));
 	}
 	return 0;
 }
@@ -90,17 +159,18 @@ int locate_trace(const char *name, warn_function *warn, string_vec *paths, struc
 	if (exists && member.family != CONTENT_OTHER && S_ISREG(status.st_mode)) {
 		scoped_free char *base = allocated(strndup(name, member.base_size));
 
-		candidates_find_members(base, member.family, &found);
+		if (!is_stray(name, true))
+			find_members(base, member.family, warn, &found);
 	} else if (!exists || S_ISDIR(status.st_mode) ||
 		   (S_ISREG(status.st_mode) &&
 		    candidate_rank(name, content_of(name)) >= RANK_TEXT)) {
-		find_by_base_name(name, &found);
+		find_by_base_name(name, warn, &found);
 	}
 	/* Scripts for blktrace ask for NAME.blktrace.0, whatever recorded it. */
 	if (!exists && member.family == CONTENT_CLASSIC) {
 		scoped_free char *base = allocated(strndup(name, member.base_size));
 
-		find_by_base_name(base, &found);
+		find_by_base_name(base, warn, &found);
 	}
 	if (candidates_take_best(name, &found, warn, paths))
 		return 0;
@@ -159,7 +229,10 @@ static char *recording_of(const char *path)
 {
 	struct member_name name = member_name_parse(path);
 	const char *slash = strrchr(path, '/');
+	uint64_t flight = identity_of_file(path).flight;
 
+	if (flight)
+		return alloc_printf("//%" PRIx64, flight);
 	if (name.family == CONTENT_CLASSIC)
 		return alloc_printf("%.*s", slash ? (int)(slash + 1 - path) : 0, path);
 	return name.family == CONTENT_NATIVE

@@ -12,15 +12,16 @@ typedef void warn_function(const char *message);
  */
 int locate_trace(const char *name, warn_function *warn, string_vec *paths, struct error *err);
 
-/* What cannot be made again: one of our traces; that, or one of blktrace's per-CPU files. */
 bool locate_is_native(const char *path);
 
 /* In any format, under any name. */
 bool locate_is_trace(const char *path);
-bool locate_is_recording(const char *path);
 
-/* Adds every file that a new trace called `base` would be confused with. */
-void locate_existing(const char *base, enum content family, string_vec *paths);
+/* "a trace" or "an archive", if the file is one; else NULL. */
+const char *locate_precious(const char *path);
+
+/* The same, but not for what blkparse writes: text, and a dump under a name of its own. */
+const char *locate_precious_recording(const char *path);
 
 /*
  * Copies each pipe among `names` to a temporary file, and names that instead, for several passes.
@@ -29,7 +30,8 @@ int locate_keep_streams(string_vec *names, struct error *err);
 
 typedef VEC(string_vec) trace_vec;
 
-/* The files of each recording that `names` stand for. Classic files in one folder are one. */
+/* The files of each recording that `names` stand for. Classic files in one folder are one, and so
+ * are the saves of one flight recorder. */
 int locate_recordings(const string_vec *names, warn_function *warn, trace_vec *traces,
 		      struct error *err);
 void traces_free(trace_vec *traces);

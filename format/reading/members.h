@@ -1,6 +1,6 @@
 /*
  * The files of a trace inside an archive. They must be read side by side, which an archive does not
- * allow, so each is copied to a temporary file without a name.
+ * allow, so they are copied into one temporary file without a name.
  */
 #pragma once
 
@@ -9,8 +9,9 @@
 typedef VEC(struct input) input_vec;
 
 /*
- * Opens the members that make up one trace, in the order of their names. Each is called
- * "ARCHIVE/MEMBER". `wanted` is a folder, a base name or a file in the archive, or "" for all.
+ * Opens the members that make up one trace, in the order of their names, and warns of the others.
+ * Each is called "ARCHIVE/MEMBER". `wanted` is a folder, a base name or a file in the archive, or
+ * "" for all.
  */
 int members_open(struct input *archive, const char *wanted, const struct dialect *dialect,
 		 warn_function *warn, input_vec *members, struct error *err);

@@ -1,26 +1,42 @@
-/* Compressed files and archives, which libarchive unpacks as they are read. */
+/* Compressed files and archives. Each is a layer around an input, which unpacks as it is read. */
 #pragma once
 
 #include "format/reading/input.h"
 
-/* Makes enough bytes available, and says whether they begin a compressed file or an archive. */
-int input_is_packed(struct input *input, struct error *err);
+enum packer {
+	PACKER_NONE,
+	PACKER_GZIP,
+	PACKER_OTHER, /* xz, zstd or bzip2 */
+	PACKER_ARCHIVE,
+};
 
-/*
- * Before anything is consumed: from now on it gives the unpacked bytes. Returns 1 for an archive,
- * where those are of its first member, and 0 for a single file.
- */
-int input_unpack(struct input *input, struct error *err);
+/* Makes enough bytes available, and returns the `enum packer` that they begin with. */
+int input_packer(struct input *input, struct error *err);
 
-/* The name of the member in hand, or NULL if that is no plain file. */
-const char *input_member(const struct input *input);
+/* Before anything is consumed: from now on it gives the unpacked bytes. */
+void input_unpack(struct input *input, enum packer packer);
 
-/* False after the last. */
-bool input_next_member(struct input *input);
+/* The file or the pipe inside all layers. */
+const struct input *input_unwrapped(const struct input *input);
+
+struct member {
+	const char *name; /* never NULL; the rest last until the next member */
+	const char *hard_link, *symbolic_link;
+	bool is_file;
+};
+
+/* For an archive: from now on it gives the bytes of its next member. False after the last. */
+bool input_next_member(struct input *input, struct member *member);
 
 /* A damaged or cut stream ends early. At the end, this says what was wrong; else it is NULL. */
 const char *input_fault(const struct input *input);
 
+/* Fails if a checksum has shown that what was read is not what was packed. */
+int input_verify(const struct input *input, struct error *err);
+
 /* For input.c. */
 ssize_t packing_read(struct packing *packing, void *place, size_t size, struct error *err);
+void packing_rest(struct packing *packing);
+void packing_rewind(struct packing *packing);
+void packing_open_again(const struct packing *packing, struct input *copy);
 void packing_close(struct packing *packing);

@@ -69,15 +69,15 @@ bool reader_is_complete(const struct reader *reader)
 	       !(reader_recorded_totals(reader, &recorded) && recorded.gaps);
 }
 
-int reader_seek(struct reader *reader, uint64_t time, uint64_t earliest, struct error *err)
+void reader_seek(struct reader *reader, uint64_t time, uint64_t earliest)
 {
 	struct trace *trace = &reader->files.trace;
 	struct trace_totals recorded;
 
 	if (!trace->format->seek || !reader_recorded_totals(reader, &recorded))
-		return 0;
+		return;
 	reader->start = time;
-	return trace->format->seek(trace, &reader->start, earliest, err);
+	trace->format->seek(trace, &reader->start, earliest);
 }
 
 void reader_allow_thread(struct reader *reader, bool is_allowed)
@@ -273,10 +273,11 @@ static void end_reading(struct reader *reader)
 	if (reader->will_pause)
 		return;
 	if (late && !reader->ended)
-		trace_warn(&reader->files.trace,
-			   "%" PRIu64 " events came too late to be put in time order, so rates and "
-			   "depth may be wrong",
-			   late);
+		trace_damaged(
+			&reader->files.trace,
+			"%" PRIu64 " events came too late to be put in time order, so rates and "
+			"depth may be wrong; if it was joined or piped, name its files instead",
+			late);
 	reader->ended = true;
 }
 
@@ -357,6 +358,11 @@ const struct trace_totals *reader_totals(const struct reader *reader)
 const string_vec *reader_warnings(const struct reader *reader)
 {
 	return &reader->files.trace.warnings;
+}
+
+const char *reader_lack(const struct reader *reader)
+{
+	return reader->files.trace.lack;
 }
 
 const char *reader_format_name(const struct reader *reader)

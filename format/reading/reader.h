@@ -18,6 +18,9 @@ struct reader_options {
 	/* What any text among the files is. If NULL, its content decides. */
 	const struct dialect *dialect;
 
+	bool may_stop; /* before the end, so what only the end would show must be looked for first
+			*/
+
 	/* Damage and other things the user should know. May be NULL. */
 	void (*warn)(const char *message);
 
@@ -87,6 +90,9 @@ uint64_t reader_lost(const struct reader *reader);
  */
 bool reader_is_complete(const struct reader *reader);
 
+/* A sentence on a file or a stretch of time that is missing from the trace, or NULL. */
+const char *reader_lack(const struct reader *reader);
+
 /* After a pass: the first of the warnings that were given. */
 const string_vec *reader_warnings(const struct reader *reader);
 
@@ -94,7 +100,7 @@ const string_vec *reader_warnings(const struct reader *reader);
  * Before the first event: skips ahead, keeping every I/O that is in flight at `time`. Without an
  * index it skips nothing. It does skip what is before `earliest`.
  */
-int reader_seek(struct reader *reader, uint64_t time, uint64_t earliest, struct error *err);
+void reader_seek(struct reader *reader, uint64_t time, uint64_t earliest);
 
 /* From the next start or pause on. At first it may. */
 void reader_allow_thread(struct reader *reader, bool is_allowed);

@@ -4,6 +4,8 @@
 #include "format/reading/source.h"
 #include "format/text/dialect.h"
 
+#define MOST_LAYERS 3
+
 static const struct source_format *const formats[CONTENT_OTHER + 1] = {
 	[CONTENT_NATIVE] = &native_format,
 	[CONTENT_CLASSIC] = &classic_format,
@@ -47,9 +49,9 @@ int sniff_as_it_is(struct input *input, const struct dialect **dialect, struct e
 		if (formats[content]->recognises(input_data(input), input_available(input)))
 			return content;
 
-	int is_packed = input_is_packed(input, err);
-	TRY(is_packed);
-	if (is_packed)
+	int packer = input_packer(input, err);
+	TRY(packer);
+	if (packer)
 		return CONTENT_ARCHIVE;
 
 	const char *description = describe(input_data(input), input_available(input));
@@ -57,27 +59,35 @@ int sniff_as_it_is(struct input *input, const struct dialect **dialect, struct e
 		error_set(err, "%s is %s", input->path, description);
 		return CONTENT_OTHER;
 	}
-	if (!*dialect)
-		TRY(dialect_recognise(input, dialect, err));
-	return *dialect ? CONTENT_TEXT : CONTENT_OTHER;
+	if (*dialect)
+		return CONTENT_TEXT;
+
+	int is_alike = dialect_recognise(input, dialect, err);
+	TRY(is_alike);
+	if (*dialect)
+		return CONTENT_TEXT;
+	return is_alike ? CONTENT_UNSURE : CONTENT_OTHER;
 }
 
 int sniff(struct input *input, const struct dialect **dialect, struct error *err)
 {
-	int content = sniff_as_it_is(input, dialect, err);
+	for (int layers = 0; layers <= MOST_LAYERS; layers++) {
+		int content = sniff_as_it_is(input, dialect, err);
 
-	if (content != CONTENT_ARCHIVE)
-		return content;
+		if (content >= 0 && content != CONTENT_ARCHIVE && !formats[content] &&
+		    input_fault(input)) {
+			error_set(err, "%s %s", input->path, input_fault(input));
+			return CONTENT_OTHER;
+		}
+		if (content != CONTENT_ARCHIVE)
+			return content;
 
-	int is_archive = input_unpack(input, err);
-	if (is_archive)
-		return is_archive > 0 ? CONTENT_ARCHIVE : CONTENT_OTHER;
-	content = sniff_as_it_is(input, dialect, err);
-	if (content == CONTENT_ARCHIVE)
-		error_set(err, "%s is packed twice over; unpack it once", input->path);
-	else if (content >= 0 && !formats[content] && input_fault(input))
-		error_set(err, "%s %s", input->path, input_fault(input));
-	else
-		return content;
+		int packer = input_packer(input, err);
+		TRY(packer);
+		input_unpack(input, packer);
+		if (packer == PACKER_ARCHIVE)
+			return CONTENT_ARCHIVE;
+	}
+	error_set(err, "%s is compressed many times over; unpack it first", input->path);
 	return CONTENT_OTHER;
 }

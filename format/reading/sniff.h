@@ -11,12 +11,13 @@ enum content {
 	CONTENT_CLASSIC,
 	CONTENT_TEXT,
 	CONTENT_ARCHIVE,
+	CONTENT_UNSURE, /* text that is like a trace, but needs --from or cannot be read right */
 	CONTENT_OTHER,
 };
 
 /*
  * Returns an `enum content`, and from then on a compressed input gives its unpacked bytes. For
- * CONTENT_OTHER, `err` says what the file is and what to do. `*dialect` is what the user has said
+ * the last two, `err` says what the file is and what to do. `*dialect` is what the user has said
  * that any text is, or NULL; for CONTENT_TEXT it is set.
  */
 int sniff(struct input *input, const struct dialect **dialect, struct error *err);

@@ -8,6 +8,13 @@
 #define DAMAGE_REPORT_LIMIT 20
 #define WARNINGS_KEPT 30
 
+void source_destroy(struct source *source)
+{
+	input_close(&source->input);
+	free(source->state);
+	free(source);
+}
+
 static void warn_with(struct trace *trace, const char *format, va_list args)
 {
 	struct error message;
@@ -27,6 +34,18 @@ void trace_warn(struct trace *trace, const char *format, ...)
 	va_start(args, format);
 	warn_with(trace, format, args);
 	va_end(args);
+}
+
+void trace_lacks(struct trace *trace, const char *format, ...)
+{
+	struct error message;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message.text, sizeof(message.text), format, args);
+	va_end(args);
+	if (!trace->lack)
+		trace->lack = text_printable(message.text);
 }
 
 void trace_damaged(struct trace *trace, const char *format, ...)

@@ -23,6 +23,7 @@ struct trace {
 	bool origin_is_known;
 	unsigned damage_reports;
 	string_vec warnings; /* the first few */
+	char *lack;	     /* see reader_lack(); set only while it is opened */
 };
 
 struct source {
@@ -61,7 +62,7 @@ struct source_format {
 	 * Skips what cannot matter at `*time`, and moves that back to where the files are whole,
 	 * but not beyond `earliest`.
 	 */
-	int (*seek)(struct trace *trace, uint64_t *time, uint64_t earliest, struct error *err);
+	void (*seek)(struct trace *trace, uint64_t *time, uint64_t earliest);
 	/* See reader_find_cuts() and reader_is_sound(). */
 	void (*find_cuts)(const struct trace *trace, unsigned stretches, u64_vec *cuts);
 	bool (*is_sound)(struct trace *trace);
@@ -77,10 +78,15 @@ struct source_format {
 
 extern const struct source_format native_format, classic_format, text_format;
 
+void source_destroy(struct source *source);
+
 /* Whether their names make them members of one set. */
 bool sources_share_set(const struct source *a, const struct source *b);
 
 void trace_warn(struct trace *trace, const char *format, ...) printf_like(2);
+
+/* For reader_lack(). The first stays. */
+void trace_lacks(struct trace *trace, const char *format, ...) printf_like(2);
 
 /* Warns, and marks the trace as damaged. */
 void trace_damaged(struct trace *trace, const char *format, ...) printf_like(2);

@@ -88,32 +88,48 @@ static bool take_details(struct words *words, struct statement *statement)
 	}
 }
 
-static bool take_event(struct words *words, struct statement *statement)
+/* Such as "1,0" or "/system.slice". */
+static bool is_cgroup(struct words word)
+{
+	return words_find(word, ",") || *word.at == '/' || *word.at == '<';
+}
+
+bool take_action(struct words *words, struct statement *statement)
 {
 	struct event *event = &statement->event;
-	uint64_t cpu, sequence, tid;
+	struct words action = take_word(words);
 	bool is_other = false;
+
+	/* From version 1.3 on, a cgroup may come first. */
+	if (unlikely(words_size(action) > 2 || words_are(action, "/")) && is_cgroup(action))
+		action = take_word(words);
+	event->kind = kind_lettered(action);
+	event->flags = category_of(event->kind);
+	statement->is_abridged = true;
+	return event->kind && take_rwbs(words, event, &is_other) &&
+	       take_details(words, statement) && !words_size(*words);
+}
+
+bool take_listed_event(struct words *words, bool has_sequence, struct statement *statement)
+{
+	struct event *event = &statement->event;
+	uint64_t cpu, sequence = 0, tid;
 
 	if (!take_number(words, LIMIT_CPUS - 1, &cpu))
 		return false;
 
 	/* It is printed as a signed number. */
 	bool has_wrapped = take_char(words, '-');
-	if (!take_number(words, UINT32_MAX, &sequence) ||
+	if ((has_sequence && !take_number(words, UINT32_MAX, &sequence)) ||
 	    !take_time(words, NS_PER_S, &event->time) || !take_number(words, UINT32_MAX, &tid))
 		return false;
 	event->cpu = cpu;
 	event->sequence = has_wrapped ? -sequence : sequence;
 	statement->tid = tid;
-
-	/* From version 1.3 on, a cgroup's number may come first, as "1,0". */
-	struct words action = take_word(words);
-	if (unlikely(words_size(action) > 2) && words_find(action, ","))
-		action = take_word(words);
-	event->kind = kind_lettered(action);
-	event->flags = category_of(event->kind);
-	return event->kind && take_rwbs(words, event, &is_other) &&
-	       take_details(words, statement) && !words_size(*words);
+	if (!take_action(words, statement))
+		return false;
+	statement->is_at_zero = has_sequence && !event->time && event_is_block(event);
+	return true;
 }
 
 static bool is_of_summary(struct words line)
@@ -139,7 +155,7 @@ static enum line_kind read_line(const struct dialect *dialect, struct dialect_st
 	(void)dialect, (void)state;
 	if (likely(take_device(&rest, &statement->device_number) && rest.at < rest.end &&
 		   is_blank(*rest.at)))
-		return take_event(&rest, statement) ? LINE_EVENT : LINE_BROKEN;
+		return take_listed_event(&rest, true, statement) ? LINE_EVENT : LINE_BROKEN;
 	if (words_find(line, "Reads Queued:") ||
 	    (words_find(line, "Input file ") && words_find(line, " added")))
 		return LINE_HEADING;

@@ -15,12 +15,16 @@ enum line_kind {
 	LINE_HEADING, /* no event, but only this format has it */
 	LINE_EVENT,
 	LINE_DOUBTFUL_EVENT, /* which a file of another format might have too */
+	LINE_REFUSED,	     /* of this format, but its `objection` spoils the whole file */
 	LINE_LOSS,	     /* of `event.lost` events on `event.lost_cpu` */
 };
 
 #define NO_RESPONSE UINT64_MAX
 
-/* What a line states. It starts as zeroes, and what it points to lies in the line. */
+/* Added to the times of a log that counts from a completion, so that its start has one too. */
+#define LOG_ZERO (86400 * NS_PER_S)
+
+/* What a line states. It starts as zeroes, and what it points to lasts as long as the line. */
 struct statement {
 	struct event event; /* without its device, task and payload */
 	uint32_t device_number;
@@ -30,44 +34,74 @@ struct statement {
 	struct words payload;  /* a message, or the bytes of a command in hexadecimal */
 	uint64_t offset, size; /* in a log, as bytes */
 	uint64_t response;     /* in a log, or NO_RESPONSE */
+	const char *objection;
+	bool lacks_offset;
+	bool is_at_zero;  /* of a listing that counts from its first line */
+	bool is_abridged; /* as blkparse does it; see blkparse_omissions.c */
 };
 
 #define LOG_COLUMNS 16
 
-/* What the earlier lines of a file have said about the later ones. It starts as zeroes. */
+/* What the earlier lines of a file have said about the later ones. */
 struct dialect_state {
-	uint64_t clock, run_start;
-	unsigned version;
+	uint64_t clock;
+	unsigned version;     /* or whatever else tells one layout from another */
+	unsigned jobs;	      /* that have each counted from 0 */
 	uint64_t overwritten; /* events, as ftrace's heading tells */
 	char separator;
 	bool has_header;
 	uint8_t columns[LOG_COLUMNS];
+	char rewritten[256]; /* the latest line, where a dialect needs it in another form */
 };
 
 struct dialect {
 	const char *name; /* as --from takes it */
-	bool is_log;	  /* a line is a whole request, and names no task */
+	bool is_log;	  /* a line is a whole request */
+	bool names_tasks; /* though it is a log */
 	bool has_whole_seconds;
 	bool starts_at_zero;	   /* so two files of one device are two runs */
 	const char *device_prefix; /* in a log, for the name of a device */
 	const struct table_layout *layout;
+	uint64_t unit;	    /* of its times, where one function reads several */
+	const char *advice; /* for a file that only may be in it; or NULL */
+
+	/* Learns from the file's name. May be NULL. */
+	void (*begin)(struct dialect_state *state, const char *path);
 
 	/* The line is trimmed, and not empty. */
 	enum line_kind (*read)(const struct dialect *dialect, struct dialect_state *state,
 			       struct words line, struct statement *statement);
 };
 
-extern const struct dialect blkparse_dialect, ftrace_dialect, iolog_dialect, msr_dialect,
-	alibaba_dialect, tencent_dialect, systor_dialect, cloudphysics_dialect;
+#define DISKSIM_UNITS 4
 
-#define DIALECT_NAMES "blkparse, ftrace, perf, fio, msr, alibaba, tencent, systor, cloudphysics"
+extern const struct dialect blkparse_dialect, ftrace_dialect, iolog_dialect, msr_dialect,
+	alibaba_dialect, tencent_dialect, systor_dialect, cloudphysics_dialect,
+	cloudphysics_us_dialect, biosnoop_dialect, iosnoop_dialect, fio_latency_dialect,
+	old_fio_latency_dialect, disksim_dialects[DISKSIM_UNITS];
+
+#define DIALECT_NAMES                                                                              \
+	"blkparse, ftrace, perf, biosnoop, iosnoop, fio, fio-lat, fio-lat-us, msr, alibaba, "      \
+	"tencent, systor, cloudphysics, cloudphysics-us, disksim-ms, disksim-us, disksim-ns, "     \
+	"disksim-ps"
 
 /* In any letter case. NULL if there is none. */
 const struct dialect *dialect_named(const char *name);
 
-/* Looks at the input's first lines. If they do not decide, `*dialect` is NULL, and `err` says why.
+/*
+ * Looks at the input's first lines, and returns whether any is like a trace's. If they do not
+ * decide, `*dialect` is NULL, and `err` says why.
  */
 int dialect_recognise(struct input *input, const struct dialect **dialect, struct error *err);
+
+static inline struct dialect_state dialect_begin(const struct dialect *dialect, const char *path)
+{
+	struct dialect_state state = { 0 };
+
+	if (dialect->begin)
+		dialect->begin(&state, path);
+	return state;
+}
 
 static inline enum line_kind dialect_read(const struct dialect *dialect,
 					  struct dialect_state *state, struct words line,

@@ -1,25 +1,11 @@
 /*
  * The kernel's block tracepoints, as tracefs, trace-cmd, systrace and perf script print them. They
- * differ only in what comes before the event's name.
+ * differ only in what comes before the event's name. The tracer `blk` has blkparse's words there.
  */
-#include <ctype.h>
-
 #include "format/model/limits.h"
 #include "format/text/kernel_words.h"
 
 #define NO_SECTOR UINT64_MAX
-
-/* What follows "MAJ,MIN RWBS". */
-enum body {
-	BODY_BIO,	  /* SECTOR + N [COMM] */
-	BODY_REQUEST,	  /* BYTES (COMMAND) SECTOR + N PRIORITY [COMM] */
-	BODY_REQUEST_END, /* (COMMAND) SECTOR + N PRIORITY [ERROR] */
-	BODY_BIO_END,	  /* SECTOR + N [ERROR] */
-	BODY_REMAP,
-	BODY_SPLIT,
-	BODY_PLUG, /* which has no device and no letters, as the next has not */
-	BODY_UNPLUG,
-};
 
 #define NAMED(text) text, sizeof(text) - 1
 
@@ -66,8 +52,9 @@ static bool take_request(struct words *words, const struct tracepoint *tracepoin
 	struct event *event = &statement->event;
 	uint64_t bytes = 0;
 
-	if (tracepoint->body == BODY_REQUEST && !take_number(words, UINT32_MAX, &bytes))
-		return false;
+	/* Some kernels leave it out. */
+	if (tracepoint->body == BODY_REQUEST)
+		take_number(words, UINT32_MAX, &bytes);
 	if (!take_parenthesis(words, &statement->payload) || !take_range(words, event))
 		return false;
 	skip_blanks(words);
@@ -107,12 +94,19 @@ static bool take_io(struct words *words, const struct tracepoint *tracepoint, bo
 	}
 }
 
-static enum line_kind read_body(struct words words, const struct tracepoint *tracepoint,
-				struct statement *statement)
+static enum line_kind read_body(struct dialect_state *state, struct words words,
+				const struct tracepoint *tracepoint, struct statement *statement)
 {
 	struct event *event = &statement->event;
 	bool is_other = false;
 
+	skip_blanks(&words);
+	if (unlikely(words_size(words) && islower((unsigned char)*words.at))) {
+		if (!ftrace_rewrite_fields(words, tracepoint->body, state->rewritten,
+					   sizeof(state->rewritten)))
+			return LINE_BROKEN;
+		words = (struct words){ state->rewritten, strchr(state->rewritten, '\0') };
+	}
 	event->kind = tracepoint->kind;
 	event->flags = category_of(event->kind);
 	if (kind_of(event)->is_plugging) {
@@ -181,35 +175,94 @@ static bool take_moment(struct words *words, struct event *event, bool *is_in_se
 	       words_are(time, ":");
 }
 
-static enum line_kind read_event(struct words line, struct statement *statement)
+/* What follows the time. `task` is what comes before the CPU. */
+static enum line_kind read_after_time(struct dialect_state *state, struct words task,
+				      struct words rest, bool is_in_seconds,
+				      struct statement *statement)
+{
+	uint64_t count;
+
+	/* perf may print a period. */
+	struct words after_device = rest;
+	if (unlikely(take_number(&rest, UINT64_MAX, &count)) &&
+	    take_device(&after_device, &statement->device_number))
+		return is_in_seconds && read_task(task, statement) &&
+				       take_action(&after_device, statement)
+			       ? LINE_EVENT
+			       : LINE_BROKEN;
+
+	struct words name = take_word(&rest);
+	const struct tracepoint *tracepoint = tracepoint_named(name);
+
+	if (unlikely(words_are(name, "PERF_RECORD_LOST")) && take_text(&rest, "lost") &&
+	    take_number(&rest, UINT64_MAX, &statement->event.lost)) {
+		statement->event.lost_cpu = statement->event.cpu;
+		return LINE_LOSS;
+	}
+	if (!tracepoint)
+		return LINE_HEADING;
+	if (!is_in_seconds || !read_task(task, statement))
+		return LINE_BROKEN;
+	return read_body(state, rest, tracepoint, statement);
+}
+
+/* "250.000100", or "250000100us" and a mark for a long delay. */
+static bool take_last_time(struct words *front, uint64_t *time)
+{
+	*front = words_trimmed(*front);
+
+	struct words word = take_last_word(front);
+	if (words_find(word, "us"))
+		return take_time(&word, NS_PER_US, time) && take_text(&word, "us") &&
+		       words_size(word) <= 1;
+	return words_find(word, ".") && take_time(&word, NS_PER_S, time) && !words_size(word);
+}
+
+/* The latency format has the CPU as in "0d.h1.", and perf may leave it out. */
+static enum line_kind read_without_brackets(struct dialect_state *state, struct words line,
+					    struct statement *statement)
+{
+	for (const char *colon = line.at; (colon = memchr(colon, ':', line.end - colon)); colon++) {
+		struct words front = { line.at, colon };
+		uint64_t cpu;
+
+		if (!take_last_time(&front, &statement->event.time))
+			continue;
+
+		struct words task = front, flags = take_last_word(&task);
+		if (take_number(&flags, LIMIT_CPUS - 1, &cpu) && words_size(flags) >= 3 &&
+		    *flags.at != '/')
+			statement->event.cpu = cpu;
+		else
+			task = front;
+		if (read_task(task, statement))
+			return read_after_time(state, task, (struct words){ colon + 1, line.end },
+					       true, statement);
+	}
+	return words_find(line, ": block_") || words_find(line, "block:block_") ? LINE_BROKEN
+										: LINE_FOREIGN;
+}
+
+static enum line_kind read_event(struct dialect_state *state, struct words line,
+				 struct statement *statement)
 {
 	for (const char *bracket = line.at; (bracket = memchr(bracket, '[', line.end - bracket));
 	     bracket++) {
 		struct words rest = { bracket + 1, line.end };
 		bool is_in_seconds;
-		uint64_t count;
 
-		if (!take_moment(&rest, &statement->event, &is_in_seconds))
-			continue;
-		/* perf may print a period. */
-		take_number(&rest, UINT64_MAX, &count);
-
-		struct words name = take_word(&rest);
-		const struct tracepoint *tracepoint = tracepoint_named(name);
-
-		if (unlikely(words_are(name, "PERF_RECORD_LOST")) && take_text(&rest, "lost") &&
-		    take_number(&rest, UINT64_MAX, &statement->event.lost)) {
-			statement->event.lost_cpu = statement->event.cpu;
-			return LINE_LOSS;
-		}
-		if (!tracepoint)
-			return LINE_HEADING;
-		if (!is_in_seconds || !read_task((struct words){ line.at, bracket }, statement))
-			return LINE_BROKEN;
-		return read_body(rest, tracepoint, statement);
+		if (take_moment(&rest, &statement->event, &is_in_seconds))
+			return read_after_time(state, (struct words){ line.at, bracket }, rest,
+					       is_in_seconds, statement);
 	}
-	return words_find(line, ": block_") || words_find(line, "block:block_") ? LINE_BROKEN
-										: LINE_FOREIGN;
+	statement->event.cpu = 0;
+
+	/* With the option blk_classic, it is blkparse's line without a sequence number. */
+	struct words rest = line;
+	if (take_device(&rest, &statement->device_number) && words_size(rest) && is_blank(*rest.at))
+		return take_listed_event(&rest, false, statement) ? LINE_EVENT : LINE_BROKEN;
+	statement->device_number = 0;
+	return read_without_brackets(state, line, statement);
 }
 
 /* "1 [LOST 20 EVENTS]", "1 [20 EVENTS DROPPED]" or "1 [EVENTS DROPPED]". */
@@ -264,7 +317,7 @@ static enum line_kind read_line(const struct dialect *dialect, struct dialect_st
 	if (unlikely(*line.at == '#'))
 		return read_comment(state, line, &statement->event);
 
-	enum line_kind kind = read_event(line, statement);
+	enum line_kind kind = read_event(state, line, statement);
 	if (likely(kind != LINE_FOREIGN))
 		return kind;
 	if (take_text(&line, "CPU:"))

@@ -12,22 +12,6 @@ static const struct action {
 	{ "datasync", FLAG_READ | FLAG_FLUSH },
 };
 
-/* From the right, since the name of a file may have spaces. */
-static struct words take_last_word(struct words *words)
-{
-	struct words word = { words->end, words->end };
-
-	while (word.at > words->at && !is_blank(word.at[-1]))
-		word.at--;
-	*words = words_trimmed((struct words){ words->at, word.at });
-	return word;
-}
-
-static bool read_number(struct words word, uint64_t max, uint64_t *number)
-{
-	return take_number(&word, max, number) && !words_size(word);
-}
-
 static enum line_kind read_heading(struct dialect_state *state, struct words line)
 {
 	uint64_t version;
@@ -36,8 +20,9 @@ static enum line_kind read_heading(struct dialect_state *state, struct words lin
 	    !words_are_any_case(take_word(&line), "version") || !take_number(&line, 3, &version) ||
 	    version < 2 || !words_are_any_case(take_word(&line), "iolog"))
 		return LINE_FOREIGN;
-	/* fio appends each run to the same log, and starts its clock again. */
-	state->run_start = state->clock;
+	/* Each job appends a heading of its own, and counts from its own start. */
+	state->clock = 0;
+	state->jobs++;
 	state->version = version;
 	return LINE_HEADING;
 }
@@ -54,31 +39,33 @@ static enum line_kind read_line(const struct dialect *dialect, struct dialect_st
 	if (*line.at == '#' || words_are_any_case(last, "add") ||
 	    words_are_any_case(last, "open") || words_are_any_case(last, "close"))
 		return LINE_IGNORED;
-	if (!read_number(last, UINT64_MAX, &statement->size))
+	if (!words_are_number(last, UINT64_MAX, &statement->size))
 		return read_heading(state, line);
-	if (!read_number(take_last_word(&rest), UINT64_MAX, &statement->offset))
+	if (!words_are_number(take_last_word(&rest), UINT64_MAX, &statement->offset))
 		return failure;
 
 	struct words action = take_last_word(&rest);
 	bool has_time = state->version ? state->version == 3 : is_digit(*line.at);
 	if (has_time && !take_time(&rest, NS_PER_US, &time))
 		return failure;
-	if (words_are_any_case(action, "wait") &&
-	    statement->offset < (TIME_LIMIT - state->clock) / NS_PER_US) {
-		state->clock += statement->offset * NS_PER_US;
+	/* fio sleeps until so many milliseconds after its start, whatever its manual says. */
+	if (words_are_any_case(action, "wait") && statement->offset < TIME_LIMIT / NS_PER_MS) {
+		state->clock = MAX(state->clock, statement->offset * NS_PER_MS);
 		return LINE_IGNORED;
 	}
+	/* fio logs these, and its replay skips them. They name no data and no cache. */
+	if (words_are_any_case(action, "sync_file_range") || words_are_any_case(action, "syncfs"))
+		return LINE_IGNORED;
 	for (size_t i = 0; i < ARRAY_SIZE(actions) && !statement->event.flags; i++)
 		if (words_are_any_case(action, actions[i].name))
 			statement->event.flags = actions[i].flags;
 	take_text(&rest, "/dev/");
-	if (!statement->event.flags || !words_size(rest) || time >= TIME_LIMIT - state->run_start)
+	if (!statement->event.flags || !words_size(rest))
 		return failure;
 
 	if (statement->event.flags & FLAG_FLUSH)
 		statement->offset = statement->size = 0;
-	statement->event.time = has_time ? state->run_start + time : state->clock;
-	state->clock = MAX(state->clock, statement->event.time);
+	statement->event.time = has_time ? time : state->clock;
 	statement->device_name = rest;
 	statement->response = NO_RESPONSE;
 	return state->version ? LINE_EVENT : LINE_DOUBTFUL_EVENT;

@@ -7,22 +7,34 @@
 /* How many lines after an A are searched for the bio's next event. */
 #define REMAP_LOOK_AHEAD 256
 
+int text_claim_device(struct source *source, int index, struct error *err)
+{
+	struct text_device *device = vec_slot(&text_trace_of(source)->devices, index);
+	const char *name = source->trace->info.devices.at[index].name;
+
+	if (!device->source) {
+		device->source = source;
+		device->listing = text_of(source)->listing;
+	}
+	if (likely(!source->dialect->starts_at_zero || device->listing == text_of(source)->listing))
+		return index;
+	if (text_of(device->source)->place == text_of(source)->place)
+		return fail(err, EINVAL,
+			    "%s starts again from time 0 for device %s, so it holds several "
+			    "listings; give each a file of its own",
+			    source->input.path, name);
+	return fail(err, EINVAL,
+		    "%s and %s both list device %s from time 0, so they are different traces; name "
+		    "one",
+		    device->source->input.path, source->input.path, name);
+}
+
 int kernel_device(struct source *source, uint32_t number, struct error *err)
 {
 	int index = trace_info_device(&source->trace->info, number, err);
 
 	TRY(source_fail(source, index, err));
-
-	struct text_device *device = vec_slot(&text_trace_of(source)->devices, index);
-	if (!device->source)
-		device->source = source;
-	if (device->source != source && source->dialect->starts_at_zero)
-		return fail(err, EINVAL,
-			    "%s and %s both list device %u,%u from time 0, so they are different "
-			    "traces; name one",
-			    device->source->input.path, source->input.path, device_major(number),
-			    device_minor(number));
-	return index;
+	return text_claim_device(source, index, err);
 }
 
 /* An A prints where the bio is sent. That may be a partition, or the disk of a traced partition. */
@@ -89,6 +101,11 @@ static struct recent_thread *thread_of(struct source *source, const struct state
 	return thread;
 }
 
+const struct task *text_task_of(struct source *source, const struct statement *statement)
+{
+	return thread_of(source, statement)->task;
+}
+
 static const struct payload *payload_of(const struct statement *statement, struct batch *batch)
 {
 	struct words text = statement->payload;
@@ -137,12 +154,12 @@ int kernel_event_add(struct source *source, const struct statement *statement, s
 		event->flags |= FLAG_SUBMISSION_ONLY;
 
 	struct text_device *device = &trace->devices.at[event->device];
-	if (source->dialect == &blkparse_dialect) {
+	if (statement->is_abridged) {
 		blkparse_restore_split(&trace->borders, device, event);
 		blkparse_restore(device, event);
-	} else {
-		event->sequence = ++*vec_slot(&device->sequences, event->cpu);
 	}
+	if (source->dialect != &blkparse_dialect)
+		event->sequence = ++*vec_slot(&device->sequences, event->cpu);
 	if (unlikely(event->cpu >= trace->cpus_seen.count || !trace->cpus_seen.at[event->cpu])) {
 		*vec_slot(&trace->cpus_seen, event->cpu) = true;
 		trace_info_add_cpu(&source->trace->info, event->cpu);

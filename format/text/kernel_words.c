@@ -10,7 +10,7 @@ bool take_comm(struct words *words, struct statement *statement)
 		return false;
 
 	struct words comm = { words->at, end };
-	if (!words_are(comm, "(null)"))
+	if (!words_are(comm, "(null)") && !words_are(comm, "<...>"))
 		statement->comm = comm;
 	words->at = end + 1;
 	return true;

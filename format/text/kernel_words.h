@@ -54,3 +54,22 @@ bool take_rwbs(struct words *words, struct event *event, bool *is_other);
 
 /* The flags that blktrace gives every event of this kind. */
 uint32_t category_of(unsigned kind);
+
+/* blkparse.c: "ACTION RWBS ...", and the same after "CPU [SEQUENCE] TIME PID". */
+bool take_action(struct words *words, struct statement *statement);
+bool take_listed_event(struct words *words, bool has_sequence, struct statement *statement);
+
+/* What follows "MAJ,MIN RWBS" in a tracepoint's event. */
+enum body {
+	BODY_BIO,	  /* SECTOR + N [COMM] */
+	BODY_REQUEST,	  /* BYTES (COMMAND) SECTOR + N PRIORITY [COMM] */
+	BODY_REQUEST_END, /* (COMMAND) SECTOR + N PRIORITY [ERROR] */
+	BODY_BIO_END,	  /* SECTOR + N [ERROR] */
+	BODY_REMAP,
+	BODY_SPLIT,
+	BODY_PLUG, /* which has no device and no letters, as the next has not */
+	BODY_UNPLUG,
+};
+
+/* ftrace_fields.c: writes the event as it is usually printed. */
+bool ftrace_rewrite_fields(struct words fields, enum body body, char *text, size_t size);

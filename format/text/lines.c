@@ -2,14 +2,15 @@
 
 #define PATIENCE_MS 2000
 
-int lines_fill(struct input *input, struct error *err)
+int lines_fill(struct input *input, size_t size, struct error *err)
 {
-	while (input_available(input) < SURVEY_SIZE && !input->at_end) {
+	while (input_available(input) < size && !input->at_end) {
 		size_t more = input_available(input) + 1;
 
+		vec_reserve(&input->buffer, size);
 		if (input_available(input) && !input_ready(input, more, PATIENCE_MS))
 			break;
-		TRY(input_want(input, input->is_stream ? more : SURVEY_SIZE, err));
+		TRY(input_want(input, input_can_rewind(input) ? size : more, err));
 	}
 	return 0;
 }

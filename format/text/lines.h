@@ -4,7 +4,7 @@
 #include "format/reading/input.h"
 #include "format/text/words.h"
 
-/* How much of a file is looked at to learn its format and what it holds. */
+/* How much of a file is looked at to learn its format. */
 #define SURVEY_SIZE (256 * KIB)
 
 #define HARD_SPACE "\xc2\xa0"
@@ -16,7 +16,7 @@ struct lines {
 };
 
 /* Fills the buffer for a survey. It does not wait long for a pipe that has given some lines. */
-int lines_fill(struct input *input, struct error *err);
+int lines_fill(struct input *input, size_t size, struct error *err);
 
 /* '\n', or '\r' if the buffer has nothing else. */
 char lines_find_end(const struct input *input);

@@ -25,11 +25,13 @@ static int add_device(struct source *source, const byte_vec *name, struct error 
 	return index;
 }
 
-static int find_device(struct source *source, const struct statement *statement, struct error *err)
+int log_device(struct source *source, const struct statement *statement, struct error *err)
 {
 	struct text_trace *trace = text_trace_of(source);
 	byte_vec *name = &trace->name;
 
+	if (statement->device_number)
+		return kernel_device(source, statement->device_number, err);
 	name->count = 0;
 	vec_reserve(name, 1);
 	if (words_size(statement->host)) {
@@ -43,14 +45,16 @@ static int find_device(struct source *source, const struct statement *statement,
 
 	size_t known = trace->log_devices.entries.count;
 	uint32_t index = dict_add(&trace->log_devices, name->at, name->count)->index;
-	return index < known ? (int)index : add_device(source, name, err);
+	if (index == known)
+		TRY(add_device(source, name, err));
+	return text_claim_device(source, (int)index, err);
 }
 
 int log_event_add(struct source *source, const struct statement *statement, struct batch *starts,
 		  struct batch *ends, struct error *err)
 {
 	struct text_trace *trace = text_trace_of(source);
-	int device = find_device(source, statement, err);
+	int device = log_device(source, statement, err);
 
 	TRY(device);
 
@@ -66,7 +70,7 @@ int log_event_add(struct source *source, const struct statement *statement, stru
 	event->sector = statement->offset / 512;
 	event->bytes = statement->size ? roundup(slack + statement->size, 512) : 0;
 	event->sequence = ++*sequence;
-	event->task = &no_task;
+	event->task = source->dialect->names_tasks ? text_task_of(source, statement) : &no_task;
 	event->device = device;
 	text_of(source)->widened += event->bytes != statement->size;
 

@@ -82,12 +82,10 @@ static void count_buffer(struct lines *lines, struct tallies *tallies)
 static int count_file(const struct source *source, uint64_t start, struct tallies *tallies,
 		      struct error *err)
 {
-	scoped_free char *path = alloc_printf("/proc/self/fd/%d", source->input.fd);
-	scoped(input_close) struct input input = { 0 };
-	const struct dialect *dialect = source->dialect;
+	scoped(input_close) struct input input;
 
-	TRY(input_open(&input, path, err));
-	TRY(start ? input_seek(&input, start, err) : sniff(&input, &dialect, err));
+	input_open_again(&source->input, &input);
+	input_seek(&input, start);
 	do {
 		TRY(input_want(&input, 2 * LIMIT_LINE, err));
 
@@ -127,8 +125,9 @@ static int give_names(struct source *source, const struct tallies *tallies, stru
 		if (!number || !only_match(&tallies->by_name, dict_value(name)))
 			continue;
 
-		int device = kernel_device(source, *(const uint32_t *)number->key, err);
-		TRY(device);
+		int device = trace_info_device(&source->trace->info, *(const uint32_t *)number->key,
+					       err);
+		TRY(source_fail(source, device, err));
 		device_info_offer_name(&source->trace->info.devices.at[device], name->key);
 	}
 	return 0;
@@ -141,17 +140,15 @@ int summary_names_take(struct source *source, struct error *err)
 								sizeof(struct tally),
 							.by_name.value_size =
 								sizeof(struct tally) };
-	uint64_t tail =
-		S_ISREG(input->stat.st_mode) ? sub_saturating(input->stat.st_size, TAIL_SIZE) : 0;
+	uint64_t tail = input->packing
+				? 0
+				: sub_saturating(MIN(input->size, (uint64_t)input->stat.st_size),
+						 TAIL_SIZE);
 
-	if (input->at_end) {
-		struct lines lines = lines_of(input, text_of(source)->line_end);
-
-		count_buffer(&lines, &tallies);
-	} else if (S_ISREG(input->stat.st_mode) || !input->is_stream) {
-		TRY(count_file(source, tail, &tallies, err));
-	}
-	if (!input->at_end && tail && tallies.by_name.entries.count > 1) {
+	if (source->dialect != &blkparse_dialect)
+		return 0;
+	TRY(count_file(source, tail, &tallies, err));
+	if (tail && tallies.by_name.entries.count > 1) {
 		tallies_free(&tallies);
 		tallies.of_section = NULL;
 		TRY(count_file(source, 0, &tallies, err));

@@ -1,6 +1,4 @@
 /* The public data sets: tables with a request in each row. */
-#include <ctype.h>
-
 #include "format/text/dialect.h"
 
 /* From 1601 to 1970, in the ticks of Windows. */
@@ -9,7 +7,7 @@
 
 enum column {
 	COLUMN_NONE,
-	COLUMN_UNUSED,
+	COLUMN_VERSION,
 	COLUMN_TIME,
 	COLUMN_FILETIME,
 	COLUMN_RESPONSE,
@@ -21,6 +19,7 @@ enum column {
 	COLUMN_ANY_DIRECTION,  /* the same, or blank */
 	COLUMN_IS_WRITE,       /* 0 or 1 */
 	COLUMN_SCSI_OPERATION, /* in hexadecimal */
+	COLUMN_SCSI_NUMBER,    /* the same in decimal */
 };
 
 struct table_layout {
@@ -59,19 +58,8 @@ static bool read_direction(struct words cell, uint32_t *flags)
 	return *flags;
 }
 
-static bool read_scsi_operation(struct words cell, uint32_t *flags)
+static void take_scsi_code(uint64_t code, uint32_t *flags)
 {
-	unsigned code = 0;
-
-	take_text(&cell, "0x");
-	if (!words_size(cell) || words_size(cell) > 2)
-		return false;
-	for (; cell.at < cell.end; cell.at++) {
-		if (!isxdigit((unsigned char)*cell.at))
-			return false;
-		code = code * 16 +
-		       (is_digit(*cell.at) ? *cell.at - '0' : tolower(*cell.at) - 'a' + 10);
-	}
 	switch (code) {
 	case 0x08:
 	case 0x28:
@@ -88,7 +76,40 @@ static bool read_scsi_operation(struct words cell, uint32_t *flags)
 	default:
 		*flags = FLAG_READ | FLAG_PASSTHROUGH;
 	}
+}
+
+static bool read_scsi_operation(struct words cell, uint32_t *flags)
+{
+	uint64_t code;
+
+	take_text(&cell, "0x");
+	if (words_size(cell) > 2 || !take_hex(&cell, &code) || words_size(cell))
+		return false;
+	take_scsi_code(code, flags);
 	return true;
+}
+
+/* No read or write has the same digits in both notations, but for 8. */
+static bool read_scsi_number(struct words cell, uint32_t *flags)
+{
+	uint64_t code;
+
+	if (!words_are_number(cell, UINT8_MAX, &code))
+		return read_scsi_operation(cell, flags);
+	take_scsi_code(code, flags);
+	if (code == 28 || code == 88)
+		*flags = FLAG_READ;
+	return true;
+}
+
+/* Such as 1.28166E+17. */
+static bool is_rounded(struct words cell)
+{
+	uint64_t ignored;
+
+	return take_time(&cell, 1, &ignored) &&
+	       (take_text(&cell, "E+") || take_text(&cell, "e+")) &&
+	       words_are_number(cell, 30, &ignored);
 }
 
 static inline bool read_amount(struct words cell, uint64_t unit, uint64_t *amount)
@@ -149,8 +170,10 @@ static inline bool read_cell(const struct field *field, struct words cell,
 		return words_are(cell, "1") || words_are(cell, "0");
 	case COLUMN_SCSI_OPERATION:
 		return read_scsi_operation(cell, &event->flags);
+	case COLUMN_SCSI_NUMBER:
+		return read_scsi_number(cell, &event->flags);
 	default:
-		return true;
+		return words_size(cell) <= strlen("0x0100");
 	}
 }
 
@@ -170,6 +193,11 @@ static bool read_row(const struct table_layout *layout, const struct dialect_sta
 			if (!state->has_header && words_size(cell))
 				return false;
 		} else if (read_cell(&layout->fields[field], cell, statement)) {
+			found++;
+		} else if (is_rounded(cell)) {
+			statement->objection =
+				"a spreadsheet has rounded its long numbers, as to 1.28166E+17, "
+				"and what they were is gone; get the original file";
 			found++;
 		} else {
 			return false;
@@ -233,6 +261,8 @@ static enum line_kind read_line(const struct dialect *dialect, struct dialect_st
 			       layout->fields[0].column == COLUMN_FILETIME;
 
 		state->separator = separator;
+		if (unlikely(statement->objection))
+			return LINE_REFUSED;
 		return is_sure ? LINE_EVENT : LINE_DOUBTFUL_EVENT;
 	}
 	if (read_header(layout, state, separator, line))
@@ -292,7 +322,7 @@ static const struct table_layout systor_layout = {
 
 static const struct table_layout cloudphysics_layout = {
 	.fields = {
-		{ "version", COLUMN_UNUSED, 0 },
+		{ "version", COLUMN_VERSION, 0 },
 		{ "time", COLUMN_TIME, NS_PER_S },
 		{ "op", COLUMN_SCSI_OPERATION, 0 },
 		{ "size", COLUMN_SIZE, 1 },
@@ -302,12 +332,47 @@ static const struct table_layout cloudphysics_layout = {
 	.needs_header = true,
 };
 
-#define TABLE(layout_of_it) .is_log = true, .layout = &(layout_of_it), .read = read_line
+/* Its README says that `len` is in sectors, but the records have bytes. */
+static const struct table_layout cloudphysics_us_layout = {
+	.fields = {
+		{ "timestamp", COLUMN_TIME, NS_PER_US },
+		{ "lbn", COLUMN_OFFSET, 512 },
+		{ "len", COLUMN_SIZE, 1 },
+		{ "cmd", COLUMN_SCSI_NUMBER, 0 },
+		{ "ver", COLUMN_VERSION, 0 },
+	},
+	.count = 5,
+	.needs_header = true,
+};
 
-const struct dialect msr_dialect = { "msr", TABLE(msr_layout), .device_prefix = "" };
-const struct dialect alibaba_dialect = { "alibaba", TABLE(alibaba_layout), .device_prefix = "" };
-const struct dialect tencent_dialect = { "tencent", TABLE(tencent_layout), .device_prefix = "",
-					 .has_whole_seconds = true };
-const struct dialect systor_dialect = { "systor", TABLE(systor_layout), .device_prefix = "LUN" };
-const struct dialect cloudphysics_dialect = { "cloudphysics", TABLE(cloudphysics_layout),
-					      .device_prefix = "disk", .has_whole_seconds = true };
+#define TABLE(its_name, its_layout, columns)                                                       \
+	.name = (its_name), .is_log = true, .layout = &(its_layout), .read = read_line,            \
+	.advice = "if its columns are " columns ", give --from " its_name
+
+const struct dialect msr_dialect = {
+	TABLE("msr", msr_layout, "Timestamp,Hostname,DiskNumber,Type,Offset,Size,ResponseTime"),
+	.device_prefix = "",
+};
+const struct dialect alibaba_dialect = {
+	TABLE("alibaba", alibaba_layout, "device,opcode,offset,length,microseconds"),
+	.device_prefix = "",
+};
+const struct dialect tencent_dialect = {
+	TABLE("tencent", tencent_layout, "seconds,sector,sectors,1 for a write,volume"),
+	.device_prefix = "",
+	.has_whole_seconds = true,
+};
+const struct dialect systor_dialect = {
+	TABLE("systor", systor_layout, "seconds,response,type,LUN,offset,size"),
+	.device_prefix = "LUN",
+};
+const struct dialect cloudphysics_dialect = {
+	TABLE("cloudphysics", cloudphysics_layout, "version,seconds,SCSI opcode,bytes,sector"),
+	.device_prefix = "disk",
+	.has_whole_seconds = true,
+};
+const struct dialect cloudphysics_us_dialect = {
+	TABLE("cloudphysics-us", cloudphysics_us_layout,
+	      "microseconds,sector,bytes,SCSI opcode,version"),
+	.device_prefix = "disk",
+};

@@ -10,6 +10,7 @@
 /* What the lines so far have shown of a device. */
 struct text_device {
 	const struct source *source; /* the first that named it */
+	unsigned listing;	     /* in which it did */
 	u32_vec sequences;	     /* by CPU, for a format that has none */
 
 	/* For blkparse_omissions.c. */
@@ -31,7 +32,42 @@ struct recent_thread {
 	uint16_t device; /* of its latest event */
 };
 
+/* Time has an exact floor for each piece of a file, from the survey. */
+#define PIECE_SIZE (64 * KIB)
+
+static inline size_t piece_at(uint64_t offset)
+{
+	return offset / PIECE_SIZE;
+}
+
+/* A part of a file that is nearly in time order. */
+struct run {
+	uint64_t offset, line_number;
+	unsigned listing;
+	struct dialect_state state;
+	u64_vec floors; /* the earliest time in each piece */
+};
+
+typedef VEC(struct run) run_vec;
+
+/* Start from zeroes. */
+struct listing_watch {
+	bool has_left_zero;
+};
+
+static inline bool listing_starts_again(struct listing_watch *watch,
+					const struct statement *statement)
+{
+	bool starts_again = watch->has_left_zero && statement->is_at_zero;
+
+	if (statement->event.time || statement->is_at_zero)
+		watch->has_left_zero = !statement->is_at_zero;
+	return starts_again;
+}
+
 struct text_trace {
+	VEC(struct source *) later_runs; /* of any file */
+	unsigned listings;
 	VEC(struct text_device) devices;
 	struct dict log_devices; /* their indexes, by name */
 	struct dict aliases;	 /* the device whose queue a remap's number stands for */
@@ -49,6 +85,12 @@ struct text_file {
 	struct dialect_state dialect_state;
 	size_t place; /* among the files of its trace */
 	char line_end;
+	unsigned listing; /* numbers those that each count from a time zero of their own */
+	struct listing_watch listing_watch;
+	bool is_surveyed;
+	u64_vec floors;	    /* then, for each piece: no line in it or after it is earlier */
+	bool goes_on;	    /* in a later run */
+	char *fault;	    /* of the packed file that it is a copy of */
 	struct lines lines; /* those that follow the one in hand */
 	uint64_t line_number, latest_time, events;
 	bool is_in_long_line;
@@ -83,6 +125,18 @@ int kernel_event_add(struct source *source, const struct statement *statement, s
 /* The index of the device with this number, which is added if it is new. */
 int kernel_device(struct source *source, uint32_t number, struct error *err);
 
+/* Fails if the dialect counts from zero, and another listing has the device too. */
+int text_claim_device(struct source *source, int index, struct error *err);
+const struct task *text_task_of(struct source *source, const struct statement *statement);
+
+/* text_source.c */
+int text_refuse(const struct source *source, uint64_t line_number,
+		const struct statement *statement, struct error *err);
+
+/* For the line that `lines` has just given: whether it is the last, and may lack its end. */
+bool text_line_is_cut(const struct source *source, const struct lines *lines,
+		      const struct statement *statement, uint64_t latest_time);
+
 /* blkparse_omissions.c */
 void blkparse_restore(struct text_device *device, struct event *event);
 
@@ -94,7 +148,16 @@ void blkparse_restore_split(struct dict *borders, const struct text_device *devi
 int log_event_add(struct source *source, const struct statement *statement, struct batch *starts,
 		  struct batch *ends, struct error *err);
 
-/* survey.c: learns from the first lines of the files what the trace holds. */
+/* The index of its device, which is added if it is new. */
+int log_device(struct source *source, const struct statement *statement, struct error *err);
+
+/* runs.c: has the source read the first, and adds one for each of the others. */
+int runs_divide(struct source *source, run_vec *runs, struct error *err);
+
+/* Gives it a plain copy of the rest of its input, which can be read in any order. */
+int runs_keep_copy(struct source *source, bool is_in_memory, struct error *err);
+
+/* survey.c: learns what the trace holds, and in what order. */
 int text_survey(struct trace *trace, struct error *err);
 
 /* summary_names.c: names the devices of blkparse's text, by the summary at its end. */

@@ -8,7 +8,8 @@
 #define BATCH_EVENTS 1024
 #define BATCH_PAYLOAD_MEMORY (256 * KIB)
 
-/* Some logs are in the order of completion, so they are held back, within these bounds. */
+/* Some logs are in the order of completion, so in a pipe they are held back, within these bounds.
+ */
 #define LOG_LAG (10 * NS_PER_S)
 #define LAG_MEMORY (4 * MIB)
 
@@ -85,14 +86,15 @@ static int add_event(struct source *source, const struct statement *statement,
 	struct text_file *file = text_of(source);
 	uint64_t time = statement->event.time;
 
-	if (unlikely(!time) && file->latest_time && source->dialect->starts_at_zero &&
-	    event_is_block(&statement->event))
+	if (unlikely(listing_starts_again(&file->listing_watch, statement)))
 		return fail(err, EINVAL,
 			    "%s starts again from time 0 at line %" PRIu64
-			    ", so it holds several listings; give each a file of its own",
+			    ", so it holds several listings; name the files in place of a pipe",
 			    source->input.path, file->line_number);
+	/* Where files were joined, time goes back, and the prose between them is at their edges. */
 	if (unlikely(file->pending))
-		settle_unreadable(source, !file->events, time, batches.starts);
+		settle_unreadable(source, !file->events || time + NS_PER_S < file->latest_time,
+				  time, batches.starts);
 	if (unlikely(file->loss.kind))
 		settle_loss(source, time, batches.starts);
 	file->events++;
@@ -102,17 +104,25 @@ static int add_event(struct source *source, const struct statement *statement,
 	return kernel_event_add(source, statement, batches.starts, err);
 }
 
-static bool is_believable(const struct source *source, const struct statement *statement)
+static const char *fault_of(const struct source *source)
 {
-	const struct text_file *file = text_of(source);
-	bool lacks_line_end =
-		!words_size(file->lines.rest) && file->lines.rest.end[-1] != file->line_end;
+	return text_of(source)->fault ? text_of(source)->fault : input_fault(&source->input);
+}
 
-	if (statement->size > UINT32_MAX - 1024)
-		return false;
-	return likely(!lacks_line_end) ||
-	       (!input_fault(&source->input) &&
-		statement->event.time + CUT_TIME_LAG >= file->latest_time);
+bool text_line_is_cut(const struct source *source, const struct lines *lines,
+		      const struct statement *statement, uint64_t latest_time)
+{
+	bool lacks_line_end = !words_size(lines->rest) && lines->rest.end[-1] != lines->line_end;
+
+	return unlikely(lacks_line_end) &&
+	       (fault_of(source) || statement->event.time + CUT_TIME_LAG < latest_time);
+}
+
+int text_refuse(const struct source *source, uint64_t line_number,
+		const struct statement *statement, struct error *err)
+{
+	return fail(err, EINVAL, "%s cannot be read, as line %" PRIu64 " shows: %s",
+		    source->input.path, line_number, statement->objection);
 }
 
 static int take_line(struct source *source, struct words line, struct batches batches,
@@ -127,10 +137,13 @@ static int take_line(struct source *source, struct words line, struct batches ba
 		kind = dialect_read(source->dialect, &file->dialect_state, line, &statement);
 	file->is_in_long_line = false;
 	if (likely(line_is_event(kind))) {
-		if (likely(is_believable(source, &statement)))
+		if (likely(statement.size <= UINT32_MAX - 1024 &&
+			   !text_line_is_cut(source, &file->lines, &statement, file->latest_time)))
 			return add_event(source, &statement, batches, err);
 		kind = LINE_BROKEN;
 	}
+	if (kind == LINE_REFUSED)
+		return text_refuse(source, file->line_number, &statement, err);
 	if (kind == LINE_LOSS)
 		note_loss(file, &statement.event);
 	else if (kind == LINE_FOREIGN || kind == LINE_BROKEN)
@@ -178,7 +191,7 @@ static int finish(struct source *source, struct batch *batch, struct error *err)
 			    path, source->dialect->name, file->first_pending,
 			    strcmp(source->dialect->name, "ftrace")
 				    ? ""
-				    : ". Each line needs its task, CPU, time and event, as plain "
+				    : ". Each line needs its task, time and event, as plain "
 				      "`perf script` prints them");
 	if (!file->events)
 		trace_warn(trace, "%s is in the format %s, but has no block I/O", path,
@@ -193,6 +206,12 @@ static int finish(struct source *source, struct batch *batch, struct error *err)
 			   "%" PRIu64,
 			   path, text_count(file->unreadable).text,
 			   text_count(file->line_number).text, file->first_unreadable);
+	if (file->dialect_state.jobs > 1 && !file->goes_on)
+		trace_warn(
+			trace,
+			"%s has %u headings, and each part counts from 0. They are read as jobs "
+			"that ran at the same time; if they were separate runs, give each a file",
+			path, file->dialect_state.jobs);
 	if (file->widened)
 		trace_warn(trace, "%s: %s requests were widened to whole sectors", path,
 			   text_count(file->widened).text);
@@ -206,6 +225,18 @@ static int finish(struct source *source, struct batch *batch, struct error *err)
 			MAX(trace->totals.stop_time,
 			    file->latest_time - file->latest_time % NS_PER_S + NS_PER_S);
 	return 0;
+}
+
+/* What is left at the floor itself may follow what has come, unless memory is to spare. */
+static void follow_survey(struct source *source, const struct merge *merge)
+{
+	const u64_vec *floors = &text_of(source)->floors;
+	size_t piece = piece_at(source->input.offset);
+	uint64_t floor = piece < floors->count ? floors->at[piece] : text_of(source)->latest_time;
+
+	if (merge_memory(merge) > LAG_MEMORY)
+		floor += 1 + source->dialect->has_whole_seconds;
+	source->supplier.floor = MAX(source->supplier.floor, floor);
 }
 
 /* Stopping at the start of the latest batch sorts whatever disorder lies within its length. */
@@ -223,7 +254,7 @@ static int read_batches(struct source *source, struct batches batches, struct er
 {
 	struct input *input = &source->input;
 
-	if (!input->is_stream)
+	if (input_can_rewind(input))
 		TRY(input_want(input, 2 * LIMIT_LINE, err));
 	else if (text_of(source)->needs_more)
 		TRY(input_want(input, input_available(input) + 1, err));
@@ -254,15 +285,39 @@ static int supply_batch(struct supplier *self, struct merge *merge, struct error
 
 	events_sort(batches.starts->events.at, batches.starts->events.count);
 	events_sort(batches.ends->events.at, batches.ends->events.count);
-	if (batches.starts->events.count)
+	if (file->is_surveyed)
+		follow_survey(source, merge);
+	else if (batches.starts->events.count)
 		raise_floor(source, merge, batches.starts->events.at[0].time);
 	merge_add_batch(merge, batches.starts);
 	merge_add_batch(merge, batches.ends);
-	if (!more && input_fault(input))
-		source_cut_short(source, merge, file->latest_time, input_fault(input));
+	if (!more && fault_of(source))
+		source_cut_short(source, merge, file->latest_time, fault_of(source));
+	if (!more)
+		input_rest(input);
 	TRY(more);
 	TRY(source_check_memory(source, merge, err));
 	return more;
+}
+
+/* fio's _lat log has the same I/Os as its _clat log. */
+static void leave_out_twins(struct trace *trace)
+{
+	scoped(dict_free) struct dict paths = { 0 };
+
+	vec_for_each(source, &trace->sources)
+		dict_add(&paths, (*source)->input.path, strlen((*source)->input.path));
+	vec_for_each(source, &trace->sources) {
+		const char *path = (*source)->input.path, *mark = strstr(basename(path), "_lat.");
+		scoped_free char *twin =
+			mark ? alloc_printf("%.*s_c%s", (int)(mark - path), path, mark + 1) : NULL;
+
+		if (twin && dict_find(&paths, twin, strlen(twin))) {
+			trace_warn(trace, "%s has the same I/Os as %s, and was not read", path,
+				   twin);
+			(*source)->is_read = false;
+		}
+	}
 }
 
 static int open_set(struct trace *trace, struct error *err)
@@ -274,6 +329,7 @@ static int open_set(struct trace *trace, struct error *err)
 		text_of(trace->sources.at[i])->place = i;
 		text_of(trace->sources.at[i])->device = -1;
 	}
+	leave_out_twins(trace);
 	return text_survey(trace, err);
 }
 
@@ -285,10 +341,23 @@ static void keep_names(struct trace *trace)
 		names_keep_task(text->threads[i].task);
 }
 
+static void file_free(struct text_file *file)
+{
+	vec_free(&file->floors);
+	free(file->fault);
+}
+
 static void close_set(struct trace *trace)
 {
 	struct text_trace *text = trace->state;
 
+	vec_for_each(source, &trace->sources)
+		file_free(text_of(*source));
+	vec_for_each(run, &text->later_runs) {
+		file_free(text_of(*run));
+		source_destroy(*run);
+	}
+	vec_free(&text->later_runs);
 	vec_for_each(device, &text->devices)
 		vec_free(&device->sequences);
 	vec_free(&text->devices);

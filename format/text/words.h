@@ -1,6 +1,8 @@
 /* Taking a line apart. A function that finds what it looks for moves past it. */
 #pragma once
 
+#include <ctype.h>
+
 #include "common/base.h"
 
 /* What is left of a line. It has no closing NUL. */
@@ -115,6 +117,35 @@ static inline bool take_number(struct words *words, uint64_t max, uint64_t *numb
 	words->at = at;
 	*number = value;
 	return true;
+}
+
+static inline bool words_are_number(struct words word, uint64_t max, uint64_t *number)
+{
+	return take_number(&word, max, number) && !words_size(word);
+}
+
+static inline bool take_hex(struct words *words, uint64_t *number)
+{
+	skip_blanks(words);
+
+	const char *first = words->at;
+
+	for (*number = 0; words->at < words->end && isxdigit((unsigned char)*words->at);
+	     words->at++)
+		*number = *number * 16 + (is_digit(*words->at) ? *words->at - '0'
+							       : (*words->at | 0x20) - 'a' + 10);
+	return words->at > first && words->at - first <= 16;
+}
+
+/* For a line in which a name may have blanks. What is left is trimmed. */
+static inline struct words take_last_word(struct words *words)
+{
+	struct words word = { words->end, words->end };
+
+	while (word.at > words->at && !is_blank(word.at[-1]))
+		word.at--;
+	*words = words_trimmed((struct words){ words->at, word.at });
+	return word;
 }
 
 /* So that two such times can be added. */

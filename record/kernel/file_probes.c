@@ -15,7 +15,8 @@
 #define NO_MODULE_TYPES "this kernel does not describe the types of its modules, as Linux 5.11 does"
 
 struct group {
-	const char *prefix, *what;
+	const char *prefix;
+	const char *what; /* NULL for one that only refines another */
 	unsigned kind;
 	const char *filesystem; /* it is missed only where one of this type is recorded */
 };
@@ -26,6 +27,8 @@ static const struct group tracepoint_groups[] = {
 	{ "xfs_log", "XFS's log forces", EVENT_COMMIT, "xfs" },
 	{ "btrfs_commit", "btrfs's commits", EVENT_COMMIT, "btrfs" },
 	{ "uring_", "io_uring's requests", EVENT_FILE_READ, NULL },
+	{ "deferred_", NULL, EVENT_FILE_READ, NULL },
+	{ "collection_", NULL, EVENT_FILE_READ, NULL },
 	{ "writeback_dirty", "who dirtied files", EVENT_THROTTLE, NULL },
 	{ "balance_dirty_pages", "dirty-page throttling", EVENT_THROTTLE, NULL },
 	{ "wait_", "waits", EVENT_WAIT, NULL },
@@ -95,6 +98,8 @@ static void note_result(const struct attempt *attempt, const struct group *group
 	bool is_call = kind_numbered(group->kind)->family == FAMILY_CALL && !group->filesystem;
 	const char *reason = describe(result);
 
+	if (!group->what)
+		return;
 	/* Two groups may be needed for one thing. */
 	vec_for_each(gap, &attempt->info->unavailable)
 		if (!strcmp(gap->name, group->what))
@@ -176,8 +181,11 @@ static int load_tracepoints(const struct attempt *attempt, unsigned copy, bool *
 		object_share_maps(object, probes->tracepoints[0]);
 	object_choose(object, "balance_dirty_pages_8", arguments == 8);
 	object_choose(object, "balance_dirty_pages_12", arguments == 12);
-	if (!can_follow_uring(attempt->kernel))
+	if (!can_follow_uring(attempt->kernel)) {
 		group_leave_out(object, "uring_");
+		group_leave_out(object, "deferred_");
+		group_leave_out(object, "collection_");
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(tracepoint_groups); i++) {
 		const struct group *group = &tracepoint_groups[i];
 

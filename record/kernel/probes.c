@@ -8,6 +8,7 @@
 #include "record/kernel/file_probes.h"
 #include "record/kernel/objects.h"
 #include "record/names/devices.h"
+#include "record/names/hierarchies.h"
 
 /* A wait costs a stack, so even --file-min 0 leaves the shortest out. */
 #define SHORTEST_WAIT (100 * NS_PER_US)
@@ -29,8 +30,10 @@ static void set_targets(struct settings *settings, const struct trace_info *info
 static void choose_settings(struct probes *probes, const struct options *options,
 			    const struct trace_info *info)
 {
+	scoped(hierarchies_close) struct hierarchies cgroups;
 	struct stat namespace = { 0 };
 
+	hierarchies_open(&cgroups);
 	stat("/proc/self/ns/pid", &namespace);
 	probes->settings = (struct settings){
 		.call_threshold = options->file_threshold,
@@ -42,6 +45,8 @@ static void choose_settings(struct probes *probes, const struct options *options
 			options->trigger ? MIN(options->trigger, STUCK_AFTER) : STUCK_AFTER,
 		.action_mask = options->action_mask,
 		.is_light = options->is_light,
+		.has_v1_io = hierarchy_is_of_v1(HIERARCHY_BLKIO),
+		.has_v2 = cgroups.of[HIERARCHY_UNIFIED].fd >= 0,
 		.times_every_io = options->trigger != 0,
 		.recorder_namespace_device =
 			device_number(major(namespace.st_dev), minor(namespace.st_dev)),

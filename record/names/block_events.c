@@ -30,7 +30,8 @@ void translation_end(struct translation *translation)
 {
 	struct worst *worst = &lock(translation)->worst;
 
-	worst->slowest = MAX(worst->slowest, translation->worst.slowest);
+	worst_note_time(worst, translation->worst.slowest_since,
+			translation->worst.slowest_since + translation->worst.slowest);
 	if (translation->worst.error)
 		worst->error = translation->worst.error;
 	unlock(translation);
@@ -108,11 +109,6 @@ static const struct origin *find_origin(struct translation *translation, size_t 
 	return origin;
 }
 
-static inline void note_latency(struct translation *translation, uint64_t start, uint64_t end)
-{
-	translation->worst.slowest = MAX(translation->worst.slowest, sub_saturating(end, start));
-}
-
 static inline void identify_completion(struct translation *translation,
 				       const struct block_record *record, struct event *event)
 {
@@ -123,7 +119,7 @@ static inline void identify_completion(struct translation *translation,
 		start = id_time(&entry->start_time);
 	if (record->request_start ||
 	    (start && trace_holds(translation->translator->info, HOLDS_LIGHT_REQUESTS)))
-		note_latency(translation, start, event->time);
+		worst_note_time(&translation->worst, start, event->time);
 
 	/* The start of a short I/O may still be in another ring. */
 	event->value = start ? start : translation->translator->round_start;
@@ -151,7 +147,7 @@ static inline void translate_draft(struct translation *translation,
 	if (likely(record->draft.to_completion)) {
 		struct id_entry *entry = find_id(translation, record->pointer);
 
-		note_latency(translation, event->time, end);
+		worst_note_time(&translation->worst, event->time, end);
 		/* It needs no id, unless that must show that an earlier C was missed. */
 		if (unlikely(id_is_unfinished(entry)) && id_time(&entry->start_time) < end) {
 			event->id = entry->id;

@@ -3,11 +3,6 @@
 
 #include "record/names/task_names.h"
 
-enum limit_kind {
-	LIMIT_IO,
-	LIMIT_CPU,
-};
-
 /* Start from zeroes. */
 struct limits {
 	struct dict known;
@@ -15,8 +10,10 @@ struct limits {
 };
 
 /* Interned, and never empty: such as "io.max of /slow is 8:0 riops=10", or only "io.max". */
-const char *limits_find(struct limits *limits, struct tasks *tasks, uint64_t cgroup_id,
-			enum limit_kind kind, uint64_t time);
+const char *limits_on_io(struct limits *limits, struct tasks *tasks, uint64_t cgroup_id,
+			 uint64_t time);
+const char *limits_on_cpu(struct limits *limits, struct tasks *tasks, const struct task *task,
+			  uint64_t time);
 
 /* Before the names are freed. */
 void limits_forget(struct limits *limits);

@@ -16,7 +16,7 @@
 /* All that its thread touches. */
 struct inquiry {
 	pthread_t thread;
-	int cgroup_mount;
+	struct hierarchies hierarchies;
 	char *cgroup;
 	bool is_of_mounts;
 	char *name;
@@ -35,7 +35,7 @@ static void *inquire(void *context)
 	struct inquiry *inquiry = context;
 
 	if (inquiry->is_of_mounts)
-		inquiry->aliases = runtimes_aliases(inquiry->cgroup_mount, inquiry->cgroup);
+		inquiry->aliases = runtimes_aliases(&inquiry->hierarchies, inquiry->cgroup);
 	else
 		inquiry->name = runtimes_name(inquiry->cgroup);
 	return NULL;
@@ -90,7 +90,7 @@ static void ask(struct containers *containers, const char *cgroup, bool is_of_mo
 	struct inquiry *inquiry = containers->open = alloc_one(struct inquiry);
 	struct timespec deadline = timespec_of(clock_now(CLOCK_REALTIME) + PATIENCE);
 
-	*inquiry = (struct inquiry){ .cgroup_mount = containers->cgroup_mount,
+	*inquiry = (struct inquiry){ .hierarchies = containers->hierarchies,
 				     .cgroup = alloc_string(cgroup),
 				     .is_of_mounts = is_of_mounts };
 	if (pthread_create(&inquiry->thread, NULL, inquire, inquiry))

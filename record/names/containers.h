@@ -6,11 +6,12 @@
 
 #include "common/dict.h"
 #include "format/model/names.h"
+#include "record/names/hierarchies.h"
 
 /* Start from the first two members. */
 struct containers {
 	struct names *names;
-	int cgroup_mount;
+	struct hierarchies hierarchies; /* borrowed */
 	struct dict by_cgroup;
 	struct inquiry *open; /* no other begins until it has ended */
 };

@@ -123,14 +123,44 @@ static void add_mount(struct mount_table *table, char *line, uint64_t now)
 	}
 }
 
+static void add_index(struct dict *indexes, const void *key, size_t size, uint32_t index)
+{
+	indexes->value_size = sizeof(u32_vec);
+	*vec_add((u32_vec *)dict_slot(indexes, key, size)) = index;
+}
+
+static const u32_vec *indexes_of(const struct dict *indexes, const void *key, size_t size)
+{
+	static const u32_vec none;
+	const u32_vec *found = dict_get(indexes, key, size);
+
+	return found ? found : &none;
+}
+
+static void indexes_free(struct dict *indexes)
+{
+	dict_for_each(entry, indexes)
+		vec_free((u32_vec *)dict_value(entry));
+	dict_free(indexes);
+}
+
+/* Cut short at a slash, it is the key of a folder above. */
+static char *key_of_root(uint32_t filesystem, const char *path)
+{
+	return alloc_printf("%u:%s", filesystem, path);
+}
+
 static void index_mount(struct mount_table *table, const struct mount *mount)
 {
-	u32_vec *indexes =
-		dict_slot(&table->by_filesystem, &mount->filesystem, sizeof(mount->filesystem));
+	scoped_free char *root = key_of_root(mount->filesystem, mount->root);
+	uint32_t index = mount - table->mounts.at;
 
-	*vec_add(indexes) = mount - table->mounts.at;
+	add_index(&table->by_filesystem, &mount->filesystem, sizeof(mount->filesystem), index);
+	add_index(&table->by_id, &mount->id, sizeof(mount->id), index);
+	add_index(&table->by_target, mount->target, strlen(mount->target), index);
+	add_index(&table->by_root, root, strlen(root), index);
 	if (mount->upper && mount->work)
-		*vec_add(&table->overlays) = mount - table->mounts.at;
+		*vec_add(&table->overlays) = index;
 }
 
 void mount_table_read(struct mount_table *table, const char *process, uint64_t now)
@@ -139,7 +169,7 @@ void mount_table_read(struct mount_table *table, const char *process, uint64_t n
 	scoped_input FILE *file = fopen(path, "re");
 	scoped_free char *line = NULL;
 
-	*table = (struct mount_table){ .by_filesystem.value_size = sizeof(u32_vec) };
+	*table = (struct mount_table){ 0 };
 	for (size_t size = 0; file && getline(&line, &size, file) > 0;)
 		add_mount(table, line, now);
 	vec_for_each(mount, &table->mounts)
@@ -157,44 +187,40 @@ void mount_table_free(struct mount_table *table)
 		free(mount->upper);
 		free(mount->work);
 	}
-	dict_for_each(entry, &table->by_filesystem)
-		vec_free((u32_vec *)dict_value(entry));
-	dict_free(&table->by_filesystem);
+	indexes_free(&table->by_filesystem);
+	indexes_free(&table->by_id);
+	indexes_free(&table->by_target);
+	indexes_free(&table->by_root);
 	vec_free(&table->mounts);
 	vec_free(&table->overlays);
 }
 
-static const u32_vec *indexes_of(const struct mount_table *table, uint32_t filesystem)
-{
-	static const u32_vec none;
-	const u32_vec *indexes = dict_get(&table->by_filesystem, &filesystem, sizeof(filesystem));
-
-	return indexes ? indexes : &none;
-}
-
 static struct mount *find_same(struct mount_table *table, const struct mount *known)
 {
-	vec_for_each(index, indexes_of(table, known->filesystem)) {
+	vec_for_each(index, indexes_of(&table->by_id, &known->id, sizeof(known->id))) {
 		struct mount *mount = &table->mounts.at[*index];
 
-		if (mount->id == known->id && !strcmp(mount->root, known->root) &&
-		    !strcmp(mount->target, known->target))
+		if (mount->gone == STILL_MOUNTED && mount->filesystem == known->filesystem &&
+		    !strcmp(mount->root, known->root) && !strcmp(mount->target, known->target))
 			return mount;
 	}
 	return NULL;
 }
 
-void mount_table_refresh(struct mount_table *table, uint64_t now)
+void mount_table_refresh(struct mount_table *table, uint64_t now, uint64_t unseen_until)
 {
 	struct mount_table old = *table;
 
 	mount_table_read(table, "self", now);
+	vec_for_each(mount, &table->mounts)
+		mount->unseen_until = unseen_until;
 	vec_for_each(known, &old.mounts) {
 		struct mount *same = known->gone == STILL_MOUNTED ? find_same(table, known) : NULL;
 
 		known->gone = MIN(known->gone, now);
 		if (same) {
 			same->noticed = known->noticed;
+			same->unseen_until = known->unseen_until;
 		} else if (now - known->gone < REMEMBERED) {
 			struct mount *kept = vec_add(&table->mounts);
 
@@ -204,6 +230,14 @@ void mount_table_refresh(struct mount_table *table, uint64_t now)
 		}
 	}
 	mount_table_free(&old);
+}
+
+bool mount_table_has_throughout(const struct mount_table *table, uint32_t filesystem, uint64_t time)
+{
+	vec_for_each(index, indexes_of(&table->by_filesystem, &filesystem, sizeof(filesystem)))
+		if (table->mounts.at[*index].noticed < time && table->mounts.at[*index].gone > time)
+			return true;
+	return false;
 }
 
 /* A mount of which we knew at that time is a better guess than one that came to our notice later.
@@ -217,10 +251,12 @@ const struct mount *mount_numbered(const struct mount_table *table, uint32_t id,
 {
 	const struct mount *best = NULL;
 
-	vec_for_each(mount, &table->mounts)
-		if (mount->id == id && time < mount->gone &&
-		    (!best || is_likelier(mount, best, time)))
+	vec_for_each(index, indexes_of(&table->by_id, &id, sizeof(id))) {
+		const struct mount *mount = &table->mounts.at[*index];
+
+		if (time < mount->gone && (!best || is_likelier(mount, best, time)))
 			best = mount;
+	}
 	return best;
 }
 
@@ -228,31 +264,35 @@ const struct mount *mount_holding(const struct mount_table *table, const char *p
 {
 	const struct mount *best = NULL;
 
-	vec_for_each(mount, &table->mounts) {
-		if (time >= mount->gone || sub_saturating(mount->noticed, NOTICE_DELAY) > time ||
-		    !path_within(path, mount->target))
-			continue;
+	for (const char *end = path + strlen(path); end && !best;
+	     end = memrchr(path, '/', end - path))
+		vec_for_each(index, indexes_of(&table->by_target, path, end - path)) {
+			const struct mount *mount = &table->mounts.at[*index];
 
-		int deeper = best ? COMPARE(strlen(mount->target), strlen(best->target)) : 1;
-		if (deeper > 0 || (!deeper && !is_likelier(best, mount, time)))
-			best = mount;
-	}
+			if (time < mount->gone &&
+			    mount->unseen_until <= add_saturating(time, NOTICE_DELAY) &&
+			    (!best || !is_likelier(best, mount, time)))
+				best = mount;
+		}
 	return best;
 }
 
 const struct mount *mount_showing(const struct mount_table *table, uint32_t filesystem,
 				  const char *path, uint64_t time)
 {
+	scoped_free char *key = key_of_root(filesystem, path);
 	const struct mount *best = NULL;
 
-	vec_for_each(index, indexes_of(table, filesystem)) {
-		const struct mount *mount = &table->mounts.at[*index];
+	for (const char *end = strchrnul(key, '/');; end = strchrnul(end + 1, '/')) {
+		vec_for_each(index, indexes_of(&table->by_root, key, end - key)) {
+			const struct mount *mount = &table->mounts.at[*index];
 
-		if (time >= mount->gone || !path_within(path, mount->root))
-			continue;
-		if (!best || is_likelier(mount, best, time) ||
-		    (!is_likelier(best, mount, time) && strlen(mount->root) < strlen(best->root)))
-			best = mount;
+			if (time < mount->gone && mount->noticed <= time)
+				return mount;
+			if (time < mount->gone && !best)
+				best = mount;
+		}
+		if (!*end)
+			return best;
 	}
-	return best;
 }

@@ -13,12 +13,14 @@ struct mount {
 	char *target;	     /* where it shows it */
 	char *type, *source, *options;
 	char *upper, *work;	/* an overlay's folders, or NULL */
+	uint64_t unseen_until;	/* it was not there, as far as we could tell */
 	uint64_t noticed, gone; /* when we learnt of each */
 };
 
 struct mount_table {
 	VEC(struct mount) mounts;
-	struct dict by_filesystem; /* a u32_vec of indexes */
+	/* Each has a u32_vec of indexes. */
+	struct dict by_filesystem, by_id, by_target, by_root; /* the last, with the filesystem */
 	u32_vec overlays;
 };
 
@@ -28,7 +30,11 @@ void mount_table_free(struct mount_table *table);
 
 /* Reads it again. A mount that has gone stays for a while, for the events that are still to come.
  */
-void mount_table_refresh(struct mount_table *table, uint64_t now);
+void mount_table_refresh(struct mount_table *table, uint64_t now, uint64_t unseen_until);
+
+/* Whether some mount of it was there both before and after that moment. */
+bool mount_table_has_throughout(const struct mount_table *table, uint32_t filesystem,
+				uint64_t time);
 
 /* Each gives NULL when there is none at that time. */
 

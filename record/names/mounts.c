@@ -2,11 +2,16 @@
 
 #include <fcntl.h>
 
+#include "common/system.h"
 #include "format/model/info.h"
 #include "record/kernel/clock.h"
 
 /* Another namespace does not tell us of its changes. */
 #define FOREIGN_LIFE NS_PER_S
+
+/* Each change has the whole table read again, which may take at most this part of the time. */
+#define REFRESH_SHARE 20
+#define SLIGHT_WORK NS_PER_MS
 
 void mounts_init(struct mounts *mounts)
 {
@@ -24,8 +29,14 @@ void mounts_free(struct mounts *mounts)
 
 void mounts_refresh(struct mounts *mounts, uint64_t now)
 {
-	mount_table_refresh(&mounts->own, now);
+	uint64_t pause = mounts->next_refresh - mounts->refreshed_at;
+	bool was_put_off = now < mounts->next_refresh + pause;
+	uint64_t worked = clock_now(CLOCK_THREAD_CPUTIME_ID);
+
+	mount_table_refresh(&mounts->own, now, was_put_off ? mounts->refreshed_at : now);
+	worked = clock_now(CLOCK_THREAD_CPUTIME_ID) - worked;
 	mounts->refreshed_at = now;
+	mounts->next_refresh = now + (worked > SLIGHT_WORK ? REFRESH_SHARE * worked : 0);
 }
 
 static bool is_fresh(const struct foreign_table *foreign, uint64_t time)

@@ -16,6 +16,7 @@ struct mounts {
 	int changes; /* has POLLPRI when our own table has changed */
 	struct mount_table own;
 	uint64_t refreshed_at;
+	uint64_t next_refresh; /* until then, nobody should look for changes */
 	struct foreign_table foreign[FOREIGN_TABLES];
 	size_t next_foreign; /* to be replaced */
 };

@@ -4,6 +4,9 @@
 
 #define NEW_BEFORE_FORGETTING 65536
 
+/* Most of a larger number would be I/O whose end was missed. */
+#define UNFINISHED_KEPT 65536
+
 struct id_entry *ids_find(struct ids *ids, uint64_t pointer)
 {
 	ids->by_pointer.value_size = sizeof(struct id_entry);
@@ -18,48 +21,48 @@ struct id_entry *ids_find(struct ids *ids, uint64_t pointer)
 	return entry;
 }
 
-static bool take_use(struct dict_entry *stored, void *context)
+/* A request that hangs is not looked up until it ends. */
+static bool is_needed(struct dict_entry *stored, void *context)
 {
 	struct id_entry *entry = dict_value(stored);
 	bool was_in_use = entry->is_in_use;
+	size_t *unfinished = context;
 
-	(void)context;
 	entry->is_in_use = false;
-	return was_in_use;
+	return was_in_use || (id_is_unfinished(entry) && ++*unfinished <= UNFINISHED_KEPT);
 }
 
 bool ids_forget_unused(struct ids *ids)
 {
 	if (ids->by_pointer.entries.count < ids->count_after_forgetting + NEW_BEFORE_FORGETTING)
 		return false;
-	dict_retain(&ids->by_pointer, take_use, NULL);
+	dict_retain(&ids->by_pointer, is_needed, &(size_t){ 0 });
 	ids->count_after_forgetting = ids->by_pointer.entries.count;
 	return true;
 }
 
-uint64_t ids_unfinished_since(const struct ids *ids)
+uint64_t ids_unfinished_since(const struct ids *ids, uint64_t from)
 {
 	uint64_t earliest = UINT64_MAX;
 
 	dict_for_each(stored, &ids->by_pointer) {
 		const struct id_entry *entry = dict_value(stored);
 
-		if (id_is_unfinished(entry))
+		if (id_is_unfinished(entry) && entry->start_time >= from)
 			earliest = MIN(earliest, entry->start_time);
 	}
 	return earliest;
 }
 
-void ids_count_unfinished(const struct ids *ids, uint64_t from, uint64_t to,
-			  unfinished_vec *by_device)
+void ids_count_unfinished(const struct ids *ids, unfinished_vec *by_device)
 {
 	dict_for_each(stored, &ids->by_pointer) {
 		const struct id_entry *entry = dict_value(stored);
-
-		if (entry->start_time <= MAX(entry->end_time, from) || entry->start_time > to)
-			continue;
-
 		struct unfinished *unfinished = vec_slot(by_device, entry->device);
+
+		if (entry->start_time <= MAX(entry->end_time, unfinished->from) ||
+		    entry->start_time > unfinished->to)
+			continue;
 		if (!unfinished->count++ || entry->start_time < unfinished->earliest)
 			unfinished->earliest = entry->start_time;
 	}

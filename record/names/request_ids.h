@@ -49,23 +49,23 @@ static inline bool id_is_unfinished(const struct id_entry *entry)
 }
 
 /*
- * Requests come from fixed pools, but bios from anywhere. To bound memory, a pointer that nobody
- * has looked up since the last time is forgotten, once there are many. Returns whether it was time.
+ * Requests come from fixed pools, but bios from anywhere. To bound memory, a pointer that has
+ * ended and was not looked up since the last time is forgotten, once there are many. Returns
+ * whether it was time.
  */
 bool ids_forget_unused(struct ids *ids);
 
-/* The earliest start that no end follows, or UINT64_MAX. */
-uint64_t ids_unfinished_since(const struct ids *ids);
+/* The earliest start from `from` on that no end follows, or UINT64_MAX. */
+uint64_t ids_unfinished_since(const struct ids *ids, uint64_t from);
 
 /* Those that began within a span and have not ended. */
 struct unfinished {
+	uint64_t from, to; /* set by the caller */
 	uint64_t count, earliest;
 };
 
 typedef VEC(struct unfinished) unfinished_vec;
 
-/* Adds to a vector by device. */
-void ids_count_unfinished(const struct ids *ids, uint64_t from, uint64_t to,
-			  unfinished_vec *by_device);
+void ids_count_unfinished(const struct ids *ids, unfinished_vec *by_device);
 
 void ids_free(struct ids *ids);

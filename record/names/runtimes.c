@@ -153,10 +153,10 @@ static void add_layers(alias_vec *aliases, const struct mount *overlay)
 		add_alias(aliases, mount_layer(overlay, *layer), overlay->target);
 }
 
-alias_vec runtimes_aliases(int cgroup_mount, const char *cgroup)
+alias_vec runtimes_aliases(const struct hierarchies *hierarchies, const char *cgroup)
 {
 	scoped_free char *members = alloc_printf(".%s/cgroup.procs", cgroup);
-	scoped_fd int fd = openat(cgroup_mount, members, O_RDONLY | O_CLOEXEC);
+	scoped_fd int fd = hierarchies_open_file(hierarchies, members);
 	scoped(mount_table_free) struct mount_table theirs = { 0 };
 	scoped(mount_table_free) struct mount_table ours = { 0 };
 	alias_vec aliases = { 0 };

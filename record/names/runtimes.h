@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/vec.h"
+#include "record/names/hierarchies.h"
 
 /* To free: the name of the container in that cgroup, or "namespace/pod/name". NULL if none is
  * found. */
@@ -15,5 +16,5 @@ struct alias {
 typedef VEC(struct alias) alias_vec;
 
 /* From the mounts of a process in that cgroup. None if it has no process. */
-alias_vec runtimes_aliases(int cgroup_mount, const char *cgroup);
+alias_vec runtimes_aliases(const struct hierarchies *hierarchies, const char *cgroup);
 void aliases_free(alias_vec *aliases);

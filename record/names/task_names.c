@@ -1,31 +1,15 @@
 #include "record/names/task_names.h"
 
-#include <fcntl.h>
-#include <mntent.h>
-
-/* A cgroup's id is its file handle, of this type. */
-#define FILEID_KERNFS 0xfe
-
 void tasks_init(struct tasks *tasks, struct names *names)
 {
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-
 	*tasks = (struct tasks){
 		.names = names,
-		.cgroup_mount = -1,
-		.containers = { .names = names, .cgroup_mount = -1 },
+		.containers.names = names,
 		.by_stamp.value_size = sizeof(struct known_task),
 		.cgroups.value_size = sizeof(void *),
 	};
-	if (!mounts)
-		return;
-	for (struct mntent *mount; tasks->cgroup_mount < 0 && (mount = getmntent(mounts));)
-		if (!strcmp(mount->mnt_type, "cgroup2")) {
-			tasks->cgroup_mount = open(mount->mnt_dir, O_RDONLY | O_CLOEXEC);
-			tasks->mount_path_size = strlen(mount->mnt_dir);
-		}
-	endmntent(mounts);
-	tasks->containers.cgroup_mount = tasks->cgroup_mount;
+	hierarchies_open(&tasks->hierarchies);
+	tasks->containers.hierarchies = tasks->hierarchies;
 }
 
 void tasks_forget(struct tasks *tasks)
@@ -39,36 +23,18 @@ void tasks_free(struct tasks *tasks)
 {
 	containers_free(&tasks->containers);
 	tasks_forget(tasks);
-	close_indirect(&tasks->cgroup_mount);
-}
-
-static const char *ask_cgroup_path(const struct tasks *tasks, uint64_t id)
-{
-	scoped_free struct file_handle *handle = alloc_zeroed(1, sizeof(*handle) + sizeof(id));
-	char path[PATH_MAX];
-
-	handle->handle_bytes = sizeof(id);
-	handle->handle_type = FILEID_KERNFS;
-	memcpy(handle->f_handle, &id, sizeof(id));
-
-	scoped_fd int fd = open_by_handle_at(tasks->cgroup_mount, handle, O_PATH | O_CLOEXEC);
-	scoped_free char *link = alloc_printf("/proc/self/fd/%d", fd);
-	ssize_t size = fd < 0 ? -1 : readlink(link, path, sizeof(path));
-
-	if (size < (ssize_t)tasks->mount_path_size)
-		return no_name;
-	if (size == (ssize_t)tasks->mount_path_size)
-		return names_text(tasks->names, "/", 1);
-	return names_text(tasks->names, path + tasks->mount_path_size,
-			  size - tasks->mount_path_size);
+	hierarchies_close(&tasks->hierarchies);
 }
 
 const char *tasks_cgroup_path(struct tasks *tasks, uint64_t id)
 {
 	const char **path = dict_slot(&tasks->cgroups, &id, sizeof(id));
 
-	if (!*path)
-		*path = tasks->cgroup_mount < 0 ? no_name : ask_cgroup_path(tasks, id);
+	if (!*path) {
+		scoped_free char *found = hierarchies_path(&tasks->hierarchies, id);
+
+		*path = found ? names_text(tasks->names, found, strlen(found)) : no_name;
+	}
 	return *path;
 }
 

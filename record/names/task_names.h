@@ -3,6 +3,7 @@
 
 #include "bpf/shared.h"
 #include "record/names/containers.h"
+#include "record/names/hierarchies.h"
 
 struct known_task {
 	const struct task *task;
@@ -11,8 +12,7 @@ struct known_task {
 
 struct tasks {
 	struct names *names;
-	int cgroup_mount; /* -1 without cgroup v2 */
-	size_t mount_path_size;
+	struct hierarchies hierarchies;
 	struct dict by_stamp, cgroups;
 	struct containers containers;
 };

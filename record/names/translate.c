@@ -3,8 +3,10 @@
 #include <time.h>
 
 #include "format/model/contents.h"
+#include "format/model/failures.h"
 #include "format/model/limits.h"
 #include "record/coverage.h"
+#include "track/wait_reasons.h"
 
 #define CROWDED_MEMORY (16 * MIB)
 
@@ -89,8 +91,12 @@ const struct origin *translate_origin(struct translator *translator, size_t cpu,
 {
 	struct origin origin = origin_of_file(translator, cpu, &record->file);
 	size_t kernel_frames = record->kernel_stack_size / sizeof(*record->stacks);
+	/* Under v1, writeback is charged to the root, and an owner's own cgroup says more. */
+	bool says_more =
+		!(record->cgroup_id & CGROUP_OF_V1) ||
+		(record->cgroup_id != (CGROUP_OF_V1 | ROOT_CGROUP_ID) && !record->initiator.tid);
 
-	if (record->cgroup_id && record->cgroup_id != record->block.task.cgroup_id) {
+	if (record->cgroup_id && record->cgroup_id != record->block.task.cgroup_id && says_more) {
 		origin.cgroup_id = record->cgroup_id;
 		origin.cgroup = tasks_cgroup_path(&translator->tasks, record->cgroup_id);
 		origin.container = containers_name(&translator->tasks.containers, origin.cgroup);
@@ -102,8 +108,8 @@ const struct origin *translate_origin(struct translator *translator, size_t cpu,
 		owner = origin.dirtier = tasks_look_up(&translator->tasks, &record->dirtier)->task;
 	show_paths_as_seen_by(translator, owner, &origin, record->block.header.time);
 	if (record->was_limited)
-		origin.limit = limits_find(&translator->limits, &translator->tasks,
-					   record->cgroup_id, LIMIT_IO, record->block.header.time);
+		origin.limit = limits_on_io(&translator->limits, &translator->tasks,
+					    record->cgroup_id, record->block.header.time);
 	if (kernel_frames)
 		origin.kernel_stack =
 			name_kernel_stack(&translator->stacks, record->stacks, kernel_frames);
@@ -130,10 +136,6 @@ static void translate_span(struct translator *translator, size_t cpu,
 	event->flags = record->flags;
 	event->error = record->error;
 	event->id = record->id;
-	if (event_is_call(event))
-		translator->worst.slowest = MAX(translator->worst.slowest, event->duration);
-	if (error_is_of_storage(record->error))
-		translator->worst.error = event->error;
 	if (record->file.inode || record->file.key) {
 		struct origin origin = origin_of_file(translator, cpu, &record->file);
 
@@ -156,14 +158,33 @@ static void translate_wait(struct translator *translator, const struct wait_reco
 	if (record->other.tid)
 		origin.other = tasks_look_up(&translator->tasks, &record->other)->task;
 	if (event->wait_flags & WAIT_CPU_LIMITED)
-		origin.limit = limits_find(&translator->limits, &translator->tasks,
-					   event->task->cgroup_id, LIMIT_CPU, event->time);
+		origin.limit = limits_on_cpu(&translator->limits, &translator->tasks, event->task,
+					     event->time);
 	event->origin = names_origin(&translator->names, &origin);
-	if (event->kind == EVENT_STUCK && event->duration >= translator->trigger &&
-	    event->device != NO_DEVICE)
-		translator->worst.stuck_since =
-			MAX(translator->worst.stuck_since,
-			    MAX(sub_saturating(event->time, event->duration), 1));
+}
+
+/* A call that may wait for a peer is judged by its waits, which tell what they are for. */
+static void note_for_triggers(struct translator *translator, const struct event *event)
+{
+	struct worst *worst = &translator->worst;
+
+	if (event_is_call(event)) {
+		if (!call_may_await_peer(event) && !(event->flags & FLAG_SUBMISSION_ONLY))
+			worst_note_time(worst, event_start(event), event->time);
+		if (call_has_failed(translator->info, event))
+			worst->error = event->error;
+	} else if (error_is_of_storage((int16_t)event->error)) {
+		worst->error = event->error;
+	}
+	if (!event_is_wait(event) || !translator->trigger ||
+	    event->duration < translator->trigger || event->device == NO_DEVICE ||
+	    !wait_is_for_storage(event, wait_reason_of(event)))
+		return;
+	if (event->kind == EVENT_WAIT && kind_has_peer(event->call_kind))
+		worst_note_time(worst, event_start(event), wait_woken(event));
+	if (event->kind == EVENT_STUCK &&
+	    (!kind_has_peer(event->call_kind) || event->asleep_for >= translator->trigger))
+		worst->stuck_since = MAX(worst->stuck_since, MAX(event_start(event), 1));
 }
 
 static const char *name_of(struct translator *translator, struct found_file file)
@@ -220,6 +241,7 @@ static int translate_named_call(struct translator *translator, size_t cpu,
 	}
 	show_paths_as_seen_by(translator, event->task, &origin, event->time);
 	event->origin = names_origin(&translator->names, &origin);
+	note_for_triggers(translator, event);
 	return 1;
 }
 
@@ -250,5 +272,6 @@ int translate_other(struct translator *translator, size_t cpu, const struct reco
 	translate_span(translator, cpu, (const struct span_record *)record, event);
 	if (record->size == sizeof(struct wait_record))
 		translate_wait(translator, (const struct wait_record *)record, event);
+	note_for_triggers(translator, event);
 	return 1;
 }

@@ -17,10 +17,19 @@
 
 /* For the triggers. */
 struct worst {
-	uint64_t slowest;     /* I/O or operation that has ended */
+	uint64_t slowest; /* I/O or operation that has ended */
+	uint64_t slowest_since;
 	uint64_t stuck_since; /* of the thread that began last, of those stuck for `trigger` */
 	uint16_t error;	      /* of one that failed */
 };
+
+static inline void worst_note_time(struct worst *worst, uint64_t start, uint64_t end)
+{
+	if (unlikely(sub_saturating(end, start) > worst->slowest)) {
+		worst->slowest = end - start;
+		worst->slowest_since = start;
+	}
+}
 
 struct translator {
 	pthread_mutex_t lock; /* for all of it, while the rings are drained */

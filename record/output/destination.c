@@ -6,7 +6,8 @@
 
 #include "common/values.h"
 #include "format/native/writer.h"
-#include "format/reading/locate.h"
+#include "format/reading/candidates.h"
+#include "format/reading/replacing.h"
 
 static char *default_name(const struct options *options, const struct trace_info *info)
 {
@@ -25,6 +26,46 @@ static int check_folder(const char *folder, bool may_create, struct error *err)
 		return 0;
 	return fail(err, EACCES, "cannot write to the folder %s: %s; %schoose another with -D",
 		    folder, strerror(errno), geteuid() ? "run it with sudo, or " : "");
+}
+
+static bool needs_name(const struct destination *destination, const struct options *options,
+		       const struct trace_info *info, const char *path)
+{
+	struct member_name name = member_name_parse(path);
+	scoped_free char *plain = name_without_packer(path);
+	bool is_of_cpu = false;
+
+	if (strcmp(plain, path) != 0)
+		return false;
+	if (options->keep || destination->is_one_file)
+		return options->keep && name.segment;
+	vec_for_each(cpu, &info->cpus)
+		is_of_cpu |= name.stream == *cpu;
+	return is_of_cpu || name.stream == NO_CPU;
+}
+
+static int plan_replacement(struct destination *destination, const struct options *options,
+			    const struct trace_info *info, struct error *err)
+{
+	scoped(candidates_free) struct candidates namesakes = { 0 };
+	scoped_free char *single = member_path(destination->base, STREAM_ALL);
+	string_vec *replaced = &destination->replaced;
+	struct error ignored;
+
+	replacing_find(destination->base, CONTENT_NATIVE, replaced);
+	/* The user has named this very file. */
+	if (destination->is_one_file && !options->keep &&
+	    replacing_check(single, replaced, &ignored) < 0)
+		*vec_add(replaced) = alloc_string(single);
+	if (replaced->count && !options->force)
+		return fail(err, EEXIST,
+			    "%s exists; choose another name with -o, or replace it with --force",
+			    replaced->at[0]);
+	candidates_find_members(destination->base, CONTENT_NATIVE, &namesakes);
+	vec_for_each(path, &namesakes.ranked[RANK_NATIVE])
+		if (needs_name(destination, options, info, *path))
+			TRY(replacing_check(*path, replaced, err));
+	return 0;
 }
 
 int destination_plan(struct destination *destination, const struct options *options,
@@ -51,20 +92,13 @@ int destination_plan(struct destination *destination, const struct options *opti
 	destination->base = options->folder && *name != '/'
 				    ? alloc_printf("%s/%s", options->folder, name)
 				    : alloc_string(name);
-	destination->replaces = options->force && !options->flight;
 	destination->saves_limit = options->keep_saves;
 
 	scoped_free char *copy = alloc_string(destination->base);
-	scoped(strings_free) string_vec existing = { 0 };
 
 	destination->folder = alloc_string(dirname(copy));
 	TRY(check_folder(destination->folder, options->folder, err));
-	locate_existing(destination->base, CONTENT_NATIVE, &existing);
-	if (existing.count && !options->force && !options->flight)
-		return fail(err, EEXIST,
-			    "%s exists; choose another name with -o, or replace it with --force",
-			    existing.at[0]);
-	return 0;
+	return options->flight ? 0 : plan_replacement(destination, options, info, err);
 }
 
 /* Whoever ran sudo will want to read the trace without it. */
@@ -81,8 +115,6 @@ static void hand_to_caller(int fd)
 
 int destination_prepare(const struct destination *destination, struct error *err)
 {
-	scoped(strings_free) string_vec existing = { 0 };
-
 	if (!destination->base)
 		return 0;
 	if (!mkdir(destination->folder, 0755)) {
@@ -91,9 +123,7 @@ int destination_prepare(const struct destination *destination, struct error *err
 
 		hand_to_caller(fd);
 	}
-	if (destination->replaces)
-		locate_existing(destination->base, CONTENT_NATIVE, &existing);
-	vec_for_each(path, &existing)
+	vec_for_each(path, &destination->replaced)
 		if (unlink(*path))
 			return fail_errno(err, "cannot replace %s", *path);
 	return 0;
@@ -103,6 +133,7 @@ void destination_free(struct destination *destination)
 {
 	free(destination->base);
 	free(destination->folder);
+	strings_free(&destination->replaced);
 }
 
 int destination_create(const char *path, struct error *err)

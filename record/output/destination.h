@@ -8,7 +8,7 @@ struct destination {
 	char *base; /* NULL for standard output */
 	char *folder;
 	bool is_one_file;
-	bool replaces;	      /* an older trace of the same name */
+	string_vec replaced;  /* the files of an older trace of the same name */
 	uint64_t saves_limit; /* for all the saves of a flight recorder; 0 for none */
 };
 

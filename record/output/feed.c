@@ -25,9 +25,16 @@ int feed_check(const char *path, struct error *err)
 		return fail(err, EISDIR,
 			    "%s is a folder; --metrics takes a file, such as %s/blktape.prom", path,
 			    path);
-	if (path && faccessat(AT_FDCWD, dirname(copy), W_OK | X_OK, AT_EACCESS))
-		return fail_errno(err, "cannot write %s", path);
-	return 0;
+	if (!path)
+		return 0;
+
+	/* One in /run is gone after each boot, so a missing folder is made. */
+	char *folder = dirname(copy);
+	if (access(folder, F_OK))
+		folder = dirname(folder);
+	return faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS)
+		       ? fail_errno(err, "cannot write %s", path)
+		       : 0;
 }
 
 static void push(struct feed *feed)
@@ -58,10 +65,12 @@ static int start_reader(struct feed *feed, struct error *err)
 {
 	scoped_free char *program = system_find_sibling(ANALYZER);
 	scoped_free char *output = alloc_printf("--output=%s", feed->path);
+	scoped_free char *copy = alloc_string(feed->path);
 	char *words[] = { ANALYZER, "metrics", output, INTERVAL, "-", NULL };
 	posix_spawn_file_actions_t actions;
 	int ends[2];
 
+	mkdir(dirname(copy), 0755);
 	if (pipe2(ends, O_CLOEXEC))
 		return fail_errno(err, "cannot make a pipe");
 	posix_spawn_file_actions_init(&actions);

@@ -6,7 +6,7 @@ struct output_file {
 	struct output *output;
 	FILE *stream; /* NULL once it is closed */
 	char *path;
-	int fd;
+	struct spooled_file *spooled;
 	uint64_t size;
 };
 
@@ -20,7 +20,7 @@ int output_start(struct output *output, const struct destination *destination, u
 				   .block_size = 4 * KIB };
 	if (disk_limit && !statvfs(destination->folder, &filesystem))
 		output->block_size = MIN(MAX(filesystem.f_frsize, 4 * KIB), 64 * KIB);
-	output->spool = spool_create();
+	output->spool = spool_create(SPOOL_STOPS);
 	return output->spool ? 0 : fail_errno(err, "cannot start a thread");
 }
 
@@ -64,7 +64,7 @@ static ssize_t write_file(void *cookie, const char *data, size_t size)
 	struct output_file *file = cookie;
 	int result = file->output->disk_limit ? make_room(file->output, file, size) : 0;
 
-	errno = -(result ? result : spool_write(file->output->spool, file->fd, data, size));
+	errno = -(result ? result : spool_write(file->output->spool, file->spooled, data, size));
 	return errno ? 0 : (ssize_t)size;
 }
 
@@ -72,7 +72,7 @@ static int close_file(void *cookie)
 {
 	struct output_file *file = cookie;
 
-	spool_sync_and_close(file->output->spool, file->fd);
+	spool_sync_and_close(file->output->spool, file->spooled);
 	file->stream = NULL;
 	return 0;
 }
@@ -93,14 +93,19 @@ static int open_stream(void *context, unsigned stream, FILE **opened, const char
 				 : output->disk_limit
 					 ? member_segment_path(base, ++output->segments)
 					 : member_path(base, stream);
-	int fd = base ? destination_create(path, err) : STDOUT_FILENO;
+	int fd = !base ? STDOUT_FILENO : output->has_begun ? 0 : destination_create(path, err);
 
 	TRY(fd);
 	if (output->disk_limit)
 		close_all(output);
 
 	struct output_file *file = *vec_add(&output->files) = alloc_one(struct output_file);
-	*file = (struct output_file){ .output = output, .path = alloc_string(path), .fd = fd };
+	*file = (struct output_file){ .output = output,
+				      .path = alloc_string(path),
+				      .spooled = alloc_one(struct spooled_file) };
+	file->spooled->fd = fd;
+	if (base && output->has_begun)
+		spool_create_file(output->spool, file->spooled, path);
 	*opened = file->stream = allocated(fopencookie(
 		file, "w", (cookie_io_functions_t){ .write = write_file, .close = close_file }));
 	*name = file->path;
@@ -117,7 +122,7 @@ struct writer_output output_for_writer(struct output *output)
 	};
 }
 
-int output_wait(struct output *output, struct error *err)
+static int await_spool(struct output *output, struct error *err)
 {
 	const char *base = output->destination->base;
 
@@ -125,10 +130,16 @@ int output_wait(struct output *output, struct error *err)
 	return errno ? fail_errno(err, "cannot write %s", base ? base : "to standard output") : 0;
 }
 
+int output_begin(struct output *output, struct error *err)
+{
+	output->has_begun = true;
+	return await_spool(output, err);
+}
+
 int output_finish(struct output *output, struct error *err)
 {
 	close_all(output);
-	return output_wait(output, err);
+	return await_spool(output, err);
 }
 
 void output_discard(struct output *output)

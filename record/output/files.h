@@ -11,6 +11,7 @@ struct output {
 	VEC(struct output_file *) files; /* oldest first */
 	/* With --keep, the files are segments. */
 	uint64_t disk_limit, disk_used, block_size, segments;
+	bool has_begun;
 };
 
 /* `disk_limit` is 0 for none. */
@@ -18,8 +19,8 @@ int output_start(struct output *output, const struct destination *destination, u
 		 struct error *err);
 struct writer_output output_for_writer(struct output *output);
 
-/* Waits until all that was flushed has been written. */
-int output_wait(struct output *output, struct error *err);
+/* Waits until the headers are written. From then on, not even a new file is waited for. */
+int output_begin(struct output *output, struct error *err);
 
 /* Syncs and closes. */
 int output_finish(struct output *output, struct error *err);

@@ -1,86 +1,79 @@
 #include "record/output/flight.h"
 
-#include <fcntl.h>
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "common/program.h"
 #include "common/text.h"
-#include "format/reading/locate.h"
-#include "record/output/saves.h"
+#include "record/output/save_queue.h"
+
+#define NEVER UINT64_MAX
 
 /* What follows a slow I/O is saved with it. */
 #define AFTER_TRIGGER (3 * NS_PER_S)
-#define BETWEEN_TRIGGERS (60 * NS_PER_S)
-#define BETWEEN_SAVES NS_PER_S
+#define BETWEEN_REQUESTS NS_PER_S
 
-struct segment {
-	byte_vec bytes;
-	unsigned users; /* changed by the main thread alone */
-};
+/* While triggers keep coming, the pause between their saves doubles up to this. */
+#define LONGEST_PAUSE (60 * NS_PER_S)
 
-typedef VEC(struct segment *) segment_vec;
-
-/* All that its thread touches. */
-struct save {
-	const char *base;
-	uint64_t disk_limit; /* 0 for none */
-	unsigned number;
-	struct trace_info info;
-	segment_vec segments;
-	uint64_t stop_time;
-	char *temporary;
-	FILE *file;
-	pthread_t thread;
-	bool has_thread;
-	atomic_bool is_done;
-	int result;
-	struct error err;
-};
+/* The memory for saves that wait for their disk: so many buffers, and at least that much. */
+#define WAITING_BUFFERS 4
+#define WAITING_MEMORY (64 * MIB)
 
 struct flight {
-	const struct destination *destination;
 	const struct trace_info *info;
-	uint64_t limit, used;
-	uint64_t written, written_at_trigger;
+	uint64_t size, stretched_size;
 	segment_vec segments;
 	FILE *stream; /* into the last */
-	struct save *save;
-	uint64_t due; /* UINT64_MAX for never */
-	uint64_t last_save, last_trigger, ignored_triggers;
+	struct save_queue queue;
+
+	/* Positions, as in a segment. */
+	uint64_t written, saved_until;
+	uint64_t wanted_from;	  /* by the next save, or NEVER */
+	uint64_t unfinished_from; /* or NEVER */
+
+	uint64_t due; /* or NEVER */
+	uint64_t last_save, last_triggered_save, pause;
+	uint64_t triggers;     /* that the next save is for */
+	bool wants_long_stall; /* which may stretch the buffer */
+	bool has_told_of_overrun;
 };
 
 struct flight *flight_create(const struct destination *destination, const struct trace_info *info,
 			     uint64_t size)
 {
 	struct flight *flight = alloc_one(struct flight);
+	uint64_t on_disk = destination->saves_limit ? destination->saves_limit : UINT64_MAX;
 
-	*flight = (struct flight){
-		.destination = destination, .info = info, .limit = size, .due = UINT64_MAX
-	};
+	*flight = (struct flight){ .info = info,
+				   .size = size,
+				   .stretched_size = MIN(add_saturating(size, size), on_disk),
+				   .queue.destination = destination,
+				   .wanted_from = NEVER,
+				   .unfinished_from = NEVER,
+				   .due = NEVER };
 	return flight;
 }
 
-static void segment_release(struct segment *segment)
+void flight_destroy(struct flight *flight)
 {
-	if (--segment->users)
+	if (!flight)
 		return;
-	vec_free(&segment->bytes);
-	free(segment);
+	save_queue_free(&flight->queue);
+	if (flight->stream)
+		fclose(flight->stream);
+	segments_release(&flight->segments);
+	free(flight);
+}
+
+static struct segment *open_segment_of(const struct flight *flight)
+{
+	return flight->segments.at[flight->segments.count - 1];
 }
 
 static ssize_t write_segment(void *cookie, const char *data, size_t size)
 {
 	struct flight *flight = cookie;
-	segment_vec *segments = &flight->segments;
 
 	flight->written += size;
-	for (flight->used += size; flight->used > flight->limit && segments->count > 1;) {
-		flight->used -= segments->at[0]->bytes.count;
-		segment_release(segments->at[0]);
-		memmove(segments->at, segments->at + 1, --segments->count * sizeof(void *));
-	}
-	bytes_append(&segments->at[segments->count - 1]->bytes, data, size);
+	bytes_append(&open_segment_of(flight)->bytes, data, size);
 	return (ssize_t)size;
 }
 
@@ -88,11 +81,12 @@ static int open_segment(void *context, unsigned stream, FILE **file, const char 
 			struct error *err)
 {
 	struct flight *flight = context;
-	struct segment *segment = alloc_one(struct segment);
+	struct segment *segment = *vec_add(&flight->segments) = alloc_one(struct segment);
 
 	(void)stream, (void)err;
-	segment->users = 1;
-	*vec_add(&flight->segments) = segment;
+	*segment = (struct segment){ .position = flight->written,
+				     .start_time = flight->info->start_time,
+				     .users = 1 };
 	if (!flight->stream)
 		flight->stream = allocated(fopencookie(
 			flight, "w", (cookie_io_functions_t){ .write = write_segment }));
@@ -106,195 +100,143 @@ struct writer_output flight_for_writer(struct flight *flight)
 	return (struct writer_output){ .open = open_segment, .context = flight, .rotates = true };
 }
 
-static int open_save(void *context, unsigned stream, FILE **file, const char **name,
-		     struct error *err)
+uint64_t flight_start_time(const struct flight *flight)
 {
-	struct save *save = context;
-	int fd = destination_create(save->temporary, err);
-
-	(void)stream;
-	TRY(fd);
-	*file = save->file = allocated(fdopen(fd, "w"));
-	*name = save->base;
-	return 0;
+	return flight->segments.at[0]->start_time;
 }
 
-static int write_segments(struct save *save, struct error *err)
+/* Of the segment that holds that moment, or NEVER if it has gone. */
+static uint64_t position_at(const struct flight *flight, uint64_t time)
 {
-	struct writer *writer;
-	int result = writer_create(
-		&save->info,
-		&(struct writer_output){ .open = open_save, .context = save, .save = save->number },
-		&writer, err);
+	uint64_t position = NEVER;
 
-	vec_for_each(segment, &save->segments)
-		if (result >= 0)
-			result = writer_add_segment(writer, &(*segment)->bytes, err);
-	if (result >= 0)
-		result = writer_finish(writer, save->stop_time, err);
-	if (result >= 0 && fsync(fileno(save->file)))
-		result = fail_errno(err, "cannot write %s", save->base);
-	writer_destroy(writer);
-	return result;
+	vec_for_each(segment, &flight->segments)
+		if ((*segment)->start_time <= time && time != NEVER)
+			position = (*segment)->position;
+	return position;
 }
 
-static unsigned first_free_number(const char *first_base, unsigned number)
+void flight_note_rotation(struct flight *flight, uint64_t time, uint64_t unfinished_since)
 {
-	for (;; number++) {
-		scoped_free char *base = saves_base(first_base, number);
-		scoped(strings_free) string_vec existing = { 0 };
-		scoped_free char *path = member_path(base, STREAM_ALL);
-
-		if (!access(path, F_OK))
-			continue;
-		locate_existing(base, CONTENT_NATIVE, &existing);
-		if (!existing.count)
-			return number;
-	}
+	open_segment_of(flight)->start_time = time;
+	flight->unfinished_from = position_at(flight, unfinished_since);
 }
 
-/* Another file may have taken its number meanwhile. */
-static int give_name(const struct save *save, struct error *err)
+/* What the last save has is wanted again only in part, so that each save brings much that is new.
+ */
+static void want_from(struct flight *flight, uint64_t position)
 {
-	for (unsigned number = save->number;; number = first_free_number(save->base, number + 1)) {
-		scoped_free char *base = saves_base(save->base, number);
-		scoped_free char *path = member_path(base, STREAM_ALL);
+	uint64_t earliest = MAX(flight->segments.at[0]->position,
+				sub_saturating(flight->saved_until, flight->stretched_size / 2));
 
-		if (!renameat2(AT_FDCWD, save->temporary, AT_FDCWD, path, RENAME_NOREPLACE) ||
-		    (errno == EINVAL && !link(save->temporary, path))) {
-			program_say("saved the last %s to %s",
-				    text_duration(save->stop_time - save->info.start_time).text,
-				    path);
-			return 0;
-		}
-		if (errno != EEXIST)
-			return fail_errno(err, "cannot create %s", path);
-	}
-}
-
-/* The segments have headers and marks that the save leaves out, so it is no larger. */
-static uint64_t size_of(const struct save *save)
-{
-	uint64_t size = 0;
-
-	vec_for_each(segment, &save->segments)
-		size += (*segment)->bytes.count;
-	return roundup(size, 4 * KIB);
-}
-
-static void *run_save(void *context)
-{
-	struct save *save = context;
-
-	save->number = 1;
-	if (save->disk_limit)
-		save->number = saves_make_room(save->base, save->disk_limit, size_of(save));
-	save->number = first_free_number(save->base, save->number);
-	save->result = write_segments(save, &save->err);
-	if (save->result >= 0)
-		save->result = give_name(save, &save->err);
-	if (save->file) {
-		fclose(save->file);
-		unlink(save->temporary);
-	}
-	save->is_done = true;
-	return NULL;
-}
-
-static int end_save(struct flight *flight, struct error *err)
-{
-	scoped_free struct save *save = flight->save;
-
-	if (!save)
-		return 0;
-	if (save->has_thread)
-		pthread_join(save->thread, NULL);
-	vec_for_each(segment, &save->segments)
-		segment_release(*segment);
-	vec_free(&save->segments);
-	trace_info_free(&save->info);
-	free(save->temporary);
-	flight->save = NULL;
-	*err = save->err;
-	return save->result;
-}
-
-int flight_save(struct flight *flight, uint64_t now, bool is_last, struct error *err)
-{
-	scoped(trace_info_free) struct trace_info oldest = { 0 };
-
-	TRY(end_save(flight, err));
-
-	struct save *save = flight->save = alloc_one(struct save);
-	for (size_t i = 0; i < flight->segments.count - !is_last; i++)
-		(*vec_add(&save->segments) = flight->segments.at[i])->users++;
-	trace_info_copy(flight->info, &save->info);
-	trace_info_new_id(&save->info);
-	saves_read_header(&flight->segments.at[0]->bytes, &oldest);
-	save->info.start_time = oldest.start_time;
-	save->stop_time = now;
-	save->base = flight->destination->base;
-	save->disk_limit = flight->destination->saves_limit;
-	save->temporary =
-		alloc_printf("%s/.blktape-%s", flight->destination->folder, save->info.id);
-	int refusal = pthread_create(&save->thread, NULL, run_save, save);
-	save->has_thread = !refusal;
-	if (refusal) {
-		program_say(
-			"warning: cannot start a thread (%s), so events may be lost while saving",
-			strerror(refusal));
-		run_save(save);
-	}
-
-	if (flight->ignored_triggers)
-		program_say("%s more triggers came too soon after another",
-			    text_count(flight->ignored_triggers).text);
-	flight->ignored_triggers = 0;
-	flight->last_save = now;
-	flight->due = UINT64_MAX;
-	return is_last ? end_save(flight, err) : 0;
+	flight->wanted_from = MIN(flight->wanted_from, MAX(position, earliest));
 }
 
 void flight_request(struct flight *flight)
 {
-	flight->due = 0;
+	want_from(flight, flight->saved_until);
+	flight->due = MIN(flight->due, flight->last_save + BETWEEN_REQUESTS);
+	flight->queue.next_try = 0;
 }
 
-void flight_trigger(struct flight *flight, uint64_t now, const char *reason)
+void flight_trigger(struct flight *flight, uint64_t now, uint64_t since, const char *reason)
 {
-	if (flight->last_trigger && now - flight->last_trigger < BETWEEN_TRIGGERS) {
-		flight->ignored_triggers += flight->due == UINT64_MAX;
+	uint64_t lead_up = sub_saturating(flight->written, flight->size / 2);
+	uint64_t start = position_at(flight, since);
+
+	flight->wants_long_stall |= start < lead_up;
+	want_from(flight, MIN(start, MAX(lead_up, flight->saved_until)));
+	if (flight->triggers++)
 		return;
-	}
 	program_say("triggered: %s", reason);
-	flight->last_trigger = now;
-	flight->written_at_trigger = flight->written;
-	flight->due = MIN(flight->due, now + AFTER_TRIGGER);
+	if (now - flight->last_triggered_save >= LONGEST_PAUSE)
+		flight->pause = 0;
+	flight->due = MIN(flight->due,
+			  MAX(now + AFTER_TRIGGER, flight->last_triggered_save + flight->pause));
 }
 
-int flight_is_due(struct flight *flight, uint64_t now, struct error *err)
+static bool has_room_for_save(const struct flight *flight)
 {
-	if (flight->save && flight->save->is_done)
-		TRY(end_save(flight, err));
+	uint64_t waiting = save_queue_memory(&flight->queue, flight->segments.at[0]->position);
 
-	/* What follows a trigger must not push out what caused it. */
-	bool is_crowded = flight->due != UINT64_MAX &&
-			  flight->written - flight->written_at_trigger > flight->limit / 3;
-	return !flight->save && (now >= flight->due || is_crowded) &&
-	       now - flight->last_save >= BETWEEN_SAVES;
+	return waiting / WAITING_BUFFERS < flight->size || waiting < WAITING_MEMORY;
 }
 
-void flight_destroy(struct flight *flight)
+/* The earliest incidents are the ones to keep: they tell how it all began. */
+static void give_up_oldest(struct flight *flight)
 {
-	struct error ignored;
+	if (!flight->has_told_of_overrun)
+		program_say("warning: the saves that wait for their disk have filled their memory, "
+			    "so of what follows them only the latest %s will be saved",
+			    text_size(flight->stretched_size).text);
+	flight->has_told_of_overrun = true;
+	flight->wanted_from = segment_end(flight->segments.at[0]);
+}
 
-	if (!flight)
-		return;
-	end_save(flight, &ignored);
-	if (flight->stream)
-		fclose(flight->stream);
-	vec_for_each(segment, &flight->segments)
-		segment_release(*segment);
-	vec_free(&flight->segments);
-	free(flight);
+static void drop_old_segments(struct flight *flight)
+{
+	segment_vec *segments = &flight->segments;
+
+	while (segments->count > 2) {
+		struct segment *oldest = segments->at[0];
+		uint64_t used = flight->written - oldest->position;
+		bool has_room = used <= flight->stretched_size;
+
+		if (used <= flight->size ||
+		    (has_room && segment_end(oldest) > flight->unfinished_from))
+			return;
+		if (segment_end(oldest) > flight->wanted_from) {
+			if (has_room || has_room_for_save(flight))
+				return;
+			give_up_oldest(flight);
+		}
+		segment_release(oldest);
+		memmove(segments->at, segments->at + 1, --segments->count * sizeof(void *));
+	}
+}
+
+bool flight_tend(struct flight *flight, uint64_t now)
+{
+	save_queue_tend(&flight->queue, now);
+	drop_old_segments(flight);
+	if (flight->due == NEVER)
+		return false;
+
+	/* The rest is for the front of the oldest segment, and for the last drain. */
+	uint64_t room = (flight->wants_long_stall ? flight->stretched_size : flight->size) / 5 * 4;
+	bool is_crowded = flight->written - flight->wanted_from > room;
+
+	return is_crowded ? has_room_for_save(flight)
+			  : now >= flight->due && !flight->queue.saves.count;
+}
+
+static void add_save(struct flight *flight, size_t segments, uint64_t stop_time)
+{
+	if (flight->triggers > 1)
+		program_say("%s more triggers share this save",
+			    text_count(flight->triggers - 1).text);
+	save_queue_add(&flight->queue, flight->info, flight->segments.at, segments, stop_time);
+}
+
+void flight_save(struct flight *flight, uint64_t now)
+{
+	drop_old_segments(flight);
+	add_save(flight, flight->segments.count - 1, now);
+	if (flight->triggers) {
+		flight->last_triggered_save = now;
+		flight->pause = MIN(MAX(2 * flight->pause, AFTER_TRIGGER), LONGEST_PAUSE);
+	}
+	flight->last_save = now;
+	flight->saved_until = open_segment_of(flight)->position;
+	flight->wanted_from = flight->due = NEVER;
+	flight->triggers = 0;
+	flight->wants_long_stall = flight->has_told_of_overrun = false;
+	save_queue_tend(&flight->queue, now);
+}
+
+int flight_finish(struct flight *flight, uint64_t stop_time, struct error *err)
+{
+	drop_old_segments(flight);
+	add_save(flight, flight->segments.count, stop_time);
+	return save_queue_finish(&flight->queue, err);
 }

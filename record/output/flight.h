@@ -1,4 +1,9 @@
-/* The flight recorder: the latest segments in memory, and saving them as one file. */
+/*
+ * The flight recorder: the latest segments in memory, and when to save them.
+ *
+ * A trigger marks a part of the buffer as wanted, and nothing wanted leaves it unsaved. Triggers
+ * that follow each other share a save, for as long as the buffer can hold them all.
+ */
 #pragma once
 
 #include "format/native/writer.h"
@@ -11,12 +16,25 @@ struct flight *flight_create(const struct destination *destination, const struct
 void flight_destroy(struct flight *flight);
 struct writer_output flight_for_writer(struct flight *flight);
 
-/* These ask for a save, which may be put off or, after a trigger, dropped. */
 void flight_request(struct flight *flight);
-void flight_trigger(struct flight *flight, uint64_t now, const char *reason);
 
-/* Whether to end the segment and call flight_save() now. Fails if the last save has. */
-int flight_is_due(struct flight *flight, uint64_t now, struct error *err);
+/* `since` is when the incident began. */
+void flight_trigger(struct flight *flight, uint64_t now, uint64_t since, const char *reason);
 
-/* Saves every finished segment, on a thread. `is_last` takes the open one too, and waits. */
-int flight_save(struct flight *flight, uint64_t now, bool is_last, struct error *err);
+/* When the oldest segment began. */
+uint64_t flight_start_time(const struct flight *flight);
+
+/*
+ * The open segment began at `time`. An I/O that is in flight may yet prove to be a stall, so the
+ * buffer stretches to keep what follows `unfinished_since`.
+ */
+void flight_note_rotation(struct flight *flight, uint64_t time, uint64_t unfinished_since);
+
+/* After each drain. Returns whether to end the segment and call flight_save() now. */
+bool flight_tend(struct flight *flight, uint64_t now);
+
+/* Has every finished segment saved. It does not wait. */
+void flight_save(struct flight *flight, uint64_t now);
+
+/* Saves the open segment too, once that is finished, and waits for all saves. */
+int flight_finish(struct flight *flight, uint64_t stop_time, struct error *err);

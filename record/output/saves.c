@@ -1,64 +1,56 @@
 #include "record/output/saves.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <libgen.h>
-#include <sys/stat.h>
 
 #include "common/program.h"
-#include "format/model/limits.h"
-#include "format/native/frame.h"
-#include "format/reading/file_names.h"
+#include "format/reading/identity.h"
+#include "format/reading/replacing.h"
 
 struct old_save {
 	unsigned number;
 	uint64_t size;
 };
 
-char *saves_base(const char *base, unsigned number)
+typedef VEC(struct old_save) old_save_vec;
+
+static char *numbered_base(const char *base, unsigned number)
 {
 	return number == 1 ? alloc_string(base) : alloc_printf("%s-%u", base, number);
 }
 
-static char *path_of(const char *base, unsigned number)
+char *saves_path(const char *base, unsigned number)
 {
-	scoped_free char *numbered = saves_base(base, number);
+	scoped_free char *numbered = numbered_base(base, number);
 
 	return member_path(numbered, STREAM_ALL);
 }
 
-void saves_read_header(const byte_vec *start, struct trace_info *header)
+unsigned saves_free_number(const char *base, unsigned number)
 {
-	struct frame frame;
-	struct error ignored;
+	for (;; number++) {
+		scoped_free char *numbered = numbered_base(base, number);
+		scoped_free char *path = saves_path(base, number);
+		scoped(strings_free) string_vec existing = { 0 };
+		struct stat status;
 
-	if (start->count >= FRAME_HEADER_SIZE && frame_decode(start->at, &frame) &&
-	    frame.type == FRAME_HEAD && frame.body_size <= start->count - FRAME_HEADER_SIZE)
-		fields_read(&trace_info_fields,
-			    (struct cursor){ .at = start->at + FRAME_HEADER_SIZE,
-					     .left = frame.body_size },
-			    header, &ignored);
+		if (!lstat(path, &status))
+			continue;
+		replacing_find(numbered, CONTENT_NATIVE, &existing);
+		if (!existing.count)
+			return number;
+	}
 }
 
-/* What it takes on disk, or 0 unless it was saved under this number. A cut, a link or a new name is
- * someone's own.
- */
-static uint64_t size_of_save(const char *path, unsigned number)
+/* 0 unless it was saved under this number. A cut, a link or a new name is someone's own. */
+static uint64_t disk_use_of_save(const char *path, unsigned number)
 {
-	scoped_fd int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	scoped(trace_info_free) struct trace_info header = { 0 };
-	scoped(bytes_free) byte_vec start = { 0 };
 	struct stat status;
-	struct frame frame;
 
-	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
-	    read(fd, bytes_extend(&start, FRAME_HEADER_SIZE), FRAME_HEADER_SIZE) !=
-		    FRAME_HEADER_SIZE ||
-	    !frame_decode(start.at, &frame) || frame.body_size > LIMIT_FRAME_BODY ||
-	    read(fd, bytes_extend(&start, frame.body_size), frame.body_size) != frame.body_size)
+	if (lstat(path, &status) || !S_ISREG(status.st_mode) ||
+	    identity_of_file(path).save != number)
 		return 0;
-	saves_read_header(&start, &header);
-	return header.save == number ? MAX(status.st_size, status.st_blocks * 512) : 0;
+	return MAX(status.st_size, status.st_blocks * 512);
 }
 
 /* 0 unless the file has the name of a save. */
@@ -70,7 +62,7 @@ static unsigned number_of(const char *file, const char *name)
 		return 0;
 
 	unsigned long number = file[size] == '-' ? strtoul(file + size + 1, NULL, 10) : 1;
-	scoped_free char *expected = path_of(name, number);
+	scoped_free char *expected = saves_path(name, number);
 	return number < INT_MAX && !strcmp(file, expected) ? number : 0;
 }
 
@@ -80,32 +72,45 @@ static int by_number(const void *left, const void *right)
 		       ((const struct old_save *)right)->number);
 }
 
-unsigned saves_make_room(const char *base, uint64_t limit, uint64_t coming)
+static old_save_vec list_saves(const char *base)
 {
 	scoped_free char *copy = alloc_string(base);
 	const char *name = strrchr(base, '/') ? strrchr(base, '/') + 1 : base;
 	DIR *folder = opendir(dirname(copy));
-	VEC(struct old_save) saves = { 0 };
-	uint64_t used = coming;
-	unsigned last = 0;
+	old_save_vec saves = { 0 };
 
 	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
 		unsigned number = number_of(entry->d_name, name);
-		scoped_free char *path = path_of(base, number);
-		uint64_t size = number ? size_of_save(path, number) : 0;
+		scoped_free char *path = saves_path(base, number);
+		uint64_t size = number ? disk_use_of_save(path, number) : 0;
 
-		if (!size)
-			continue;
-		*vec_add(&saves) = (struct old_save){ number, size };
-		last = MAX(last, number);
-		used += size;
+		if (size)
+			*vec_add(&saves) = (struct old_save){ number, size };
 	}
 	if (folder)
 		closedir(folder);
-
 	vec_sort(&saves, by_number);
-	for (size_t i = 0; i < saves.count && used > limit; i++) {
-		scoped_free char *path = path_of(base, saves.at[i].number);
+	return saves;
+}
+
+unsigned saves_last_number(const char *base)
+{
+	old_save_vec saves = list_saves(base);
+	unsigned last = saves.count ? saves.at[saves.count - 1].number : 0;
+
+	vec_free(&saves);
+	return last;
+}
+
+void saves_remove_oldest(const char *base, uint64_t limit, unsigned newest)
+{
+	old_save_vec saves = list_saves(base);
+	uint64_t used = 0;
+
+	vec_for_each(save, &saves)
+		used += save->size;
+	for (size_t i = 0; i < saves.count && saves.at[i].number < newest && used > limit; i++) {
+		scoped_free char *path = saves_path(base, saves.at[i].number);
 
 		if (unlink(path)) {
 			program_say("warning: cannot remove %s: %s", path, strerror(errno));
@@ -115,5 +120,4 @@ unsigned saves_make_room(const char *base, uint64_t limit, uint64_t coming)
 		used -= saves.at[i].size;
 	}
 	vec_free(&saves);
-	return last + 1;
 }

@@ -3,11 +3,13 @@
 #include <pthread.h>
 
 #include "common/list.h"
+#include "record/output/destination.h"
 
 /* Past this the recorder waits, its rings fill, and what they lose is counted. */
 #define BACKLOG_LIMIT (16 * MIB)
 
 enum task_kind {
+	TASK_CREATE,
 	TASK_WRITE,
 	TASK_CLOSE,
 	TASK_REMOVE
@@ -16,7 +18,7 @@ enum task_kind {
 struct spool_task {
 	struct list in_order;
 	enum task_kind kind;
-	int fd;
+	struct spooled_file *file;
 	size_t size;
 	char data[];
 };
@@ -28,6 +30,7 @@ struct spool {
 	struct list tasks;
 	size_t backlog;
 	int result;
+	enum spool_failure on_failure;
 	bool is_ending;
 };
 
@@ -41,19 +44,33 @@ static int write_all(int fd, const char *data, size_t size)
 	return 0;
 }
 
+static int sync_and_close(struct spooled_file *file)
+{
+	int fd = file->fd;
+
+	free(file);
+	if (fd < 0)
+		return 0;
+
+	/* A pipe cannot be synced. */
+	int result = fsync(fd) && errno != EINVAL ? error_code(errno) : 0;
+	return close(fd) ? error_code(errno) : result;
+}
+
 static int perform(const struct spool_task *task, int earlier_result)
 {
-	if (task->kind == TASK_CLOSE) {
-		/* A pipe cannot be synced. */
-		int result = fsync(task->fd) && errno != EINVAL ? error_code(errno) : 0;
+	struct error ignored;
 
-		return close(task->fd) ? error_code(errno) : result;
-	}
+	if (task->kind == TASK_CLOSE)
+		return sync_and_close(task->file);
 	if (earlier_result)
 		return earlier_result;
 	if (task->kind == TASK_REMOVE)
 		return unlink(task->data) && errno != ENOENT ? error_code(errno) : 0;
-	return write_all(task->fd, task->data, task->size);
+	if (task->kind == TASK_WRITE)
+		return write_all(task->file->fd, task->data, task->size);
+	task->file->fd = destination_create(task->data, &ignored);
+	return MIN(task->file->fd, 0);
 }
 
 static void *work(void *context)
@@ -69,7 +86,7 @@ static void *work(void *context)
 
 		struct spool_task *task =
 			container_of(spool->tasks.next, struct spool_task, in_order);
-		int earlier_result = spool->result;
+		int earlier_result = spool->on_failure == SPOOL_STOPS ? spool->result : 0;
 		list_remove(&task->in_order);
 		pthread_mutex_unlock(&spool->lock);
 
@@ -84,10 +101,11 @@ static void *work(void *context)
 	return NULL;
 }
 
-struct spool *spool_create(void)
+struct spool *spool_create(enum spool_failure on_failure)
 {
 	struct spool *spool = alloc_one(struct spool);
 
+	spool->on_failure = on_failure;
 	pthread_mutex_init(&spool->lock, NULL);
 	pthread_cond_init(&spool->has_work, NULL);
 	pthread_cond_init(&spool->has_room, NULL);
@@ -128,28 +146,35 @@ static int submit(struct spool *spool, struct spool_task *task, size_t backlog)
 	return result;
 }
 
-static int add_task(struct spool *spool, enum task_kind kind, int fd, const void *data, size_t size)
+static int add_task(struct spool *spool, enum task_kind kind, struct spooled_file *file,
+		    const void *data, size_t size)
 {
 	struct spool_task *task = allocated(malloc(sizeof(*task) + size));
 
-	*task = (struct spool_task){ .kind = kind, .fd = fd, .size = size };
+	*task = (struct spool_task){ .kind = kind, .file = file, .size = size };
 	memcpy(task->data, data, size);
 	return submit(spool, task, BACKLOG_LIMIT);
 }
 
-int spool_write(struct spool *spool, int fd, const void *data, size_t size)
+void spool_create_file(struct spool *spool, struct spooled_file *file, const char *path)
 {
-	return add_task(spool, TASK_WRITE, fd, data, size);
+	file->fd = -1;
+	add_task(spool, TASK_CREATE, file, path, strlen(path) + 1);
 }
 
-void spool_sync_and_close(struct spool *spool, int fd)
+int spool_write(struct spool *spool, struct spooled_file *file, const void *data, size_t size)
 {
-	add_task(spool, TASK_CLOSE, fd, "", 0);
+	return add_task(spool, TASK_WRITE, file, data, size);
+}
+
+void spool_sync_and_close(struct spool *spool, struct spooled_file *file)
+{
+	add_task(spool, TASK_CLOSE, file, "", 0);
 }
 
 void spool_remove(struct spool *spool, const char *path)
 {
-	add_task(spool, TASK_REMOVE, -1, path, strlen(path) + 1);
+	add_task(spool, TASK_REMOVE, NULL, path, strlen(path) + 1);
 }
 
 int spool_wait(struct spool *spool)
