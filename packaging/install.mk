@@ -30,7 +30,7 @@ install-offline: offline $(SHARED_LIBRARY)
 	ln -sf ../../bin/blktape-parse '$(LINK_FOLDER)/blkparse'
 	ln -sf ../../bin/blktape-analyze '$(LINK_FOLDER)/btt'
 	install -D -m 644 -t '$(ROOT)/share/man/man5' man/blktape.5
-	install -D -m 644 -t '$(DOCUMENTS)' README.md
+	install -D -m 644 -t '$(DOCUMENTS)' README.md CHANGELOG.md
 	install -D -m 644 -t '$(DOCUMENTS)/docs' docs/*
 	install -D -m 644 -t '$(DOCUMENTS)/samples' samples/*.blktape
 	install -D -m 644 -t '$(DOCUMENTS)/examples' examples/*.*

@@ -94,8 +94,7 @@ static bool *switch_of(struct options *options, int key)
 	case 'h':
 		return &options->by_name;
 	case OPTION_FORCE:
-		options->force = true;
-		return 0;
+		return &options->force;
 	case OPTION_ALL:
 		return &options->all;
 	default:

@@ -1,10 +1,14 @@
 """Debian's Prometheus, and reading its text format."""
+import json
 import re
 import shutil
 import subprocess
 import unittest
+from pathlib import Path
 
 import harness
+
+RULES = harness.ROOT / "packaging/alerts.yml"
 
 
 def program(name):
@@ -29,3 +33,12 @@ def samples(text):
     found = {(name, *re.findall(r'="((?:[^"\\]|\\.)*)"', labels)): float(value) for name, labels, value in lines}
     assert len(found) == len(lines), "a series is there twice"
     return found
+
+
+def assert_firing(case, expected, series, at):
+    """With these series, one sample a minute, just these alerts fire at that time."""
+    check = dict(expr='count by (alertname) (ALERTS{alertstate="firing"})', eval_time=at,
+                 exp_samples=[dict(labels=f'{{alertname="{name}"}}', value=1) for name in expected])
+    Path("test.yml").write_text(json.dumps(dict(rule_files=[str(RULES)], tests=[dict(
+        interval="1m", input_series=[dict(series=name, values=values) for name, values in series.items()], promql_expr_test=[check])])))
+    case.call(program("promtool"), "test", "rules", "test.yml")

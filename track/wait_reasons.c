@@ -26,7 +26,7 @@ static const struct {
 	  { "do_swap_page", "swapin_readahead", "shmem_swapin", "try_to_free_pages",
 	    "try_to_free_mem_cgroup_pages", "shrink_node reclaim_throttle",
 	    "mem_cgroup_handle_over_high", "try_to_compact_pages", "compact_zone",
-	    "migration_entry_wait", "alloc_pages_slowpath", "mem_cgroup_oom" } },
+	    "migration_entry_wait", "alloc_pages_slowpath", "try_charge mem_cgroup_oom" } },
 	{ REASON_DIRTY_LIMIT, { "balance_dirty_pages" } },
 	{ REASON_IO_LIMIT,
 	  { "ioc_rqos_throttle blkcg_iolatency_throttle", "blkcg_maybe_throttle" } },

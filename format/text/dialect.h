@@ -36,6 +36,7 @@ struct statement {
 	uint64_t response;     /* in a log, or NO_RESPONSE */
 	const char *objection;
 	bool lacks_offset;
+	bool is_odd;	  /* so it is no reason to advise this dialect */
 	bool is_at_zero;  /* of a listing that counts from its first line */
 	bool is_abridged; /* as blkparse does it; see blkparse_omissions.c */
 };

@@ -67,7 +67,7 @@ static void gather(const struct input *input, struct evidence *all)
 				dialect_read(each->dialect, &each->state, line, &statement);
 
 			each->sure += kind == LINE_EVENT || kind == LINE_HEADING;
-			each->doubtful += kind == LINE_DOUBTFUL_EVENT;
+			each->doubtful += kind == LINE_DOUBTFUL_EVENT && !statement.is_odd;
 			if (kind == LINE_REFUSED && !each->refused++)
 				each->objection = statement.objection;
 			has_enough |= each->sure == ENOUGH_LINES && is_proof(each);

@@ -261,6 +261,9 @@ static enum line_kind read_line(const struct dialect *dialect, struct dialect_st
 			       layout->fields[0].column == COLUMN_FILETIME;
 
 		state->separator = separator;
+		statement->is_odd =
+			layout->needs_header &&
+			(statement->event.flags & FLAG_PASSTHROUGH || statement->size % 512);
 		if (unlikely(statement->objection))
 			return LINE_REFUSED;
 		return is_sure ? LINE_EVENT : LINE_DOUBTFUL_EVENT;

@@ -1,11 +1,6 @@
 """promtool's judgement of the metrics and of the alert rules."""
-import json
-from pathlib import Path
-
 import harness
 import prometheus
-
-RULES = harness.ROOT / "packaging/alerts.yml"
 
 
 class Alerts(harness.Case):
@@ -13,16 +8,11 @@ class Alerts(harness.Case):
         for trace in ("incidents/hung.blktape", "incidents/errors.blktape", "why/container.blktape", "format/names.blktape"):
             self.call(prometheus.program("promtool"), "check", "metrics", input=self.analyze("metrics", harness.DATA / trace, binary=True).stdout)
 
-    def firing(self, *expected, **series):
-        """With these series, one sample a minute, just these alerts fire after 15 minutes."""
-        check = dict(expr='count by (alertname) (ALERTS{alertstate="firing"})', eval_time="15m",
-                     exp_samples=[dict(labels=f'{{alertname="{name}"}}', value=1) for name in expected])
-        Path("test.yml").write_text(json.dumps(dict(rule_files=[str(RULES)], tests=[dict(
-            interval="1m", input_series=[dict(series=name, values=values) for name, values in series.items()], promql_expr_test=[check])])))
-        self.call(prometheus.program("promtool"), "test", "rules", "test.yml")
+    def firing(self, *expected, at="15m", **series):
+        prometheus.assert_firing(self, expected, series, at)
 
     def test_rules_fire_only_when_they_should(self):
-        self.call(prometheus.program("promtool"), "check", "rules", RULES)
+        self.call(prometheus.program("promtool"), "check", "rules", prometheus.RULES)
         written = self.analyze("metrics", harness.DATA / "incidents/hung.blktape").stdout
         stuck, errors, fresh = 'blktape_oldest_stuck_seconds{device="d0"}', 'blktape_errors_total{device="d0",operation="write"}', "blktape_update_timestamp_seconds"
         syncs = ['blktape_file_operation_duration_seconds_bucket{device="dm-0",operation="fsync",le="%s"}' % bound for bound in ("0.25", "1", "+Inf")]
@@ -36,4 +26,8 @@ class Alerts(harness.Case):
         self.firing("SlowSyncs", **{**healthy, syncs[0]: "0+90x20"})
         self.firing("BlktapeMetricsAreStale", **{**healthy, fresh: "60x20"})
         self.firing("BlktapeMetricsAreStale", **{**healthy, fresh: "0 60 stale"})
+        self.firing("BlktapeMetricsAreStale", **{**healthy, fresh: "0 60 stale", "up": "1x200"}, at="3h")
+        for gone in ("1 1 0x200", "1 1 stale"):
+            self.firing(**{fresh: "0 60 stale", "up": gone})
+        self.firing(**{fresh: "0 60 stale"}, at="3h")
         self.firing("StorageErrors", **healthy, blktape_file_errors_total="_x13 1x8")

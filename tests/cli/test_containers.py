@@ -10,6 +10,10 @@ CGROUPS = {
     f"{POD}/cri-containerd-{ID}.scope": ID[:12], f"/kubepods/besteffort/pod{UID}/{ID}": ID[:12], f"{POD}/crio-{ID}.scope": ID[:12],
     f"/docker/{'f' * 64}/kubelet.slice/cri-containerd-{ID}.scope/system.slice/cron.service": ID[:12], POD: "pod9e8d7c6b",
     "/system.slice/postgresql@15-main.service": "postgresql@15-main.service", "/user.slice/user@1.service/app.slice/sync.service/sub": "sync.service",
+    "/lxc/web/system.slice/cron.service": "web", "/lxc.payload/db/init.scope": "db", "/lxc/101/ns/system.slice/cron.service": "101",
+    "/machine.slice/systemd-nspawn@my\\x2dbox.service/payload/system.slice/cron.service": "my-box", "/machine.slice/machine-box.scope/init.scope": "box",
+    "/machine.slice/box.scope/payload/init.scope": "box", "/system.slice/lxc/cron.service": "cron.service",
+    f"/kubepods/burstable/pod{'5e' * 16}": "pod5e5e5e5e", f"/kubepods.slice/kubepods-pod{'7a' * 16}.slice": "pod7a7a7a7a",
     "/lxc.payload.web/system.slice/cron.service": "web", "/system.slice/runc-db.scope": "db", "/backup": None, "/": None, f"/x/{ID}0": None,
 }
 PODS = harness.DATA / "why/container.blktape"

@@ -1,4 +1,5 @@
 """`diff --fail-if`."""
+import errno
 import random
 
 import harness
@@ -7,7 +8,7 @@ from classic import MS, WRITE
 
 
 class Gate(harness.Case):
-    def run_of(self, name, seed=0, slowdown=1, sync_slowdown=1, count=1200, stall=False, tail=1):
+    def run_of(self, name, seed=0, slowdown=1, sync_slowdown=1, count=1200, stall=False, tail=1, mishap=None):
         """Its speed wanders from one moment to the next, as a real disk's does."""
         chance, trace, mood = random.Random(f"{name}{seed}"), native.with_waits(), 1
         for at in range(count):
@@ -16,7 +17,9 @@ class Gate(harness.Case):
             factor = mood * slowdown * (30 if stall and 500 < at < 540 else 1) * (tail if at % 30 == 7 else 1)
             trace.io(at * 200 * MS, int(factor * chance.lognormvariate(0, 0.4) * MS), 8 * at, flags=WRITE, steps="QDC")
             trace.call("fsync", at * 200 * MS, int(factor * sync_slowdown * chance.lognormvariate(1, 0.4) * MS))
-        return trace.write(name)
+        if mishap:
+            mishap(trace)
+        return trace.write(name, stop=count * 200 * MS)
 
     def gate(self, *rules, a="a", b="b"):
         return self.analyze("diff", *(f"--fail-if={rule}" for rule in rules), a, b, status=None)
@@ -37,6 +40,23 @@ class Gate(harness.Case):
         self.assertEqual(done.returncode, 0)
         self.assertIn("within noise, of p99>+50%: sda write Q2C p99", done.stdout)
         self.assertEqual((self.gate("p99>+50%", b="tail").returncode, self.gate("p50>+50%", b="tail").returncode), (4, 0))
+
+    def test_it_fails_closed(self):
+        def errors(count):
+            return lambda trace: [trace.io(at * MS, MS, 1 << 20 | 8 * at, error=errno.EIO) for at in range(count)]
+
+        def full(trace):
+            trace.call("write", MS, MS, file="/log", error=-errno.ENOSPC & 0xFFFF)
+
+        for before, after, cause in ((None, errors(1), "new errors"), (errors(5), errors(60), "new errors"), (errors(5), errors(6), None), (errors(5), None, None),
+                                     (full, full, "a full disk"), (None, lambda trace: trace.io(MS, None, 1 << 20), "a hang"),
+                                     (None, lambda trace: trace.io(MS, 4000 * MS, 1 << 20, flags=WRITE), "a hang"),
+                                     (None, lambda trace: trace.stuck(60_000 * MS, 9000 * MS, "percpu_rwsem_wait vfs_write", call="write", task=native.task("db", 9)), "a hang")):
+            self.run_of("a", count=300, mishap=before), self.run_of("b", count=300, mishap=after)
+            done = self.gate("write:p50>+100%")
+            self.assertEqual(done.returncode, 4 if cause else 0, done.stdout)
+            self.assertIn(f"BROKEN by {cause} in B" if cause else "No rule is broken", done.stdout)
+        self.analyze("diff", "a", "b")
 
     def test_rules_choose_their_rows(self):
         self.run_of("a"), self.run_of("b", sync_slowdown=3)

@@ -1,5 +1,6 @@
 """Traces in text."""
 import gzip
+import json
 import re
 import shutil
 from pathlib import Path
@@ -27,7 +28,7 @@ class Formats(TextCase):
             with self.subTest(name):
                 self.assertEqual(self.requests(text), self.expected(has_completions))
                 info, summary, said = self.report("info", "t"), self.report("summary", "t"), self.analyze("t").stdout
-                has_names = format_ in ("blkparse", "ftrace")
+                has_names = format_ in ("blkparse", "ftrace", "biosnoop", "iosnoop")
                 self.assertEqual((info["format"], summary["unreadable_lines"], summary["devices"][0]["bytes"]), (format_, 0, 12288))
                 self.assertEqual(("has no completions" in said, "names no processes" in said), (not has_completions, not has_names))
                 self.assertEqual(summary["duration_ns"] // 10**9, 2 if format_ in ("tencent", "cloudphysics") else 1)
@@ -61,13 +62,59 @@ class Formats(TextCase):
 
     def test_a_doubtful_file_needs_its_format_named(self):
         for format_, text in (("tencent", "0,2048,8,1,7\n1,0,16,0,7\n"), ("alibaba", "3,W,1048576,4096,0\n3,R,0,8192,50\n"),
-                              ("cloudphysics", "1,5000,2a,4096,2048\n1,5001,28,8192,0\n")):
+                              ("cloudphysics", "1,5000,2a,4096,2048\n1,5001,28,8192,0\n"),
+                              ("disksim-ns", "1\t0\t2048\t8\t0\n50000\t0\t0\t16\t1\n")):
             Path("t").write_text(text)
-            self.assertIn(f"--from {format_}", self.analyze("t", status=1).stderr)
+            self.assertEqual(re.findall(r"--from ([\w-]+)", self.analyze("t", status=1).stderr), [format_])
             self.assertEqual(self.requests(text, "--from", format_.upper()), self.expected(False))
             self.convert("--from", format_, "--since", "0.00001", "--force", "-o", "cut", "t")
         self.assertIn("line 1", self.analyze("--from", "msr", "t", status=1).stderr)
         self.analyze("--from", "excel", "t", status=2)
+
+    def test_what_has_lost_its_times_is_refused_with_the_cause(self):
+        rounded = EXAMPLES["msr"][2] + "1,28166E+17;web;1;Read;0;8192;5000\n".replace(",", ".").replace(";", ",")
+        for text, cause in ((rounded, "line 3 shows: a spreadsheet"), ("3;W;0;4096;1,57781E+15\n", "a spreadsheet"),
+                            ("COMM PID TYPE DEV BLOCK BYTES LATms\ndd 7 R 8,0 0 4096 0.50\n", "run it with -ts"),
+                            ("10.5 dd 7 R 8,0 0 4096 0.50\n", "a start or an end")):
+            Path("t").write_text(text)
+            self.assertIn(cause, self.analyze("t", status=1).stderr)
+
+    def test_biosnoops_columns_meet_in_a_stall(self):
+        line = "%-11.6f %-14.14s %-7s %-9s %-1s %-10s %-7s%7.2f\n"
+        self.assertEqual(self.requests(line % (0, "db", 7, "sda", "W", 8, 1 << 20, 2500.25) + line % (-0.00001, "?", 0, "sda", "R", 64, 4096, 0.5)),
+                         [("R", 64, 4096, 500_000), ("W", 8, 1 << 20, 2500_250_000)])
+
+    def run_fio(self, *words):
+        return json.loads(self.peer("fio", "--name=job", "--filename=data", "--size=1m", "--rw=randrw", "--output-format=json", *words))["jobs"]
+
+    def test_fios_latency_logs_give_its_own_figures(self):
+        Path("logs").mkdir()
+        job, = self.run_fio("--write_lat_log=logs/a", "--write_bw_log=logs/a", "--write_iops_log=logs/a", "--log_offset=1", "--log_prio=1")
+        device, = self.summary("logs").values()
+        for direction in ("read", "write"):
+            ours, theirs = device["classes"][direction], job[direction]
+            self.assertEqual((ours["requests"], ours["bytes"], ours["d2c"]["max_ns"]), (theirs["total_ios"], theirs["io_bytes"], theirs["clat_ns"]["max"]))
+        self.assertEqual(len({row["sector"] for row in self.report("snoop", "logs/a_lat.1.log")["requests"]}), 256)
+        for name in ("bw", "iops"):
+            self.assertIn("no latencies", self.analyze("--from", "fio-lat", f"logs/a_{name}.1.log", status=1).stderr)
+        shutil.copy("logs/a_bw.1.log", "renamed")
+        self.assertIn("if it is a _clat or _lat log", self.analyze("renamed", status=1).stderr)
+
+    def test_a_latency_log_owns_up_to_what_it_lacks(self):
+        self.run_fio("--write_lat_log=plain")
+        self.assertIn("has no offsets", self.analyze("plain_clat.1.log").stdout)
+        self.assertIn("log_offset=1", self.analyze("workload", "plain_clat.1.log", status=1).stderr)
+        self.run_fio("--write_lat_log=averaged", "--log_avg_msec=1", "--thinktime=100")
+        self.assertIn("log_avg_msec", self.analyze("averaged_clat.1.log", status=1).stderr)
+        Path("old_clat.1.log").write_text("5, 400, 0, 4096\n")
+        self.analyze("old_clat.1.log", status=1)
+        self.assertEqual(self.summary("--from", "fio-lat-us", "old_clat.1.log")["job"]["d2c"]["max_ns"], 400_000)
+
+    def test_fios_jobs_ran_at_the_same_time(self):
+        Path("t").write_text(EXAMPLES["iolog 3"][2] * 3)
+        self.assertIn("3 headings", self.analyze("t").stderr)
+        summary = self.report("summary", "t")
+        self.assertEqual((summary["duration_ns"], summary["devices"][0]["requests"]), (10**9, 6))
 
     def test_whole_seconds_count_where_they_are(self):
         Path("t").write_text("".join(f"{1538323200 + second},0,8,0,1\n" * count for second, count in enumerate((3, 5, 2))))

@@ -1,5 +1,7 @@
 """Hangs and failures, which no latency shows."""
 import errno
+import os
+from pathlib import Path
 
 import classic
 import harness
@@ -100,3 +102,67 @@ class Troubles(harness.Case):
         self.assertIn("Failed: a read of /table by db (pid 10) on sda, at sector 64", io)
         self.assertIn("No space left on device", call)
         self.assertEqual([cause["kind"] for cause in self.report("why", "t")["causes"][:2]], ["error", "error"])
+
+    def test_one_hang_is_one_trouble(self):
+        trace = native.with_waits()
+        for at in range(3):
+            trace.io(at * MS, None, 8 * at, task=native.task("db", 10 + at), file="/table")
+            trace.stuck(3 * SECOND, 3 * SECOND, "io_schedule __iomap_dio_rw", call="read", task=native.task("db", 10 + at))
+        text, = self.told(trace.write("t", stop=3 * SECOND))
+        self.assertIn("and 2 more like it", text)
+
+    def test_a_wait_for_a_peer_is_no_hang(self):
+        interruptible = dict(bytes=64)
+        for call, stack, fields in (("sendfile", "sk_stream_wait_memory tcp_sendmsg_locked do_sendfile", {}), ("splice", "pipe_wait_readable splice_from_pipe_next", {}),
+                                    ("splice", "__mutex_lock pipe_lock splice_file_to_pipe", {}), ("fault", "do_nanosleep hrtimer_nanosleep", {}),
+                                    ("open", "wait_for_partner fifo_open", {}), ("sendfile", "a_protocol_to_come", interruptible), ("splice", "", interruptible),
+                                    (None, "percpu_rwsem_wait __percpu_down_read cgroup_can_fork", {})):
+            trace = native.with_waits()
+            trace.stuck(5 * SECOND, 5 * SECOND, stack, call=call, task=DB, **fields)
+            self.assertEqual(self.told(trace.write("t", stop=5 * SECOND)), [], stack)
+            self.assertNotRegex(self.analyze("metrics", "t").stdout, r"(?m)^blktape_oldest_stuck_seconds\S* [1-9]")
+        for call, stack in (("sendfile", "io_schedule folio_wait_bit_common filemap_splice_read do_sendfile"), ("read", "request_wait_answer fuse_simple_request"),
+                            ("splice", "rwsem_down_write_slowpath ext4_buffered_write_iter iter_file_splice_write")):
+            trace = native.with_waits()
+            trace.stuck(5 * SECOND, 5 * SECOND, stack, call=call, task=DB, bytes=64 * (call == "read"))
+            self.assertEqual(len(self.told(trace.write("t", stop=5 * SECOND))), 1, stack)
+
+    def test_an_end_that_was_missed_is_no_hang_though_the_disk_is_busy_again(self):
+        trace = native.with_waits()
+        trace.io(0, MS, 8)
+        trace.io(2 * MS, None, 16)
+        trace.counters(SECOND, read=8192)
+        trace.io(4999 * MS, None, 24)
+        trace.counters(5 * SECOND, read=8192, in_flight=1)
+        self.assertEqual(self.told(trace.write("t", stop=5 * SECOND)), [])
+
+    def test_a_refusal_is_no_failure_of_the_storage(self):
+        for name, error, size, is_failure in (("fallocate", errno.ENOSPC, 1 << 40, False), ("fallocate", errno.ENOSPC, 16 << 20, True),
+                                              ("sendfile", errno.ETIMEDOUT, 1, False), ("sendfile", errno.EIO, 1, True), ("read", errno.ETIMEDOUT, 1, True),
+                                              ("open", errno.EROFS, 0, False), ("write", errno.EROFS, 1, True)):
+            trace = native.with_waits(devi=[dict(numb=classic.SDA, name="sda", size=10 << 21)])
+            trace.call(name, 0, MS, file="/f", size=size, error=-error & 0xFFFF)
+            self.assertEqual(len(self.told(trace.write("t"))), is_failure, (name, error))
+            self.assertIn(f'blktape_file_errors_total{{device="sda"}} {is_failure:d}\n', self.analyze("metrics", "t").stdout)
+
+    def test_requests_without_bios_fail_and_hang_too(self):
+        line = "  dd-7 [000] {}: block_rq_{}: 8,0 {} () {} [{}]\n".format
+        first = line("1.000000", "issue", "R 4096", "8 + 8", "dd") + line("1.001000", "complete", "R", "8 + 8", 0)
+        Path("failed").write_text(first + line("2.000000", "issue", "FF 0", "0 + 0", "dd") + line("2.001000", "complete", "FF", f"{2 ** 64 - 1} + 0", -5)
+                                  + line("2.001001", "complete", "WS", "0 + 0", -5))
+        Path("hung").write_text(first + "".join(line(f"{second}.000000", "issue", "R 4096", f"{8 * second} + 8", "dd") for second in (2, 9)))
+        for trace, kind, words in (("failed", "error", "^Failed: a flush .*error\\)\\.$"), ("hung", "hung", "^Hung: a read .* for 7.00 s")):
+            why = self.report("why", trace)
+            self.assertEqual((why["causes"][0]["kind"], len(why["troubles"])), (kind, 1))
+            self.assertRegex(why["troubles"][0], words)
+
+    def test_a_missing_file_reaches_the_verdict(self):
+        self.unpack("md-raid1")
+        self.convert("--split", "-o", "ours", "md-raid1")
+        os.remove("md-raid1/sda.blktrace.0")
+        os.remove("ours.blktape.1")
+        for trace, status in (("md-raid1/sda", 0), ("ours", 3)):
+            verdict = " ".join(self.report("why", trace, status=status)["verdict"])
+            self.assertRegex(verdict, "(CPU's file|file of CPU 1) is missing")
+            self.assertNotIn("no problem", verdict)
+        self.assertNotRegex(self.analyze("why", "md-raid1/sda").stdout, r"slowed \.|by  \(")

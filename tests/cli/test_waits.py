@@ -157,3 +157,18 @@ class Report(harness.Case):
 
     def test_a_trace_without_waits_says_so(self):
         self.assertIn("this trace has no waits", self.analyze("waits", harness.DATA / "format/version-1.blktape", status=1).stderr)
+
+
+class Reasons(harness.Case):
+    def test_stacks_that_look_alike(self):
+        stacks = {"percpu_rwsem_wait __percpu_down_read mnt_want_write path_openat": "freeze", "percpu_rwsem_wait __percpu_down_read xfs_trans_alloc": "freeze",
+                  "percpu_rwsem_wait percpu_down_write cgroup_procs_write_start kernfs_fop_write_iter vfs_write": "lock",
+                  "percpu_rwsem_wait __percpu_down_read ext4_writepages do_writepages vfs_fsync": "lock", "btrfs_lock_extent_bits btrfs_buffered_write": "lock",
+                  "__down_common down xfs_buf_lock xfs_buf_find_lock xfs_read_agf": "lock", "xlog_force_lsn xfs_log_force xfs_buf_lock": "journal",
+                  "xlog_grant_head_wait xfs_log_reserve": "journal", "start_this_handle jbd2__journal_start": "journal", "__reserve_bytes btrfs_reserve_metadata_bytes": "journal",
+                  "io_schedule folio_wait_bit nfs_wb_all nfs_file_fsync": "server", "raid1_read_request md_handle_request": "io",
+                  "io_schedule folio_wait_bit_common filemap_fault tcp_sendmsg sock_write_iter": "io", "sock_alloc_send_pskb unix_stream_sendmsg": "peer"}
+        for stack, reason in stacks.items():
+            trace = native.with_waits()
+            stall(trace, 0, 50 * MS, stack)
+            self.assertEqual([row["reason"] for row in self.report("waits", trace.write("t"))["rows"]], [reason], stack)

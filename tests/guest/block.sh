@@ -149,6 +149,10 @@ scenario_four_jobs() {
 	blktape-analyze top 1 1 --live >top.txt
 }
 
+scenario_symbols() {
+	cut -d ' ' -f 3 /proc/kallsyms >symbols
+}
+
 scenario_ftrace_text() {
 	local instance=/sys/kernel/tracing/instances/text
 	mkdir $instance

@@ -1,10 +1,32 @@
 """What every kernel must get right with default options."""
+import bisect
+import re
+import subprocess
 from pathlib import Path
 
+import harness
+from guest import kernels
 from guest.session import on_each_kernel
+
+MODULES = "ext4 jbd2 xfs btrfs f2fs overlay fuse nfs nfsv4 sunrpc 9pnet cifs ceph nbd md-mod raid1 raid10 raid456".split()
+
+
+def symbols_of_modules(series):
+    for path in kernels.folder_of(series).rglob("*.ko*"):
+        if path.name.split(".")[0] in MODULES:
+            Path("module").write_bytes(subprocess.run(["xz", "-dcf", path], capture_output=True, check=True).stdout)
+            yield from kernels.output_of("nm", "--defined-only", "-j", Path("module").resolve()).split()
 
 
 class Kernel:
+    def test_each_way_to_wait_has_a_name_in_this_kernel(self):
+        self.enter("symbols")
+        symbols = sorted(symbol.lstrip("_") for symbol in [*Path("symbols").read_text().split(), *symbols_of_modules(self.series), "~"])
+        source = next(harness.ROOT.glob("*/wait_reasons.c")).read_text()
+        ways = re.findall(r'"([\w ]+)"', source[source.index("table[] ="):source.index("*name, *phrase")])
+        self.assertGreater(len(ways), 80)
+        self.assertEqual([way for way in ways if not any(symbols[bisect.bisect_left(symbols, name)].startswith(name) for name in way.split())], [])
+
     def test_four_jobs_are_timed_and_agree_with_the_kernel(self):
         self.enter("four_jobs")
         device = self.summary("ours")["vda"]
