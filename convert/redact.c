@@ -160,7 +160,7 @@ static const char *redact_limit(struct redactor *redactor, const char *limit)
 	if (!*limit)
 		return no_name;
 	bytes_printf(&clean, "%s", text_matches(name, "^" KERNEL_LIMIT "$") ? name : "io.max");
-	if (text_matches(value, KERNEL_LIMIT_VALUE)) {
+	if (value && text_matches(value, KERNEL_LIMIT_VALUE)) {
 		scoped_free char *path = allocated(strndup(cgroup + 4, value - cgroup - 4));
 
 		bytes_printf(&clean, " of %s%s", redact_path(redactor, "cg", path), value);

@@ -425,6 +425,8 @@ int scan_pull(struct scan *scan, struct error *err)
 
 	if (more)
 		return more;
+	if (scan->stop && !scan->result && scan->filter->until.form)
+		TRY(reader_check_rest(scan->reader, err));
 	close_window(scan);
 	return scan_failure(scan, err);
 }

@@ -147,8 +147,11 @@ struct mishap {
 struct mishaps {
 	VEC(struct mishap) all;
 	uint64_t ios, longest; /* that completed */
+	uint64_t longest_call;
 	bool may_hide_some;
 };
+
+void mishaps_attach(struct mishaps *mishaps, struct scan *scan);
 
 /* After a pass. */
 void mishaps_gather(struct mishaps *mishaps, struct scan *scan, const struct meter *meter);

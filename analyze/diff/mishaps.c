@@ -4,7 +4,7 @@
 #include "analyze/diff/diff.h"
 #include "format/model/failures.h"
 
-/* A request that ends after all has still hung, if it took so many times as long as any of A's. */
+/* What ends after all has still hung, if it took so many times as long as any of A's. */
 #define STALL_FACTOR 10
 
 static void add_trouble(struct mishaps *mishaps, const struct scan *scan,
@@ -14,6 +14,20 @@ static void add_trouble(struct mishaps *mishaps, const struct scan *scan,
 						   .count = trouble->count,
 						   .kind = trouble->kind,
 						   .error = trouble->error };
+}
+
+static void note_call(void *context, const struct event *event)
+{
+	struct mishaps *mishaps = context;
+
+	if (event_is_operation(event) && event->device != NO_DEVICE &&
+	    !call_may_await_peer(event) && !(event->flags & FLAG_SUBMISSION_ONLY))
+		mishaps->longest_call = MAX(mishaps->longest_call, event->duration);
+}
+
+void mishaps_attach(struct mishaps *mishaps, struct scan *scan)
+{
+	scan_add_sink(scan, (struct scan_sink){ .event = note_call, .context = mishaps });
 }
 
 void mishaps_gather(struct mishaps *mishaps, struct scan *scan, const struct meter *meter)
@@ -65,6 +79,17 @@ static bool is_new(const struct mishaps *a, const struct mishaps *b, const struc
 	return count_alike(b, failure) > expected + 3 * sqrt(expected);
 }
 
+static bool test_stall(struct gate *gate, const char *what, uint64_t of_a, uint64_t of_b)
+{
+	bool is_stall = of_b >= HANG_AGE && of_b / STALL_FACTOR >= of_a;
+
+	if (is_stall)
+		*vec_add(&gate->broken) =
+			alloc_printf("by a hang in B. %s %s, and in A none over %s.", what,
+				     text_duration(of_b).text, text_duration(of_a).text);
+	return is_stall;
+}
+
 void gate_test_mishaps(struct gate *gate, const struct mishaps *a, const struct mishaps *b)
 {
 	if (!gate->rules.count)
@@ -78,11 +103,9 @@ void gate_test_mishaps(struct gate *gate, const struct mishaps *a, const struct 
 		else if (is_new(a, b, mishap))
 			*vec_add(&gate->broken) =
 				alloc_printf("by new errors in B. %s", mishap->text);
-	if (b->longest >= HANG_AGE && b->longest / STALL_FACTOR >= a->longest)
-		*vec_add(&gate->broken) = alloc_printf("by a hang in B. A request was on its "
-						       "device for %s, and in A none for over %s.",
-						       text_duration(b->longest).text,
-						       text_duration(a->longest).text);
+	if (!test_stall(gate, "A request was on its device for", a->longest, b->longest) &&
+	    a->longest_call)
+		test_stall(gate, "A file operation took", a->longest_call, b->longest_call);
 	if (b->may_hide_some)
 		*vec_add(&gate->broken) = alloc_string(
 			"by a gap in B. It is incomplete, so it could hide a hang or an error.");

@@ -143,6 +143,7 @@ static int read_side(struct side *side, struct analysis *analysis, char *trace, 
 	TRY(report_open(analysis, &(string_vec){ .at = &trace, .count = 1 }, err));
 	meter_attach(&meter, &analysis->scan);
 	stretches_attach(&stretches, &analysis->scan);
+	mishaps_attach(&side->mishaps, &analysis->scan);
 	TRY(scan_run(&analysis->scan, err));
 	side->seconds = (double)scan_duration(&analysis->scan) / NS_PER_S;
 	warn_of_side(trace, &analysis->scan, &stretches);

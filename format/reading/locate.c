@@ -39,10 +39,11 @@ const char *locate_precious(const char *path)
 
 	if (format_of_content(content) || content == CONTENT_UNSURE)
 		return "a trace";
-	return is_regular_file(path) && input_open(&input, path, &ignored) >= 0 &&
-			       input_packer(&input, &ignored) > 0
-		       ? "an archive"
-		       : NULL;
+	if (!is_regular_file(path) || input_open(&input, path, &ignored) < 0)
+		return NULL;
+	if (input_packer(&input, &ignored) > 0)
+		return "an archive";
+	return sniff_other_form(&input) ? "a trace" : NULL;
 }
 
 const char *locate_precious_recording(const char *path)

@@ -49,6 +49,7 @@ struct entry {
 	enum content content;
 	bool is_wanted;
 	bool is_linked_to; /* by one that is wanted */
+	bool has_set_link; /* which is named as a file of a set, and so stands for it */
 	bool is_counted;   /* under some name */
 };
 
@@ -177,6 +178,8 @@ static bool mark_linked_files(struct contents *contents)
 		struct entry *entry = dict_value(named);
 		struct entry *file = file_behind(contents, entry);
 
+		file->has_set_link |= entry->link && entry->is_wanted &&
+				      member_name_parse(named->key).family != CONTENT_OTHER;
 		if (entry->link && entry->is_wanted && !file->is_wanted)
 			lacks_any = file->is_linked_to = true;
 	}
@@ -188,7 +191,8 @@ static void rank_entries(struct contents *contents)
 	dict_for_each(named, &contents->entries) {
 		struct entry *entry = dict_value(named);
 
-		if (entry->is_wanted)
+		if (entry->is_wanted &&
+		    (!entry->has_set_link || member_name_parse(named->key).family != CONTENT_OTHER))
 			candidates_add(&contents->candidates,
 				       alloc_printf("%s/%s", contents->archive->path, named->key),
 				       file_behind(contents, entry)->content);

@@ -1,4 +1,5 @@
 #include "format/reading/reader.h"
+#include "common/system.h"
 
 #include <inttypes.h>
 
@@ -13,6 +14,7 @@ struct reader {
 	void (*keep_names)(void *context);
 	void *keeper;
 	uint64_t start; /* after a seek */
+	uint64_t opened_at;
 	bool has_begun, ended;
 	bool shuns_thread, will_pause;
 	struct trace_totals given; /* the consumer's copy, when a thread reads ahead */
@@ -24,6 +26,7 @@ int reader_open(const string_vec *names, const struct reader_options *options,
 	struct reader *reader = *opened = alloc_one(struct reader);
 	struct trace_totals recorded;
 
+	reader->opened_at = clock_now(CLOCK_MONOTONIC);
 	TRY(fileset_open(&reader->files, names, options, err));
 	if (reader_recorded_totals(reader, &recorded) && recorded.last_time) {
 		reader->files.trace.totals.first_time = recorded.first_time;
@@ -343,6 +346,29 @@ int reader_skim(struct reader *reader, struct error *err)
 	while ((count = reader_next(reader, &events, err)) > 0)
 		;
 	return count;
+}
+
+/* A live pipe never ends, and cannot run ahead of the clock. */
+static bool may_be_live(const struct reader *reader)
+{
+	const struct trace_totals *totals = reader_totals(reader);
+
+	return clock_now(CLOCK_MONOTONIC) - reader->opened_at >
+	       MAX(NS_PER_S, sub_saturating(totals->last_time, totals->first_time) / 2);
+}
+
+int reader_check_rest(struct reader *reader, struct error *err)
+{
+	const struct trace *trace = &reader->files.trace;
+	const struct input *input = &trace->sources.at[0]->input;
+	const struct event *events;
+	int count =
+		!input_can_rewind(input) && (trace->format == &text_format ||
+					     (trace->format == &classic_format && input->packing));
+
+	while (count > 0 && !may_be_live(reader))
+		count = reader_next(reader, &events, err);
+	return MIN(count, 0);
 }
 
 const struct trace_info *reader_info(const struct reader *reader)

@@ -73,6 +73,12 @@ void reader_on_sweep(struct reader *reader, void (*keep_names)(void *context), v
 /* Reads and checks all the rest, for its totals alone. */
 int reader_skim(struct reader *reader, struct error *err);
 
+/*
+ * For a pass that stops early. Only the end of a pipe shows its checksum, or that several texts
+ * were joined in it, so this reads on unless the pipe is live.
+ */
+int reader_check_rest(struct reader *reader, struct error *err);
+
 /* Devices and CPUs may be added to it by any reader_next(). */
 const struct trace_info *reader_info(const struct reader *reader);
 

@@ -28,13 +28,14 @@ static const struct signature {
 	{ "\xfe\xff", "text in UTF-16; save it as UTF-8" },
 };
 
-static const char *describe(const uint8_t *data, size_t size)
+const char *sniff_other_form(const struct input *input)
 {
 	for (const struct signature *known = signatures;
 	     known < signatures + ARRAY_SIZE(signatures); known++) {
 		size_t length = strlen(known->bytes);
 
-		if (length <= size && !memcmp(data, known->bytes, length))
+		if (length <= input_available(input) &&
+		    !memcmp(input_data(input), known->bytes, length))
 			return known->description;
 	}
 	return NULL;
@@ -54,7 +55,7 @@ int sniff_as_it_is(struct input *input, const struct dialect **dialect, struct e
 	if (packer)
 		return CONTENT_ARCHIVE;
 
-	const char *description = describe(input_data(input), input_available(input));
+	const char *description = sniff_other_form(input);
 	if (description) {
 		error_set(err, "%s is %s", input->path, description);
 		return CONTENT_OTHER;

@@ -27,3 +27,7 @@ int sniff_as_it_is(struct input *input, const struct dialect **dialect, struct e
 
 /* NULL for content that is no trace. */
 const struct source_format *format_of_content(enum content content);
+
+/* For a trace that must be converted before it can be read: what it is, and what to do. Else NULL.
+ */
+const char *sniff_other_form(const struct input *input);

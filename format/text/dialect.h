@@ -36,6 +36,7 @@ struct statement {
 	uint64_t response;     /* in a log, or NO_RESPONSE */
 	const char *objection;
 	bool lacks_offset;
+	bool is_short;	  /* it has fewer columns than the line before */
 	bool is_odd;	  /* so it is no reason to advise this dialect */
 	bool is_at_zero;  /* of a listing that counts from its first line */
 	bool is_abridged; /* as blkparse does it; see blkparse_omissions.c */
@@ -51,6 +52,7 @@ struct dialect_state {
 	uint64_t overwritten; /* events, as ftrace's heading tells */
 	char separator;
 	bool has_header;
+	uint8_t last_columns;
 	uint8_t columns[LOG_COLUMNS];
 	char rewritten[256]; /* the latest line, where a dialect needs it in another form */
 };

@@ -80,6 +80,8 @@ static enum line_kind read_line(const struct dialect *dialect, struct dialect_st
 		completion + (time_is_a_date(completion) ? 0 : LOG_ZERO) - statement->response;
 	statement->event.flags = directions[row.columns[2]];
 	statement->size = row.columns[3];
+	statement->is_short = row.count < state->last_columns;
+	state->last_columns = row.count;
 	statement->lacks_offset = row.count == 4u + row.has_priority;
 	statement->offset = statement->lacks_offset ? 0 : row.columns[4];
 	/* The priority came after fio had gone over to nanoseconds. */

@@ -114,8 +114,8 @@ bool text_line_is_cut(const struct source *source, const struct lines *lines,
 {
 	bool lacks_line_end = !words_size(lines->rest) && lines->rest.end[-1] != lines->line_end;
 
-	return unlikely(lacks_line_end) &&
-	       (fault_of(source) || statement->event.time + CUT_TIME_LAG < latest_time);
+	return unlikely(lacks_line_end) && (fault_of(source) || statement->is_short ||
+					    statement->event.time + CUT_TIME_LAG < latest_time);
 }
 
 int text_refuse(const struct source *source, uint64_t line_number,

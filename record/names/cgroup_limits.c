@@ -17,11 +17,15 @@ static const struct setting cpu_max = { HIERARCHY_UNIFIED, "cpu.max", { "cpu.max
 static const struct setting cpu_quota = { HIERARCHY_CPU,
 					  "cpu.cfs_quota_us",
 					  { "cpu.cfs_quota_us" } };
-static const struct setting blkio_throttle = {
+static const struct setting blkio_reads = {
 	HIERARCHY_BLKIO,
 	"blkio.throttle",
-	{ "blkio.throttle.read_iops_device", "blkio.throttle.read_bps_device",
-	  "blkio.throttle.write_iops_device", "blkio.throttle.write_bps_device" },
+	{ "blkio.throttle.read_iops_device", "blkio.throttle.read_bps_device" },
+};
+static const struct setting blkio_writes = {
+	HIERARCHY_BLKIO,
+	"blkio.throttle",
+	{ "blkio.throttle.write_iops_device", "blkio.throttle.write_bps_device" },
 };
 
 /* Adds the words of the file that set something. */
@@ -63,7 +67,7 @@ static char *describe_own(int mount, const char *cgroup, const struct setting *s
 static const char *describe(struct tasks *tasks, const char *path, const struct setting *setting)
 {
 	int mount = tasks->hierarchies.of[setting->hierarchy].fd;
-	scoped_free char *cgroup = alloc_string(path && strcmp(path, "/") ? path : "");
+	scoped_free char *cgroup = alloc_string(path && strcmp(path, "/") != 0 ? path : "");
 	scoped_free char *text = NULL;
 
 	for (char *last;
@@ -88,9 +92,10 @@ static const char **remembered(struct limits *limits, uint64_t id, const struct 
 }
 
 const char *limits_on_io(struct limits *limits, struct tasks *tasks, uint64_t cgroup_id,
-			 uint64_t time)
+			 bool is_write, uint64_t time)
 {
-	const struct setting *setting = cgroup_id & CGROUP_OF_V1 ? &blkio_throttle : &io_max;
+	const struct setting *of_v1 = is_write ? &blkio_writes : &blkio_reads;
+	const struct setting *setting = cgroup_id & CGROUP_OF_V1 ? of_v1 : &io_max;
 	const char **known = remembered(limits, cgroup_id, setting, time);
 
 	if (!*known)

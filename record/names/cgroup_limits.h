@@ -11,7 +11,7 @@ struct limits {
 
 /* Interned, and never empty: such as "io.max of /slow is 8:0 riops=10", or only "io.max". */
 const char *limits_on_io(struct limits *limits, struct tasks *tasks, uint64_t cgroup_id,
-			 uint64_t time);
+			 bool is_write, uint64_t time);
 const char *limits_on_cpu(struct limits *limits, struct tasks *tasks, const struct task *task,
 			  uint64_t time);
 

@@ -67,6 +67,9 @@ void translator_forget(struct translator *translator)
 	names_free(&translator->names);
 }
 
+/* Of a bio's operations, the odd ones change the device. */
+#define REQUEST_OP_WRITES 1
+
 static struct origin origin_of_file(struct translator *translator, size_t cpu,
 				    const struct file_stamp *file)
 {
@@ -108,8 +111,9 @@ const struct origin *translate_origin(struct translator *translator, size_t cpu,
 		owner = origin.dirtier = tasks_look_up(&translator->tasks, &record->dirtier)->task;
 	show_paths_as_seen_by(translator, owner, &origin, record->block.header.time);
 	if (record->was_limited)
-		origin.limit = limits_on_io(&translator->limits, &translator->tasks,
-					    record->cgroup_id, record->block.header.time);
+		origin.limit = limits_on_io(
+			&translator->limits, &translator->tasks, record->cgroup_id,
+			record->block.opf & REQUEST_OP_WRITES, record->block.header.time);
 	if (kernel_frames)
 		origin.kernel_stack =
 			name_kernel_stack(&translator->stacks, record->stacks, kernel_frames);
@@ -184,7 +188,8 @@ static void note_for_triggers(struct translator *translator, const struct event 
 		worst_note_time(worst, event_start(event), wait_woken(event));
 	if (event->kind == EVENT_STUCK &&
 	    (!kind_has_peer(event->call_kind) || event->asleep_for >= translator->trigger))
-		worst->stuck_since = MAX(worst->stuck_since, MAX(event_start(event), 1));
+		worst->stuck_since = MAX(worst->stuck_since,
+					 MAX(sub_saturating(event->time, event->duration), 1));
 }
 
 static const char *name_of(struct translator *translator, struct found_file file)

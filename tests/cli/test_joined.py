@@ -34,6 +34,18 @@ class Joined(harness.Case):
     def test_a_long_pipe_that_goes_back_is_not_passed_off_as_right(self):
         self.assertIn("name its files", self.analyze("-", input=(log(0, 80_000) + log(1, 10)).encode(), status=3).stderr)
 
+    def test_the_rest_of_a_pipe_is_checked_after_until(self):
+        heading = "TIME(s)     COMM           PID     DISK      T SECTOR     BYTES  LAT(ms)\n"
+        parts = [heading + "".join(f"{at / 1000:<11.6f} dd 77 {disk} R {at * 8} 4096 0.20\n" for at in range(50_000)) for disk in ("sda", "sdb")]
+        self.analyze("--until", "5", "-", input=parts[0].encode())
+        self.assertNotEqual(self.analyze("--until", "5", "-", input="".join(parts).encode(), status=None).returncode, 0)
+        damaged = gzip.compress(parts[0].encode(), 0).replace(b"4096", b"8096", 1)
+        self.analyze("--until", "1", "-", input=damaged, status=1)
+
+    def test_a_last_line_that_lacks_columns_is_cut(self):
+        Path("job_clat.1.log").write_text("1, 50001, 0, 4096, 8192, 0\n2, 50001, 0, 4096, 7372")
+        self.assertIn("line 2", self.analyze("job_clat.1.log", status=3).stderr)
+
     def test_listings_of_two_disks(self):
         self.unpack("md-raid1")
         for disk in ("sda", "vda"):

@@ -16,7 +16,8 @@ class Replacing(harness.Case):
         self.unpack("zoned")
         classic = Path("zoned/nullb0.blktrace.0").read_bytes()
         archives = [Path(shutil.make_archive("packed", kind, "zoned")).read_bytes() for kind in ("tar", "zip", "xztar")]
-        return [DEMO.read_bytes(), classic, gzip.compress(classic), *archives, texts.EXAMPLES["msr"][2].encode(), texts.EXAMPLES["blkparse"][2].encode()]
+        return [DEMO.read_bytes(), classic, gzip.compress(classic), *archives, texts.EXAMPLES["msr"][2].encode(), texts.EXAMPLES["blkparse"][2].encode(),
+                texts.EXAMPLES["blkparse"][2].encode("utf-16")]
 
     def test_no_output_option_replaces_a_trace(self):
         contents = self.precious()

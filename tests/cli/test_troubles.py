@@ -114,6 +114,7 @@ class Troubles(harness.Case):
     def test_a_wait_for_a_peer_is_no_hang(self):
         interruptible = dict(bytes=64)
         for call, stack, fields in (("sendfile", "sk_stream_wait_memory tcp_sendmsg_locked do_sendfile", {}), ("splice", "pipe_wait_readable splice_from_pipe_next", {}),
+                                    ("splice", "__mutex_lock splice_file_to_pipe do_splice", {}),
                                     ("splice", "__mutex_lock pipe_lock splice_file_to_pipe", {}), ("fault", "do_nanosleep hrtimer_nanosleep", {}),
                                     ("open", "wait_for_partner fifo_open", {}), ("sendfile", "a_protocol_to_come", interruptible), ("splice", "", interruptible),
                                     (None, "percpu_rwsem_wait __percpu_down_read cgroup_can_fork", {})):

@@ -54,9 +54,10 @@ static inline void fuzz_read_as(const void *data, size_t size, uint64_t since,
 	struct error err;
 
 	if (reader_open(&(string_vec){ .at = &path, .count = 1 },
-			&(struct reader_options){ .dialect = dialect }, &reader, &err) < 0 ||
-	    (since && reader_seek(reader, since, 0, &err) < 0))
+			&(struct reader_options){ .dialect = dialect }, &reader, &err) < 0)
 		return;
+	if (since)
+		reader_seek(reader, since, 0);
 	for (int count; (count = reader_next(reader, &events, &err)) > 0;)
 		for (int i = 0; i < count; i++)
 			fuzz_touch(&events[i], reader_info(reader));
