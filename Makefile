@@ -21,7 +21,8 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 
 LIBRARY = $(BUILD)/libblktape.a
 SHARED_LIBRARY = $(BUILD)/libblktape.so.0
-TRACKER = $(call objects,track)
+TRACKER = $(call objects,track scan) $(patsubst %,$(BUILD)/explain/%.o,troubles wait_reasons)
+ANALYZER = $(call objects,ledger explain analyze analyze/*) $(REDACTOR)
 REDACTOR = $(patsubst %,$(BUILD)/convert/%.o,redacted_copy redact to_native conversion)
 BPF_OBJECTS = $(foreach variant,fast portable,$(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.$(variant).o,$(wildcard bpf/*.bpf.c)))
 OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
@@ -93,7 +94,7 @@ lint:
 	@$(PARALLEL) BUILD=$(BUILD)/lint-clang CC=$(CLANG) CFLAGS=-O0 WERROR=-Werror all unit-tests
 	@C_OPTIONS='$(C_OPTIONS) -Ilibrary -isystem $(BUILD)/lint-gcc/bpf -isystem $(BUILD)/lint-gcc/embedded' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
 
-$(RECORDER): $(call objects,record record/*) $(BUILD)/track/wait_reasons.o $(LIBRARY)
+$(RECORDER): $(call objects,record record/*) $(BUILD)/explain/wait_reasons.o $(LIBRARY)
 $(RECORDER): UNPACKER =
 $(RECORDER): LIBRARIES += -lbpf -lelf -ljson-c $(if $(filter 1,$(STATIC)),-lz -lzstd -static)
 $(RECORDER): $(BUILD)/linked-$(if $(filter 1,$(STATIC)),statically,dynamically)
@@ -101,15 +102,15 @@ $(BUILD)/bin/blktape-parse: $(call objects,parse) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-parse: LIBRARIES += -ltraceevent
 $(BUILD)/bin/blktape-analyze: LIBRARIES += -lncursesw -ltinfo
 $(BUILD)/bin/blktape-convert: $(call objects,convert) $(TRACKER) $(LIBRARY)
-$(BUILD)/bin/blktape-analyze: $(call objects,analyze analyze/*) $(REDACTOR) $(TRACKER) $(LIBRARY)
+$(BUILD)/bin/blktape-analyze: $(ANALYZER) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze $(BUILD)/bin/blktape-convert: LIBRARIES += -ljson-c
 $(REPLAYER): $(call objects,replay) $(TRACKER) $(LIBRARY)
 $(REPLAYER): LIBRARIES += -ljson-c -luring -lblkid -lmount
 
-$(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(TRACKER) $(LIBRARY)
+$(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(call objects,ledger) $(TRACKER) $(LIBRARY)
 $(UNIT_TESTS): LIBRARIES += -lcmocka
 
-$(FUZZERS): %: %.o $(filter-out %/main.o,$(call objects,analyze analyze/* parse)) $(REDACTOR) $(TRACKER) $(LIBRARY)
+$(FUZZERS): %: %.o $(filter-out %/main.o,$(ANALYZER) $(call objects,parse)) $(TRACKER) $(LIBRARY)
 $(FUZZERS): LIBRARIES += -ljson-c -ltraceevent -lncursesw -ltinfo -fsanitize=fuzzer
 
 $(WORKLOADS): %: %.o $(LIBRARY)
@@ -135,7 +136,7 @@ $(SHARED_LIBRARY): $(call objects,library) $(TRACKER) $(LIBRARY) library/blktape
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--version-script,library/blktape.map \
 		-o $@ $(filter %.o %.a,$^) $(LIBRARIES)
 
-$(call objects,common common/view format/* track library): C_OPTIONS += -fPIC -fno-semantic-interposition
+$(call objects,common common/view format/* track scan explain library): C_OPTIONS += -fPIC -fno-semantic-interposition
 
 $(LIBRARY): $(call objects,common common/view format/*)
 	rm -f $@ && $(AR) rcs $@ $^

@@ -1,7 +1,6 @@
 #include "analyze/catalog.h"
 
 #include "common/view/options.h"
-#include "format/reading/locate.h"
 
 const struct report *const reports[] = {
 	&summary_report, &info_report,	 &btt_report,
@@ -32,14 +31,6 @@ static bool is_among(const char *word, const struct argp_option *options)
 	return false;
 }
 
-bool catalog_is_trace(const char *word)
-{
-	scoped(strings_free) string_vec paths = { 0 };
-	struct error ignored;
-
-	return locate_trace(word, NULL, &paths, &ignored) >= 0;
-}
-
 int catalog_find(int argc, char **argv)
 {
 	bool may_be_value = false, is_first = true;
@@ -52,7 +43,7 @@ int catalog_find(int argc, char **argv)
 		bool is_filter = is_among(word, filter_options.options);
 
 		/* After other options, a trace that has a report's name is still a trace. */
-		if (report_named(word) && (is_first || !catalog_is_trace(word)))
+		if (report_named(word) && (is_first || !word_is_trace(word)))
 			found = at;
 		if (!is_option && !may_be_value)
 			break;
@@ -67,7 +58,7 @@ int catalog_check_word(const char *word, struct error *err)
 {
 	scoped(bytes_free) byte_vec names = { 0 };
 
-	if (strpbrk(word, "./") || !access(word, F_OK) || catalog_is_trace(word))
+	if (strpbrk(word, "./") || !access(word, F_OK) || word_is_trace(word))
 		return 0;
 	for (const struct report *const *report = reports; *report; report++)
 		bytes_printf(&names, "%s%s", names.count ? ", " : "", (*report)->name);

@@ -16,5 +16,3 @@ int catalog_find(int argc, char **argv);
 /* Fails for a first word that is no trace either, and so may be a report's name with a slip in it.
  */
 int catalog_check_word(const char *word, struct error *err);
-
-bool catalog_is_trace(const char *word);

@@ -5,8 +5,8 @@
 #include "common/program.h"
 #include "common/view/options.h"
 #include "format/reading/locate.h"
-#include "track/device_traces.h"
-#include "track/filter_options.h"
+#include "scan/device_traces.h"
+#include "scan/filter_options.h"
 
 enum {
 	OPTION_LIVE = 0x2000,

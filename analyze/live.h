@@ -3,7 +3,7 @@
 
 #include "common/error.h"
 #include "common/vec.h"
-#include "track/filter.h"
+#include "scan/filter.h"
 
 struct live {
 	string_vec options; /* for the recorder, beyond the devices */

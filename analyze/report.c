@@ -138,7 +138,7 @@ int report_need_calls(const struct analysis *analysis, struct error *err)
 	if (!info->operations.count)
 		return fail(err, ENODATA,
 			    "this trace has no file operations; blktape-record keeps them unless "
-			    "it is given --no-files (--no-ext4)");
+			    "it is given --no-files");
 	return 0;
 }
 
@@ -165,4 +165,12 @@ void report_explain_no_calls(const struct analysis *analysis)
 void report_wants_files(const void *state, string_vec *options)
 {
 	(void)state, (void)options;
+}
+
+bool word_is_trace(const char *word)
+{
+	scoped(strings_free) string_vec paths = { 0 };
+	struct error ignored;
+
+	return locate_trace(word, NULL, &paths, &ignored) >= 0;
 }

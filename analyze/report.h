@@ -5,8 +5,8 @@
 
 #include "common/view/view.h"
 #include "format/model/contents.h"
-#include "track/filter_options.h"
-#include "track/scan.h"
+#include "scan/filter_options.h"
+#include "scan/scan.h"
 
 struct analysis {
 	struct filter filter;
@@ -136,3 +136,5 @@ static inline struct cell report_partition(const struct analysis *analysis, unsi
 
 /* For recorder_options: the recorder's defaults. */
 void report_wants_files(const void *state, string_vec *options);
+
+bool word_is_trace(const char *word);

@@ -1,9 +1,9 @@
 /* One short program for each block tracepoint: the kernel skips a program that would nest. */
-#include "bpf/categories.h"
-#include "bpf/drafts.bpf.h"
-#include "bpf/origin.bpf.h"
-#include "bpf/targets.bpf.h"
-#include "bpf/turns.bpf.h"
+#include "bpf/block/categories.h"
+#include "bpf/block/drafts.bpf.h"
+#include "bpf/block/origin.bpf.h"
+#include "bpf/core/targets.bpf.h"
+#include "bpf/core/turns.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 

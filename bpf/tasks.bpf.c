@@ -1,6 +1,6 @@
 /* Every thread in one read, with no file of /proc for each. */
-#include "bpf/kernel.h"
-#include "bpf/shared.h"
+#include "bpf/core/kernel.h"
+#include "bpf/core/shared.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 

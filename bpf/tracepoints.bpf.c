@@ -4,11 +4,11 @@
  *
  * Some kernels insist on a check for NULL before any argument of a tracepoint is followed.
  */
-#include "bpf/btrfs.bpf.h"
-#include "bpf/ext4.bpf.h"
-#include "bpf/uring.bpf.h"
-#include "bpf/waits.bpf.h"
-#include "bpf/writeback.bpf.h"
-#include "bpf/xfs.bpf.h"
+#include "bpf/calls/uring.bpf.h"
+#include "bpf/filesystems/btrfs.bpf.h"
+#include "bpf/filesystems/ext4.bpf.h"
+#include "bpf/filesystems/writeback.bpf.h"
+#include "bpf/filesystems/xfs.bpf.h"
+#include "bpf/waits/waits.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -69,3 +69,10 @@ char *alloc_string(const char *text) __attribute__((returns_nonnull));
 char *alloc_printf(const char *format, ...) printf_like(1) __attribute__((returns_nonnull));
 
 #define alloc_one(type) ((type *)alloc_zeroed(1, sizeof(type)))
+
+#define SWAP(a, b)                                                                                 \
+	do {                                                                                       \
+		__auto_type swapped = (a);                                                         \
+		(a) = (b);                                                                         \
+		(b) = swapped;                                                                     \
+	} while (0)

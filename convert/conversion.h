@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convert/redact.h"
-#include "track/scan.h"
+#include "scan/scan.h"
 
 struct conversion {
 	const char *output;

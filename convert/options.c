@@ -2,7 +2,7 @@
 
 #include "common/program.h"
 #include "common/values.h"
-#include "track/filter_options.h"
+#include "scan/filter_options.h"
 
 enum {
 	OPTION_TO = 256,

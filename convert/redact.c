@@ -6,6 +6,7 @@
 #include "common/values.h"
 #include "format/model/containers.h"
 #include "format/model/counters.h"
+#include "format/model/sums.h"
 
 #define KNOWN_FLAGS (2u * FLAG_INNER - 1)
 #define PSEUDONYM_SIZE 16
@@ -231,6 +232,12 @@ static const struct payload *redact_payload(struct redactor *redactor, const str
 	case REDACT_SYSTEM_SAMPLE:
 		system_sample_unpack(event, &redactor->system);
 		return system_sample_pack(&redactor->system, &redactor->scratch).payload;
+	case REDACT_SUMS: {
+		struct stored_sums sums;
+
+		sums_unpack(event, &sums);
+		return sums_pack(&sums, &redactor->scratch);
+	}
 	case REDACT_COUNTERS: {
 		struct counters counters = counters_unpack(event);
 

@@ -1,7 +1,7 @@
 /* For a report that is to be shared: the whole trace without its names, in a temporary file. */
 #pragma once
 
-#include "track/filter.h"
+#include "scan/filter.h"
 
 /*
  * `traces` then names the copy, and `filter` selects the same in it by pseudonyms. Sets `*damaged`

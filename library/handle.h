@@ -3,7 +3,7 @@
 
 #include "library/blktape.h"
 
-#include "track/scan.h"
+#include "scan/scan.h"
 
 /* The first function that reads decides. */
 enum reading {

@@ -1,9 +1,9 @@
 /* The lines of --all: events that blkparse does not have. */
 #include <inttypes.h>
 
+#include "explain/wait_reasons.h"
 #include "format/model/names.h"
 #include "parse/line.h"
-#include "track/wait_reasons.h"
 
 static void print_loss(const struct event *loss, byte_vec *out)
 {

@@ -5,7 +5,7 @@
 #include "format/model/names.h"
 #include "format/reading/locate.h"
 #include "parse/tally.h"
-#include "track/scan.h"
+#include "scan/scan.h"
 
 /* Small enough to stay in the cache until it is written. */
 #define WRITE_SIZE (64 * KIB)

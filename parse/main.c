@@ -2,7 +2,7 @@
 
 #include "common/program.h"
 #include "parse/listing.h"
-#include "track/device_traces.h"
+#include "scan/device_traces.h"
 
 int main(int argc, char **argv)
 {

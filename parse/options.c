@@ -2,7 +2,7 @@
 
 #include "common/values.h"
 #include "format/classic/mask_options.h"
-#include "track/filter_options.h"
+#include "scan/filter_options.h"
 
 #define ACTION_LETTERS "ABCDFGIMPQRSTUWX"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "parse/template.h"
-#include "track/filter.h"
+#include "scan/filter.h"
 
 struct options {
 	string_vec traces;

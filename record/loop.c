@@ -12,6 +12,7 @@
 #include "record/kernel/clock.h"
 #include "record/progress.h"
 #include "record/recording.h"
+#include "record/triggers.h"
 
 #define FLUSH_PERIOD (500 * NS_PER_MS)
 

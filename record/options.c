@@ -53,13 +53,10 @@ static const struct argp_option option_table[] = {
 	  "Keep the file operations that take this long, and count the rest (default: 1). Every "
 	  "fsync is kept",
 	  0 },
-	{ "ext4-min", .flags = OPTION_ALIAS },
 	{ "file-probes", OPTION_FILE_PROBES, "KIND", 0,
 	  "fentry, kprobes or tracepoints (default: the first that works)", 0 },
-	{ "ext4-probes", .flags = OPTION_ALIAS },
 	{ "no-files", OPTION_NO_FILES, NULL, 0,
 	  "Block events only: no file operations, file names or waits", 0 },
-	{ "no-ext4", .flags = OPTION_ALIAS },
 	{ "no-waits", OPTION_NO_WAITS, NULL, 0, "Not what threads wait for, nor which are stuck",
 	  0 },
 	{ "stacks", OPTION_STACKS, "user", OPTION_ARG_OPTIONAL,
@@ -149,7 +146,7 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		argp_error(state, "--metrics needs --flight or --keep; without a trace, run "
 				  "blktape-analyze metrics --live");
 	if (options->no_files && options->asked_for_files)
-		argp_error(state, "--no-files (--no-ext4) contradicts the other file options");
+		argp_error(state, "--no-files contradicts the other file options");
 	if (parse->buffer_size || parse->buffer_count)
 		options->ring_size =
 			(parse->buffer_size ? parse->buffer_size : DEFAULT_BUFFER) *
@@ -256,13 +253,11 @@ static error_t parse_source_option(int key, const char *value, const struct argp
 	case OPTION_FILE_MIN:
 		if (!parse_duration(value, NS_PER_MS, &options->file_threshold) ||
 		    options->file_threshold > 3600 * NS_PER_S)
-			argp_error(state,
-				   "--file-min (--ext4-min) takes milliseconds, up to an hour");
+			argp_error(state, "--file-min takes milliseconds, up to an hour");
 		break;
 	case OPTION_FILE_PROBES:
-		options->file_probes =
-			probe_kinds[option_choice(state, "--file-probes (--ext4-probes)", value,
-						  "fentry, kprobes, tracepoints")];
+		options->file_probes = probe_kinds[option_choice(state, "--file-probes", value,
+								 "fentry, kprobes, tracepoints")];
 		break;
 	case OPTION_NO_FILES:
 		options->no_files = true;

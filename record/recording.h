@@ -7,8 +7,15 @@
 #include "record/output/files.h"
 #include "record/output/flight.h"
 #include "record/tasks/sampler.h"
-#include "record/triggers.h"
 #include "record/watch.h"
+
+/* What triggers.c remembers. */
+struct triggers {
+	uint64_t last_check, last_reading;
+	uint64_t lost, last_loss; /* how many events, and when the latest was */
+	/* What began earlier and still waits has had its trigger. */
+	uint64_t io_seen_until, threads_seen_until;
+};
 
 struct recording {
 	struct options options;

@@ -1,7 +1,6 @@
 #include "record/triggers.h"
 
 #include "common/text.h"
-#include "record/recording.h"
 
 /* dm may count a bio only once it passes it on. A volume below another may not report its ends. */
 static bool is_top_volume(const struct trace_info *info, size_t index)

@@ -3,7 +3,7 @@
 #include "common/program.h"
 #include "common/values.h"
 #include "common/view/options.h"
-#include "track/filter_options.h"
+#include "scan/filter_options.h"
 
 enum {
 	OPTION_TARGET = 256,

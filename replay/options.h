@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/view/view.h"
-#include "track/filter.h"
+#include "scan/filter.h"
 
 enum layer {
 	LAYER_QUEUED,

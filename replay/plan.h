@@ -3,7 +3,7 @@
 
 #include "replay/job.h"
 #include "replay/target.h"
-#include "track/scan.h"
+#include "scan/scan.h"
 
 /* One device's I/O at one layer. */
 struct workload {

@@ -1,35 +1,6 @@
 /* A bio's events: from A or Q until a request takes it, or a bio-based device completes it. */
 #include "format/model/info.h"
-#include "track/state.h"
-
-#define FITS_EXACTLY (FITS + FAIR_SIGN)
-
-static bool by_same_thread(const struct piece *piece, const struct event *event)
-{
-	return piece->bio->io.submitter->tid == event->task->tid;
-}
-
-static uint64_t io_end(const struct io *io)
-{
-	return io->sector + (io->bytes >> 9);
-}
-
-static uint64_t event_end(const struct event *event)
-{
-	return event->sector + (event->bytes >> 9);
-}
-
-/* Whether the piece can hold what the event describes. */
-static inline unsigned size_fit(const struct piece *piece, const struct event *event)
-{
-	uint32_t sectors = event->bytes >> 9;
-
-	if (!same_operation(piece->bio->io.flags, event->flags))
-		return 0;
-	if (piece->sectors == sectors)
-		return FITS_EXACTLY;
-	return sectors && piece->sectors > sectors ? FITS : 0;
-}
+#include "track/search.h"
 
 /*
  * The thread that remaps a bio usually queues it at once. But io.max leaves what it holds back to a
@@ -68,75 +39,6 @@ static inline unsigned fits_request_head(const struct waiter *waiter, const stru
 	       weigh(STRONG_SIGN, event->kind == EVENT_INSERT && piece->steps.insert == NO_TIME) +
 	       weigh(FAIR_SIGN, !piece->follows) +
 	       weigh(WEAK_SIGN, piece->sectors == event->bytes >> 9);
-}
-
-/* dm sends an empty flush ahead of a write that asks for one. */
-static unsigned fits_parent(const struct waiter *waiter, const struct event *event)
-{
-	const struct piece *piece = piece_of(waiter);
-	const struct io *io = &piece->bio->io;
-	unsigned fit = size_fit(piece, event);
-
-	if (!fit && !event->bytes && event->flags & io->flags & FLAG_FLUSH)
-		fit = FITS;
-	if (!fit)
-		return 0;
-	return fit + weigh(DECISIVE_SIGN, !io->has_children) +
-	       weigh(STRONG_SIGN, by_same_thread(piece, event));
-}
-
-static inline struct piece *find_newest(const struct device *device, uint64_t sector, fitness *fit,
-					const struct event *event)
-{
-	struct entry *entry = table_find(&device->pieces, sector);
-	struct waiter *waiter = (struct waiter *)entry;
-
-	if (unlikely(!entry))
-		return NULL;
-	if (unlikely(entry_has_twins(entry)))
-		waiter = choose_newest(entry, fit, event);
-	else if (!fit(waiter, event))
-		waiter = NULL;
-	return waiter ? piece_of(waiter) : NULL;
-}
-
-/* Drivers cut bios without saying so, and then events start in the middle of a piece. */
-static struct piece *find_containing(struct device *device, uint64_t sector,
-				     const struct event *event, bool must_end_bio)
-{
-	struct list *node = device->pieces_by_age.previous;
-
-	for (int left = SEARCH_LIMIT; left && node != &device->pieces_by_age;
-	     left--, node = node->previous) {
-		struct piece *piece = piece_on_list(node);
-		const struct io *io = &piece->bio->io;
-		uint64_t end = sector + (event->bytes >> 9);
-
-		if (sector - piece_sector(piece) < piece->sectors && end <= io_end(io) &&
-		    same_operation(io->flags, event->flags) && (!must_end_bio || end == io_end(io)))
-			return piece;
-	}
-	return NULL;
-}
-
-struct piece *find_waiting(const struct device *device, uint64_t sector, fitness *fit,
-			   const struct event *event)
-{
-	return find_newest(device, sector, fit, event);
-}
-
-struct piece *find_source(struct tracker *tracker, struct device *upper, uint64_t sector,
-			  const struct event *event)
-{
-	struct piece *piece = find_newest(upper, sector, fits_parent, event);
-
-	if (!piece)
-		return find_containing(upper, sector, event, false);
-
-	/* Cut where the driver did, so that the next A and the last C find their piece at once. */
-	if (event->bytes >> 9 && piece->sectors > event->bytes >> 9)
-		piece_split(tracker, upper, piece, event->bytes >> 9);
-	return piece;
 }
 
 /* A device's own flush has no bio, and one without a write cache drops an empty flush unseen. */
@@ -410,21 +312,6 @@ static bool report_lone_completion(struct tracker *tracker, struct device *devic
 	count_moved(tracker, device, bio->io.class, bio->io.flags, bio->io.bytes);
 	report_transfer(tracker, &bio->io, bio->io.bytes);
 	bio_end(tracker, device, bio, outcome_without_start(tracker, device));
-	return selected;
-}
-
-bool bio_complete(struct tracker *tracker, struct device *device, struct bio *bio,
-		  const struct event *event)
-{
-	struct io *io = &bio->io;
-	bool selected = io->is_selected;
-
-	if (event->error)
-		io->error = event->error;
-	io->complete = event->time;
-	count_moved(tracker, device, io->class, io->flags, io->bytes - bio->bytes_below);
-	report_transfer(tracker, io, io->bytes - bio->bytes_below);
-	bio_end(tracker, device, bio, OUTCOME_DONE);
 	return selected;
 }
 

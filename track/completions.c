@@ -55,6 +55,8 @@ static inline void finish(struct tracker *tracker, struct device *device, struct
 	struct request *request = &issued->request;
 
 	request->complete = event->time;
+	request->quiet = time_between(device->quiet_since, event->time);
+	device->quiet_since = event->time;
 	if (likely(request->issue != NO_TIME)) {
 		if (unlikely(issued->is_suspect || request->issue < tracker->blind_until ||
 			     request->issue > event->time)) {
@@ -125,60 +127,6 @@ static int complete_empty_flush(struct tracker *tracker, struct device *device,
 	return selected;
 }
 
-/* In a trace without Q events, the task at the D is the best owner that there is. */
-static void report_transfer_without_bio(const struct tracker *tracker, struct device *device,
-					const struct request *request, uint32_t bytes)
-{
-	struct transfer transfer = { .time = tracker->now,
-				     .owner.task = &no_task,
-				     .bytes = bytes,
-				     .device = request->device,
-				     .class = request->class };
-
-	if (!has_queues(device) && request->issue != NO_TIME)
-		transfer.owner = request->owner;
-	if (request->is_selected)
-		tracker->sink.transfer(tracker->sink.context, &transfer);
-}
-
-static inline bool move_as_one(const struct io *a, const struct io *b)
-{
-	return a->owner.task == b->owner.task && a->owner.origin == b->owner.origin &&
-	       a->is_selected == b->is_selected && !a->parent == !b->parent;
-}
-
-/* Shares the request's next `bytes` out among its bios. Neighbours with one owner go together. */
-static inline void report_transfers(const struct tracker *tracker, struct device *device,
-				    const struct issued *issued, uint32_t bytes)
-{
-	/* The ranges of a discard may be anywhere. */
-	uint64_t end = unlikely(issued->request.class == CLASS_DISCARD)
-			       ? UINT64_MAX
-			       : issued->position + (bytes >> 9);
-	const struct io *run = NULL;
-	uint32_t run_bytes = 0;
-
-	list_for_each(node, &issued->pieces) {
-		const struct piece *piece = piece_on_list(node);
-
-		if (unlikely(piece_sector(piece) >= end))
-			break;
-		if (run && unlikely(!move_as_one(run, &piece->bio->io))) {
-			report_transfer(tracker, run, run_bytes);
-			run_bytes = 0;
-		}
-
-		uint32_t share = MIN(MIN(piece->sectors, end - piece_sector(piece)) << 9, bytes);
-		run = &piece->bio->io;
-		run_bytes += share;
-		bytes -= share;
-	}
-	if (likely(run))
-		report_transfer(tracker, run, run_bytes);
-	if (unlikely(bytes))
-		report_transfer_without_bio(tracker, device, &issued->request, bytes);
-}
-
 static inline bool advance(struct tracker *tracker, struct device *device, struct issued *issued,
 			   const struct event *event)
 {
@@ -213,22 +161,6 @@ static inline bool advance(struct tracker *tracker, struct device *device, struc
 		complete_pieces(tracker, device, issued, event, false);
 	}
 	return selected;
-}
-
-void request_end_untimed(struct tracker *tracker, struct device *device, struct issued *issued)
-{
-	struct request *request = &issued->request;
-
-	device->notes.has_untimed = true;
-	request->complete = request->issue;
-	request->bytes_completed = request->bytes;
-	if (tracker->sink.transfer)
-		report_transfers(tracker, device, issued, request->bytes);
-	request->outcome = OUTCOME_UNTIMED;
-	report_request(tracker, issued);
-	while (!list_is_empty(&issued->pieces))
-		piece_end_untimed(tracker, device, piece_on_list(issued->pieces.next));
-	issued_destroy(tracker, device, issued);
 }
 
 /* A request-based dm map completes a request's bytes, and then the request once more. */

@@ -72,7 +72,7 @@ static void mix_request(struct fingerprint *print, const struct issued *issued)
 static void mix_device(struct fingerprint *print, const struct device *device, uint64_t cut)
 {
 	if (device->waiting_pieces || device->requests.keys)
-		MIX(print, device->index);
+		MIX(print, device->index, device->request_depth.all ? device->quiet_since : 0);
 	mix_pieces(print, &device->pieces_by_age);
 	list_for_each(node, &device->requests_by_age)
 		mix_request(print, container_of(node, struct issued, waiter.by_age));
@@ -109,7 +109,6 @@ void handover_begin(struct tracker *later, uint64_t cut)
 	later->fingerprint_at_cut = fingerprint_of(later, cut);
 	later->serial_at_cut = later->serial;
 	later->assumed_no_loss = later->assumed_no_upper = false;
-	troubles_free(&later->troubles);
 	vec_for_each(at, &later->devices) {
 		struct device *device = *at;
 
@@ -134,12 +133,10 @@ static bool refutes(const struct device *earlier, struct assumptions assumed)
 	       (assumed.no_passer && earlier->passer);
 }
 
-static bool can_follow(const struct tracker *later, const struct tracker *earlier, uint64_t cut,
-		       uint64_t end)
+static bool can_follow(const struct tracker *later, const struct tracker *earlier, uint64_t cut)
 {
 	if (fingerprint_of(earlier, cut) != later->fingerprint_at_cut || later->assumed_no_upper ||
-	    (later->assumed_no_loss && earlier->any_loss_until) ||
-	    troubles_may_last(&earlier->troubles, end))
+	    (later->assumed_no_loss && earlier->any_loss_until))
 		return false;
 
 	for (size_t i = 0; i < earlier->devices.count; i++) {
@@ -197,16 +194,15 @@ static void add_earlier_device(struct tracker *later, const struct device *earli
 }
 
 bool handover_complete(struct tracker *later, const struct tracker *earlier, uint64_t cut,
-		       uint64_t end)
+		       uint64_t *serial_shift)
 {
-	if (!can_follow(later, earlier, cut, end))
+	if (!can_follow(later, earlier, cut))
 		return false;
 
 	vec_for_each(device, &earlier->devices)
 		if (*device)
 			add_earlier_device(later, *device);
-	troubles_add_earlier(&later->troubles, &earlier->troubles,
-			     later->serial_at_cut - earlier->serial);
+	*serial_shift = later->serial_at_cut - earlier->serial;
 	later->any_loss_until = MAX(later->any_loss_until, earlier->any_loss_until);
 	later->now = MAX(later->now, earlier->now);
 	return true;

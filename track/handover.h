@@ -4,7 +4,7 @@
  * The later tracker begins a little before the cut between the two, and so has to work out what is
  * in flight there. Whether it got that right is checked, and not hoped: at the cut, both give a
  * fingerprint of all that they hold. What it cannot know, such as a loss long before, it notes as
- * an assumption whenever it acts on it. Counts and troubles are added up afterwards.
+ * an assumption whenever it acts on it. Counts are added up afterwards.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ void handover_begin(struct tracker *later, uint64_t cut);
 /*
  * For an earlier tracker that has reached that cut. False, with nothing changed, if the later one
  * may have gone wrong. Otherwise the later one then has the results of both. The earlier one's
- * names must outlive it. `end` is that of the recording.
+ * names must outlive it. The later one numbers its bios higher by `serial_shift`.
  */
 bool handover_complete(struct tracker *later, const struct tracker *earlier, uint64_t cut,
-		       uint64_t end);
+		       uint64_t *serial_shift);

@@ -73,6 +73,8 @@ struct io {
 struct request {
 	uint64_t queue;		  /* of its earliest bio */
 	uint64_t issue, complete; /* the last issue; each may be NO_TIME */
+	uint64_t
+		quiet; /* at its end: since the device last completed one or was idle; or NO_TIME */
 	uint64_t sector;
 	struct owner owner; /* of its first bio */
 	uint32_t bytes, bytes_completed, flags;

@@ -7,7 +7,7 @@
  * - An NVMe multipath head has a C only for the first bio of each request on a path.
  * - A request-based dm map passes whole requests down, after their D.
  */
-#include "track/state.h"
+#include "track/search.h"
 
 /* Where make-bcache puts the data on a backing device, unless told otherwise. */
 #define BCACHE_DATA_OFFSET 16
@@ -205,7 +205,7 @@ static struct bio *find_completed(const struct device *cache, const struct event
 		return find_by_id(cache, event->id);
 
 	struct piece *piece =
-		find_waiting(cache, event->sector - BCACHE_DATA_OFFSET, fits_whole, event);
+		find_newest(cache, event->sector - BCACHE_DATA_OFFSET, fits_whole, event);
 	return piece ? piece->bio : NULL;
 }
 
@@ -250,55 +250,4 @@ int layers_take_completion(struct tracker *tracker, struct device *device,
 	if (takes_requests && !table_find(&device->requests, request_key(event)))
 		return is_selected_alone(tracker, event);
 	return -1;
-}
-
-static void take_request_steps(struct bio *bio, const struct io *part)
-{
-	struct io *io = &bio->io;
-
-	io->has_request = true;
-	io->merges += part->merges;
-	io->requeues += part->requeues;
-	io->first_issue = MIN(io->first_issue, part->first_issue);
-	note_request_time(io, part->slowest_request);
-	container_of(bio->pieces.next, struct piece, of_bio)->steps = part->steps;
-}
-
-static void complete_part(struct tracker *tracker, struct bio *bio, const struct io *part)
-{
-	struct io *io = &bio->io;
-	struct device *device = tracker->devices.at[io->device];
-
-	bio->is_suspect |= part->outcome != OUTCOME_DONE;
-	bio->bytes_below += part->bytes;
-	if (device->role == ROLE_HEAD)
-		take_request_steps(bio, part);
-	if (part->error)
-		io->error = part->error;
-	device->notes.has_completions = true;
-	count_moved(tracker, device, io->class, io->flags, part->bytes);
-	report_transfer(tracker, io, part->bytes);
-	if (bio->bytes_below < io->bytes)
-		return;
-	io->complete = part->complete;
-	bio_end(tracker, device, bio, OUTCOME_DONE);
-}
-
-void layers_end_bio(struct tracker *tracker, struct bio *bio)
-{
-	while (!list_is_empty(&bio->lowers)) {
-		struct bio *lower = container_of(bio->lowers.next, struct bio, of_upper);
-
-		list_remove(&lower->of_upper);
-		lower->upper = NULL;
-		if (bio_has_vanished(lower) && !bio_has_vanished(bio))
-			bio_end(tracker, tracker->devices.at[lower->io.device], lower,
-				OUTCOME_CLIPPED);
-	}
-	if (!bio->upper)
-		return;
-	list_remove(&bio->of_upper);
-	/* No real stack has two such layers in a row, and each would take a level of recursion. */
-	if (unlikely(bio->ends_upper) && !bio->upper->ends_upper && bio->io.complete != NO_TIME)
-		complete_part(tracker, bio->upper, &bio->io);
 }

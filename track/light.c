@@ -2,7 +2,7 @@
  * A light recording tells when a request was made, and nothing of the bios in it. So one bio stands
  * in for them all. Only what comes down from another device has real bios, from their A events.
  */
-#include "track/state.h"
+#include "track/search.h"
 
 /* How far a search through a device's waiting pieces goes, from the oldest. */
 #define STAND_IN_SEARCH_LIMIT (8 * SEARCH_LIMIT)
@@ -35,7 +35,7 @@ static void place_passed_down(struct tracker *tracker, struct device *device, st
 bool track_light_request(struct tracker *tracker, struct device *device, const struct event *event)
 {
 	struct piece *piece = device->remapped_pieces
-				      ? find_waiting(device, event->sector, fits_passed_down, event)
+				      ? find_newest(device, event->sector, fits_passed_down, event)
 				      : NULL;
 
 	if (piece) {
@@ -81,7 +81,7 @@ static struct piece *find_within(struct device *device, const struct event *even
 /* One request has been merged into another, whose stand-in will grow to cover it. */
 bool track_light_merge(struct tracker *tracker, struct device *device, const struct event *event)
 {
-	struct piece *piece = find_waiting(device, event->sector, fits_within, event);
+	struct piece *piece = find_newest(device, event->sector, fits_within, event);
 
 	if (!piece)
 		piece = find_within(device, event);

@@ -104,6 +104,58 @@ static inline void piece_destroy(struct tracker *tracker, struct device *device,
 		pool_give(&tracker->pieces, piece);
 }
 
+static void take_request_steps(struct bio *bio, const struct io *part)
+{
+	struct io *io = &bio->io;
+
+	io->has_request = true;
+	io->merges += part->merges;
+	io->requeues += part->requeues;
+	io->first_issue = MIN(io->first_issue, part->first_issue);
+	note_request_time(io, part->slowest_request);
+	container_of(bio->pieces.next, struct piece, of_bio)->steps = part->steps;
+}
+
+static void complete_part(struct tracker *tracker, struct bio *bio, const struct io *part)
+{
+	struct io *io = &bio->io;
+	struct device *device = tracker->devices.at[io->device];
+
+	bio->is_suspect |= part->outcome != OUTCOME_DONE;
+	bio->bytes_below += part->bytes;
+	if (device->role == ROLE_HEAD)
+		take_request_steps(bio, part);
+	if (part->error)
+		io->error = part->error;
+	device->notes.has_completions = true;
+	count_moved(tracker, device, io->class, io->flags, part->bytes);
+	report_transfer(tracker, io, part->bytes);
+	if (bio->bytes_below < io->bytes)
+		return;
+	io->complete = part->complete;
+	bio_end(tracker, device, bio, OUTCOME_DONE);
+}
+
+/* For a bio that has ended and has a parent or children. */
+static void end_in_stack(struct tracker *tracker, struct bio *bio)
+{
+	while (!list_is_empty(&bio->lowers)) {
+		struct bio *lower = container_of(bio->lowers.next, struct bio, of_upper);
+
+		list_remove(&lower->of_upper);
+		lower->upper = NULL;
+		if (bio_has_vanished(lower) && !bio_has_vanished(bio))
+			bio_end(tracker, tracker->devices.at[lower->io.device], lower,
+				OUTCOME_CLIPPED);
+	}
+	if (!bio->upper)
+		return;
+	list_remove(&bio->of_upper);
+	/* No real stack has two such layers in a row, and each would take a level of recursion. */
+	if (unlikely(bio->ends_upper) && !bio->upper->ends_upper && bio->io.complete != NO_TIME)
+		complete_part(tracker, bio->upper, &bio->io);
+}
+
 static inline void bio_report(struct tracker *tracker, struct device *device, struct bio *bio,
 			      enum outcome outcome)
 {
@@ -125,8 +177,7 @@ static inline void bio_report(struct tracker *tracker, struct device *device, st
 		device->audit.failed[audited_class(io->class, io->flags)] += io->bytes;
 	if (unlikely(io->error || io->complete == NO_TIME) && is_real &&
 	    (io->complete == NO_TIME || is_in_window(tracker, io->complete)))
-		troubles_add_io(&tracker->troubles, io, device->worst_latency,
-				tracker->options.losses_are_known);
+		witness_odd_io(tracker, tracker->options.witness_context, io);
 	if (likely(io->is_selected && is_real) && tracker->sink.io)
 		tracker->sink.io(tracker->sink.context, io);
 
@@ -137,7 +188,7 @@ static inline void bio_report(struct tracker *tracker, struct device *device, st
 	device->bio_depth.by_class[io->class]--;
 	tracker->selected_in_flight -= io->is_selected;
 	if (bio->upper || !list_is_empty(&bio->lowers))
-		layers_end_bio(tracker, bio);
+		end_in_stack(tracker, bio);
 	pool_give(&tracker->bios, bio);
 }
 
@@ -190,4 +241,19 @@ struct piece *piece_from_choice(struct tracker *tracker, struct device *device,
 			bio_end(tracker, device, piece_of(choice.stale)->bio, OUTCOME_UNMATCHED);
 	}
 	return piece;
+}
+
+bool bio_complete(struct tracker *tracker, struct device *device, struct bio *bio,
+		  const struct event *event)
+{
+	struct io *io = &bio->io;
+	bool selected = io->is_selected;
+
+	if (event->error)
+		io->error = event->error;
+	io->complete = event->time;
+	count_moved(tracker, device, io->class, io->flags, io->bytes - bio->bytes_below);
+	report_transfer(tracker, io, io->bytes - bio->bytes_below);
+	bio_end(tracker, device, bio, OUTCOME_DONE);
+	return selected;
 }

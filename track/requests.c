@@ -5,6 +5,8 @@ static inline void enter_device(const struct tracker *tracker, struct device *de
 				struct issued *issued)
 {
 	issued->counts_in_depth = true;
+	if (!device->request_depth.all)
+		device->quiet_since = tracker->now;
 	issued->request.depth = ++device->request_depth.all;
 	issued->request.class_depth = ++device->request_depth.by_class[issued->request.class];
 	if (unlikely(issued->head.device)) {
@@ -153,6 +155,24 @@ static struct issued *find_requeued(struct tracker *tracker, struct device *devi
 		request_give_up(tracker, device, issued_of((struct waiter *)oldest),
 				has_completions(device) ? OUTCOME_UNMATCHED : OUTCOME_CLIPPED);
 	return issued_of(requeued);
+}
+
+/* For a D that no C will follow. */
+static void request_end_untimed(struct tracker *tracker, struct device *device,
+				struct issued *issued)
+{
+	struct request *request = &issued->request;
+
+	device->notes.has_untimed = true;
+	request->complete = request->issue;
+	request->bytes_completed = request->bytes;
+	if (tracker->sink.transfer)
+		report_transfers(tracker, device, issued, request->bytes);
+	request->outcome = OUTCOME_UNTIMED;
+	report_request(tracker, issued);
+	while (!list_is_empty(&issued->pieces))
+		piece_end_untimed(tracker, device, piece_on_list(issued->pieces.next));
+	issued_destroy(tracker, device, issued);
 }
 
 bool track_issue(struct tracker *tracker, struct device *device, const struct event *event)

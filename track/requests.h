@@ -1,6 +1,7 @@
 /* What the files that follow requests share. */
 #pragma once
 
+#include "format/model/names.h"
 #include "track/state.h"
 
 static inline bool is_device_flush(const struct event *event)
@@ -96,9 +97,6 @@ void reissue(struct tracker *tracker, struct device *device, struct issued *issu
 
 /* completions.c */
 
-/* For a D that no C will follow. */
-void request_end_untimed(struct tracker *tracker, struct device *device, struct issued *issued);
-
 /* tiling.c */
 
 void request_collect(struct tracker *tracker, struct device *device, struct issued *issued,
@@ -107,3 +105,57 @@ void request_collect(struct tracker *tracker, struct device *device, struct issu
 /* The waiting piece that would lead the event's request, or NULL. */
 struct piece *request_head(struct tracker *tracker, struct device *device,
 			   const struct event *event);
+
+/* In a trace without Q events, the task at the D is the best owner that there is. */
+static inline void report_transfer_without_bio(const struct tracker *tracker, struct device *device,
+					       const struct request *request, uint32_t bytes)
+{
+	struct transfer transfer = { .time = tracker->now,
+				     .owner.task = &no_task,
+				     .bytes = bytes,
+				     .device = request->device,
+				     .class = request->class };
+
+	if (!has_queues(device) && request->issue != NO_TIME)
+		transfer.owner = request->owner;
+	if (request->is_selected)
+		tracker->sink.transfer(tracker->sink.context, &transfer);
+}
+
+static inline bool move_as_one(const struct io *a, const struct io *b)
+{
+	return a->owner.task == b->owner.task && a->owner.origin == b->owner.origin &&
+	       a->is_selected == b->is_selected && !a->parent == !b->parent;
+}
+
+/* Shares the request's next `bytes` out among its bios. Neighbours with one owner go together. */
+static inline void report_transfers(const struct tracker *tracker, struct device *device,
+				    const struct issued *issued, uint32_t bytes)
+{
+	/* The ranges of a discard may be anywhere. */
+	uint64_t end = unlikely(issued->request.class == CLASS_DISCARD)
+			       ? UINT64_MAX
+			       : issued->position + (bytes >> 9);
+	const struct io *run = NULL;
+	uint32_t run_bytes = 0;
+
+	list_for_each(node, &issued->pieces) {
+		const struct piece *piece = piece_on_list(node);
+
+		if (unlikely(piece_sector(piece) >= end))
+			break;
+		if (run && unlikely(!move_as_one(run, &piece->bio->io))) {
+			report_transfer(tracker, run, run_bytes);
+			run_bytes = 0;
+		}
+
+		uint32_t share = MIN(MIN(piece->sectors, end - piece_sector(piece)) << 9, bytes);
+		run = &piece->bio->io;
+		run_bytes += share;
+		bytes -= share;
+	}
+	if (likely(run))
+		report_transfer(tracker, run, run_bytes);
+	if (unlikely(bytes))
+		report_transfer_without_bio(tracker, device, &issued->request, bytes);
+}

@@ -40,7 +40,6 @@ bool request_as_io(const struct tracker *tracker, const struct request *request,
 
 void request_note_trouble(struct tracker *tracker, const struct request *request)
 {
-	struct device *device = tracker->devices.at[request->device];
 	bool has_failed = request->error && is_in_window(tracker, request->complete);
 	struct io io;
 
@@ -51,8 +50,7 @@ void request_note_trouble(struct tracker *tracker, const struct request *request
 		io = io_for(request);
 	}
 	if (has_failed || request->complete == NO_TIME)
-		troubles_add_io(&tracker->troubles, &io, device->worst_latency,
-				tracker->options.losses_are_known);
+		witness_odd_io(tracker, tracker->options.witness_context, &io);
 }
 
 bool io_as_request(const struct tracker *tracker, const struct io *io, struct request *request)
@@ -63,6 +61,7 @@ bool io_as_request(const struct tracker *tracker, const struct io *io, struct re
 		.queue = io->queue,
 		.issue = io->queue,
 		.complete = io->complete,
+		.quiet = NO_TIME,
 		.sector = io->sector,
 		.owner = io->owner,
 		.bytes = io->bytes,

@@ -107,6 +107,7 @@ struct device {
 	size_t waiting_pieces, remapped_pieces;
 	struct depths bio_depth, request_depth;
 	uint64_t worst_latency, latencies;
+	uint64_t quiet_since; /* while it has requests */
 	struct device_notes notes;
 	struct assumptions assumed;
 	struct audit audit;
@@ -136,7 +137,6 @@ struct tracker {
 	size_t in_flight, selected_in_flight;
 	uint64_t serial;
 	uint64_t start, now;
-	struct troubles troubles;
 
 	/* What began before these moments was in flight during a loss. 0 when there was none. */
 	uint64_t any_loss_until;
@@ -226,11 +226,21 @@ static inline void count_in_window(const struct tracker *tracker, uint64_t *coun
 		++*count;
 }
 
+static inline void witness_odd_io(const struct tracker *tracker, void *context, const struct io *io)
+{
+	if (tracker->options.witness)
+		tracker->options.witness->odd_io(context, io,
+						 tracker->devices.at[io->device]->worst_latency,
+						 tracker->options.losses_are_known);
+}
+
 /* Whether selected or not. */
 static inline void count_moved(struct tracker *tracker, struct device *device, enum io_class class,
 			       uint32_t flags, uint32_t bytes)
 {
-	troubles_note_progress(&tracker->troubles, device->index, class, tracker->now);
+	if (likely(tracker->options.witness))
+		tracker->options.witness->progress(tracker->options.witness_context, device->index,
+						   class, tracker->now);
 	if (!tracker->options.window || likely(window_has(tracker->options.window, tracker->now)))
 		audit_add_bytes(&device->audit, tracker->now, class, flags, bytes);
 }
@@ -358,14 +368,6 @@ bool track_bio_completion(struct tracker *tracker, struct device *device,
 bool bio_complete(struct tracker *tracker, struct device *device, struct bio *bio,
 		  const struct event *event);
 
-/* The newest piece that waits at the sector and fits best, or NULL. */
-struct piece *find_waiting(const struct device *device, uint64_t sector, fitness *fit,
-			   const struct event *event);
-
-/* The waiting piece from which the event's sectors come, if they begin at `sector` there. */
-struct piece *find_source(struct tracker *tracker, struct device *upper, uint64_t sector,
-			  const struct event *event);
-
 static inline struct bio *find_by_id(const struct device *device, uint32_t id)
 {
 	struct entry *entry = id ? table_find(&device->bios_by_id, id) : NULL;
@@ -414,9 +416,6 @@ void layers_note_outsider(struct device *device, const struct io *io);
 /* For the C of a bio. Returns -1 if the usual rules hold, and else whether it is selected. */
 int layers_take_completion(struct tracker *tracker, struct device *device,
 			   const struct event *event);
-
-/* For a bio that has ended and has a parent or children. */
-void layers_end_bio(struct tracker *tracker, struct bio *bio);
 
 /* pieces.c: the life of pieces and their bios. */
 

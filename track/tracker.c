@@ -99,14 +99,8 @@ static void make_room(struct tracker *tracker)
 	}
 }
 
-const struct troubles *tracker_troubles(const struct tracker *tracker)
+void tracker_finish(struct tracker *tracker)
 {
-	return &tracker->troubles;
-}
-
-void tracker_finish(struct tracker *tracker, uint64_t end)
-{
-	tracker->troubles.end = end;
 	vec_for_each(device, &tracker->devices)
 		while (*device && give_up_oldest(tracker, *device, true))
 			;
@@ -124,8 +118,8 @@ void tracker_destroy(struct tracker *tracker)
 	if (!tracker)
 		return;
 	tracker->sink = (struct tracker_sink){ 0 };
-	tracker_finish(tracker, 0);
-	troubles_free(&tracker->troubles);
+	tracker->options.witness = NULL;
+	tracker_finish(tracker);
 	vec_for_each(device, &tracker->devices) {
 		if (!*device)
 			continue;
@@ -225,8 +219,10 @@ static void track_counters(struct tracker *tracker, const struct event *event)
 
 	struct device *device = tracker_device(tracker, event->device);
 	audit_add_reading(&device->audit, event, bios_unsettled(tracker, device, event->time));
-	troubles_add_reading(&tracker->troubles, event,
-			     MAX(device->bio_depth.all, device->request_depth.all));
+	if (tracker->options.witness)
+		tracker->options.witness->counters(
+			tracker->options.witness_context, event,
+			MAX(device->bio_depth.all, device->request_depth.all));
 }
 
 static bool is_past_window(const struct tracker *tracker, uint64_t time)
@@ -247,10 +243,11 @@ static bool track_other(struct tracker *tracker, const struct event *event)
 		bool is_wanted =
 			is_selected(tracker, event, class_of_span(event), owner_of_event(event));
 
-		if ((event_is_call(event) || event_is_wait(event)) &&
+		if (tracker->options.witness && (event_is_call(event) || event_is_wait(event)) &&
 		    (is_in_window(tracker, event->time) ||
 		     (is_wanted && is_past_window(tracker, event->time))))
-			troubles_add_event(&tracker->troubles, tracker->info, event, is_wanted);
+			tracker->options.witness->call_or_wait(tracker->options.witness_context,
+							       tracker->info, event, is_wanted);
 		return is_wanted;
 	}
 
@@ -290,7 +287,6 @@ static void keep_names_of_pieces(const struct list *pieces)
 
 void tracker_keep_names(const struct tracker *tracker)
 {
-	troubles_keep_names(&tracker->troubles);
 	vec_for_each(device, &tracker->devices) {
 		if (!*device)
 			continue;

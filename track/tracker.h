@@ -13,7 +13,6 @@
 
 #include "format/model/info.h"
 #include "track/audit.h"
-#include "track/troubles.h"
 #include "track/window.h"
 
 /* Past this many bios and requests in flight, the oldest is given up as unmatched. */
@@ -44,6 +43,18 @@ struct tracker_sink {
 	void *context;
 };
 
+/* Is told what may show a hang or a failure, whether selected or not. */
+struct tracker_witness {
+	/* It has an error or no end. `worst_latency` is of those that its device has completed. */
+	void (*odd_io)(void *context, const struct io *io, uint64_t worst_latency,
+		       bool losses_are_known);
+	void (*progress)(void *context, unsigned device, enum io_class class, uint64_t now);
+	void (*call_or_wait)(void *context, const struct trace_info *info,
+			     const struct event *event, bool is_selected);
+	/* `traced` is how many bios the trace has in flight on the device then. */
+	void (*counters)(void *context, const struct event *reading, uint64_t traced);
+};
+
 struct tracker_options {
 	/*
 	 * Losses are recorded as events, so without one nothing is missing. Not so in a classic
@@ -58,6 +69,9 @@ struct tracker_options {
 
 	/* The notes count only the anomalies and ambiguities within it. May be NULL. */
 	const struct window *window;
+
+	const struct tracker_witness *witness; /* may be NULL */
+	void *witness_context;
 };
 
 /* What the events have shown of a device. */
@@ -92,15 +106,11 @@ bool tracker_outgrows_cache(const struct tracker *tracker);
 void tracker_look_ahead(const struct tracker *tracker, const struct event *next,
 			const struct event *end);
 
-/* Reports whatever is still in flight. `end` is that of the recording, or 0 if it was not reached.
- */
-void tracker_finish(struct tracker *tracker, uint64_t end);
+/* Reports whatever is still in flight. */
+void tracker_finish(struct tracker *tracker);
 
-/* Whole after that. */
-const struct troubles *tracker_troubles(const struct tracker *tracker);
-
-/* What they would be if the recording ended now. They last until the next event. */
-void tracker_list_troubles_now(const struct tracker *tracker, uint64_t now, trouble_vec *list);
+/* Tells its witness, with another context, of all that would lack an end if it finished now. */
+void tracker_show_unfinished(const struct tracker *tracker, void *context);
 
 /* Marks the names of all that is in flight; see names.h. */
 void tracker_keep_names(const struct tracker *tracker);

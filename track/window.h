@@ -1,11 +1,14 @@
 /* Spans of time, and the rules by which I/O counts towards one. Every figure follows them. */
 #pragma once
 
+#include "common/vec.h"
 #include "track/io.h"
 
 struct span {
 	uint64_t start, end;
 };
+
+typedef VEC(struct span) span_vec;
 
 static inline uint64_t span_length(struct span span)
 {

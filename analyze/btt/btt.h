@@ -3,7 +3,7 @@
 
 #include "analyze/btt/seeks.h"
 #include "analyze/report.h"
-#include "analyze/spans.h"
+#include "track/spans.h"
 
 #define SIZE_BUCKETS 1025
 #define UNPLUG_BUCKETS 21

@@ -2,22 +2,18 @@
  * `diff`: two traces side by side, with a change called one only when noise does not explain it.
  *
  * A figure's range is the wider of two: what chance allows so many samples, and what the figure's
- * wandering between stretches of its own trace allows. stretches.c gathers the stretches,
+ * wandering between steps of its own trace allows. A ledger has the steps,
  * estimates.c makes figures with ranges, report.c compares them, and rules.c is the gate.
  */
 #pragma once
 
 #include "analyze/report.h"
-#include "track/meter.h"
+#include "ledger/fill.h"
+#include "ledger/meter.h"
 
 /* What a row is about: a class of I/O, or from CLASS_COUNT on a kind of file operation. */
 #define SUBJECTS (CLASS_COUNT + EVENT_FILE_FAULT - EVENT_FILE_READ + 1)
 #define METRICS 13
-
-static inline unsigned subject_of_call(unsigned kind)
-{
-	return CLASS_COUNT + kind - EVENT_FILE_READ;
-}
 
 static inline unsigned call_of_subject(unsigned subject)
 {
@@ -61,35 +57,18 @@ struct device_estimates {
 	struct estimate of[SUBJECTS][METRICS];
 };
 
-/* stretches.c: they double in length as the trace goes on, so it ends with at least half of these.
- */
-#define STRETCHES 16
+/* They double in length as the trace goes on, so it ends with at least half of these. */
+#define STEPS 16
 
-struct stretch_figures {
-	double sums[OF_DEPTH + 1]; /* by basis */
-	struct distribution latencies, device_times;
+/* The books of one trace's ledger. */
+struct steps_books {
+	struct ledger ledger;
+	struct book *requests, *bios, *calls;
 };
-
-struct device_stretches {
-	struct stretch_figures *of[SUBJECTS]; /* STRETCHES of them, or NULL */
-};
-
-struct stretches {
-	const struct scan *scan;
-	uint64_t start, end, length; /* the length is 0 until something has ended */
-	unsigned whole;		     /* how many have passed; the next is cut short */
-	VEC(struct device_stretches) devices;
-};
-
-void stretches_attach(struct stretches *stretches, struct scan *scan);
-void stretches_free(struct stretches *stretches);
-
-/* STRETCHES of them, or NULL. */
-const struct stretch_figures *stretches_of(const struct stretches *stretches, unsigned device,
-					   unsigned subject);
 
 /* estimates.c */
-void estimate_device(const struct meter *meter, const struct stretches *stretches, unsigned device,
+void steps_attach(struct steps_books *books, struct scan *scan);
+void estimate_device(const struct meter *meter, const struct steps_books *books, unsigned device,
 		     struct device_estimates *estimates);
 
 enum change_verdict {

@@ -9,7 +9,7 @@
 #define LEAST_CHANGE 0.10
 #define LEAST_SAMPLES 20
 
-/* Stretches are joined until each has so many samples beyond the percentile, or few are left. */
+/* Steps are joined until each has so many samples beyond the percentile, or few are left. */
 #define SAMPLES_IN_TAIL 5
 #define FEWEST_GROUPS 4
 
@@ -28,6 +28,26 @@ const struct metric diff_metrics[METRICS] = {
 	{ "call_p90_ns", "call p90", OF_LATENCY, 900, true },
 	{ "call_p99_ns", "call p99", OF_LATENCY, 990, true },
 };
+
+static struct book *open_book(struct ledger *ledger, enum subject subject, enum timing timing)
+{
+	bool of_requests = subject == SUBJECT_REQUESTS;
+
+	return ledger_open_book(ledger,
+				(struct book_plan){ subject, .by_device = true, .by_class = true,
+						    .by_step = true, .has_bytes = of_requests,
+						    .has_times = of_requests, .timing = timing,
+						    .scale = scale_fine });
+}
+
+void steps_attach(struct steps_books *books, struct scan *scan)
+{
+	books->ledger.steps = (struct steps_of_time){ 0, NS_PER_US, STEPS, 2, FROM_FIRST_ENTRY };
+	books->requests = open_book(&books->ledger, SUBJECT_REQUESTS, TIME_SERVED);
+	books->bios = open_book(&books->ledger, SUBJECT_BIOS, TIME_WHOLE);
+	books->calls = open_book(&books->ledger, SUBJECT_CALLS, TIME_WHOLE);
+	ledger_attach(&books->ledger, scan, true);
+}
 
 /* The rank of a percentile among the samples is binomial. */
 static struct estimate estimate_percentile(const struct distribution *samples,
@@ -115,15 +135,17 @@ static struct spread spread_of(const double *values, unsigned count)
 				STANDARD_ERRORS * sqrt(squares / (count - 1) / count) };
 }
 
-static void widen_rate(struct estimate *rate, const struct stretch_figures *stretches,
-		       unsigned whole, enum basis basis)
+static void widen_rate(struct estimate *rate, const struct row *const *steps, unsigned whole,
+		       enum basis basis)
 {
-	double sums[STRETCHES];
+	double sums[STEPS];
 
 	if (whole < 2)
 		return;
 	for (unsigned i = 0; i < whole; i++)
-		sums[i] = stretches[i].sums[basis];
+		sums[i] = (double)(basis == OF_COUNT   ? steps[i]->sums.count
+				   : basis == OF_BYTES ? figures_bytes(&steps[i]->sums)
+						       : steps[i]->sums.times[TIME_SERVED].sum);
 
 	struct spread spread = spread_of(sums, whole);
 	double margin = spread.mean > 0 ? rate->value * spread.margin / spread.mean : 0;
@@ -131,21 +153,19 @@ static void widen_rate(struct estimate *rate, const struct stretch_figures *stre
 	rate->high = MAX(rate->high, rate->value + margin);
 }
 
-/* Around what is typical of the stretches, so that one bad moment does not pass for a change. */
-static void widen_percentile(struct estimate *percentile, const struct stretch_figures *stretches,
+/* Around what is typical of the steps, so that one bad moment does not pass for a change. */
+static void widen_percentile(struct estimate *percentile, const struct row *const *steps,
 			     unsigned used, const struct metric *metric)
 {
 	uint64_t in_tail = percentile->samples / 1000.0 * (1000 - metric->per_thousand);
 	unsigned groups = MIN(MAX(in_tail / SAMPLES_IN_TAIL, FEWEST_GROUPS), used), count = 0;
-	double logarithms[STRETCHES];
+	double logarithms[STEPS];
 
 	for (unsigned group = 0; group < groups; group++) {
 		scoped(distribution_free) struct distribution joined = { 0 };
 
 		for (unsigned i = group * used / groups; i < (group + 1) * used / groups; i++)
-			distribution_merge(&joined, metric->basis == OF_LATENCY
-							    ? &stretches[i].latencies
-							    : &stretches[i].device_times);
+			distribution_merge(&joined, row_histogram(steps[i]));
 		if (joined.count)
 			logarithms[count++] = log1p(
 				(double)distribution_percentile(&joined, metric->per_thousand));
@@ -159,7 +179,7 @@ static void widen_percentile(struct estimate *percentile, const struct stretch_f
 }
 
 static struct estimate estimate_of_calls(const struct metric *metric, const struct scan *scan,
-					 const struct stretch_figures *stretches, unsigned kind)
+					 const struct row *const *steps, unsigned kind)
 {
 	const struct trace_info *info = reader_info(scan->reader);
 	scoped(distribution_free) struct distribution latencies = { 0 };
@@ -167,9 +187,9 @@ static struct estimate estimate_of_calls(const struct metric *metric, const stru
 
 	if (!trace_holds_calls(info, kind))
 		return (struct estimate){ 0 };
-	for (int i = 0; stretches && i < STRETCHES; i++) {
-		distribution_merge(&latencies, &stretches[i].latencies);
-		count += stretches[i].sums[OF_COUNT];
+	for (int i = 0; i < STEPS; i++) {
+		distribution_merge(&latencies, row_histogram(steps[i]));
+		count += (double)steps[i]->sums.count;
 	}
 	if (metric->basis == OF_COUNT)
 		return estimate_rate(scan_duration(scan),
@@ -185,12 +205,21 @@ static struct estimate estimate_of_calls(const struct metric *metric, const stru
 	return percentile;
 }
 
-static struct estimate estimate_of(const struct meter *meter, const struct stretches *stretches,
+static struct estimate estimate_of(const struct meter *meter, const struct steps_books *books,
 				   unsigned device, unsigned subject, const struct metric *metric)
 {
-	const struct stretch_figures *own = stretches_of(stretches, device, subject);
+	struct book *book = metric->is_of_calls		  ? books->calls
+			    : metric->basis == OF_LATENCY ? books->bios
+							  : books->requests;
+	struct ranking_key key = { .device = device,
+				   .class = metric->is_of_calls ? call_of_subject(subject)
+								: subject };
+	unsigned whole = ledger_step_at(&books->ledger, books->ledger.entries.end);
+	const struct row *own[STEPS];
 	struct estimate estimate;
 
+	for (key.step = 0; key.step < STEPS; key.step++)
+		own[key.step] = book_row(book, key);
 	if (metric->is_of_calls) {
 		estimate = estimate_of_calls(metric, meter->scan, own, call_of_subject(subject));
 	} else {
@@ -199,20 +228,20 @@ static struct estimate estimate_of(const struct meter *meter, const struct stret
 
 		estimate = estimate_of_io(metric, figures, &load);
 	}
-	if (own && estimate.is_known && metric_is_time(metric))
-		widen_percentile(&estimate, own, stretches->whole + 1, metric);
-	else if (own && estimate.is_known && metric->basis != OF_SIZE)
-		widen_rate(&estimate, own, stretches->whole, metric->basis);
+	if (estimate.is_known && metric_is_time(metric))
+		widen_percentile(&estimate, own, whole + 1, metric);
+	else if (estimate.is_known && metric->basis != OF_SIZE)
+		widen_rate(&estimate, own, whole, metric->basis);
 	return estimate;
 }
 
-void estimate_device(const struct meter *meter, const struct stretches *stretches, unsigned device,
+void estimate_device(const struct meter *meter, const struct steps_books *books, unsigned device,
 		     struct device_estimates *estimates)
 {
 	for (unsigned subject = 0; subject < SUBJECTS; subject++)
 		for (int i = 0; i < METRICS; i++)
 			if (diff_metrics[i].is_of_calls == (subject >= CLASS_COUNT))
-				estimates->of[subject][i] = estimate_of(meter, stretches, device,
+				estimates->of[subject][i] = estimate_of(meter, books, device,
 									subject, &diff_metrics[i]);
 }
 

@@ -104,7 +104,7 @@ static const struct device_estimates *find_partner(const struct side *own, const
 	return NULL;
 }
 
-static bool has_completed_any(const struct meter *meter, const struct stretches *stretches,
+static bool has_completed_any(const struct meter *meter, const struct steps_books *books,
 			      unsigned device)
 {
 	for (int class = 0; class < CLASS_COUNT; ++class) {
@@ -113,43 +113,48 @@ static bool has_completed_any(const struct meter *meter, const struct stretches 
 		if (figures->bios.completed || figures->requests.completed)
 			return true;
 	}
-	for (int subject = CLASS_COUNT; subject < SUBJECTS; subject++)
-		if (stretches_of(stretches, device, subject))
-			return true;
+	book_for_each(row, &books->calls->rows) if (row->ranked.key.device == device) return true;
 	return false;
 }
 
 /* With its name, since there are two. */
-static void warn_of_side(const char *trace, struct scan *scan, const struct stretches *stretches)
+static void warn_of_side(const char *trace, struct scan *scan, const struct steps_books *books)
 {
 	scoped(strings_free) string_vec doubts = { 0 };
-	uint64_t idle = sub_saturating(scan_duration(scan), stretches->end - stretches->start);
+	uint64_t idle = sub_saturating(scan_duration(scan), span_length(books->ledger.entries));
 
 	scan_list_doubts(scan, &doubts);
 	scan->has_told_doubts = true;
 	vec_for_each(doubt, &doubts)
 		program_say("warning: %s: %s", trace, *doubt);
-	if (stretches->length && idle > MAX(NS_PER_S, scan_duration(scan) / 5))
+	if ((books->requests->rows.rows.entries.count || books->calls->rows.rows.entries.count) &&
+	    idle > MAX(NS_PER_S, scan_duration(scan) / 5))
 		program_say("warning: %s is idle for %s at its ends, which lowers its rates; "
 			    "--since and --until cut that off",
 			    trace, text_duration(idle).text);
 }
 
+static void free_books(struct steps_books *books)
+{
+	ledger_free(&books->ledger);
+}
+
 static int read_side(struct side *side, struct analysis *analysis, char *trace, struct error *err)
 {
 	scoped(meter_free) struct meter meter = { .measures_sizes = true };
-	scoped(stretches_free) struct stretches stretches = { 0 };
+	scoped(free_books) struct steps_books books = { 0 };
 
 	TRY(report_open(analysis, &(string_vec){ .at = &trace, .count = 1 }, err));
 	meter_attach(&meter, &analysis->scan);
-	stretches_attach(&stretches, &analysis->scan);
+	steps_attach(&books, &analysis->scan);
 	mishaps_attach(&side->mishaps, &analysis->scan);
 	TRY(scan_run(&analysis->scan, err));
+	ledger_finish(&books.ledger);
 	side->seconds = (double)scan_duration(&analysis->scan) / NS_PER_S;
-	warn_of_side(trace, &analysis->scan, &stretches);
+	warn_of_side(trace, &analysis->scan, &books);
 	mishaps_gather(&side->mishaps, &analysis->scan, &meter);
 	for (unsigned device = 0; device < analysis->info->devices.count; device++)
-		if (has_completed_any(&meter, &stretches, device)) {
+		if (has_completed_any(&meter, &books, device)) {
 			struct device_estimates *estimates = vec_add(&side->devices);
 
 			estimates->kernel_name =
@@ -159,7 +164,7 @@ static int read_side(struct side *side, struct analysis *analysis, char *trace, 
 			estimates->name = analysis->view.format == VIEW_TEXT
 						  ? estimates->title
 						  : estimates->kernel_name;
-			estimate_device(&meter, &stretches, device, estimates);
+			estimate_device(&meter, &books, device, estimates);
 		}
 	return 0;
 }

@@ -1,33 +1,16 @@
-/* Counts what the scan gives, by the rules of track/window.h. */
+/* Adds the sums of each interval to the counters, by their labels. */
 #include "analyze/metrics/metrics.h"
-#include "format/model/failures.h"
 
 #define CONTAINER_LIFE (3600 * NS_PER_S)
+#define CONTAINERS_BUDGET (4 * MIB)
 
-#define US NS_PER_US
-#define MS NS_PER_MS
-
-const uint64_t histogram_bounds[BOUNDS] = {
-	16 * US,   32 * US,   64 * US,	 128 * US,  256 * US,	512 * US,   MS,
-	2500 * US, 5 * MS,    10 * MS,	 25 * MS,   50 * MS,	100 * MS,   250 * MS,
-	500 * MS,  1000 * MS, 2500 * MS, 5000 * MS, 10000 * MS, 30000 * MS,
-};
-
-static void observe_many(struct histogram *histogram, uint64_t at_most, double mean, uint64_t count)
+static uint64_t bucket_of(uint64_t time)
 {
-	int bucket = 0;
+	uint64_t bucket = 0;
 
-	while (bucket < BOUNDS && at_most > histogram_bounds[bucket])
+	while (bucket < BOUNDS && time > histogram_bounds[bucket])
 		bucket++;
-	histogram->counts[bucket] += count;
-	histogram->count += count;
-	histogram->sum += mean * (double)count;
-}
-
-static void observe(struct histogram *histogram, uint64_t duration)
-{
-	if (duration != NO_TIME)
-		observe_many(histogram, duration, (double)duration, 1);
+	return bucket;
 }
 
 static void *counters_named(struct dict *by_label, size_t limit, const char *name)
@@ -41,131 +24,69 @@ static void *counters_named(struct dict *by_label, size_t limit, const char *nam
 
 static struct device_counters *counters_of(struct metrics *metrics, unsigned device)
 {
-	struct device_counters **known = vec_slot(&metrics->by_index, device);
+	struct device_counters *counters =
+		counters_named(&metrics->devices, MOST_DEVICES,
+			       report_device(metrics->intervals.analysis, device)->name);
 
-	if (unlikely(!*known)) {
-		*known = counters_named(&metrics->devices, MOST_DEVICES,
-					report_device(metrics->intervals.analysis, device)->name);
-		(*known)->latest = device;
-	}
-	return *known;
+	counters->latest = MAX(counters->latest, device);
+	return counters;
 }
 
-static bool counts(const struct metrics *metrics, uint64_t time)
+static struct book *open_book(struct metrics *metrics, enum subject subject, enum timing timing)
 {
-	return time != NO_TIME && window_has(&metrics->intervals.analysis->scan.window, time);
-}
-
-static void add_request(void *context, const struct request *request)
-{
-	struct metrics *metrics = context;
-
-	if (request->complete == NO_TIME && request->outcome == OUTCOME_UNMATCHED &&
-	    counts(metrics, request->issue))
-		counters_of(metrics, request->device)->classes[request->class].endless++;
-	if (!counts(metrics, request->complete))
-		return;
-
-	struct class_counters *counters =
-		&counters_of(metrics, request->device)->classes[request->class];
-	counters->requests++;
-	if (block_error_is_failure(request->error, request->flags))
-		counters->errors++;
-	observe(&counters->served, request_latency(request));
-}
-
-static void add_io(void *context, const struct io *io)
-{
-	struct metrics *metrics = context;
-
-	if (counts(metrics, io->complete))
-		observe(&counters_of(metrics, io->device)->classes[io->class].queued,
-			io_phase(io, PHASE_Q2D));
-}
-
-static void add_to_container(struct metrics *metrics, const struct transfer *transfer)
-{
-	const char *container = owner_container(transfer->owner);
-
-	if (container != metrics->last_container) {
-		metrics->last_container = container;
-		metrics->of_last_container =
-			counters_named(&metrics->containers, MOST_CONTAINERS, container);
-	}
-	metrics->of_last_container->bytes[transfer->class] += transfer->bytes;
-	metrics->of_last_container->last_active = transfer->time;
-}
-
-static void add_transfer(void *context, const struct transfer *transfer)
-{
-	struct metrics *metrics = context;
-
-	if (!counts(metrics, transfer->time))
-		return;
-	counters_of(metrics, transfer->device)->classes[transfer->class].bytes += transfer->bytes;
-	if (transfer->class <= CLASS_WRITE && !transfer->has_parent)
-		add_to_container(metrics, transfer);
-}
-
-static void add_fast_calls(struct metrics *metrics, const struct event *event)
-{
-	struct span range =
-		fast_calls_range(event, trace_call_minimum(metrics->intervals.analysis->info));
-
-	if (call_name(event->call_kind))
-		observe_many(&counters_of(metrics, event->device)->calls[event->call_kind],
-			     range.end, ((double)range.start + (double)range.end) / 2,
-			     event->calls);
-}
-
-static void add_call(struct metrics *metrics, const struct event *call)
-{
-	struct device_counters *device = counters_of(metrics, call->device);
-
-	if (!(call->flags & FLAG_SUBMISSION_ONLY))
-		observe(&device->calls[call->kind], call->duration);
-	if (call_has_failed(metrics->intervals.analysis->info, call))
-		device->call_errors++;
-}
-
-static void add_wait(struct metrics *metrics, const struct event *wait)
-{
-	enum wait_reason awake =
-		wait->wait_flags & WAIT_CPU_LIMITED ? REASON_CPU_LIMIT : REASON_CPU_WAIT;
-
-	metrics->waited[wait_reason_of(wait)] += wait_woken(wait) - event_start(wait);
-	metrics->waited[awake] += wait->time - wait_woken(wait);
-}
-
-static void add_event(void *context, const struct event *event)
-{
-	if (likely(event_is_block(event)))
-		return;
-	if (event->kind == EVENT_FAST_CALLS)
-		add_fast_calls(context, event);
-	else if (event->kind == EVENT_WAIT)
-		add_wait(context, event);
-	else if (event_is_operation(event))
-		add_call(context, event);
-}
-
-static void forget_names(void *context)
-{
-	((struct metrics *)context)->last_container = NULL;
+	return ledger_open_book(
+		&metrics->ledger,
+		(struct book_plan){ subject, .by_device = subject != SUBJECT_WAITS,
+				    .by_class = true, .has_bytes = subject == SUBJECT_REQUESTS,
+				    .has_times = true, .timing = timing, .scale = bucket_of });
 }
 
 void metrics_attach(struct metrics *metrics)
 {
 	metrics->devices.value_size = sizeof(struct device_counters);
 	metrics->containers.value_size = sizeof(struct container_counters);
-	scan_add_sink(&metrics->intervals.analysis->scan,
-		      (struct scan_sink){ .io = add_io,
-					  .request = add_request,
-					  .transfer = add_transfer,
-					  .event = add_event,
-					  .keep_names = forget_names,
-					  .takes_ios_as_requests = true,
-					  .context = metrics });
+	metrics->requests = open_book(metrics, SUBJECT_REQUESTS, TIME_SERVED);
+	metrics->bios = open_book(metrics, SUBJECT_BIOS, TIME_QUEUED);
+	metrics->calls = open_book(metrics, SUBJECT_CALLS, TIME_WHOLE);
+	metrics->waits = open_book(metrics, SUBJECT_WAITS, TIME_WHOLE);
+	metrics->bytes_of_containers = ledger_open_book(
+		&metrics->ledger,
+		(struct book_plan){ SUBJECT_BIOS, TOP_LAYER, OWNER_CONTAINER, .has_bytes = true,
+				    .budget = CONTAINERS_BUDGET });
+	ledger_attach(&metrics->ledger, &metrics->intervals.analysis->scan,
+		      intervals_are_one(&metrics->intervals));
+}
+
+static void add_to_container(struct metrics *metrics, const char *name, const struct figures *sums,
+			     uint64_t now)
+{
+	if (!sums->bytes[CLASS_READ] && !sums->bytes[CLASS_WRITE])
+		return;
+
+	struct container_counters *counters =
+		counters_named(&metrics->containers, MOST_CONTAINERS, name);
+	counters->bytes[CLASS_READ] += sums->bytes[CLASS_READ];
+	counters->bytes[CLASS_WRITE] += sums->bytes[CLASS_WRITE];
+	counters->last_active = now;
+}
+
+static void take_sums(struct metrics *metrics, uint64_t now)
+{
+	book_for_each(row, &metrics->requests->rows) row_add(
+		&counters_of(metrics, row->ranked.key.device)->requests[row->ranked.key.class], row,
+		0);
+	book_for_each(row, &metrics->bios->rows) row_add(
+		&counters_of(metrics, row->ranked.key.device)->bios[row->ranked.key.class], row, 0);
+	book_for_each(row, &metrics->calls->rows)
+		row_add(&counters_of(metrics, row->ranked.key.device)->calls[row->ranked.key.class],
+			row, 0);
+	book_for_each(row, &metrics->waits->rows) metrics->waited[row->ranked.key.class] +=
+		row->sums.times[TIME_WHOLE].sum;
+	book_for_each(row, &metrics->bytes_of_containers->rows)
+		add_to_container(metrics, row->ranked.key.names[0], &row->sums, now);
+	book_for_each(row, &metrics->bytes_of_containers->others)
+		add_to_container(metrics, ALL_OTHERS, &row->sums, now);
+	ledger_clear(&metrics->ledger);
 }
 
 static void look_for_stuck(struct metrics *metrics, uint64_t now)
@@ -177,7 +98,7 @@ static void look_for_stuck(struct metrics *metrics, uint64_t now)
 	dict_for_each(entry, &metrics->devices)
 		((struct device_counters *)dict_value(entry))->stuck_for = 0;
 	if (scan->tracker)
-		tracker_list_troubles_now(scan->tracker, now, &troubles);
+		troubles_list_now(&scan->troubles, scan->tracker, now, &troubles);
 	vec_for_each(trouble, &troubles) {
 		if (!scan_wants_device(scan, trouble->device))
 			continue;
@@ -199,9 +120,26 @@ void metrics_settle(struct metrics *metrics, uint64_t now)
 {
 	uint64_t since = sub_saturating(now, CONTAINER_LIFE);
 
+	take_sums(metrics, now);
 	look_for_stuck(metrics, now);
-	if (metrics->intervals.length) {
-		dict_retain(&metrics->containers, was_active_since, &since);
-		metrics->last_container = NULL;
+	dict_retain(&metrics->containers, was_active_since, &since);
+}
+
+void metrics_forget(void *state)
+{
+	struct metrics *metrics = state;
+
+	dict_for_each(entry, &metrics->devices) {
+		struct device_counters *device = dict_value(entry);
+
+		for (int class = 0; class < CLASS_COUNT; ++class) {
+			row_free(&device->requests[class]);
+			row_free(&device->bios[class]);
+		}
+		for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+			row_free(&device->calls[kind]);
 	}
+	dict_free(&metrics->devices);
+	dict_free(&metrics->containers);
+	ledger_free(&metrics->ledger);
 }

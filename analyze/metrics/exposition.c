@@ -5,6 +5,15 @@
 
 #define LONGEST_NAME 200
 
+#define US NS_PER_US
+#define MS NS_PER_MS
+
+const uint64_t histogram_bounds[BOUNDS] = {
+	16 * US,   32 * US,   64 * US,	 128 * US,  256 * US,	512 * US,   MS,
+	2500 * US, 5 * MS,    10 * MS,	 25 * MS,   50 * MS,	100 * MS,   250 * MS,
+	500 * MS,  1000 * MS, 2500 * MS, 5000 * MS, 10000 * MS, 30000 * MS,
+};
+
 char *metrics_label(const char *name)
 {
 	scoped_free char *cut = allocated(strndup(name, LONGEST_NAME));
@@ -31,8 +40,9 @@ static void begin(FILE *out, const char *name, const char *type, const char *hel
 }
 
 static void write_histogram(FILE *out, const char *name, const char *device, const char *operation,
-			    const struct histogram *histogram)
+			    const struct row *row, enum timing timing)
 {
+	const struct distribution *histogram = row_histogram(row);
 	scoped_free char *labels =
 		alloc_printf("device=\"%s\",operation=\"%s\"", device, operation);
 	uint64_t so_far = 0;
@@ -40,35 +50,37 @@ static void write_histogram(FILE *out, const char *name, const char *device, con
 	if (!histogram->count)
 		return;
 	for (int bucket = 0; bucket < BOUNDS; bucket++) {
-		so_far += histogram->counts[bucket];
+		so_far += distribution_count_near(histogram, bucket);
 		fprintf(out, "%s_bucket{%s,le=\"%g\"} %" PRIu64 "\n", name, labels,
 			seconds((double)histogram_bounds[bucket]), so_far);
 	}
 	fprintf(out, "%s_bucket{%s,le=\"+Inf\"} %" PRIu64 "\n", name, labels, histogram->count);
-	fprintf(out, "%s_sum{%s} %.9f\n", name, labels, seconds(histogram->sum));
+	fprintf(out, "%s_sum{%s} %.9f\n", name, labels,
+		seconds((double)row->sums.times[timing].sum));
 	fprintf(out, "%s_count{%s} %" PRIu64 "\n", name, labels, histogram->count);
 }
 
 /* Those that have a series for each device and class. */
 static const struct class_metric {
 	const char *name, *type, *help;
-	size_t member;
+	size_t member;	    /* of a counter */
+	enum timing timing; /* of a histogram */
 } class_metrics[] = {
 	{ "blktape_request_duration_seconds", "histogram",
 	  "Time on the device (D2C) of requests, or of bios where it takes no requests.",
-	  offsetof(struct class_counters, served) },
+	  .timing = TIME_SERVED },
 	{ "blktape_queue_duration_seconds", "histogram",
-	  "Time of bios until they were issued (Q2D).", offsetof(struct class_counters, queued) },
+	  "Time of bios until they were issued (Q2D).", .timing = TIME_QUEUED },
 	{ "blktape_requests_total", "counter",
 	  "Completed requests, also those that could not be timed.",
-	  offsetof(struct class_counters, requests) },
+	  .member = offsetof(struct figures, count) },
 	{ "blktape_missed_completions_total", "counter",
 	  "Requests whose end was not seen, and which the other figures lack.",
-	  offsetof(struct class_counters, endless) },
+	  .member = offsetof(struct figures, endless) },
 	{ "blktape_bytes_total", "counter", "Bytes that the device has moved.",
-	  offsetof(struct class_counters, bytes) },
+	  .member = offsetof(struct figures, bytes) },
 	{ "blktape_errors_total", "counter", "Requests that failed.",
-	  offsetof(struct class_counters, errors) },
+	  .member = offsetof(struct figures, failures) },
 };
 
 static void write_by_class(FILE *out, const struct class_metric *metric, const struct dict *devices)
@@ -77,15 +89,21 @@ static void write_by_class(FILE *out, const struct class_metric *metric, const s
 	dict_for_each(entry, devices)
 		for (int class = 0; class < CLASS_COUNT; ++class) {
 			const struct device_counters *device = dict_value(entry);
-			const void *value = (const char *)&device->classes[class] + metric->member;
+			const struct row *row = &device->requests[class];
+			const uint64_t *value =
+				(const uint64_t *)((const char *)&row->sums + metric->member);
 
 			if (!strcmp(metric->type, "histogram"))
 				write_histogram(out, metric->name, entry->key, class_name(class),
-						value);
+						metric->timing == TIME_QUEUED ? &device->bios[class]
+									      : row,
+						metric->timing);
 			else
 				fprintf(out, "%s{device=\"%s\",operation=\"%s\"} %" PRIu64 "\n",
 					metric->name, entry->key, class_name(class),
-					*(const uint64_t *)value);
+					value[metric->member == offsetof(struct figures, bytes)
+						      ? class
+						      : 0]);
 		}
 }
 
@@ -97,15 +115,22 @@ static void write_calls(FILE *out, const struct dict *devices)
 	dict_for_each(entry, devices)
 		for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
 			if (call_name(kind))
-				write_histogram(out, name, entry->key, call_name(kind),
-						&((struct device_counters *)dict_value(entry))
-							 ->calls[kind]);
+				write_histogram(
+					out, name, entry->key, call_name(kind),
+					&((struct device_counters *)dict_value(entry))->calls[kind],
+					TIME_WHOLE);
 
 	name = "blktape_file_errors_total";
 	begin(out, name, "counter", "File operations that failed because of the storage.");
-	dict_for_each(entry, devices)
-		fprintf(out, "%s{device=\"%s\"} %" PRIu64 "\n", name, entry->key,
-			((struct device_counters *)dict_value(entry))->call_errors);
+	dict_for_each(entry, devices) {
+		uint64_t failures = 0;
+
+		for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+			failures += ((struct device_counters *)dict_value(entry))
+					    ->calls[kind]
+					    .sums.failures;
+		fprintf(out, "%s{device=\"%s\"} %" PRIu64 "\n", name, entry->key, failures);
+	}
 }
 
 static void write_waits(FILE *out, const struct metrics *metrics)

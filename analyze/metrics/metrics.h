@@ -1,11 +1,12 @@
 /*
- * `metrics`: counters since the start of a trace, in Prometheus's text format. count.c feeds them
- * from the scan, exposition.c writes them, and report.c decides when. Every label has a bounded set
- * of values, so weeks of --live take no more memory than an hour.
+ * `metrics`: counters since the start of a trace, in Prometheus's text format. count.c takes them
+ * from the ledger, exposition.c writes them, and report.c decides when. Every label has a bounded
+ * set of values, so weeks of --live take no more memory than an hour.
  */
 #pragma once
 
 #include "analyze/intervals.h"
+#include "ledger/fill.h"
 
 #define MOST_DEVICES 256
 #define MOST_CONTAINERS 200
@@ -19,21 +20,9 @@
  */
 extern const uint64_t histogram_bounds[BOUNDS];
 
-struct histogram {
-	uint64_t counts[BOUNDS + 1]; /* each from the bound before it up to its own */
-	uint64_t count;
-	double sum;
-};
-
-struct class_counters {
-	uint64_t requests, bytes, errors, endless;
-	struct histogram served, queued;
-};
-
+/* A histogram's buckets are numbered as the bounds are, and each reaches up to its own. */
 struct device_counters {
-	struct class_counters classes[CLASS_COUNT];
-	struct histogram calls[EVENT_KIND_COUNT];
-	uint64_t call_errors;
+	struct row requests[CLASS_COUNT], bios[CLASS_COUNT], calls[EVENT_KIND_COUNT];
 	uint64_t stuck_for;
 	unsigned latest; /* the trace's index of the last device to have this name */
 };
@@ -49,9 +38,8 @@ struct metrics {
 	bool was_written;
 
 	struct dict devices, containers; /* by the value of their label */
-	VEC(struct device_counters *) by_index;
-	const char *last_container;
-	struct container_counters *of_last_container;
+	struct ledger ledger;		 /* of the interval in hand */
+	struct book *requests, *bios, *calls, *waits, *bytes_of_containers;
 	uint64_t waited[REASON_COUNT];
 	uint64_t stuck_elsewhere_for; /* a thread whose device is not known */
 };
@@ -59,8 +47,10 @@ struct metrics {
 /* count.c */
 void metrics_attach(struct metrics *metrics);
 
-/* Looks for what is stuck, and lets go of containers that have long been idle. */
+/* Takes the interval's sums, looks for what is stuck, and lets go of containers that have long been
+ * idle. */
 void metrics_settle(struct metrics *metrics, uint64_t now);
+void metrics_forget(void *state);
 
 /* exposition.c */
 char *metrics_label(const char *name);

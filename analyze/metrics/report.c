@@ -78,15 +78,6 @@ static void init(void *state, struct analysis *analysis)
 	};
 }
 
-static void free_state(void *state)
-{
-	struct metrics *metrics = state;
-
-	dict_free(&metrics->devices);
-	dict_free(&metrics->containers);
-	vec_free(&metrics->by_index);
-}
-
 static const struct argp_option option_table[] = {
 	{ "output", 'o', "FILE", 0,
 	  "Write them to FILE, which each interval replaces as a whole (default with --live: 15 s)",
@@ -107,5 +98,5 @@ const struct report metrics_report = {
 	.recorder_options = report_wants_files,
 	.needs_no_bios = true,
 	.run = run,
-	.free = free_state,
+	.free = metrics_forget,
 };

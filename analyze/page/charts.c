@@ -1,158 +1,9 @@
-/* Which devices the page charts, and their figures for each step. */
+/* The figures of the charted devices for each step. */
 #include <inttypes.h>
 
 #include "analyze/page/page.h"
 
-#define MOST_STEPS 1000
-#define STEPS_OF_ALL_CHARTS 2000
 #define OTHER_DEVICES_NAMED 200
-
-static uint64_t count_ios(const struct meter *meter, unsigned device)
-{
-	uint64_t count = 0;
-
-	for (int class = 0; class < CLASS_COUNT; ++class) {
-		const struct class_figures *figures = meter_class(meter, device, class);
-
-		count += MAX(figures->queued, figures->requests.completed);
-	}
-	return count;
-}
-
-static bool is_charted(const struct page *page, unsigned device)
-{
-	vec_for_each(chart, &page->charts)
-		if (chart->device == device)
-			return true;
-	return false;
-}
-
-static bool lacks_chart(const struct page *page, unsigned device)
-{
-	return meter_has_io(&page->meter, device) && !is_charted(page, device);
-}
-
-static void choose(struct page *page, unsigned device)
-{
-	if (page->charts.count < CHARTED_DEVICES && lacks_chart(page, device))
-		*vec_add(&page->charts) = (struct chart){ .device = device };
-}
-
-/* NO_DEVICE if each has a chart. */
-static unsigned busiest_without_chart(const struct page *page)
-{
-	unsigned busiest = NO_DEVICE;
-
-	for (unsigned device = 0; device < page->meter.devices.count; device++)
-		if (lacks_chart(page, device) &&
-		    (busiest == NO_DEVICE ||
-		     count_ios(&page->meter, device) > count_ios(&page->meter, busiest)))
-			busiest = device;
-	return busiest;
-}
-
-/* A device that hangs does the least I/O of all, so blame counts before work. */
-static void choose_devices(struct page *page)
-{
-	vec_for_each(cause, &page->why.causes)
-		if (cause->trouble || cause->victims)
-			choose(page, cause->device);
-	vec_for_each(trouble, &page->why.troubles)
-		choose(page, trouble->device);
-	for (int turn = 0; turn < CHARTED_DEVICES; turn++)
-		choose(page, busiest_without_chart(page));
-}
-
-/* The map starts fine, and halves its detail whenever a sector lies beyond it. */
-static unsigned sector_row(struct chart *chart, size_t steps, uint64_t sector)
-{
-	for (; sector >> chart->sector_shift >= SECTOR_ROWS; chart->sector_shift++)
-		for (size_t step = 0; step < steps; step++) {
-			uint32_t *bios = chart->sectors[step].bios;
-
-			for (size_t row = 0; row < SECTOR_ROWS; row++)
-				bios[row] = row < SECTOR_ROWS / 2
-						    ? bios[2 * row] + bios[2 * row + 1]
-						    : 0;
-		}
-	return sector >> chart->sector_shift;
-}
-
-static void add_io(void *context, const struct io *io)
-{
-	const struct page *page = context;
-	const struct grid *grid = &page->grid;
-	struct chart *chart = page_chart(page, io->device);
-
-	if (!chart || io->complete == NO_TIME || !window_has(&grid->window, io->complete))
-		return;
-	series_add_io(&chart->series, io);
-	if (class_has_sectors(io->class)) {
-		unsigned row = sector_row(chart, grid->steps, io->sector);
-
-		chart->sectors[grid_step_at(grid, io->complete)].bios[row]++;
-	}
-}
-
-static void add_request(void *context, const struct request *request)
-{
-	const struct page *page = context;
-	struct chart *chart = page_chart(page, request->device);
-
-	if (chart)
-		series_add_request(&chart->series, request, page->scan.has_ended);
-}
-
-static void add_transfer(void *context, const struct transfer *transfer)
-{
-	struct chart *chart = page_chart(context, transfer->device);
-
-	if (chart)
-		series_add_transfer(&chart->series, transfer);
-}
-
-void charts_attach(struct page *page)
-{
-	const struct scan *first = &page->analysis->scan;
-
-	choose_devices(page);
-	page->grid = grid_over(first->window, first->origin,
-			       MIN(MOST_STEPS, STEPS_OF_ALL_CHARTS / MAX(page->charts.count, 1)));
-	vec_for_each(chart, &page->charts) {
-		*vec_slot(&page->by_device, chart->device) = chart;
-		chart->sees_completions = meter_sees_completions(&page->meter, chart->device);
-		chart->series.grid = &page->grid;
-		chart->sectors = alloc_zeroed(page->grid.steps, sizeof(*chart->sectors));
-	}
-	page->scan.follows_to_the_end = true;
-	scan_add_sink(&page->scan, (struct scan_sink){ .io = add_io,
-						       .request = add_request,
-						       .transfer = add_transfer,
-						       .takes_requests_as_ios = true,
-						       .takes_ios_as_requests = true,
-						       .context = page });
-}
-
-void charts_finish(struct page *page)
-{
-	vec_for_each(chart, &page->charts)
-		series_settle(&chart->series);
-}
-
-bool page_stay_of(const struct page *page, const struct chart *chart, const struct io *io,
-		  struct span *stay)
-{
-	const struct trace_totals *read = reader_totals(page->scan.reader);
-
-	*stay = (struct span){ MIN(io->queue, io->first_issue), io->complete };
-	if (likely(io->complete != NO_TIME))
-		return io_latency(io) != NO_TIME;
-	if (!stay_is_known(stay->start, stay->end, io->outcome) || !page->scan.has_ended ||
-	    !chart->sees_completions)
-		return false;
-	stay->end = MAX(stay->start, MAX(read->last_time, read->stop_time));
-	return true;
-}
 
 /* The first place that has a count, and the counts from there on. A zero is left empty. */
 static void append_counts(byte_vec *text, const uint32_t *counts, size_t end)
@@ -170,41 +21,56 @@ static void append_counts(byte_vec *text, const uint32_t *counts, size_t end)
 
 static void append_tally(byte_vec *text, struct tally tally)
 {
-	bytes_printf(text, ",%" PRIu64 ",%.0f", tally.count, tally.sum);
+	bytes_printf(text, ",%" PRIu64 ",%" PRIu64, tally.count, tally.sum);
 }
 
-static void show_cells(const struct series *series, enum io_class class, struct view *view)
-{
-	scoped(bytes_free) byte_vec text = { 0 };
-
-	for (size_t step = 0; step < series->grid->steps; step++) {
-		const struct series_cell *cell = series_cell(series, class, step);
-
-		if (!cell->completed && !cell->bytes && !cell->latencies.count &&
-		    cell->depth_time <= 0)
-			continue;
-		bytes_printf(&text, "%s%zu,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%.0f,%" PRIu64,
-			     text.count ? " " : "", step, cell->completed, cell->errors,
-			     cell->bytes, cell->depth_time, cell->longest);
-		bytes_printf(&text, ",%" PRIu64, cell->longest_served);
-		append_tally(&text, cell->served);
-		append_tally(&text, cell->queued);
-		append_tally(&text, cell->latencies);
-		append_counts(&text, cell->buckets, SERIES_BUCKETS);
-	}
-	view_string(view, class_name(class), (char *)text.at);
-}
-
-static void show_sectors(const struct page *page, const struct chart *chart, struct view *view)
+static void show_cells(const struct page *page, unsigned device, enum io_class class,
+		       struct view *view)
 {
 	scoped(bytes_free) byte_vec text = { 0 };
 
 	for (size_t step = 0; step < page->grid.steps; step++) {
+		const struct figures *requests =
+			&page_row(page->requests, device, class, step)->sums;
+		const struct row *bios = page_row(page->bios, device, class, step);
+		uint32_t buckets[QUARTER_BUCKETS];
+
+		if (!requests->count && !requests->bytes[class] && !bios->histogram &&
+		    !requests->in_flight)
+			continue;
+		bytes_printf(&text, "%s%zu,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64,
+			     text.count ? " " : "", step, requests->count, requests->errors,
+			     requests->bytes[class], requests->in_flight);
+		bytes_printf(&text, ",%" PRIu64 ",%" PRIu64, bios->sums.times[TIME_WHOLE].longest,
+			     requests->times[TIME_SERVED].longest);
+		append_tally(&text, requests->times[TIME_SERVED]);
+		append_tally(&text, bios->sums.times[TIME_QUEUED]);
+		append_tally(&text, bios->sums.times[TIME_WHOLE]);
+		for (unsigned bucket = 0; bucket < QUARTER_BUCKETS; bucket++)
+			buckets[bucket] = distribution_count_near(row_histogram(bios), bucket);
+		append_counts(&text, buckets, QUARTER_BUCKETS);
+	}
+	view_string(view, class_name(class), (char *)text.at);
+}
+
+static void show_sectors(const struct page *page, unsigned device, struct view *view)
+{
+	scoped(bytes_free) byte_vec text = { 0 };
+	unsigned shift = 0;
+
+	book_for_each(row,
+		      &page->totals->rows) if (row->ranked.key.device == device && row->sectors)
+		shift = MAX(shift, row->sectors->shift);
+	for (size_t step = 0; step < page->grid.steps; step++) {
+		const struct sector_map *own = page_row(page->totals, device, 0, step)->sectors;
+		struct sector_map map = own ? *own : (struct sector_map){ 0 };
+
+		sector_map_coarsen(&map, shift);
 		bytes_printf(&text, "%s%zu", step ? " " : "", step);
-		append_counts(&text, chart->sectors[step].bios, SECTOR_ROWS);
+		append_counts(&text, map.bios, SECTOR_ROWS);
 	}
 	view_string(view, "sectors", (char *)text.at);
-	view_number(view, "sectors_per_row", cell_number(UINT64_C(1) << chart->sector_shift));
+	view_number(view, "sectors_per_row", cell_number(UINT64_C(1) << shift));
 }
 
 static void show_whole(const struct page *page, unsigned device, struct view *view)
@@ -225,17 +91,15 @@ static void show_whole(const struct page *page, unsigned device, struct view *vi
 	view_field(view, (struct column){ "depth_mean", .unit = UNIT_REAL }, load.depth_mean);
 }
 
-static void show_chart(const struct page *page, const struct chart *chart, struct view *view)
+static void show_chart(const struct page *page, unsigned device, struct view *view)
 {
 	view_group(view, NULL);
-	show_whole(page, chart->device, view);
+	show_whole(page, device, view);
 	view_group(view, "cells");
 	for (int class = 0; class < CLASS_COUNT; ++class)
-		show_cells(&chart->series, class, view);
+		show_cells(page, device, class, view);
 	view_close(view);
-	show_sectors(page, chart, view);
-	if (!page->output)
-		bins_show(page, chart);
+	show_sectors(page, device, view);
 	view_close(view);
 }
 
@@ -245,7 +109,8 @@ static size_t show_others(const struct page *page, bool have_io, size_t room, st
 	size_t count = 0;
 
 	for (unsigned device = 0; device < page->analysis->info->devices.count; device++) {
-		if (is_charted(page, device) || meter_has_io(&page->meter, device) != have_io ||
+		if (page_chart(page, device) >= 0 ||
+		    meter_has_io(&page->meter, device) != have_io ||
 		    !scan_wants_device(&page->analysis->scan, device) || count++ >= room)
 			continue;
 		view_group(view, NULL);
@@ -267,11 +132,10 @@ void charts_show(const struct page *page)
 		   cell_number(start.number - grid->lead));
 	view_number(view, "bin_ns", cell_number(grid->step_length));
 	view_number(view, "steps", cell_number(grid->steps));
-	view_number(view, "latency_rows", cell_number(SERIES_BUCKETS / 2));
 	view_number(view, "sector_rows", cell_number(SECTOR_ROWS));
 	view_list(view, "devices");
 	vec_for_each(chart, &page->charts)
-		show_chart(page, chart, view);
+		show_chart(page, *chart, view);
 	view_close(view);
 
 	view_list(view, "other_devices");
@@ -280,17 +144,4 @@ void charts_show(const struct page *page)
 	view_close(view);
 	view_number(view, "uncharted_devices", cell_number(uncharted));
 	view_number(view, "idle_devices", cell_number(idle));
-}
-
-void charts_free(struct page *page)
-{
-	vec_for_each(chart, &page->charts) {
-		series_free(&chart->series);
-		free(chart->sectors);
-		free(chart->totals);
-		keeper_free(&chart->slowest);
-		keeper_free(&chart->failed);
-	}
-	vec_free(&page->charts);
-	vec_free(&page->by_device);
 }

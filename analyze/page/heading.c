@@ -1,49 +1,78 @@
 /* What the page says first: which trace it is, what was filtered or lost, and the verdict. */
 #include "analyze/page/page.h"
 
+/* Gaps that are closer than this part of the time so far leave no step between them. */
+#define GAP_RESOLUTION 4096
+
+static void note_gap(struct gaps *gaps, struct spans *spans, struct span span)
+{
+	spans_add(spans, span.start, span.end,
+		  sub_saturating(span.start, gaps->scan->window.span.start) / GAP_RESOLUTION);
+}
+
 static void add_gap(void *context, const struct event *event)
 {
-	struct page *page = context;
-	const struct grid *grid = &page->grid;
+	struct gaps *gaps = context;
 
 	/* The second is a doubt whether anything was lost, which a warning tells. */
-	if (likely(event->kind != EVENT_LOSS) || event->lost_kind == EVENT_LOSS ||
-	    event->lost_cause == LOSS_UNPLACED || event->time > grid->window.span.end ||
-	    event_end_time(event) < grid->window.span.start)
-		return;
+	if (event->kind == EVENT_LOSS && event->lost_kind != EVENT_LOSS &&
+	    event->lost_cause != LOSS_UNPLACED)
+		note_gap(gaps, event->lost_cause == LOSS_DAMAGE ? &gaps->damage : &gaps->losses,
+			 (struct span){ event->time, event_end_time(event) });
+}
 
-	struct gap_rise *first = &page->gaps[grid_step_at(grid, event->time)];
-	struct gap_rise *after = &page->gaps[grid_step_at(grid, event_end_time(event)) + 1];
-	if (event->lost_cause == LOSS_DAMAGE) {
-		first->damage++;
-		after->damage--;
-	} else {
-		first->losses++;
-		after->losses--;
-	}
+static void *create_part(const void *context, struct scan *stretch, unsigned stretches)
+{
+	struct gaps *part = alloc_one(struct gaps);
+
+	(void)context, (void)stretches;
+	part->scan = stretch;
+	return part;
+}
+
+static void add_part(void *context, const void *part)
+{
+	vec_for_each(span, &((const struct gaps *)part)->losses.kept)
+		note_gap(context, &((struct gaps *)context)->losses, *span);
+	vec_for_each(span, &((const struct gaps *)part)->damage.kept)
+		note_gap(context, &((struct gaps *)context)->damage, *span);
+}
+
+static void destroy_part(void *part)
+{
+	spans_free(&((struct gaps *)part)->losses);
+	spans_free(&((struct gaps *)part)->damage);
+	free(part);
 }
 
 void heading_attach(struct page *page)
 {
-	page->gaps = alloc_zeroed(page->grid.steps + 1, sizeof(*page->gaps));
-	scan_add_sink(&page->scan, (struct scan_sink){ .any_event = add_gap, .context = page });
+	static const struct sink_parts parts = { create_part, NULL, add_part, destroy_part };
+
+	page->gaps.scan = &page->analysis->scan;
+	scan_add_sink(&page->analysis->scan, (struct scan_sink){ .any_event = add_gap,
+								 .ignores_block_events = true,
+								 .parts = &parts,
+								 .context = &page->gaps });
+}
+
+static void mark_gaps(const struct grid *grid, const struct spans *spans, char letter,
+		      char *letters)
+{
+	vec_for_each(span, &spans->kept)
+		if (span->start <= grid->window.span.end && span->end >= grid->window.span.start)
+			memset(letters + grid_step_at(grid, span->start), letter,
+			       grid_step_at(grid, span->end) + 1 - grid_step_at(grid, span->start));
 }
 
 /* A letter for each step. */
 static void show_gaps(const struct page *page, struct view *view)
 {
 	scoped_free char *letters = alloc_zeroed(page->grid.steps + 1, 1);
-	struct gap_rise open = { 0 };
 
 	memset(letters, '-', page->grid.steps);
-	for (size_t step = 0; step < page->grid.steps; step++) {
-		open.damage += page->gaps[step].damage;
-		open.losses += page->gaps[step].losses;
-		if (open.damage)
-			letters[step] = 'D';
-		else if (open.losses)
-			letters[step] = 'L';
-	}
+	mark_gaps(&page->grid, &page->gaps.losses, 'L', letters);
+	mark_gaps(&page->grid, &page->gaps.damage, 'D', letters);
 	view_string(view, "gaps", letters);
 }
 
@@ -98,7 +127,7 @@ static const struct suspect *example_of(const struct why *why, const struct caus
 {
 	const struct suspect *slowest = NULL;
 
-	vec_for_each(suspect, &why->suspects)
+	vec_for_each(suspect, &why->inquiry.suspects)
 		if (suspect->victim >= 0 && cause->victims & 1u << suspect->victim &&
 		    (!slowest || span_length(suspect->span) > span_length(slowest->span)))
 			slowest = suspect;

@@ -2,45 +2,24 @@
  * The page: one file in which a colleague selects a span, and gets its figures, owners and slowest
  * operations. So all that it holds is divided into steps of time, and bounded in size.
  *
- * The passes of `why` come first, and show the window and which devices matter. A further pass
- * feeds charts.c, shares.c and slowest.c, and a last one draws the timelines of slow operations.
+ * The first pass of `why` also fills the ledger. A second draws the timelines of slow operations.
  * script/ has the other half, which adds up steps and draws. script/data.js describes the data.
  */
 #pragma once
 
-#include "analyze/page/keeper.h"
-#include "analyze/page/owners.h"
+#include "analyze/page/grid.h"
 #include "analyze/why/why.h"
 #include "analyze/workload/workload.h"
-#include "track/meter.h"
-#include "track/series.h"
+#include "ledger/fill.h"
+#include "ledger/meter.h"
 
 #define CHARTED_DEVICES 10
-#define SECTOR_ROWS 48
+#define SLOT_DEPTH 10 /* of the slowest in a step */
 
-struct sector_column {
-	uint32_t bios[SECTOR_ROWS];
-};
-
-/* What some owner, or everyone, did on a device in one step. */
-struct share {
-	uint64_t ios, bytes[CLASS_WRITE + 1];
-	double busy; /* the time that its bios were in flight, added up */
-};
-
-struct chart {
-	unsigned device;
-	bool sees_completions;
-	struct series series;
-	struct sector_column *sectors; /* by step */
-	unsigned sector_shift;
-	struct share *totals; /* by step */
-	struct keeper slowest, failed;
-};
-
-/* How many more gaps cover a step than the one before. */
-struct gap_rise {
-	int64_t losses, damage;
+/* Where events are missing. */
+struct gaps {
+	const struct scan *scan;
+	struct spans losses, damage;
 };
 
 struct page {
@@ -48,28 +27,34 @@ struct page {
 	const char *output; /* NULL for --json */
 	struct analysis *analysis;
 
-	/* From the passes of `why`. */
-	struct why why;
+	struct why why, timelines;
 	struct meter meter;
 	struct workload workload;
-	struct owners owners;
+	struct gaps gaps;
 
-	/* From the pass by steps. */
-	struct scan scan;
+	/* After the pass, its steps are the grid's. */
+	struct ledger ledger;
+	struct book *totals, *requests, *bios, *processes, *files, *calls, *stacks;
+	struct scan again; /* if the first pass has left out a device that gets a chart */
 	struct grid grid;
-	VEC(struct chart) charts;      /* the most important first */
-	VEC(struct chart *) by_device; /* NULL for one without a chart */
-	struct gap_rise *gaps;	       /* by step */
-	struct ranking processes, files;
-	struct call_finder call_finder;
-	struct keeper calls;
-
-	struct why timelines;
+	VEC(unsigned) charts;		/* their devices, the most important first */
+	VEC(struct slowest) call_slots; /* each has several steps */
 };
 
-static inline struct chart *page_chart(const struct page *page, unsigned device)
+/* Its place among the charts, or -1. */
+static inline int page_chart(const struct page *page, unsigned device)
 {
-	return device < page->by_device.count ? page->by_device.at[device] : NULL;
+	vec_for_each(chart, &page->charts)
+		if (*chart == device)
+			return (int)(chart - page->charts.at);
+	return -1;
+}
+
+static inline const struct row *page_row(struct book *book, unsigned device, unsigned class,
+					 size_t step)
+{
+	return book_row(book, (struct ranking_key){
+				      .step = (int64_t)step, .device = device, .class = class });
 }
 
 static inline void page_show_time(const struct page *page, const char *key, uint64_t time)
@@ -78,28 +63,22 @@ static inline void page_show_time(const struct page *page, const char *key, uint
 		   report_signed_offset(page->analysis, time));
 }
 
-/* A bio's time in flight, up to the end of the recording if it had none. False if it is unknown. */
-bool page_stay_of(const struct page *page, const struct chart *chart, const struct io *io,
-		  struct span *stay);
+/* books.c: the ledger, before and after the first pass. The second chooses devices and grid. */
+void books_attach(struct page *page);
+int books_finish(struct page *page, struct error *err);
 
-/* charts.c chooses the devices and the grid, and so is attached first. */
-void charts_attach(struct page *page);
-void charts_finish(struct page *page);
+/* charts.c */
 void charts_show(const struct page *page);
-void charts_free(struct page *page);
-
-/* bins.c: a device's chart in the simpler form that only --json has. */
-void bins_show(const struct page *page, const struct chart *chart);
 
 /* heading.c */
 void heading_attach(struct page *page);
 void heading_show(const struct page *page);
 
 /* shares.c */
-void shares_attach(struct page *page);
+uint64_t share_of_step(const struct row *row, const struct book *book);
 void shares_show(const struct page *page);
+void stacks_show(const struct page *page);
 
 /* slowest.c */
-void slowest_attach(struct page *page);
 int slowest_finish(struct page *page, struct error *err);
 void slowest_show(const struct page *page);

@@ -22,20 +22,12 @@ static int gather(struct page *page, struct error *err)
 	struct analysis *analysis = page->analysis;
 
 	page->why.count = WHY_DEFAULT_COUNT;
-	page->owners.ranks_owners = !page->output;
 	meter_attach(&page->meter, &analysis->scan);
-	workload_attach(&page->workload, analysis);
-	owners_attach(&page->owners, &analysis->scan);
-	TRY(why_investigate(&page->why, analysis, err));
-	workload_finish(&page->workload);
-
-	TRY(scan_open_again(&page->scan, &analysis->traces, &analysis->filter, err));
-	charts_attach(page);
+	workload_attach_briefly(&page->workload, analysis);
+	books_attach(page);
 	heading_attach(page);
-	shares_attach(page);
-	slowest_attach(page);
-	TRY(scan_run(&page->scan, err));
-	charts_finish(page);
+	TRY(why_investigate(&page->why, analysis, err));
+	TRY(books_finish(page, err));
 	return slowest_finish(page, err);
 }
 
@@ -48,7 +40,7 @@ static void show_data(const struct page *page)
 	charts_show(page);
 	shares_show(page);
 	slowest_show(page);
-	owners_show(&page->owners, view);
+	stacks_show(page);
 	view_group(view, "workload");
 	workload_show_sizes(&page->workload);
 	workload_show_cache(&page->workload);
@@ -152,14 +144,14 @@ static void free_state(void *state)
 	struct page *page = state;
 
 	why_free(&page->timelines);
-	keeper_free(&page->calls);
-	call_finder_free(&page->call_finder);
-	ranking_clear(&page->processes);
-	ranking_clear(&page->files);
-	free(page->gaps);
-	charts_free(page);
-	scan_close(&page->scan);
-	owners_free(&page->owners);
+	vec_for_each(slot, &page->call_slots)
+		vec_free(&slot->kept);
+	vec_free(&page->call_slots);
+	vec_free(&page->charts);
+	spans_free(&page->gaps.losses);
+	spans_free(&page->gaps.damage);
+	ledger_free(&page->ledger);
+	scan_close(&page->again);
 	workload_free(&page->workload);
 	meter_free(&page->meter);
 	why_free(&page->why);

@@ -4,7 +4,6 @@
 #include "analyze/page/glossary.h"
 #include "analyze/page/page.h"
 
-#define SLOT_DEPTH 10
 #define FAILURES_KEPT 1000 /* of all devices */
 #define MORE_BIOS 3000	   /* likewise, beyond the slowest of each step */
 
@@ -20,89 +19,55 @@ static size_t steps_per_call_slot(const struct page *page)
 	return (page->grid.steps + CALL_SLOTS - 1) / CALL_SLOTS;
 }
 
-static void add_failure(struct page *page, struct chart *chart, const struct io *io)
-{
-	/* One without a latency is shown where it ended. */
-	uint64_t latency = io_latency(io) == NO_TIME ? 0 : io_latency(io);
-	struct candidate *kept =
-		keeper_admit(&chart->failed, grid_step_at(&page->grid, io->complete), latency);
+typedef VEC(const struct slow_span *) slow_list;
 
-	if (kept)
-		*kept = (struct candidate){ .span = { io->complete - latency, io->complete },
-					    .io = *io };
+static int slowest_first(const void *left, const void *right)
+{
+	struct span a = (*(const struct slow_span *const *)left)->span,
+		    b = (*(const struct slow_span *const *)right)->span;
+
+	return span_length(a) != span_length(b) ? COMPARE(span_length(b), span_length(a))
+						: COMPARE(a.end, b.end);
 }
 
-static void add_io(void *context, const struct io *io)
+/* Leaves each slot its slowest, and `more` of the slowest among all the rest. Lists those, to free.
+ */
+static slow_list trim(struct slowest *slots, size_t count, size_t more)
 {
-	struct page *page = context;
-	struct chart *chart = page_chart(page, io->device);
-	struct span stay;
+	slow_list list = { 0 };
+	u64_vec latencies = { 0 };
 
-	if (!chart)
-		return;
-	if (unlikely(io->error) && io->complete != NO_TIME &&
-	    window_has(&page->grid.window, io->complete))
-		add_failure(page, chart, io);
-	if (!page_stay_of(page, chart, io, &stay))
-		return;
+	for (size_t slot = 0; slot < count; slot++)
+		for (size_t i = 1; i < slots[slot].kept.count; i++)
+			*vec_add(&latencies) = span_length(slots[slot].kept.at[i].span);
+	vec_sort(&latencies, compare_numbers);
+	for (size_t at = 0; at < count; at++) {
+		struct slowest *slot = &slots[at];
 
-	struct candidate *kept = keeper_admit(&chart->slowest, grid_step_at(&page->grid, stay.end),
-					      span_length(stay));
-	if (kept)
-		*kept = (struct candidate){ .span = stay,
-					    .io = *io,
-					    .is_unfinished = io->complete == NO_TIME };
-}
-
-static void add_call(void *context, const struct found_call *found)
-{
-	struct page *page = context;
-	size_t slot = grid_step_at(&page->grid, found->span.end) / steps_per_call_slot(page);
-	struct candidate *kept = keeper_admit(&page->calls, slot, span_length(found->span));
-
-	if (kept)
-		*kept = candidate_of_call(found);
-}
-
-static void keep_names(void *context)
-{
-	const struct page *page = context;
-
-	keeper_keep_names(&page->calls);
-	vec_for_each(chart, &page->charts) {
-		keeper_keep_names(&chart->slowest);
-		keeper_keep_names(&chart->failed);
+		while (latencies.count > more && slot->kept.count > 1 &&
+		       span_length(slot->kept.at[slot->kept.count - 1].span) <=
+			       latencies.at[latencies.count - more - 1])
+			slowest_drop_fastest(slot);
+		vec_for_each(slow, &slot->kept)
+			*vec_add(&list) = slow;
 	}
-}
-
-void slowest_attach(struct page *page)
-{
-	vec_for_each(chart, &page->charts)
-		chart->slowest.depth = chart->failed.depth = SLOT_DEPTH;
-	page->calls.depth = SLOT_DEPTH;
-	page->call_finder = (struct call_finder){ .found = add_call, .context = page };
-	call_finder_attach(&page->call_finder, &page->scan);
-	scan_add_sink(&page->scan, (struct scan_sink){ .io = add_io,
-						       .keep_names = keep_names,
-						       .takes_requests_as_ios = true,
-						       .context = page });
+	vec_free(&latencies);
+	vec_sort(&list, slowest_first);
+	return list;
 }
 
 int slowest_finish(struct page *page, struct error *err)
 {
-	call_finder_finish(&page->call_finder);
-	vec_for_each(chart, &page->charts) {
-		keeper_trim(&chart->slowest, MORE_BIOS / page->charts.count);
-		keeper_trim(&chart->failed, FAILURES_KEPT / page->charts.count);
-	}
-	keeper_trim(&page->calls, MORE_CALLS);
+	book_for_each(row, &page->calls->rows) if (row->slowest.kept.count) slowest_merge(
+		vec_slot(&page->call_slots, row->ranked.key.step / steps_per_call_slot(page)),
+		&row->slowest, SLOT_DEPTH);
 
-	candidate_list calls = keeper_list(&page->calls);
+	slow_list calls = trim(page->call_slots.at, page->call_slots.count, MORE_CALLS);
 	page->timelines.analysis = page->analysis;
 	vec_for_each(call, &calls)
 		why_add_suspect(&page->timelines, *call);
 	vec_free(&calls);
-	return why_draw_timelines(&page->timelines, err);
+	return why_draw_timelines(&page->timelines, &page->why, err);
 }
 
 static void append_start(byte_vec *text, const struct page *page, struct span span)
@@ -117,7 +82,7 @@ static void append_name(byte_vec *text, struct glossary *glossary, const char *n
 	bytes_printf(text, ",%d", glossary_number(glossary, name));
 }
 
-static void append_bio(byte_vec *text, const struct page *page, const struct candidate *bio,
+static void append_bio(byte_vec *text, const struct page *page, const struct slow_span *bio,
 		       struct glossary *glossary)
 {
 	const struct io *io = &bio->io;
@@ -133,26 +98,37 @@ static void append_bio(byte_vec *text, const struct page *page, const struct can
 	append_name(text, glossary, owner_path(io->owner));
 }
 
-static void show_bios(const struct page *page, const struct keeper *keeper, const char *key,
-		      struct glossary *glossary)
+static void show_dropped(const struct slowest *slots, size_t count, struct view *view)
 {
 	scoped(bytes_free) byte_vec text = { 0 };
-	candidate_list bios = keeper_list(keeper);
 
-	vec_for_each(bio, &bios)
-		append_bio(&text, page, *bio, glossary);
-	view_string(&page->analysis->view, key, (char *)text.at);
-	vec_free(&bios);
+	while (count && !slots[count - 1].kept.count)
+		count--;
+	for (size_t slot = 0; slot < count; slot++)
+		bytes_printf(&text, "%s%.0" PRIu64, slot ? "," : "", slots[slot].longest_dropped);
+	view_string(view, "longest_dropped", (char *)text.at);
 }
 
-static void show_dropped(const struct keeper *keeper, struct view *view)
+static void show_bios(const struct page *page, unsigned device, bool have_failed,
+		      struct glossary *glossary)
 {
+	scoped_free struct slowest *steps = alloc_zeroed(page->grid.steps, sizeof(*steps));
 	scoped(bytes_free) byte_vec text = { 0 };
 
-	vec_for_each(slot, &keeper->slots)
-		bytes_printf(&text, "%s%.0" PRIu64, slot == keeper->slots.at ? "" : ",",
-			     slot->longest_dropped);
-	view_string(view, "longest_dropped", (char *)text.at);
+	for (size_t step = 0; step < page->grid.steps; step++) {
+		const struct row *row = page_row(page->totals, device, 0, step);
+
+		steps[step] = have_failed ? row->failed : row->slowest;
+	}
+
+	slow_list bios = trim(steps, page->grid.steps,
+			      (have_failed ? FAILURES_KEPT : MORE_BIOS) / page->charts.count);
+	vec_for_each(bio, &bios)
+		append_bio(&text, page, *bio, glossary);
+	view_string(&page->analysis->view, have_failed ? "failed" : "slowest", (char *)text.at);
+	vec_free(&bios);
+	if (!have_failed)
+		show_dropped(steps, page->grid.steps, &page->analysis->view);
 }
 
 /* Each column has the part that holds its middle. Equal ones are joined: a part, and how many. */
@@ -218,11 +194,11 @@ static void show_calls(const struct page *page, struct view *view)
 
 	view_group(view, "slowest_calls");
 	view_list(view, "calls");
-	vec_for_each(suspect, &page->timelines.suspects)
+	vec_for_each(suspect, &page->timelines.inquiry.suspects)
 		show_call(page, suspect, &glossary);
 	view_close(view);
 	view_number(view, "steps_per_slot", cell_number(steps_per_call_slot(page)));
-	show_dropped(&page->calls, view);
+	show_dropped(page->call_slots.at, page->call_slots.count, view);
 	glossary_show(&glossary, view);
 	view_close(view);
 }
@@ -237,9 +213,8 @@ void slowest_show(const struct page *page)
 									   page->charts.count };
 
 		view_group(view, NULL);
-		show_bios(page, &chart->failed, "failed", &glossary);
-		show_bios(page, &chart->slowest, "slowest", &glossary);
-		show_dropped(&chart->slowest, view);
+		show_bios(page, *chart, true, &glossary);
+		show_bios(page, *chart, false, &glossary);
 		glossary_show(&glossary, view);
 		view_close(view);
 	}

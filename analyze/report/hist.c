@@ -2,30 +2,18 @@
 #include "analyze/intervals.h"
 #include "common/program.h"
 #include "common/view/histogram.h"
+#include "ledger/fill.h"
 
 enum {
 	OPTION_FILES = 256,
-};
-
-/* What the options do not tell apart is 0. No padding: it is hashed as bytes. */
-struct chart_key {
-	uint32_t flags;
-	uint16_t device; /* + 1 */
-	uint8_t class;	 /* + 1 */
-	uint8_t call_kind;
-};
-
-struct chart {
-	struct chart_key key;
-	struct histogram histogram;
 };
 
 struct hist {
 	struct intervals intervals;
 	uint64_t unit;
 	bool with_queue, by_disk, by_flags, shows_time, of_files;
-	struct dict charts;
-	struct chart *recent;
+	struct ledger ledger;
+	struct book *book;
 	uint64_t untimed;
 	bool has_any;
 };
@@ -39,116 +27,37 @@ static const struct column columns[] = {
 	HISTOGRAM_COLUMNS,
 };
 
-static inline void add(struct hist *hist, struct chart_key key, uint64_t latency, uint64_t times)
+static uint64_t in_microseconds(uint64_t time)
 {
-	if (unlikely(!hist->recent || memcmp(&hist->recent->key, &key, sizeof(key)) != 0)) {
-		hist->recent = dict_slot(&hist->charts, &key, sizeof(key));
-		hist->recent->key = key;
-		hist->has_any = true;
-	}
-	histogram_add(&hist->recent->histogram,
-		      hist->unit == NS_PER_MS ? latency / NS_PER_MS : latency / NS_PER_US, times);
+	return histogram_bucket(time / NS_PER_US);
 }
 
-static void on_request(void *context, const struct request *request)
+static uint64_t in_milliseconds(uint64_t time)
 {
-	struct hist *hist = context;
-	uint64_t latency = request_latency(request);
-	struct chart_key key = { .device = hist->by_disk ? request->device + 1 : 0 };
-
-	if (unlikely(!window_counts_request(&hist->intervals.analysis->scan.window, request)))
-		return;
-	/* One chart must not have an I/O both above dm and below it. */
-	if (unlikely(request->has_children) && !hist->by_disk &&
-	    hist->intervals.analysis->filter.devices.count != 1)
-		return;
-	if (unlikely(latency == NO_TIME)) {
-		hist->untimed += request->outcome == OUTCOME_UNMATCHED;
-		return;
-	}
-	if (hist->by_flags) {
-		key.class = request->class + 1;
-		key.flags = request->flags & (FLAG_SYNC | FLAG_META | FLAG_FUA | FLAG_AHEAD);
-	}
-	add(hist, key,
-	    hist->with_queue ? request->complete - MIN(request->queue, request->issue) : latency,
-	    1);
+	return histogram_bucket(time / NS_PER_MS);
 }
 
-static void on_event(void *context, const struct event *event)
+static struct short_text flags_name(const struct ranking_key *key)
 {
-	struct hist *hist = context;
-	struct chart_key key = { .device = hist->by_disk ? event->device + 1 : 0,
-				 .call_kind = event->kind };
-
-	if (!window_has(&hist->intervals.analysis->scan.window, event->time))
-		return;
-	if (event->kind == EVENT_FAST_CALLS && call_name(event->call_kind) &&
-	    event->latency_bucket < 48) {
-		key.call_kind = event->call_kind;
-		add(hist, key, NS_PER_US << event->latency_bucket, event->calls);
-	} else if (event_is_operation(event) && event->flags & FLAG_SUBMISSION_ONLY) {
-		hist->untimed++;
-	} else if (event_is_operation(event)) {
-		add(hist, key, event->duration, 1);
-	}
-}
-
-static void *create_part(const void *context, struct scan *stretch, unsigned stretches)
-{
-	struct hist *part = alloc_one(struct hist);
-
-	(void)stretch, (void)stretches;
-	*part = *(const struct hist *)context;
-	return part;
-}
-
-static void add_part(void *context, const void *gathered)
-{
-	const struct hist *part = gathered;
-	struct hist *hist = context;
-
-	dict_for_each(entry, &part->charts) {
-		const struct chart *chart = dict_value(entry);
-		struct chart *sum = dict_slot(&hist->charts, &chart->key, sizeof(chart->key));
-
-		sum->key = chart->key;
-		histogram_merge(&sum->histogram, &chart->histogram);
-	}
-	hist->untimed += part->untimed;
-	hist->has_any |= part->has_any;
-}
-
-static void destroy_part(void *part)
-{
-	dict_free(&((struct hist *)part)->charts);
-	free(part);
-}
-
-static const struct sink_parts parts = { .create = create_part,
-					 .add = add_part,
-					 .destroy = destroy_part };
-
-static struct short_text flags_name(struct chart_key key)
-{
-	static const char *const classes[] = { "", "Read", "Write", "Discard", "Flush", "Other" };
+	static const char *const classes[] = { "Read", "Write", "Discard", "Flush", "Other" };
 	struct short_text out;
 
 	snprintf(out.text, sizeof(out.text), "%s%s%s%s%s",
-		 key.flags & FLAG_AHEAD ? "ReadAhead-" : "", key.flags & FLAG_FUA ? "FUA-" : "",
-		 key.flags & FLAG_META ? "Metadata-" : "", key.flags & FLAG_SYNC ? "Sync-" : "",
-		 classes[key.class]);
+		 key->flags & FLAG_AHEAD ? "ReadAhead-" : "", key->flags & FLAG_FUA ? "FUA-" : "",
+		 key->flags & FLAG_META ? "Metadata-" : "", key->flags & FLAG_SYNC ? "Sync-" : "",
+		 classes[key->class]);
 	return out;
 }
 
-static void show_chart(const struct hist *hist, const struct chart *chart)
+static void show_chart(const struct hist *hist, const struct row *row)
 {
 	struct analysis *analysis = hist->intervals.analysis;
 	struct view *view = &analysis->view;
-	const char *device =
-		chart->key.device ? report_device_name(analysis, chart->key.device - 1) : NULL;
-	const char *call = call_name(chart->key.call_kind);
-	struct short_text flags = flags_name(chart->key);
+	const struct ranking_key *key = &row->ranked.key;
+	const char *device = hist->by_disk ? report_device_name(analysis, key->device) : NULL;
+	const char *call = hist->of_files ? call_name(key->class) : NULL;
+	struct short_text flags = hist->by_flags ? flags_name(key) : (struct short_text){ "" };
+	struct histogram histogram = { .total = row->histogram->count };
 	struct cell cells[ARRAY_SIZE(columns)] = {
 		intervals_start(&hist->intervals),
 		intervals_end(&hist->intervals),
@@ -157,6 +66,8 @@ static void show_chart(const struct hist *hist, const struct chart *chart)
 		cell_text(call),
 	};
 
+	for (size_t bucket = 0; bucket < ARRAY_SIZE(histogram.counts); bucket++)
+		histogram.counts[bucket] = distribution_count_near(row->histogram, bucket);
 	view_blank_line(view);
 	if (device)
 		view_say(view, "disk = %s", device);
@@ -164,28 +75,31 @@ static void show_chart(const struct hist *hist, const struct chart *chart)
 		view_say(view, "flags = %s", flags.text);
 	if (call)
 		view_say(view, "operation = '%s'", call);
-	view_histogram(view, &chart->histogram, HISTOGRAM_BCC, hist->unit, cells);
+	view_histogram(view, &histogram, HISTOGRAM_BCC, hist->unit, cells);
 }
 
 static int by_key(const void *left, const void *right)
 {
-	struct chart_key a = (*(struct chart *const *)left)->key,
-			 b = (*(struct chart *const *)right)->key;
+	const struct ranking_key *a = &(*(struct ranked *const *)left)->key,
+				 *b = &(*(struct ranked *const *)right)->key;
 
-	if (a.device != b.device)
-		return COMPARE(a.device, b.device);
-	return a.class + a.call_kind != b.class + b.call_kind
-		       ? COMPARE(a.class + a.call_kind, b.class + b.call_kind)
-		       : COMPARE(a.flags, b.flags);
+	if (a->device != b->device)
+		return COMPARE(a->device, b->device);
+	return a->class != b->class ? COMPARE(a->class, b->class) : COMPARE(a->flags, b->flags);
 }
 
 static void show_interval(struct intervals *intervals)
 {
 	struct hist *hist = container_of(intervals, struct hist, intervals);
-	VEC(struct chart *) sorted = { 0 };
+	VEC(const struct row *) sorted = { 0 };
 
-	dict_for_each(entry, &hist->charts)
-		*vec_add(&sorted) = dict_value(entry);
+	book_for_each(row, &hist->book->rows)
+	{
+		hist->untimed += row->sums.untimed;
+		if (row->histogram)
+			*vec_add(&sorted) = row;
+	}
+	hist->has_any |= sorted.count;
 	vec_sort(&sorted, by_key);
 	if (hist->shows_time || intervals->length) {
 		view_blank_line(&intervals->analysis->view);
@@ -197,8 +111,7 @@ static void show_interval(struct intervals *intervals)
 		view_say(&intervals->analysis->view, "No %s has a latency.",
 			 hist->of_files ? "file operation" : "I/O");
 	vec_free(&sorted);
-	dict_free(&hist->charts);
-	hist->recent = NULL;
+	ledger_clear(&hist->ledger);
 }
 
 static int run(void *state, struct analysis *analysis, struct error *err)
@@ -206,13 +119,18 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	struct hist *hist = state;
 	const struct filter *filter = &analysis->filter;
 	struct view *view = &analysis->view;
-	struct scan_sink sink = { .request = on_request,
-				  .takes_ios_as_requests = true,
-				  .context = hist };
+	struct book_plan plan = {
+		hist->of_files ? SUBJECT_CALLS : SUBJECT_REQUESTS,
+		/* One chart must not have an I/O both above dm and below it. */
+		.layers = hist->by_disk || filter->devices.count == 1 ? ALL_LAYERS : BOTTOM_LAYER,
+		.by_device = hist->by_disk, .by_class = hist->of_files || hist->by_flags,
+		.by_flags = hist->by_flags,
+		.timing = hist->of_files || hist->with_queue ? TIME_WHOLE : TIME_SERVED,
+		.scale = hist->unit == NS_PER_MS ? in_milliseconds : in_microseconds
+	};
 
 	if (hist->of_files) {
 		TRY(report_need_calls(analysis, err));
-		sink = (struct scan_sink){ .event = on_event, .context = hist };
 		if (trace_call_minimum(analysis->info) && filter_picks_owners(filter))
 			program_say("warning: calls under %s were counted without their owner or "
 				    "file, and "
@@ -220,9 +138,8 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 				    text_duration(trace_call_minimum(analysis->info)).text);
 	}
 
-	if (intervals_are_one(&hist->intervals))
-		sink.parts = &parts;
-	scan_add_sink(&analysis->scan, sink);
+	hist->book = ledger_open_book(&hist->ledger, plan);
+	ledger_attach(&hist->ledger, &analysis->scan, intervals_are_one(&hist->intervals));
 	view_begin(view);
 	view_table(view, "buckets", columns, ARRAY_SIZE(columns));
 	TRY(intervals_run(&hist->intervals, err));
@@ -271,7 +188,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case ARGP_KEY_END:
 		if (hist->of_files && (hist->with_queue || hist->by_flags))
-			argp_error(state, "-Q and -F are for block I/O, not for --files (--ext4)");
+			argp_error(state, "-Q and -F are for block I/O, not for --files");
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -285,12 +202,11 @@ static void init(void *state, struct analysis *analysis)
 
 	hist->intervals = (struct intervals){ .analysis = analysis, .show = show_interval };
 	hist->unit = NS_PER_US;
-	hist->charts.value_size = sizeof(struct chart);
 }
 
 static void free_state(void *state)
 {
-	dict_free(&((struct hist *)state)->charts);
+	ledger_free(&((struct hist *)state)->ledger);
 }
 
 static void recorder_options(const void *state, string_vec *options)
@@ -305,7 +221,6 @@ static void recorder_options(const void *state, string_vec *options)
 
 static const struct argp_option option_table[] = {
 	{ "files", OPTION_FILES, NULL, 0, "Of file operations, as ext4dist", 0 },
-	{ "ext4", .flags = OPTION_ALIAS },
 	{ "milliseconds", 'm', NULL, 0, "In milliseconds, not microseconds", 0 },
 	{ "queued", 'Q', NULL, 0, "From Q, not from issue", 0 },
 	{ "disks", 'D', NULL, 0, "One for each device", 0 },

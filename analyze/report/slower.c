@@ -91,7 +91,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	if (slower->minimum < recorded && trace_holds_calls(analysis->info, EVENT_FILE_READ))
 		program_say(
 			"warning: operations under %s were only counted, apart from syncs; record "
-			"with a lower --file-min (--ext4-min) to list them",
+			"with a lower --file-min to list them",
 			text_duration(recorded).text);
 	analysis->scan.needs_troubles = true;
 	scan_add_sink(&analysis->scan, (struct scan_sink){ .event = on_event, .context = slower });

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 
 #include "analyze/flames.h"
-#include "analyze/ranking.h"
 #include "analyze/report.h"
 #include "common/program.h"
 #include "common/values.h"
 #include "common/view/histogram.h"
+#include "ledger/ranking.h"
 
 enum {
 	OPTION_PHASE = 256,

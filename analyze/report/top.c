@@ -1,10 +1,8 @@
 /* biotop's ranking, of bios by their owner. */
 #include "analyze/intervals.h"
-#include "analyze/ranking.h"
-#include "common/distribution.h"
 #include "common/program.h"
 #include "common/values.h"
-#include "format/model/containers.h"
+#include "ledger/fill.h"
 
 #define DEFAULT_ROWS 20
 #define ROWS_BUDGET (48 * MIB)
@@ -52,12 +50,6 @@ enum top_column {
 	TOP_COLUMNS,
 };
 
-struct row {
-	struct ranked ranked;
-	uint64_t ios, bytes, inferred;
-	struct distribution latencies;
-};
-
 struct top {
 	struct intervals intervals;
 	enum grouping grouping;
@@ -65,11 +57,8 @@ struct top {
 	uint64_t row_limit;
 	bool is_wide, keeps_screen;
 	struct column columns[TOP_COLUMNS];
-	struct ranking rows;
-	struct names ids;		     /* of containers */
-	uint64_t dropped_ios, dropped_bytes; /* in this interval */
-	uint64_t inferred, held_back;	     /* the second are among the first */
-	struct scan *stretch;		     /* if this is a part; see sinks.h */
+	struct ledger ledger;
+	struct book *book;
 
 	/* Over all intervals. */
 	bool is_approximate;
@@ -81,159 +70,32 @@ static bool groups_by_name(const struct top *top)
 	return top->grouping == BY_PROCESS || top->grouping == BY_COMM;
 }
 
-static inline struct row *row_of(struct top *top, struct owner owner, unsigned device,
-				 enum io_class class)
+static uint64_t weigh_row(const struct row *row, const struct book *book)
 {
-	struct ranking_key key = { .device = device, .class = class };
-
-	if (groups_by_name(top)) {
-		key.names[0] = owner.task->comm;
-		key.pid = top->grouping == BY_PROCESS ? task_process(owner.task) : 0;
-	} else if (top->grouping == BY_CGROUP) {
-		key.names[0] = owner_cgroup(owner);
-	} else if (top->grouping == BY_FILE) {
-		key.names[0] = owner_path(owner);
-		key.names[1] = owner_path_container(owner);
-	} else if (top->grouping == BY_CONTAINER) {
-		struct membership member = owner_membership(owner);
-
-		key.names[0] = member.container;
-		key.names[1] = names_text(&top->ids, container_short_id(member.cgroup).text,
-					  sizeof(struct short_text));
-	}
-	return ranking_row(&top->rows, &key);
+	if (book->plan.weighing == ORDER_IO)
+		return row->sums.count;
+	return book->plan.weighing == ORDER_TIME ? (uint64_t)row_histogram(row)->sum
+						 : figures_bytes(&row->sums);
 }
 
-static void on_io(void *context, const struct io *io)
+static void open_book(struct top *top, struct scan *scan)
 {
-	struct top *top = context;
+	static const enum owner_key owners[] = { OWNER_PROCESS, OWNER_COMM, OWNER_CGROUP,
+						 OWNER_FILE,	OWNER_NONE, OWNER_CONTAINER };
 
-	if (unlikely((io->complete == NO_TIME && io->outcome == OUTCOME_CLIPPED) ||
-		     !window_counts_io(&top->intervals.analysis->scan.window, io)))
-		return;
-
-	struct row *row = row_of(top, io->owner, io->device, io->class);
-	uint64_t latency = io_device_time(io);
-
-	row->ios++;
-	if (owner_is_inferred(io->owner)) {
-		row->inferred++;
-		top->inferred++;
-		top->held_back += !io_is_writeback(io);
-	}
-	if (likely(latency != NO_TIME))
-		distribution_add(&row->latencies, latency);
-}
-
-static void on_transfer(void *context, const struct transfer *transfer)
-{
-	struct top *top = context;
-	/* A passthrough command has no bio, and so no row. */
-	bool is_ownerless_command = transfer->class == CLASS_OTHER &&
-				    transfer->owner.task == &no_task &&
-				    !trace_holds(top->intervals.analysis->info, HOLDS_NO_TASKS);
-
-	if (likely(window_has(&top->intervals.analysis->scan.window, transfer->time) &&
-		   !is_ownerless_command))
-		row_of(top, transfer->owner, transfer->device, transfer->class)->bytes +=
-			transfer->bytes;
-}
-
-static void forget_names(void *context)
-{
-	struct top *top = context;
-
-	ranking_forget_names(&top->rows);
-	names_free(&top->ids);
-}
-
-static uint64_t weigh_row(const struct ranked *ranked, void *context)
-{
-	const struct row *row = (const struct row *)ranked;
-
-	switch (((const struct top *)context)->order) {
-	case ORDER_IO:
-		return row->ios;
-	case ORDER_TIME:
-		return (uint64_t)row->latencies.sum;
-	default:
-		return row->bytes;
-	}
-}
-
-static size_t memory_of_row(const struct ranked *ranked)
-{
-	return ((const struct row *)ranked)->latencies.memory;
-}
-
-static void drop_row(struct ranked *ranked, void *context)
-{
-	struct row *row = (struct row *)ranked;
-	struct top *top = context;
-
-	/* What a ranking drops depends on all that came before. */
-	if (top->stretch)
-		top->stretch->stop = true;
-	top->dropped_ios += row->ios;
-	top->dropped_bytes += row->bytes;
-	distribution_free(&row->latencies);
+	top->book = ledger_open_book(
+		&top->ledger,
+		(struct book_plan){ SUBJECT_BIOS, .owner = owners[top->grouping], .by_device = true,
+				    .by_class = true, .has_bytes = true, .timing = TIME_SERVED,
+				    .scale = scale_fine, .budget = ROWS_BUDGET, .weigh = weigh_row,
+				    .weighing = top->order });
+	ledger_attach(&top->ledger, scan, intervals_are_one(&top->intervals));
 }
 
 static void free_state(void *state)
 {
-	struct top *top = state;
-
-	top->stretch = NULL;
-	ranking_clear(&top->rows);
-	names_free(&top->ids);
+	ledger_free(&((struct top *)state)->ledger);
 }
-
-static void *create_part(const void *context, struct scan *stretch, unsigned stretches)
-{
-	struct top *part = alloc_one(struct top);
-
-	*part = *(const struct top *)context;
-	part->stretch = stretch;
-	part->rows.context = part;
-	part->rows.budget /= stretches;
-	return part;
-}
-
-static bool parts_add_up(const void *context, void *const *gathered, size_t count)
-{
-	const struct top *top = context;
-	size_t memory = ranking_memory(&top->rows);
-
-	for (size_t i = 0; i < count; i++)
-		memory += ranking_memory(&((const struct top *)gathered[i])->rows);
-	return !ranking_is_approximate(&top->rows) && memory <= top->rows.budget;
-}
-
-static void add_part(void *context, const void *gathered)
-{
-	const struct top *part = gathered;
-	struct top *top = context;
-
-	dict_for_each(entry, &part->rows.rows) {
-		const struct row *row = dict_value(entry);
-		struct row *sum = (struct row *)ranking_look_up(&top->rows, &row->ranked.key);
-
-		sum->ios += row->ios;
-		sum->bytes += row->bytes;
-		sum->inferred += row->inferred;
-		distribution_merge(&sum->latencies, &row->latencies);
-	}
-	top->inferred += part->inferred;
-	top->held_back += part->held_back;
-}
-
-static void destroy_part(void *part)
-{
-	free_state(part);
-	free(part);
-}
-
-static const struct sink_parts parts = { create_part, parts_add_up, add_part, destroy_part };
 
 static int by_rank(const void *left, const void *right)
 {
@@ -241,8 +103,8 @@ static int by_rank(const void *left, const void *right)
 
 	if (a->ranked.weight != b->ranked.weight)
 		return COMPARE(b->ranked.weight, a->ranked.weight);
-	if (a->ios != b->ios)
-		return COMPARE(b->ios, a->ios);
+	if (a->sums.count != b->sums.count)
+		return COMPARE(b->sums.count, a->sums.count);
 	if (a->ranked.key.pid != b->ranked.key.pid)
 		return COMPARE(a->ranked.key.pid, b->ranked.key.pid);
 	return strcmp(a->ranked.key.names[0], b->ranked.key.names[0]);
@@ -260,35 +122,35 @@ static void show_row(const struct top *top, const struct row *row)
 	struct analysis *analysis = top->intervals.analysis;
 	const struct ranking_key *key = &row->ranked.key;
 	const struct device_info *device = report_device(analysis, key->device);
-	const struct distribution *latencies = &row->latencies;
+	const struct distribution *latencies = row_histogram(row);
+	uint64_t bytes = figures_bytes(&row->sums);
 	bool is_in_container = top->grouping == BY_FILE && *key->names[1];
 	scoped_free char *title =
 		is_in_container ? alloc_printf("%s:%s", key->names[1], key->names[0]) : NULL;
 
-	view_row(
-		&analysis->view,
-		(struct cell[TOP_COLUMNS]){
-			[TOP_START] = intervals_start(&top->intervals),
-			[TOP_END] = intervals_end(&top->intervals),
-			[TOP_PID] = cell_number(key->pid),
-			[TOP_COMM] = cell_text(key->names[0]),
-			[TOP_DIRECTION] = cell_text(class_letter(key->class)),
-			[TOP_MAJOR] = cell_number(device_major(device->number)),
-			[TOP_MINOR] = cell_number(device_minor(device->number)),
-			[TOP_DISK] = cell_text(report_device_name(analysis, key->device)),
-			[TOP_IOS] = cell_number(row->ios),
-			[TOP_BYTES] = cell_number(row->bytes),
-			[TOP_MEAN] = latencies->count ? cell_number(distribution_mean(latencies))
-						      : NO_CELL,
-			[TOP_RATE] = cell_rate(row->bytes, span_length(top->intervals.window.span)),
-			[TOP_WRITTEN] = cell_number(key->class == CLASS_WRITE ? row->bytes : 0),
-			[TOP_P99] = cell_percentile(latencies, 990),
-			[TOP_INFERRED] = cell_number(row->inferred),
-			[TOP_CONTAINER_ID] = cell_text(key->names[1]),
-			[TOP_CONTAINER] = cell_text(key->names[1]),
-			[TOP_NAME] = cell_text(key->names[0]),
-			[TOP_TITLE] = cell_text(title ? title : key->names[0]),
-		});
+	view_row(&analysis->view,
+		 (struct cell[TOP_COLUMNS]){
+			 [TOP_START] = intervals_start(&top->intervals),
+			 [TOP_END] = intervals_end(&top->intervals),
+			 [TOP_PID] = cell_number(key->pid),
+			 [TOP_COMM] = cell_text(key->names[0]),
+			 [TOP_DIRECTION] = cell_text(class_letter(key->class)),
+			 [TOP_MAJOR] = cell_number(device_major(device->number)),
+			 [TOP_MINOR] = cell_number(device_minor(device->number)),
+			 [TOP_DISK] = cell_text(report_device_name(analysis, key->device)),
+			 [TOP_IOS] = cell_number(row->sums.count),
+			 [TOP_BYTES] = cell_number(bytes),
+			 [TOP_MEAN] = latencies->count ? cell_number(distribution_mean(latencies))
+						       : NO_CELL,
+			 [TOP_RATE] = cell_rate(bytes, span_length(top->intervals.window.span)),
+			 [TOP_WRITTEN] = cell_number(key->class == CLASS_WRITE ? bytes : 0),
+			 [TOP_P99] = cell_percentile(latencies, 990),
+			 [TOP_INFERRED] = cell_number(row->sums.inferred),
+			 [TOP_CONTAINER_ID] = cell_text(key->names[1]),
+			 [TOP_CONTAINER] = cell_text(key->names[1]),
+			 [TOP_NAME] = cell_text(key->names[0]),
+			 [TOP_TITLE] = cell_text(title ? title : key->names[0]),
+		 });
 }
 
 static void show_heading(struct top *top)
@@ -320,21 +182,21 @@ static struct short_text weight_text(const struct top *top, uint64_t weight)
 	return out;
 }
 
-static void say_what_is_inferred(const struct top *top, struct view *view)
+static void say_what_is_inferred(const struct figures *all, struct view *view)
 {
-	if (top->inferred > top->held_back)
+	if (all->inferred > all->held_back)
 		view_say(view,
 			 "(inferred: %s writes are writeback, charged to whoever last dirtied the "
 			 "file)",
-			 text_count(top->inferred - top->held_back).text);
-	if (top->held_back)
+			 text_count(all->inferred - all->held_back).text);
+	if (all->held_back)
 		view_say(view,
 			 "(inferred: a cgroup's limit held %s I/Os back, which are charged to "
 			 "whoever waited for them)",
-			 text_count(top->held_back).text);
+			 text_count(all->held_back).text);
 }
 
-static void say_how_approximate(struct top *top, uint64_t shortfall)
+static void say_how_approximate(struct top *top, const struct figures *others, uint64_t shortfall)
 {
 	struct view *view = &top->intervals.analysis->view;
 	scoped_free char *shown = shortfall ? alloc_printf("a row that is shown may lack up to %s",
@@ -343,22 +205,23 @@ static void say_how_approximate(struct top *top, uint64_t shortfall)
 	scoped_free char *note =
 		alloc_printf("approximate: there were too many rows, so light ones with %s I/Os "
 			     "and %s in all were dropped. None had more than %s, and %s",
-			     text_count(top->dropped_ios).text, text_size(top->dropped_bytes).text,
-			     weight_text(top, top->rows.heaviest_dropped).text, shown);
+			     text_count(others->count).text, text_size(figures_bytes(others)).text,
+			     weight_text(top, top->book->rows.heaviest_dropped).text, shown);
 
 	view_say(view, "(%s)", note);
 	if (view_is_one_table(view))
 		program_warn(note);
 	top->is_approximate = true;
 	top->largest_shortfall = MAX(top->largest_shortfall, shortfall);
-	top->heaviest_dropped = MAX(top->heaviest_dropped, top->rows.heaviest_dropped);
+	top->heaviest_dropped = MAX(top->heaviest_dropped, top->book->rows.heaviest_dropped);
 }
 
 static void show_interval(struct intervals *intervals)
 {
 	struct top *top = container_of(intervals, struct top, intervals);
 	struct view *view = &intervals->analysis->view;
-	ranked_vec ranked = ranking_sorted(&top->rows, by_rank);
+	ranked_vec ranked = ranking_sorted(&top->book->rows, by_rank);
+	struct figures sum = { 0 };
 	uint64_t shortfall = 0;
 
 	if (view->format == VIEW_TEXT)
@@ -370,13 +233,14 @@ static void show_interval(struct intervals *intervals)
 	if (ranked.count > top->row_limit)
 		view_say(view, "(%zu more; -r shows them)",
 			 (size_t)(ranked.count - top->row_limit));
-	if (ranking_is_approximate(&top->rows))
-		say_how_approximate(top, shortfall);
+	book_for_each(row, &top->book->others) figures_add(&sum, &row->sums);
+	if (top->book->has_folded)
+		say_how_approximate(top, &sum, shortfall);
+	book_for_each(row, &top->book->rows) figures_add(&sum, &row->sums);
 	if (top->grouping != BY_FILE && top->grouping != BY_DEVICE)
-		say_what_is_inferred(top, view);
+		say_what_is_inferred(&sum, view);
 	vec_free(&ranked);
-	ranking_clear(&top->rows);
-	top->inferred = top->held_back = top->dropped_ios = top->dropped_bytes = 0;
+	ledger_clear(&top->ledger);
 }
 
 static void choose_columns(struct top *top)
@@ -433,18 +297,11 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	if (top->grouping == BY_FILE && !trace_holds(analysis->info, HOLDS_PATHS))
 		return fail(err, ENODATA,
 			    "this trace names no files; blktape-record does, unless it is given "
-			    "--no-files (--no-ext4)");
+			    "--no-files");
 	if (!top->row_limit)
 		top->row_limit = view->format == VIEW_TEXT ? DEFAULT_ROWS : UINT64_MAX;
 	choose_columns(top);
-	scan_add_sink(
-		&analysis->scan,
-		(struct scan_sink){ .io = on_io,
-				    .transfer = on_transfer,
-				    .takes_requests_as_ios = true,
-				    .keep_names = forget_names,
-				    .parts = intervals_are_one(&top->intervals) ? &parts : NULL,
-				    .context = top });
+	open_book(top, &analysis->scan);
 
 	view_begin(view);
 	if (view->format != VIEW_TEXT)
@@ -500,12 +357,6 @@ static void init(void *state, struct analysis *analysis)
 	top->intervals = (struct intervals){ .analysis = analysis,
 					     .show = show_interval,
 					     .has_rates = true };
-	top->rows = (struct ranking){ .row_size = sizeof(struct row),
-				      .budget = ROWS_BUDGET,
-				      .weigh = weigh_row,
-				      .memory_of = memory_of_row,
-				      .drop = drop_row,
-				      .context = top };
 }
 
 static const struct argp_option option_table[] = {

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 
 #include "analyze/flames.h"
-#include "analyze/ranking.h"
 #include "analyze/report.h"
 #include "common/program.h"
 #include "common/values.h"
 #include "format/model/names.h"
+#include "ledger/ranking.h"
 
 #define WAITS_BUDGET (48 * MIB)
 #define DEFAULT_ROWS 20
@@ -94,7 +94,7 @@ static void on_event(void *context, const struct event *event)
 
 static void add_stuck(struct waits *waits)
 {
-	const struct troubles *troubles = tracker_troubles(waits->analysis->scan.tracker);
+	const struct troubles *troubles = &waits->analysis->scan.troubles;
 
 	dict_for_each(entry, &troubles->threads) {
 		const struct stuck_thread *thread = dict_value(entry);

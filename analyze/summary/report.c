@@ -1,5 +1,4 @@
 /* The meter's figures, for the whole trace or for each interval. */
-#include "analyze/catalog.h"
 #include "analyze/summary/summary.h"
 
 static int run(void *state, struct analysis *analysis, struct error *err)
@@ -15,7 +14,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	struct summary *summary = state->input;
 
 	/* Traces may be called by numbers. */
-	if (key != ARGP_KEY_ARG || catalog_is_trace(value))
+	if (key != ARGP_KEY_ARG || word_is_trace(value))
 		return ARGP_ERR_UNKNOWN;
 	return intervals_take_argument(&summary->intervals, value, state);
 }

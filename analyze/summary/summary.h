@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/intervals.h"
-#include "track/meter.h"
+#include "ledger/meter.h"
 
 struct summary {
 	struct intervals intervals;

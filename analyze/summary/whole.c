@@ -362,7 +362,7 @@ static void show_devices(const struct meter *meter, struct analysis *analysis)
 
 		if (!scan_wants_device(scan, i))
 			continue;
-		section.notes.has_completions = meter_sees_completions(meter, i);
+		section.notes.has_completions = scan_sees_completions(meter->scan, i);
 		if (!is_filtered)
 			section.audit = tracker_audit(scan->tracker, i);
 		meter_data(meter, i, &section.data);

@@ -3,7 +3,7 @@
 
 #include "analyze/tasks/metrics.h"
 #include "analyze/tasks/settings.h"
-#include "track/filter.h"
+#include "scan/filter.h"
 
 struct task_query {
 	struct task_settings settings;

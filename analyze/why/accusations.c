@@ -13,7 +13,7 @@ static char *home_of(const struct culprit *culprit)
 static char *name_culprit(const struct why *why, const struct cause *cause, bool with_file)
 {
 	const struct culprit *culprit = &cause->culprit;
-	const char *title = why_title_of(why, culprit->pid);
+	const char *title = background_title_of(&why->background, culprit->pid);
 	scoped_free char *home = home_of(culprit);
 	byte_vec text = { 0 };
 

@@ -54,7 +54,7 @@ static uint32_t hidden_source(const struct why *why, const struct cause *cause)
 	if (!thread_passes_io_on(cause->culprit.comm))
 		return 0;
 	for (unsigned i = 0; i < why->analysis->info->devices.count; i++) {
-		struct device_notes notes = tracker_device_notes(why->context.tracker, i);
+		struct device_notes notes = tracker_device_notes(why->analysis->scan.tracker, i);
 
 		if (notes.ownerless)
 			return notes.unrecorded_upper;

@@ -51,7 +51,7 @@ static char *among_them(const struct why *why, size_t count)
 
 static void describe_latencies(struct why *why)
 {
-	const struct suspect *shown = why->suspects.at;
+	const struct suspect *shown = why->inquiry.suspects.at;
 	struct distribution all = { 0 };
 	bool has_calls = false, has_bios = false;
 	byte_vec text = { 0 };
@@ -83,14 +83,14 @@ static void describe_latencies(struct why *why)
 
 static void describe_commonest(struct why *why)
 {
-	const struct suspect *commonest = why->suspects.at;
+	const struct suspect *commonest = why->inquiry.suspects.at;
 	size_t most = 0;
 
 	why_for_each_shown(suspect, why) {
 		size_t alike = 0;
 
 		why_for_each_shown(other, why)
-			alike += other->task->comm == suspect->task->comm &&
+			alike += !strcmp(other->task->comm, suspect->task->comm) &&
 				 suspect_operation(other) == suspect_operation(suspect);
 		if (alike > most) {
 			most = alike;
@@ -260,10 +260,10 @@ static void describe_cache_filler(struct why *why)
 /* Those of I/O that was not selected are no causes, but worth knowing. */
 static void describe_other_troubles(struct why *why)
 {
-	vec_for_each(trouble, &why->troubles) {
+	vec_for_each(trouble, &why->inquiry.troubles) {
 		bool is_cause = false;
 
-		vec_for_each(cause, &why->causes)
+		vec_for_each(cause, &why->inquiry.causes)
 			is_cause |= cause->trouble == trouble;
 		if (!is_cause)
 			*vec_add(&why->findings) = (struct finding){

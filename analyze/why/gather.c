@@ -1,13 +1,9 @@
 /* The second pass: collects what went on around each of the slow operations. */
 #include "analyze/why/why.h"
+#include "format/model/names.h"
 
-#include "format/model/samples.h"
-
-/* Bios and waits that are kept for all suspects together, and neighbours of each. */
+/* Bios and waits that are kept for all suspects together. */
 #define KEPT_LIMIT 400000
-#define NEIGHBOUR_LIMIT 4096
-#define TITLE_LIMIT 65536
-#define TITLE_SIZE 80
 
 /* Less than this does not make a flush slow. */
 #define FILLS_CACHE (4 * MIB)
@@ -47,52 +43,6 @@ static bool meets(const struct suspect *suspect, uint64_t start, uint64_t end)
 	return start <= suspect->span.end && end >= suspect->span.start;
 }
 
-static struct neighbour_key key_of(const struct io *io)
-{
-	return (struct neighbour_key){ io->owner.task->comm,	     owner_cgroup(io->owner),
-				       owner_container(io->owner),   owner_path(io->owner),
-				       task_process(io->owner.task), io->device };
-}
-
-static struct neighbour *count_io(struct dict *neighbours, const struct io *io)
-{
-	struct neighbour_key key = key_of(io);
-
-	neighbours->value_size = sizeof(struct neighbour);
-	if (neighbours->entries.count >= NEIGHBOUR_LIMIT &&
-	    !dict_find(neighbours, &key, sizeof(key)))
-		return NULL;
-
-	struct neighbour *neighbour = dict_slot(neighbours, &key, sizeof(key));
-	neighbour->key = key;
-	neighbour->ios++;
-	neighbour->bytes += io->bytes;
-	neighbour->bytes_written += io->class == CLASS_WRITE ? io->bytes : 0;
-	neighbour->bytes_discarded += io->class == CLASS_DISCARD ? io->bytes : 0;
-	neighbour->is_inferred |= owner_is_inferred(io->owner);
-	return neighbour;
-}
-
-void why_add_neighbour(struct suspect *suspect, const struct io *io)
-{
-	struct span span = span_within(io_arrival(io), io->complete, suspect->span);
-
-	if (!span_length(span) || io_is_held_back(io))
-		return;
-
-	struct neighbour *neighbour = count_io(&suspect->neighbours, io);
-	suspect->has_gaps |= !neighbour;
-	if (!neighbour)
-		return;
-	neighbour->is_self = neighbour->key.pid == task_process(suspect->task);
-	neighbour->is_passed_down |= io->has_children;
-	if (io->held_by || *owner_limit(io->owner))
-		neighbour->limit = io->held_by ? io->held_by : owner_limit(io->owner);
-	neighbour->load += io_load(io, suspect->span);
-	neighbour->presence += io_presence(io, suspect->span);
-	spans_add(&neighbour->busy, span.start, span.end, 1);
-}
-
 static bool may_keep(struct why *why, struct suspect *suspect)
 {
 	if (why->kept == KEPT_LIMIT) {
@@ -130,12 +80,12 @@ static void gather_io(void *context, const struct io *io)
 	struct why *why = context;
 
 	if (io->class == CLASS_WRITE && io->has_request)
-		count_io(vec_slot(&why->unflushed, io->device), io);
+		crowd_count_io(vec_slot(&why->unflushed, io->device), io);
 	if (likely(!meets_any_suspect(why, io->first_seen, io->complete)))
 		return;
 
 	bool is_journal = is_of_journal(why, io);
-	vec_for_each(suspect, &why->suspects) {
+	vec_for_each(suspect, &why->inquiry.suspects) {
 		if (!meets(suspect, io->first_seen, io->complete))
 			continue;
 		if (io->outcome == OUTCOME_UNMATCHED) {
@@ -147,7 +97,7 @@ static void gather_io(void *context, const struct io *io)
 			       : is_journal && suspect->call.kind ? &suspect->journal_ios
 								  : NULL;
 		if (!list)
-			why_add_neighbour(suspect, io);
+			crowd_add_neighbour(suspect, io);
 		else if (may_keep(why, suspect))
 			*vec_add(list) = *io;
 	}
@@ -165,7 +115,7 @@ static void gather_own_io(void *context, const struct io *io)
 
 	if (likely(!meets_any_suspect(why, io->first_seen, io->complete)))
 		return;
-	vec_for_each(suspect, &why->suspects) {
+	vec_for_each(suspect, &why->inquiry.suspects) {
 		if (!meets(suspect, io->first_seen, io->complete) || !may_be_own(suspect, io))
 			continue;
 		if (io->outcome == OUTCOME_UNMATCHED)
@@ -180,7 +130,7 @@ static void note_fillers(struct why *why, const struct request *flush)
 {
 	struct dict *writers = vec_slot(&why->unflushed, flush->device);
 
-	vec_for_each(suspect, &why->suspects) {
+	vec_for_each(suspect, &why->inquiry.suspects) {
 		if (span_length(span_within(flush->issue, flush->complete, suspect->span)) <=
 		    span_length(suspect->span) / 4)
 			continue;
@@ -223,11 +173,10 @@ static void gather_request(void *context, const struct request *request)
 
 	if (unlikely(request->class == CLASS_FLUSH) && request_latency(request) != NO_TIME)
 		note_fillers(why, request);
-	pace_add(vec_slot(&why->paces, request->device), request);
 	if (likely(!stay_is_known(request->issue, request->complete, request->outcome) ||
 		   !meets_any_suspect(why, request->issue, request->complete)))
 		return;
-	vec_for_each(suspect, &why->suspects)
+	vec_for_each(suspect, &why->inquiry.suspects)
 		if (meets(suspect, request->issue, request->complete))
 			add_use(suspect, request);
 }
@@ -245,7 +194,7 @@ static void gather_wait(struct why *why, struct event wait)
 		return;
 	if (why->kept < KEPT_LIMIT) {
 		struct thread_waits *waits =
-			dict_slot(&why->waits, &wait.task->tid, sizeof(uint32_t));
+			dict_slot(&why->inquiry.waits, &wait.task->tid, sizeof(uint32_t));
 
 		/* An earlier sight of the same wait has less to tell. */
 		while (waits->list.count && waits->list.at[waits->list.count - 1].time >
@@ -255,39 +204,16 @@ static void gather_wait(struct why *why, struct event wait)
 		why->kept++;
 		return;
 	}
-	vec_for_each(suspect, &why->suspects)
+	vec_for_each(suspect, &why->inquiry.suspects)
 		suspect->has_gaps |= suspect->task->tid == wait.task->tid &&
 				     meets(suspect, event_start(&wait), wait.time);
-}
-
-static void gather_title(struct why *why, const struct event *event)
-{
-	scoped(names_free) struct names scratch = { 0 };
-	struct task_sample sample = task_sample_unpack(event, &scratch);
-	uint32_t pid = task_process(event->task);
-
-	if (sample.is_thread || !*sample.command_line || why->titles.entries.count >= TITLE_LIMIT)
-		return;
-
-	char *title = dict_slot(&why->titles, &pid, sizeof(pid));
-	size_t size = MIN(strlen(sample.command_line), TITLE_SIZE - 1);
-	/* A program that sets its title pads it. */
-	while (size && sample.command_line[size - 1] == ' ')
-		size--;
-	memcpy(title, sample.command_line, size);
-	title[size] = '\0';
-}
-
-const char *why_title_of(const struct why *why, uint32_t pid)
-{
-	return dict_get(&why->titles, &pid, sizeof(pid));
 }
 
 static void gather_span(struct why *why, const struct event *event)
 {
 	if (!meets_any_suspect(why, event_start(event), event_end_time(event)))
 		return;
-	vec_for_each(suspect, &why->suspects) {
+	vec_for_each(suspect, &why->inquiry.suspects) {
 		bool is_own = event->task->tid == suspect->task->tid;
 
 		if (!meets(suspect, event_start(event), event_end_time(event)))
@@ -308,7 +234,7 @@ static void gather_beside(struct why *why, const struct event *event)
 		return;
 
 	struct unrecorded other = unrecorded_of(event);
-	vec_for_each(suspect, &why->suspects) {
+	vec_for_each(suspect, &why->inquiry.suspects) {
 		if (!meets(suspect, event_start(event), event->time))
 			continue;
 
@@ -328,7 +254,7 @@ static void gather_refusal(struct why *why, const struct event *event)
 	if (event->kind == EVENT_REQUEUE || !*since)
 		return;
 	if (meets_any_suspect(why, *since, event->time))
-		vec_for_each(suspect, &why->suspects)
+		vec_for_each(suspect, &why->inquiry.suspects)
 			vec_slot(&suspect->use, event->device)->refusing +=
 				span_length(span_within(*since, event->time, suspect->span));
 	*since = 0;
@@ -340,9 +266,6 @@ static void gather_event(void *context, const struct event *event)
 	case EVENT_WAIT:
 	case EVENT_STUCK:
 		gather_wait(context, *event);
-		break;
-	case EVENT_TASK_SAMPLE:
-		gather_title(context, event);
 		break;
 	case EVENT_REQUEUE:
 	case EVENT_ISSUE:
@@ -376,13 +299,13 @@ static void keep_names(void *context)
 {
 	const struct why *why = context;
 
-	dict_for_each(entry, &why->waits)
+	dict_for_each(entry, &why->inquiry.waits)
 		vec_for_each(wait, &((struct thread_waits *)dict_value(entry))->list)
 			names_keep_event(wait);
 	vec_for_each(writers, &why->unflushed)
 		dict_for_each(entry, writers)
 			keep_names_of_neighbour(dict_value(entry));
-	vec_for_each(suspect, &why->suspects) {
+	vec_for_each(suspect, &why->inquiry.suspects) {
 		vec_for_each(io, &suspect->nearby)
 			io_keep_names(io);
 		vec_for_each(io, &suspect->journal_ios)
@@ -406,7 +329,7 @@ static struct span merge_spans(struct why *why)
 {
 	size_t merged = 0;
 
-	vec_for_each(suspect, &why->suspects) {
+	vec_for_each(suspect, &why->inquiry.suspects) {
 		*vec_add(&why->suspect_spans) = suspect->span;
 		dict_add(&why->suspect_threads, &suspect->task->tid, sizeof(uint32_t));
 	}
@@ -422,11 +345,43 @@ static struct span merge_spans(struct why *why)
 	return (struct span){ spans->start, spans[merged].end };
 }
 
-int why_gather(struct why *why, struct error *err)
+/* A long flush is slow for what was written since the one before it. */
+static uint64_t start_of_interest(const struct background *known, struct span span)
+{
+	uint64_t start = span.start;
+
+	vec_for_each(pace, &known->paces)
+		if (pace->longest_flush > span_length(span) / 4)
+			start = MIN(start, pace_flush_before(pace, span.start));
+	return start;
+}
+
+static int read_around_suspects(struct why *why, const struct background *known, struct error *err)
+{
+	span_vec spans = { 0 };
+
+	vec_for_each(suspect, &why->inquiry.suspects) {
+		uint64_t start = why->wants_timelines_alone
+					 ? suspect->span.start
+					 : start_of_interest(known, suspect->span);
+
+		*vec_add(&spans) =
+			(struct span){ sub_saturating(start, known->longest_span),
+				       add_saturating(suspect->span.end, known->longest_span) };
+	}
+	vec_sort(&spans, by_start);
+
+	int result = scan_run_within(&why->context, &spans, err);
+	vec_free(&spans);
+	return result;
+}
+
+int why_gather(struct why *why, const struct background *known, struct error *err)
 {
 	const struct scan *first = &why->analysis->scan;
 
-	if (!why->suspects.count)
+	why->inquiry.later_info = why->inquiry.info;
+	if (!why->inquiry.suspects.count)
 		return 0;
 
 	/* The ends do not depend on which operations are shown, and so neither does the verdict. */
@@ -445,8 +400,7 @@ int why_gather(struct why *why, struct error *err)
 				sub_saturating(MAX(first->until, all.end), first->origin),
 				aftermath)
 		};
-	why->waits.value_size = sizeof(struct thread_waits);
-	why->titles.value_size = TITLE_SIZE;
+	why->inquiry.waits.value_size = sizeof(struct thread_waits);
 	why->span.dialect = why->analysis->filter.dialect;
 	why->span.jobs = why->analysis->filter.jobs;
 	TRY(scan_open_again(&why->context, &why->analysis->traces, &why->span, err));
@@ -461,6 +415,11 @@ int why_gather(struct why *why, struct error *err)
 		sink.request = gather_request;
 		sink.takes_ios_as_requests = true;
 	}
+	why->inquiry.later_info = reader_info(why->context.reader);
 	scan_add_sink(&why->context, sink);
+	if (known)
+		return read_around_suspects(why, known, err);
+	if (!why->wants_timelines_alone)
+		background_attach(&why->background, &why->context);
 	return scan_run(&why->context, err);
 }

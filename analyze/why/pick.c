@@ -1,5 +1,6 @@
 /* The first pass: finds whose operations were slow, and picks those to look into. */
 #include "analyze/why/why.h"
+#include "ledger/call_finder.h"
 
 #define GROUP_LIMIT 256
 #define VICTIM_LIMIT 6
@@ -31,7 +32,7 @@ enum group_kind {
 };
 
 struct group {
-	VEC(struct candidate) slowest;	    /* slowest first */
+	struct slowest slowest;
 	VEC(struct distribution) latencies; /* by sort_of() */
 	uint64_t worst;
 	double time;
@@ -43,7 +44,12 @@ struct command {
 };
 
 struct picker {
-	struct why *why;
+	const struct why *why;
+	struct scan *scan;
+	bool has_dropped;
+	struct distribution call_latencies, io_latencies;
+	struct dict journal_threads;
+	bool has_fast_calls[EVENT_KIND_COUNT]; /* by their kind */
 	struct dict commands;
 	const char *recent_comm;
 	struct command *recent;
@@ -61,7 +67,7 @@ static unsigned sort_of(unsigned call_kind, enum io_class class)
 static void command_free(struct command *command)
 {
 	for (int kind = 0; kind < GROUP_KINDS; kind++) {
-		vec_free(&command->groups[kind].slowest);
+		vec_free(&command->groups[kind].slowest.kept);
 		vec_for_each(latencies, &command->groups[kind].latencies)
 			distribution_free(latencies);
 		vec_free(&command->groups[kind].latencies);
@@ -90,6 +96,9 @@ static void make_room(struct picker *picker)
 {
 	u64_vec worsts = { 0 };
 
+	/* What it drops depends on all that came before. */
+	picker->has_dropped = true;
+	picker->scan->stop |= picker->calls.is_part;
 	dict_for_each(entry, &picker->commands)
 		*vec_add(&worsts) = worst_of_command(dict_value(entry));
 	vec_sort(&worsts, compare_numbers);
@@ -110,46 +119,35 @@ static struct group *group_of(struct picker *picker, const struct task *task, en
 }
 
 /* NULL unless it is among the group's slowest so far. */
-static struct candidate *admit(struct group *group, unsigned sort, struct span span)
+static inline struct slow_span *admit(struct group *group, unsigned sort, struct span span)
 {
-	size_t at = group->slowest.count;
-
 	distribution_add(vec_slot(&group->latencies, sort), span_length(span));
 	group->worst = MAX(group->worst, span_length(span));
 	group->time += (double)span_length(span);
-	while (at && span_length(group->slowest.at[at - 1].span) < span_length(span))
-		at--;
-	if (at == WHY_COUNT_LIMIT)
-		return NULL;
-	if (group->slowest.count < WHY_COUNT_LIMIT)
-		(void)vec_add(&group->slowest);
-	memmove(group->slowest.at + at + 1, group->slowest.at + at,
-		(group->slowest.count - 1 - at) * sizeof(*group->slowest.at));
-	group->slowest.at[at] = (struct candidate){ .span = span };
-	return &group->slowest.at[at];
+	return slowest_admit(&group->slowest, WHY_COUNT_LIMIT, span);
 }
 
 static void pick_call(void *context, const struct found_call *found)
 {
 	struct picker *picker = context;
-	struct candidate *candidate = admit(group_of(picker, found->call->task, GROUP_CALLS),
+	struct slow_span *candidate = admit(group_of(picker, found->call->task, GROUP_CALLS),
 					    sort_of(found->call->kind, 0), found->span);
 
-	distribution_add(&picker->why->call_latencies, span_length(found->span));
+	distribution_add(&picker->call_latencies, span_length(found->span));
 	if (candidate)
-		*candidate = candidate_of_call(found);
+		*candidate = slow_span_of_call(found);
 }
 
 static void keep_names(void *context)
 {
 	struct picker *picker = context;
 
+	call_finder_keep_names(&picker->calls);
 	picker->recent_comm = NULL;
 	dict_for_each(entry, &picker->commands)
 		for (int kind = 0; kind < GROUP_KINDS; kind++)
-			vec_for_each(candidate,
-				     &((struct command *)dict_value(entry))->groups[kind].slowest)
-				candidate_keep_names(candidate);
+			slowest_keep_names(
+				&((struct command *)dict_value(entry))->groups[kind].slowest);
 }
 
 /* A classic trace has no dirtiers, and shows writeback as the kernel's workers' own. */
@@ -174,13 +172,12 @@ static enum group_kind kind_of_bio(const struct why *why, const struct io *io)
 static void pick_io(void *context, const struct io *io)
 {
 	struct picker *picker = context;
-	struct why *why = picker->why;
-
+	const struct why *why = picker->why;
 	uint64_t end = io->complete;
 
 	/* The pass has ended when these come. */
 	if (io->outcome == OUTCOME_CLIPPED && end == NO_TIME && io->queue != NO_TIME)
-		end = tracker_troubles(why->analysis->scan.tracker)->end;
+		end = why->analysis->scan.troubles.end;
 	else if (io->outcome != OUTCOME_DONE)
 		return;
 	if (io->first_seen > end || (io->parent && !why->analysis->filter.devices.count) ||
@@ -188,9 +185,9 @@ static void pick_io(void *context, const struct io *io)
 		return;
 
 	struct span span = { MIN(io->queue, io->first_issue), end };
-	struct candidate *candidate = admit(group_of(picker, io->owner.task, kind_of_bio(why, io)),
+	struct slow_span *candidate = admit(group_of(picker, io->owner.task, kind_of_bio(why, io)),
 					    sort_of(0, io->class), span);
-	distribution_add(&why->io_latencies, span_length(span));
+	distribution_add(&picker->io_latencies, span_length(span));
 	if (candidate) {
 		candidate->io = *io;
 		candidate->is_unfinished = io->complete == NO_TIME;
@@ -199,12 +196,87 @@ static void pick_io(void *context, const struct io *io)
 
 static void survey(void *context, const struct event *event)
 {
-	struct why *why = ((struct picker *)context)->why;
+	struct picker *picker = context;
 
 	if (unlikely(event->kind == EVENT_COMMIT_PHASE))
-		dict_add(&why->journal_threads, &event->task->tid, sizeof(uint32_t));
+		dict_add(&picker->journal_threads, &event->task->tid, sizeof(uint32_t));
 	if (unlikely(event->kind == EVENT_FAST_CALLS) && event->call_kind < EVENT_KIND_COUNT)
-		why->has_fast_calls[event->call_kind] = true;
+		picker->has_fast_calls[event->call_kind] = true;
+}
+
+static void pick_event(void *context, const struct event *event)
+{
+	call_finder_take(&((struct picker *)context)->calls, event);
+}
+
+static void *create_part(const void *context, struct scan *stretch, unsigned stretches)
+{
+	struct picker *part = alloc_one(struct picker);
+
+	(void)stretches;
+	*part = *(const struct picker *)context;
+	part->scan = stretch;
+	part->calls = (struct call_finder){ pick_call, part, .is_part = true };
+	return part;
+}
+
+static bool parts_add_up(const void *context, void *const *parts, size_t count)
+{
+	const struct picker *whole = context;
+	scoped(dict_free) struct dict names = { 0 };
+
+	for (size_t i = 0; i <= count; i++)
+		dict_for_each(entry,
+			      &(i < count ? (const struct picker *)parts[i] : whole)->commands)
+			dict_add(&names, entry->key, entry->key_size);
+	return !whole->has_dropped && names.entries.count < GROUP_LIMIT;
+}
+
+static void group_add(struct group *sum, const struct group *group)
+{
+	slowest_merge(&sum->slowest, &group->slowest, WHY_COUNT_LIMIT);
+	vec_for_each(latencies, &group->latencies)
+		distribution_merge(vec_slot(&sum->latencies, latencies - group->latencies.at),
+				   latencies);
+	sum->worst = MAX(sum->worst, group->worst);
+	sum->time += group->time;
+}
+
+static void add_part(void *context, const void *gathered)
+{
+	const struct picker *part = gathered;
+	struct picker *whole = context;
+
+	dict_for_each(entry, &part->commands)
+		for (int kind = 0; kind < GROUP_KINDS; kind++)
+			group_add(&((struct command *)dict_slot(&whole->commands, entry->key,
+								entry->key_size))
+					   ->groups[kind],
+				  &((const struct command *)dict_value(entry))->groups[kind]);
+	call_finder_add(&whole->calls, &part->calls);
+	distribution_merge(&whole->call_latencies, &part->call_latencies);
+	distribution_merge(&whole->io_latencies, &part->io_latencies);
+	dict_for_each(entry, &part->journal_threads)
+		dict_add(&whole->journal_threads, entry->key, entry->key_size);
+	for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+		whole->has_fast_calls[kind] |= part->has_fast_calls[kind];
+}
+
+static void picker_free(struct picker *picker)
+{
+	dict_for_each(entry, &picker->commands)
+		command_free(dict_value(entry));
+	dict_free(&picker->commands);
+	dict_free(&picker->journal_threads);
+	distribution_free(&picker->call_latencies);
+	distribution_free(&picker->io_latencies);
+	call_finder_free(&picker->calls);
+}
+
+static void destroy_part(void *part)
+{
+	picker_free(part);
+	free(part);
 }
 
 /* The group that speaks for one command. */
@@ -230,7 +302,7 @@ static struct choice choose_group(const struct why *why, const struct command *c
 		const struct group *group = &command->groups[kind];
 		double score = preferences[kind] * (double)group->worst;
 
-		if (group->slowest.count && score > best_score) {
+		if (group->slowest.kept.count && score > best_score) {
 			best = (int)kind;
 			best_score = score;
 		}
@@ -238,9 +310,9 @@ static struct choice choose_group(const struct why *why, const struct command *c
 
 	const struct group *group = &command->groups[best];
 	/* A journal's own I/O is a part of the calls that wait for it. */
-	if (!group->slowest.count ||
+	if (!group->slowest.kept.count ||
 	    (why->call_latencies.count &&
-	     dict_find(&why->journal_threads, &candidate_task(group->slowest.at)->tid,
+	     dict_find(&why->journal_threads, &slow_span_task(group->slowest.kept.at)->tid,
 		       sizeof(uint32_t))))
 		return (struct choice){ 0 };
 	return (struct choice){ .group = group,
@@ -249,7 +321,7 @@ static struct choice choose_group(const struct why *why, const struct command *c
 						  : 1 };
 }
 
-static uint64_t usual_time(const struct group *group, const struct candidate *candidate)
+static uint64_t usual_time(const struct group *group, const struct slow_span *candidate)
 {
 	return usual_of(&group->latencies.at[sort_of(candidate->call.kind, candidate->io.class)]);
 }
@@ -259,11 +331,11 @@ static bool has_incident(const struct group *group)
 {
 	double lost = 0;
 
-	vec_for_each(candidate, &group->slowest) {
+	vec_for_each(candidate, &group->slowest.kept) {
 		double time = (double)span_length(candidate->span),
 		       usual = (double)usual_time(group, candidate);
 
-		if (time >= STALL_FACTOR * usual && candidate == group->slowest.at)
+		if (time >= STALL_FACTOR * usual && candidate == group->slowest.kept.at)
 			return true;
 		if (time >= OUTLIER_FACTOR * usual &&
 		    span_length(candidate->span) >= group->worst / LEAST_OF_SLOWEST)
@@ -281,9 +353,9 @@ static uint64_t least_slow(const struct choice *choice, uint64_t usual)
 }
 
 /* The slowest counts in any case. */
-static bool is_slow(const struct choice *choice, const struct candidate *candidate)
+static bool is_slow(const struct choice *choice, const struct slow_span *candidate)
 {
-	return candidate == choice->group->slowest.at ||
+	return candidate == choice->group->slowest.kept.at ||
 	       span_length(candidate->span) >=
 		       least_slow(choice, usual_time(choice->group, candidate));
 }
@@ -307,7 +379,7 @@ static uint64_t count_at_least(const struct distribution *latencies, uint64_t le
  */
 static uint64_t usual_to_quote(const struct group *group)
 {
-	vec_for_each(candidate, &group->slowest)
+	vec_for_each(candidate, &group->slowest.kept)
 		if (candidate->call.kind != EVENT_WAIT)
 			return usual_time(group, candidate);
 	return group->worst;
@@ -327,7 +399,7 @@ static void weigh(struct choice *choice)
 	uint64_t count = 0, all = 0;
 
 	choice->is_incident = has_incident(group);
-	vec_for_each(candidate, &group->slowest)
+	vec_for_each(candidate, &group->slowest.kept)
 		if (count < EXAMINED_LIMIT && is_slow(choice, candidate))
 			examined[count++] = candidate->span;
 	vec_for_each(latencies, &group->latencies)
@@ -337,7 +409,7 @@ static void weigh(struct choice *choice)
 	for (size_t i = 0; i < count; i++)
 		spans_add(&slow, examined[i].start, examined[i].end, 1);
 	choice->victim =
-		(struct victim){ .comm = candidate_task(group->slowest.at)->comm,
+		(struct victim){ .comm = slow_span_task(group->slowest.kept.at)->comm,
 				 .slow_count = count < EXAMINED_LIMIT ? count : MAX(count, all),
 				 .worst = group->worst,
 				 .usual = usual_to_quote(group),
@@ -355,7 +427,7 @@ static int by_weight(const void *left, const void *right)
 }
 
 struct ranked_candidate {
-	const struct candidate *candidate;
+	const struct slow_span *candidate;
 	double score;
 	int victim;
 	uint64_t usual;
@@ -367,6 +439,26 @@ static int by_score(const void *left, const void *right)
 
 	return a->score != b->score ? COMPARE(b->score, a->score)
 				    : COMPARE(a->candidate->span.end, b->candidate->span.end);
+}
+
+struct suspect *why_add_suspect(struct why *why, const struct slow_span *candidate)
+{
+	struct suspect *suspect = vec_add(&why->inquiry.suspects);
+	bool is_call = candidate->call.kind;
+	unsigned device = is_call ? candidate->call.device : candidate->io.device;
+
+	*suspect = (struct suspect){
+		.span = candidate->span,
+		.call = candidate->call,
+		.sync = candidate->sync,
+		.io = candidate->io,
+		.is_unfinished = candidate->is_unfinished,
+		.task = slow_span_task(candidate),
+		.path = is_call ? event_path(&candidate->call) : owner_path(candidate->io.owner),
+		.device_number = report_device(why->analysis, device)->number,
+		.victim = -1,
+	};
+	return suspect;
 }
 
 static void add_suspect(struct why *why, const struct ranked_candidate *ranked)
@@ -397,9 +489,9 @@ static void choose_suspects(struct why *why, const choice_vec *choices)
 			choice->victim.weight >= LEAST_VICTIM_SHARE * choices->at->victim.weight;
 
 		if (is_victim)
-			*vec_add(&why->victims) = choice->victim;
+			*vec_add(&why->inquiry.victims) = choice->victim;
 		size_t examined = 0;
-		vec_for_each(candidate, &choice->group->slowest) {
+		vec_for_each(candidate, &choice->group->slowest.kept) {
 			bool is_examined = is_victim && is_slow(choice, candidate) &&
 					   examined++ < EXAMINED_LIMIT;
 
@@ -413,60 +505,61 @@ static void choose_suspects(struct why *why, const choice_vec *choices)
 	vec_sort(&all, by_score);
 	why->shown = MIN(why->count, all.count);
 	vec_for_each(ranked, &all)
-		if (why->suspects.count < why->shown || ranked->victim >= 0)
+		if (why->inquiry.suspects.count < why->shown || ranked->victim >= 0)
 			add_suspect(why, ranked);
 	if (why->shown)
-		qsort(why->suspects.at, why->shown, sizeof(*why->suspects.at), by_length);
+		qsort(why->inquiry.suspects.at, why->shown, sizeof(*why->inquiry.suspects.at),
+		      by_length);
 	vec_free(&all);
 }
 
-static void choose(struct picker *picker)
+static void choose(struct why *why, const struct picker *picker)
 {
 	choice_vec choices = { 0 };
 
 	dict_for_each(entry, &picker->commands) {
-		struct choice choice = choose_group(picker->why, dict_value(entry));
+		struct choice choice = choose_group(why, dict_value(entry));
 
 		if (choice.group) {
 			weigh(&choice);
 			choice.victim.may_have_faster =
-				picker->why->has_fast_calls[choice.group->slowest.at->call.kind];
+				picker->has_fast_calls[choice.group->slowest.kept.at->call.kind];
 			*vec_add(&choices) = choice;
 		}
 	}
 	vec_sort(&choices, by_weight);
-	choose_suspects(picker->why, &choices);
+	choose_suspects(why, &choices);
 	vec_free(&choices);
-}
-
-static void picker_free(struct picker *picker)
-{
-	dict_for_each(entry, &picker->commands)
-		command_free(dict_value(entry));
-	dict_free(&picker->commands);
-	call_finder_free(&picker->calls);
 }
 
 int why_pick(struct why *why, struct error *err)
 {
+	static const struct sink_parts parts = { create_part, parts_add_up, add_part,
+						 destroy_part };
+	struct scan *scan = &why->analysis->scan;
 	scoped(picker_free) struct picker picker = {
 		.why = why,
+		.scan = scan,
 		.commands.value_size = sizeof(struct command),
 		.calls = { .found = pick_call, .context = &picker },
 	};
-	struct scan *scan = &why->analysis->scan;
 
-	if (!why->wants_ios)
-		call_finder_attach(&picker.calls, scan);
+	scan->follows_calls |= !why->wants_ios;
 	scan_add_sink(scan, (struct scan_sink){ .io = pick_io,
-						.takes_requests_as_ios = true,
-						.keep_names = keep_names,
+						.event = why->wants_ios ? NULL : pick_event,
 						.any_event = survey,
+						.keep_names = keep_names,
+						.takes_requests_as_ios = true,
+						.ignores_block_events = true,
+						.parts = &parts,
 						.context = &picker });
 	TRY(scan_run(scan, err));
 	if (!why->wants_ios)
-		call_finder_finish(&picker.calls);
-	scan_list_troubles(scan, &why->troubles);
-	choose(&picker);
+		call_finder_finish(&picker.calls, &scan->troubles);
+	scan_list_troubles(scan, &why->inquiry.troubles);
+	SWAP(why->call_latencies, picker.call_latencies);
+	SWAP(why->io_latencies, picker.io_latencies);
+	SWAP(why->journal_threads, picker.journal_threads);
+	choose(why, &picker);
 	return 0;
 }

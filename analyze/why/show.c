@@ -94,7 +94,7 @@ static void say_suspect(const struct why *why, const struct suspect *suspect, st
 	for (unsigned part = 1; part < suspect->own.parts.count; part++)
 		if (percent_of(suspect, suspect->own.parts.at[part].time) >= LEAST_PERCENT_IN_TEXT)
 			say_part(why, suspect, part, view);
-	if (suspect->own.parts.at->time || !suspect_has_waits(why, suspect))
+	if (suspect->own.parts.at->time || !suspect_has_waits(&why->inquiry, suspect))
 		say_part(why, suspect, 0, view);
 	if (phases[COMMIT_LOCKING] || phases[COMMIT_FLUSHING] || phases[COMMIT_LOGGING])
 		view_say(view, "   The commit spent %s locking, %s writing data and %s logging.",
@@ -130,7 +130,7 @@ static void show_parts(const struct why *why, const struct suspect *suspect, str
 	vec_for_each(part, &suspect->own.parts) {
 		scoped_free char *label = part_label(why, part);
 
-		view_row(view, (struct cell[]){ cell_number(suspect - why->suspects.at + 1),
+		view_row(view, (struct cell[]){ cell_number(suspect - why->inquiry.suspects.at + 1),
 						cell_text(kind_names[part->kind]),
 						cell_text(why_device_name(why, part->device)),
 						cell_text(label), cell_number(part->is_inferred),
@@ -236,7 +236,7 @@ static void show_cause(const struct why *why, const struct cause *cause, struct 
 	view_string(view, "device", why_device_name(why, cause->device));
 	view_string(view, "comm", cause->culprit.comm);
 	view_number(view, "pid", cell_if(cause->culprit.pid, cause->culprit.pid));
-	view_string(view, "title", why_title_of(why, cause->culprit.pid));
+	view_string(view, "title", background_title_of(&why->background, cause->culprit.pid));
 	view_string(view, "cgroup", cause->culprit.cgroup);
 	view_string(view, "container", cause->culprit.container);
 	view_string(view, "file", cause->culprit.path);
@@ -246,9 +246,9 @@ static void show_cause(const struct why *why, const struct cause *cause, struct 
 	view_string(view, "text", text);
 	view_string(view, "advice", advice);
 	view_list(view, "victims");
-	for (size_t i = 0; i < why->victims.count; i++)
+	for (size_t i = 0; i < why->inquiry.victims.count; i++)
 		if (cause->victims & 1u << i)
-			view_string(view, NULL, why->victims.at[i].comm);
+			view_string(view, NULL, why->inquiry.victims.at[i].comm);
 	view_close(view);
 	view_close(view);
 }
@@ -305,12 +305,12 @@ static void show_findings(const struct why *why, bool are_inferred, struct view 
 		has_heading = true;
 		view_say(view, "  %s", finding->text);
 	}
-	/* Scripts from before `causes` look for the verdict here. */
-	if (are_inferred && why->causes.count) {
-		scoped_free char *likeliest = cause_sentence(why, why->causes.at);
+	/* In text, the verdict has a place of its own. */
+	if (are_inferred && why->inquiry.causes.count) {
+		scoped_free char *likeliest = cause_sentence(why, why->inquiry.causes.at);
 
 		view_string(view, NULL, likeliest);
-	} else if (!are_inferred && !why->causes.count) {
+	} else if (!are_inferred && !why->inquiry.causes.count) {
 		view_string(view, NULL, why->verdict.at->cause);
 	}
 	view_close(view);
@@ -332,7 +332,7 @@ void why_show(const struct why *why, struct view *view)
 		show_paragraph(paragraph, view);
 	view_close(view);
 	view_list(view, "causes");
-	vec_for_each(cause, &why->causes)
+	vec_for_each(cause, &why->inquiry.causes)
 		show_cause(why, cause, view);
 	view_close(view);
 

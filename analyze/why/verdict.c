@@ -29,7 +29,7 @@ double cause_share(const struct why *why, const struct cause *cause)
 {
 	double total = 0;
 
-	vec_for_each(victim, &why->victims)
+	vec_for_each(victim, &why->inquiry.victims)
 		total += victim->weight;
 	if (total <= 0)
 		return cause->kind == CAUSE_HUNG ? 100 : 0;
@@ -82,7 +82,7 @@ static void add_second_cause(const struct why *why, const struct victim *victim,
 /* The one that matters most among those whose leading cause it is, or NULL. */
 static const struct victim *first_victim(const struct why *why, const struct cause *cause)
 {
-	return cause->victims ? &why->victims.at[__builtin_ctz(cause->victims)] : NULL;
+	return cause->victims ? &why->inquiry.victims.at[__builtin_ctz(cause->victims)] : NULL;
 }
 
 static struct paragraph judge(const struct why *why, const struct cause *cause)
@@ -97,15 +97,16 @@ static struct paragraph judge(const struct why *why, const struct cause *cause)
 
 		add_evidence(first, &text);
 		add_second_cause(why, first, &text);
-		for (size_t i = first - why->victims.at + 1; i < why->victims.count; i++)
+		for (size_t i = first - why->inquiry.victims.at + 1; i < why->inquiry.victims.count;
+		     i++)
 			if (cause->victims & 1u << i)
 				bytes_printf(&text, " The same cause slowed %s.",
-					     name_or_unknown(why->victims.at[i].comm));
+					     name_or_unknown(why->inquiry.victims.at[i].comm));
 		paragraph.evidence = (char *)text.at;
 	}
 	/* The I/O that hangs has said what to do about the threads behind it. */
 	if (!cause->trouble || cause->trouble->kind != TROUBLE_HUNG_THREAD ||
-	    cause == why->causes.at || cause->trouble->reason == REASON_FREEZE)
+	    cause == why->inquiry.causes.at || cause->trouble->reason == REASON_FREEZE)
 		paragraph.advice = cause_advice(why, own);
 	return paragraph;
 }
@@ -113,7 +114,7 @@ static struct paragraph judge(const struct why *why, const struct cause *cause)
 /* That those who flood a device also wait for it goes without saying. */
 static bool is_flood_known(const struct why *why, const struct cause *own_load)
 {
-	for (const struct cause *told = why->causes.at; told < own_load; told++)
+	for (const struct cause *told = why->inquiry.causes.at; told < own_load; told++)
 		if (told->victims && told->kind == CAUSE_NEIGHBOUR &&
 		    told->device == own_load->device)
 			return true;
@@ -144,10 +145,10 @@ static bool is_echo(const struct why *why, const struct cause *cause)
 	case CAUSE_JOURNAL:
 	case CAUSE_QUEUE:
 	case CAUSE_CPU_WAIT:
-		return why->causes.at->trouble ||
-		       victim->worst < why->victims.at->worst / FAR_FASTER;
+		return why->inquiry.causes.at->trouble ||
+		       victim->worst < why->inquiry.victims.at->worst / FAR_FASTER;
 	case CAUSE_OWN_LOAD:
-		return why->causes.at->trouble || is_flood_known(why, cause);
+		return why->inquiry.causes.at->trouble || is_flood_known(why, cause);
 	default:
 		return false;
 	}
@@ -159,9 +160,9 @@ static void reassure(struct why *why)
 	const char *evidence = ", and the slow ones were rare";
 	uint64_t worst = 0;
 
-	if (!why->victims.count || why->troubles.count || why->lack)
+	if (!why->inquiry.victims.count || why->inquiry.troubles.count || why->lack)
 		return;
-	vec_for_each(victim, &why->victims) {
+	vec_for_each(victim, &why->inquiry.victims) {
 		if (is_harmless(why, victim))
 			continue;
 		if (victim->has_incident || !victim->causes.count ||
@@ -169,7 +170,7 @@ static void reassure(struct why *why)
 			return;
 		evidence = ", and the device kept a steady pace";
 	}
-	vec_for_each(suspect, &why->suspects)
+	vec_for_each(suspect, &why->inquiry.suspects)
 		worst = MAX(worst, span_length(suspect->span));
 	if (worst >= HICCUP)
 		return;
@@ -187,7 +188,7 @@ void why_give_verdict(struct why *why)
 		why->lack = "A part of this trace is damaged or missing, and a cause may be in "
 			    "that part.";
 	reassure(why);
-	vec_for_each(cause, &why->causes) {
+	vec_for_each(cause, &why->inquiry.causes) {
 		bool is_news = cause->victims && !is_echo(why, cause);
 
 		if (cause->trouble || (is_news && why->verdict.count < VERDICT_LIMIT)) {

@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "analyze/ranking.h"
 #include "analyze/report.h"
-#include "analyze/spans.h"
 #include "analyze/workload/regions.h"
 #include "analyze/workload/reuse.h"
 #include "analyze/workload/streams.h"
-#include "track/sizes.h"
+#include "ledger/ranking.h"
+#include "ledger/sizes.h"
+#include "track/spans.h"
 
 /* Class n is for requests of up to 512 << n bytes. */
 #define SIZE_CLASSES 24
@@ -77,12 +77,18 @@ struct workload {
 	struct regions regions;
 	struct ranking files;
 	uint64_t program_bytes, uncounted_writes;
+
+	bool is_part; /* see struct sink_parts */
+	FILE *uses;   /* of a part; NULL if there can be no temporary file */
 };
 
 /* measure.c */
 
 /* Makes it a sink of the analysis's scan. Finish it after the pass. */
 void workload_attach(struct workload *workload, struct analysis *analysis);
+
+/* For the sizes and the cache alone. It needs no finish, and the pass may be cut. */
+void workload_attach_briefly(struct workload *workload, struct analysis *analysis);
 void workload_finish(struct workload *workload);
 void workload_free(struct workload *workload);
 struct traffic workload_traffic(const struct workload *workload, enum direction direction);

@@ -9,17 +9,15 @@ struct histogram {
 	uint64_t total;
 };
 
-static inline void histogram_add(struct histogram *histogram, uint64_t value, uint64_t times)
+static inline unsigned histogram_bucket(uint64_t value)
 {
-	histogram->counts[value ? 64 - __builtin_clzll(value) : 0] += times;
-	histogram->total += times;
+	return value ? 64 - __builtin_clzll(value) : 0;
 }
 
-static inline void histogram_merge(struct histogram *into, const struct histogram *from)
+static inline void histogram_add(struct histogram *histogram, uint64_t value, uint64_t times)
 {
-	for (size_t bucket = 0; bucket < ARRAY_SIZE(into->counts); bucket++)
-		into->counts[bucket] += from->counts[bucket];
-	into->total += from->total;
+	histogram->counts[histogram_bucket(value)] += times;
+	histogram->total += times;
 }
 
 enum histogram_style {

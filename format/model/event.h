@@ -76,6 +76,8 @@ struct event {
 		uint64_t lost;	      /* loss: how many events; 0 when unknown */
 		uint64_t change;      /* an enum change; its payload tells more, as text */
 		uint64_t beside_stay; /* the times of its I/Os together, in nanoseconds */
+		uint64_t sums_subject;
+		uint64_t queued_for; /* slow span of an I/O */
 	};
 	const struct task *task;       /* never NULL */
 	const struct origin *origin;   /* or NULL */
@@ -85,6 +87,7 @@ struct event {
 		uint32_t commit_phase;
 		uint32_t wait_flags; /* of enum wait_flag */
 		uint32_t beside_ios;
+		uint32_t sums_class;
 	};
 	union {
 		uint32_t id;	   /* the request, or the bio of a bio-based device; 0 for none */
@@ -92,7 +95,10 @@ struct event {
 		uint32_t call_filesystem; /* a call other than a sync: its device number, or 0 */
 		uint32_t journal;	  /* commit: an enum journal */
 	};
-	uint32_t sequence;
+	union {
+		uint32_t sequence;
+		uint32_t stands_for; /* slow span: the kind whose fields it has */
+	};
 	union {
 		uint32_t flags;
 		uint32_t lost_kind; /* loss: of which kind, or 0 for any */

@@ -6,6 +6,7 @@
 #define CALL .family = FAMILY_CALL, .place = PLACE_DEVICE, .is_activity = true, .stamp = STAMP_END
 #define FILESYSTEM .family = FAMILY_FILESYSTEM, .place = PLACE_DEVICE, .is_activity = true
 #define WAIT .family = FAMILY_WAIT, HARMLESS
+#define LEDGER .family = FAMILY_LEDGER, .is_activity = true, .stamp = STAMP_END, .is_unlisted = true
 #define TRANSFER .has_offset = true, .moves_data = true
 #define HARMLESS .redaction = REDACT_KEEP_NUMBERS
 
@@ -51,6 +52,9 @@ const struct kind kind_table[UINT8_MAX + 1] = {
 	[EVENT_WAIT] = { "wait", WAIT, .stamp = STAMP_END },
 	[EVENT_SHORT_WAITS] = { "short waits", WAIT },
 	[EVENT_STUCK] = { "stuck", WAIT },
+
+	[EVENT_SUMS] = { "sums", LEDGER, .redaction = REDACT_SUMS },
+	[EVENT_SLOW_SPAN] = { "slow span", LEDGER, HARMLESS },
 
 	[EVENT_FILE_READ] = { "read", "R", CALL, HARMLESS, TRANSFER },
 	[EVENT_FILE_WRITE] = { "write", "W", CALL, HARMLESS, TRANSFER },

@@ -17,6 +17,7 @@ enum kind_family {
 	FAMILY_CALL,	    /* an operation on a file */
 	FAMILY_FILESYSTEM,  /* what else a filesystem does or counts */
 	FAMILY_WAIT,	    /* what a thread waits for */
+	FAMILY_LEDGER,
 };
 
 enum kind_stamp {
@@ -41,6 +42,7 @@ enum kind_redaction {
 	REDACT_TASK_SAMPLE,
 	REDACT_SYSTEM_SAMPLE,
 	REDACT_COUNTERS,
+	REDACT_SUMS,
 };
 
 struct kind {

@@ -41,6 +41,9 @@ enum event_kind {
 
 	EVENT_BESIDE = 45, /* what another partition of its device's disk did, unrecorded */
 
+	EVENT_SUMS = 46,      /* a row of a ledger; see sums.h */
+	EVENT_SLOW_SPAN = 47, /* one of the I/Os, calls or waits that the sums include */
+
 	EVENT_FILE_READ = 48,
 	EVENT_FILE_WRITE = 49,
 	EVENT_FILE_OPEN = 50,

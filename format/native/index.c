@@ -58,7 +58,7 @@ static void seek_in_file(struct source *source, uint64_t time)
 		at++;
 
 	uint64_t offset = index_at(source, at).offset;
-	if (!at || offset >= (uint64_t)source->input.stat.st_size)
+	if (!at || offset <= source->input.offset || offset >= (uint64_t)source->input.stat.st_size)
 		return;
 	native_of(source)->count_is_void = true;
 	input_seek(&source->input, offset);

@@ -8,7 +8,8 @@
  */
 #pragma once
 
-#include "format/reading/reader.h"
+#include "common/error.h"
+#include "format/reading/terms.h"
 
 struct ahead;
 

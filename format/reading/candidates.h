@@ -1,7 +1,8 @@
 /* The files that a name may stand for, and the choice among them. Nothing here opens a file. */
 #pragma once
 
-#include "format/reading/locate.h"
+#include "common/vec.h"
+#include "format/reading/file_names.h"
 
 /* A trace is of one of these. They are in order of preference. */
 enum rank {

@@ -1,7 +1,7 @@
 /* The names of a trace's files: making them, and taking them apart. */
 #pragma once
 
-#include "format/reading/sniff.h"
+#include "format/reading/terms.h"
 
 /* What "BASE.blktrace.CPU", "BASE.blktape.CPU", "BASE.blktape.host" or "BASE.blktape.segN" says. */
 struct member_name {

@@ -1,8 +1,10 @@
 #include "format/reading/fileset.h"
 
 #include "format/model/contents.h"
+#include "format/reading/locate.h"
 #include "format/reading/members.h"
 #include "format/reading/packing.h"
+#include "format/reading/sniff.h"
 
 static bool is_open(const struct fileset *set, const struct stat *status)
 {

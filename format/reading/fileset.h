@@ -1,6 +1,7 @@
 /* Opens the files of one trace, and hands them to their format. Private to the reader. */
 #pragma once
 
+#include "common/outfile.h"
 #include "format/reading/source.h"
 
 /* Start from zeroes. */

@@ -6,7 +6,6 @@
 
 #include "common/outfile.h"
 #include "format/reading/descriptors.h"
-#include "format/reading/packing.h"
 
 /* A look at a header reads little; a pass over the file reads much at a time. */
 #define FIRST_READ (4 * KIB)
@@ -47,7 +46,7 @@ int input_open(struct input *input, const char *path, struct error *err)
 void input_close(struct input *input)
 {
 	if (input->packing)
-		packing_close(input->packing);
+		input->unpacker->close(input->packing);
 	descriptor_release(input->descriptor);
 	free(input->path);
 	vec_free(&input->buffer);
@@ -60,7 +59,7 @@ static ssize_t read_some(struct input *input, void *place, size_t size, struct e
 	ssize_t got;
 
 	if (input->packing)
-		return packing_read(input->packing, place, size, err);
+		return input->unpacker->read(input->packing, place, size, err);
 	if (S_ISREG(input->stat.st_mode))
 		got = TEMP_FAILURE_RETRY(descriptor_read_at(
 			input->descriptor, place, MIN(size, sub_saturating(input->size, position)),
@@ -118,7 +117,7 @@ void input_rest(struct input *input)
 	vec_reserve(&input->buffer, 1);
 	input->start = 0;
 	if (input->packing)
-		packing_rest(input->packing);
+		input->unpacker->rest(input->packing);
 }
 
 bool input_can_rewind(const struct input *input)
@@ -131,13 +130,13 @@ void input_rewind(struct input *input)
 	input_rest(input);
 	input_seek(input, 0);
 	if (input->packing)
-		packing_rewind(input->packing);
+		input->unpacker->rewind(input->packing);
 }
 
 void input_open_again(const struct input *input, struct input *copy)
 {
 	if (input->packing)
-		packing_open_again(input->packing, copy);
+		input->unpacker->open_again(input->packing, copy);
 	else
 		input_open_part(input, 0, input->size, copy);
 }

@@ -8,11 +8,25 @@
 
 #define TO_THE_END UINT64_MAX
 
+struct input;
+struct packing;
+
+/* What a layer of packing does in place of a descriptor; see packing.h. */
+struct unpacker {
+	ssize_t (*read)(struct packing *packing, void *place, size_t size, struct error *err);
+	void (*rest)(struct packing *packing);
+	void (*rewind)(struct packing *packing);
+	void (*open_again)(const struct packing *packing, struct input *copy);
+	void (*close)(struct packing *packing);
+};
+
 struct input {
 	char *path; /* for messages */
 	/* It has one of these two. */
 	struct descriptor *descriptor;
-	struct packing *packing; /* see packing.h */
+	struct packing *packing;
+	const struct unpacker *unpacker; /* with a packing, as is the next */
+	const struct input *packed;
 	struct stat stat;
 	uint64_t first, size; /* its part of a regular file */
 	uint64_t offset;      /* of input_data(), within that */
@@ -70,4 +84,10 @@ static inline void input_consume(struct input *input, size_t size)
 {
 	input->start += size;
 	input->offset += size;
+}
+
+/* The file or the pipe inside all layers. */
+static inline const struct input *input_unwrapped(const struct input *input)
+{
+	return input->packed ? input_unwrapped(input->packed) : input;
 }

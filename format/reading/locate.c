@@ -6,6 +6,7 @@
 #include "format/reading/candidates.h"
 #include "format/reading/identity.h"
 #include "format/reading/packing.h"
+#include "format/reading/sniff.h"
 
 static enum content content_of(const char *path)
 {

@@ -4,8 +4,6 @@
 #include "common/outfile.h"
 #include "format/reading/file_names.h"
 
-typedef void warn_function(const char *message);
-
 /*
  * Adds the paths of the files that `name` stands for: a base name, one member of a set, a folder,
  * a single file or "-". A set's members come in CPU order.

@@ -4,6 +4,7 @@
 #include "format/model/limits.h"
 #include "format/reading/candidates.h"
 #include "format/reading/packing.h"
+#include "format/reading/sniff.h"
 
 void members_free(input_vec *members)
 {

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "format/reading/locate.h"
+#include "format/reading/input.h"
+#include "format/reading/terms.h"
 
 typedef VEC(struct input) input_vec;
 

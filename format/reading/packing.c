@@ -62,26 +62,6 @@ int input_packer(struct input *input, struct error *err)
 										: PACKER_NONE;
 }
 
-void input_unpack(struct input *input, enum packer packer)
-{
-	struct packing *packing = alloc_one(struct packing);
-
-	*packing = (struct packing){ .packer = packer, .packed = *input };
-	*input = (struct input){ .path = alloc_string(input->path),
-				 .packing = packing,
-				 .stat = input->stat,
-				 .is_stdin = input->is_stdin,
-				 .is_stream = input->is_stream };
-	vec_reserve(&input->buffer, 1);
-	/* Like a pipe, it cannot seek, and its size says nothing. */
-	input->stat.st_mode = S_IFIFO;
-}
-
-const struct input *input_unwrapped(const struct input *input)
-{
-	return input->packing ? input_unwrapped(&input->packing->packed) : input;
-}
-
 static void note_fault(struct packing *packing, const char *reason)
 {
 	packing->has_ended = true;
@@ -247,7 +227,7 @@ int input_verify(const struct input *input, struct error *err)
 	return input->packing ? verify(input->packing, err) : 0;
 }
 
-ssize_t packing_read(struct packing *packing, void *place, size_t size, struct error *err)
+static ssize_t packing_read(struct packing *packing, void *place, size_t size, struct error *err)
 {
 	ssize_t got = 0;
 
@@ -275,7 +255,7 @@ const char *input_fault(const struct input *input)
 	return below ? below : input->packing->fault;
 }
 
-void packing_rest(struct packing *packing)
+static void packing_rest(struct packing *packing)
 {
 	if (packing->gzip)
 		inflateEnd(packing->gzip);
@@ -287,23 +267,43 @@ void packing_rest(struct packing *packing)
 	input_rest(&packing->packed);
 }
 
-void packing_rewind(struct packing *packing)
+static void packing_rewind(struct packing *packing)
 {
 	free(packing->fault);
 	*packing = (struct packing){ .packer = packing->packer, .packed = packing->packed };
 	input_rewind(&packing->packed);
 }
 
-void packing_open_again(const struct packing *packing, struct input *copy)
+static void packing_open_again(const struct packing *packing, struct input *copy)
 {
 	input_open_again(&packing->packed, copy);
 	input_unpack(copy, packing->packer);
 }
 
-void packing_close(struct packing *packing)
+static void packing_close(struct packing *packing)
 {
 	packing_rest(packing);
 	input_close(&packing->packed);
 	free(packing->fault);
 	free(packing);
+}
+
+static const struct unpacker unpacker = { packing_read, packing_rest, packing_rewind,
+					  packing_open_again, packing_close };
+
+void input_unpack(struct input *input, enum packer packer)
+{
+	struct packing *packing = alloc_one(struct packing);
+
+	*packing = (struct packing){ .packer = packer, .packed = *input };
+	*input = (struct input){ .path = alloc_string(input->path),
+				 .packing = packing,
+				 .unpacker = &unpacker,
+				 .packed = &packing->packed,
+				 .stat = input->stat,
+				 .is_stdin = input->is_stdin,
+				 .is_stream = input->is_stream };
+	vec_reserve(&input->buffer, 1);
+	/* Like a pipe, it cannot seek, and its size says nothing. */
+	input->stat.st_mode = S_IFIFO;
 }

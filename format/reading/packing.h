@@ -16,9 +16,6 @@ int input_packer(struct input *input, struct error *err);
 /* Before anything is consumed: from now on it gives the unpacked bytes. */
 void input_unpack(struct input *input, enum packer packer);
 
-/* The file or the pipe inside all layers. */
-const struct input *input_unwrapped(const struct input *input);
-
 struct member {
 	const char *name; /* never NULL; the rest last until the next member */
 	const char *hard_link, *symbolic_link;
@@ -33,10 +30,3 @@ const char *input_fault(const struct input *input);
 
 /* Fails if a checksum has shown that what was read is not what was packed. */
 int input_verify(const struct input *input, struct error *err);
-
-/* For input.c. */
-ssize_t packing_read(struct packing *packing, void *place, size_t size, struct error *err);
-void packing_rest(struct packing *packing);
-void packing_rewind(struct packing *packing);
-void packing_open_again(const struct packing *packing, struct input *copy);
-void packing_close(struct packing *packing);

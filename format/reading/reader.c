@@ -72,15 +72,16 @@ bool reader_is_complete(const struct reader *reader)
 	       !(reader_recorded_totals(reader, &recorded) && recorded.gaps);
 }
 
-void reader_seek(struct reader *reader, uint64_t time, uint64_t earliest)
+bool reader_seek(struct reader *reader, uint64_t time, uint64_t earliest)
 {
 	struct trace *trace = &reader->files.trace;
 	struct trace_totals recorded;
 
 	if (!trace->format->seek || !reader_recorded_totals(reader, &recorded))
-		return;
+		return false;
 	reader->start = time;
 	trace->format->seek(trace, &reader->start, earliest);
+	return true;
 }
 
 void reader_allow_thread(struct reader *reader, bool is_allowed)

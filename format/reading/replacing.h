@@ -1,6 +1,8 @@
 /* What a new trace takes the place of. A name alone never makes a file a part of the old one. */
 #pragma once
 
+#include "common/error.h"
+#include "common/vec.h"
 #include "format/reading/file_names.h"
 
 /* Adds the files of the trace that is called `base` now. */

@@ -2,18 +2,7 @@
 #pragma once
 
 #include "format/reading/input.h"
-
-struct dialect;
-
-enum content {
-	CONTENT_EMPTY,
-	CONTENT_NATIVE,
-	CONTENT_CLASSIC,
-	CONTENT_TEXT,
-	CONTENT_ARCHIVE,
-	CONTENT_UNSURE, /* text that is like a trace, but needs --from or cannot be read right */
-	CONTENT_OTHER,
-};
+#include "format/reading/terms.h"
 
 /*
  * Returns an `enum content`, and from then on a compressed input gives its unpacked bytes. For

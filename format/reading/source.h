@@ -4,11 +4,12 @@
  */
 #pragma once
 
+#include "format/model/info.h"
 #include "format/model/limits.h"
 #include "format/model/names.h"
-#include "format/reading/locate.h"
+#include "format/reading/file_names.h"
+#include "format/reading/input.h"
 #include "format/reading/merge.h"
-#include "format/reading/reader.h"
 
 /* What the files of one trace share. */
 struct trace {

@@ -1,6 +1,9 @@
 /* What the files that turn statements into events share. */
 #pragma once
 
+#include <inttypes.h>
+
+#include "format/reading/packing.h"
 #include "format/reading/source.h"
 #include "format/text/dialect.h"
 #include "format/text/lines.h"
@@ -81,6 +84,9 @@ struct text_trace {
 	byte_vec name;
 };
 
+/* A last line whose time is so far behind has lost some of its digits. */
+#define CUT_TIME_LAG (3600 * NS_PER_S)
+
 struct text_file {
 	struct dialect_state dialect_state;
 	size_t place; /* among the files of its trace */
@@ -129,14 +135,6 @@ int kernel_device(struct source *source, uint32_t number, struct error *err);
 int text_claim_device(struct source *source, int index, struct error *err);
 const struct task *text_task_of(struct source *source, const struct statement *statement);
 
-/* text_source.c */
-int text_refuse(const struct source *source, uint64_t line_number,
-		const struct statement *statement, struct error *err);
-
-/* For the line that `lines` has just given: whether it is the last, and may lack its end. */
-bool text_line_is_cut(const struct source *source, const struct lines *lines,
-		      const struct statement *statement, uint64_t latest_time);
-
 /* blkparse_omissions.c */
 void blkparse_restore(struct text_device *device, struct event *event);
 
@@ -162,3 +160,26 @@ int text_survey(struct trace *trace, struct error *err);
 
 /* summary_names.c: names the devices of blkparse's text, by the summary at its end. */
 int summary_names_take(struct source *source, struct error *err);
+
+static inline const char *fault_of(const struct source *source)
+{
+	return text_of(source)->fault ? text_of(source)->fault : input_fault(&source->input);
+}
+
+/* For the line that `lines` has just given: whether it is the last, and may lack its end. */
+static inline bool text_line_is_cut(const struct source *source, const struct lines *lines,
+				    const struct statement *statement, uint64_t latest_time)
+{
+	bool lacks_line_end = !words_size(lines->rest) && lines->rest.end[-1] != lines->line_end;
+
+	return unlikely(lacks_line_end) && (fault_of(source) || statement->is_short ||
+					    statement->event.time + CUT_TIME_LAG < latest_time);
+}
+
+/* text_source.c */
+static inline int text_refuse(const struct source *source, uint64_t line_number,
+			      const struct statement *statement, struct error *err)
+{
+	return fail(err, EINVAL, "%s cannot be read, as line %" PRIu64 " shows: %s",
+		    source->input.path, line_number, statement->objection);
+}

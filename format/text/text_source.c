@@ -15,9 +15,6 @@
 
 #define QUIET_MS 700
 
-/* A last line whose time is so far behind has lost some of its digits. */
-#define CUT_TIME_LAG (3600 * NS_PER_S)
-
 struct batches {
 	struct batch *starts, *ends; /* a log's completions are in an order of their own */
 };
@@ -102,27 +99,6 @@ static int add_event(struct source *source, const struct statement *statement,
 	if (source->dialect->is_log)
 		return log_event_add(source, statement, batches.starts, batches.ends, err);
 	return kernel_event_add(source, statement, batches.starts, err);
-}
-
-static const char *fault_of(const struct source *source)
-{
-	return text_of(source)->fault ? text_of(source)->fault : input_fault(&source->input);
-}
-
-bool text_line_is_cut(const struct source *source, const struct lines *lines,
-		      const struct statement *statement, uint64_t latest_time)
-{
-	bool lacks_line_end = !words_size(lines->rest) && lines->rest.end[-1] != lines->line_end;
-
-	return unlikely(lacks_line_end) && (fault_of(source) || statement->is_short ||
-					    statement->event.time + CUT_TIME_LAG < latest_time);
-}
-
-int text_refuse(const struct source *source, uint64_t line_number,
-		const struct statement *statement, struct error *err)
-{
-	return fail(err, EINVAL, "%s cannot be read, as line %" PRIu64 " shows: %s",
-		    source->input.path, line_number, statement->objection);
 }
 
 static int take_line(struct source *source, struct words line, struct batches batches,

@@ -1,7 +1,7 @@
 /* The programs of the block tracepoints, which also own the rings and tables of all the others. */
 #pragma once
 
-#include "record/kernel/probes.h"
+#include "record/kernel/attached.h"
 
 /* Finds the best variant and ring size that the kernel takes. `probes->settings` must be set. */
 int block_probes_load(struct probes *probes, const struct options *options,

@@ -1,7 +1,7 @@
 /* The counts of the calls that were too fast to record. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/core/shared.h"
 #include "format/model/info.h"
 #include "format/native/writer.h"
 #include "record/names/roster.h"

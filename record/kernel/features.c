@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "bpf/shared.h"
+#include "bpf/core/shared.h"
 #include "common/text.h"
 #include "format/model/kinds.h"
 #include "record/kernel/libbpf.h"

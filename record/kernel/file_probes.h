@@ -1,7 +1,7 @@
 /* The programs for file operations, journals and writeback: as many as the kernel allows. */
 #pragma once
 
-#include "record/kernel/probes.h"
+#include "record/kernel/attached.h"
 
 /* `types` are those of the filesystems on the recorded devices. */
 int file_probes_attach(struct probes *probes, const struct options *options,

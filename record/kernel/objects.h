@@ -1,10 +1,11 @@
-/* The compiled BPF programs, which are part of the recorder. bpf/variant.h explains the variants.
+/* The compiled BPF programs, which are part of the recorder. bpf/core/variant.h explains the
+ * variants.
  */
 #pragma once
 
 #include <stdbool.h>
 
-#include "bpf/shared.h"
+#include "bpf/core/shared.h"
 #include "record/kernel/libbpf.h"
 
 enum object_name {

@@ -61,23 +61,6 @@ static void choose_settings(struct probes *probes, const struct options *options
 		set_targets(&probes->settings, info);
 }
 
-int probes_keep_link(struct probes *probes, struct bpf_link *link,
-		     const struct bpf_program *program, unsigned kind, bool is_spare)
-{
-	if (!link)
-		return error_code(errno);
-	*vec_add(&probes->attached) = (struct attached_program){
-		.link = link, .fd = bpf_program__fd(program), .kind = kind, .is_spare = is_spare
-	};
-	return 0;
-}
-
-void probes_detach_after(struct probes *probes, size_t count)
-{
-	while (probes->attached.count > count)
-		bpf_link__destroy(probes->attached.at[--probes->attached.count].link);
-}
-
 int probes_attach(struct probes *probes, const struct options *options, const struct kernel *kernel,
 		  const string_vec *types, struct trace_info *info, struct error *err)
 {

@@ -1,7 +1,7 @@
 /* Programs that work only together. Those of a group have names that begin with its prefix. */
 #pragma once
 
-#include "record/kernel/probes.h"
+#include "record/kernel/attached.h"
 
 void group_leave_out(struct bpf_object *object, const char *prefix);
 

@@ -1,14 +1,14 @@
-/* Reading the per-CPU rings that bpf/shared.h describes. */
+/* Reading the per-CPU rings that bpf/core/shared.h describes. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/core/shared.h"
 #include "common/error.h"
 #include "common/vec.h"
 #include "format/model/kinds.h"
 
 struct bpf_object;
 
-/* Where the portable programs send a CPU's records; see bpf/ring_queued.bpf.h. */
+/* Where the portable programs send a CPU's records; see bpf/core/ring_queued.bpf.h. */
 struct ring_queue {
 	int fd;
 	struct ring_buffer *reader;

@@ -1,6 +1,6 @@
 #include "record/names/block_events.h"
 
-#include "bpf/categories.h"
+#include "bpf/block/categories.h"
 #include "format/model/contents.h"
 #include "format/model/light.h"
 

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "bpf/shared.h"
+#include "bpf/core/shared.h"
 #include "common/system.h"
 #include "common/values.h"
 #include "record/command.h"

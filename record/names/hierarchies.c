@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <mntent.h>
 
-#include "bpf/shared.h"
+#include "bpf/core/shared.h"
 
 /* A cgroup's id is its file handle, of this type. */
 #define FILEID_KERNFS 0xfe

@@ -1,7 +1,7 @@
 /* The paths that each ring has carried. The slots mirror those in the ring's control block. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/core/shared.h"
 #include "format/model/names.h"
 #include "record/names/mounts.h"
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "bpf/shared.h"
+#include "bpf/core/shared.h"
 #include "common/system.h"
 #include "common/text.h"
 #include "common/values.h"

@@ -1,7 +1,7 @@
 /* Tasks and cgroups by name, from what the kernel stamped on a record. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/core/shared.h"
 #include "record/names/containers.h"
 #include "record/names/hierarchies.h"
 

@@ -2,11 +2,11 @@
 
 #include <time.h>
 
+#include "explain/wait_reasons.h"
 #include "format/model/contents.h"
 #include "format/model/failures.h"
 #include "format/model/limits.h"
 #include "record/coverage.h"
-#include "track/wait_reasons.h"
 
 #define CROWDED_MEMORY (16 * MIB)
 

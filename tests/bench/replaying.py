@@ -33,7 +33,7 @@ def commands(device, at_once):
 
 def observe(device, command, due):
     """Its duration, and its p99 lateness once its start is set where it is never early."""
-    with recording(device, "--no-ext4", "-A", "10", "-o", "/dev/shm/blktape-bench.blktape"):
+    with recording(device, "--no-files", "-A", "10", "-o", "/dev/shm/blktape-bench.blktape"):
         call(*command)
     lines = call(program("parse"), "-q", "-F", "Q,%S %T.%9t\n", "/dev/shm/blktape-bench.blktape").splitlines()
     os.remove("/dev/shm/blktape-bench.blktape")

@@ -35,8 +35,8 @@ class Reading(harness.Case):
 class Recording(LiveCase):
     def test_keep_and_flight(self):
         load = self.fio("--rw=randrw", "--iodepth=8", "--time_based", "--runtime=2")
-        self.call(*watched("record"), self.device, "--no-ext4", "-b", "512", "--keep", "1M", "--", *load)
-        self.call(*watched("record"), self.device, "--no-ext4", "-b", "512", "--flight", "1M", "--trigger", "1us", "-o", "flight", "--", *load)
+        self.call(*watched("record"), self.device, "--no-files", "-b", "512", "--keep", "1M", "--", *load)
+        self.call(*watched("record"), self.device, "--no-files", "-b", "512", "--flight", "1M", "--trigger", "1us", "-o", "flight", "--", *load)
         self.assertTrue(Path("flight-2.blktape").exists())
 
     def test_several_drainers(self):

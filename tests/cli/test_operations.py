@@ -31,7 +31,7 @@ class Operations(harness.Case):
         self.assertEqual([(call["operation"], call["offset"], call["bytes"], call["result"], call["destination"]) for call in calls],
                          [("rename", 0, 0, 0, "/db/pg_wal/new\x1b[2J"), ("fallocate", 4096, 5 << 30, 0, None), ("sendfile", 0, 100, 100, None), ("fault", 8192, 0, 0, None)])
         self.assertEqual([name for name, _ in self.listed("--op", "read", "t")], ["sendfile", "fault"])
-        for flag in ("--files", "--ext4"):
+        for flag in ("--files", "--files"):
             self.assertEqual({bucket["operation"] for bucket in self.report("hist", flag, "t")["buckets"]}, {"write", "rename", "fallocate", "sendfile", "fault"})
         for text in (self.analyze("slower", "t").stdout, self.parse("--all", "t").stdout):
             self.assertRegex(text, r"/db/tmp +-> /db/pg_wal/new")

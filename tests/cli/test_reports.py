@@ -52,7 +52,7 @@ class Classic(harness.Case):
         self.assertEqual(self.report("ios", "t")["ios"][0]["d2c_ns"], MS)
 
     def test_missing_data_names_the_flag(self):
-        for words, flag in ((["stacks"], "--stacks"), (["slower"], "--no-ext4"), (["hist", "--ext4"], "--no-ext4"), (["top", "--by", "file"], "--no-ext4")):
+        for words, flag in ((["stacks"], "--stacks"), (["slower"], "--no-files"), (["hist", "--files"], "--no-files"), (["top", "--by", "file"], "--no-files")):
             done = self.analyze(*words, "--json", "t", status=1)
             self.assertEqual((done.stdout, flag in done.stderr), ("", True))
 

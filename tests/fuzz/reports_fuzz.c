@@ -21,7 +21,7 @@ static const char *const commands[] = {
 	"summary --json --jobs=3",
 	"metrics",
 	"hist -DFQ 1",
-	"hist --ext4 --json",
+	"hist --files --json",
 	"snoop -Q",
 	"ios --json",
 	"slower 0",

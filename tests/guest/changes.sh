@@ -13,7 +13,7 @@ await_described() {
 scenario_changes() {
 	partition_nvme
 	map alpha "0 8192 linear /dev/vda 0"
-	start_recorder ours --no-ext4 /dev/mapper/alpha "${NVME}p2"
+	start_recorder ours --no-files /dev/mapper/alpha "${NVME}p2"
 	write_blocks /dev/mapper/alpha 10
 	unmap alpha
 	map beta "0 16384 linear /dev/vda 0"
@@ -31,9 +31,9 @@ scenario_changes() {
 
 scenario_clock() {
 	local first
-	start_recorder flight --no-ext4 /dev/vda --flight 1M
+	start_recorder flight --no-files /dev/vda --flight 1M
 	first=$recorder
-	start_recorder ours --no-ext4 /dev/vda
+	start_recorder ours --no-files /dev/vda
 	date +%s >moments.txt
 	read_on 0 /dev/vda 1
 	date +%s >>moments.txt
@@ -47,7 +47,7 @@ scenario_clock() {
 	stop_recorder
 	date -s '1 hour ago' >/dev/null
 
-	unshare --time --monotonic=-10 --fork blktape-record -q --no-ext4 -o shifted /dev/vda -- dd if=/dev/vda of=/dev/null bs=4k count=1 iflag=direct
+	unshare --time --monotonic=-10 --fork blktape-record -q --no-files -o shifted /dev/vda -- dd if=/dev/vda of=/dev/null bs=4k count=1 iflag=direct
 }
 
 # refuse TARGET: keeps what a replay that would write to it says

@@ -13,7 +13,7 @@ known_calls() {
 
 # Scenarios run in the order of their names, and this one comes before ext4 is loaded.
 scenario_absent_ext4() {
-	start_recorder ours -d "$NVME" --ext4-min 0
+	start_recorder ours -d "$NVME" --file-min 0
 	mount_fresh "$NVME"
 	dd if=/dev/zero of=/mnt/late count=1 conv=fsync status=none
 	stop_recorder
@@ -104,7 +104,7 @@ scenario_fast_calls() {
 	mkfs.ext4 -qF /dev/vda 16m
 	mount /dev/vda /media
 	exec 7>/mnt/opened-before
-	start_recorder ours -d "$NVME" --ext4-min 5000
+	start_recorder ours -d "$NVME" --file-min 5000
 	dd if=/dev/zero bs=100 count=3000 conv=fsync status=none >&7
 	dd if=/dev/zero of=/media/elsewhere bs=100 count=10 conv=fsync status=none
 	mv /mnt/opened-before /mnt/renamed

@@ -72,7 +72,7 @@ scenario_layers() {
 	cp /proc/diskstats outer-before.txt
 	for recording in every "head $HEAD" "bcache bcache0" "light --light thin pool cached secret paths striped md0 md5 vda nvme0n1 nullb0 nullb1 $HEAD"; do
 		# shellcheck disable=SC2086
-		start_recorder $recording --no-ext4
+		start_recorder $recording --no-files
 		recorders+=("$recorder")
 	done
 	cp /proc/diskstats inner-before.txt

@@ -139,11 +139,11 @@ class Files:
     def test_fast_calls_are_counted(self):
         self.enter("fast_calls")
         counts = Counter()
-        for bucket in self.report("hist", "--ext4", "ours")["buckets"]:
+        for bucket in self.report("hist", "--files", "ours")["buckets"]:
             counts[bucket["operation"]] += bucket["count"]
         self.assertEqual(counts, dict(write=3000, open=1, rename=1, fsync=2))
         self.assertEqual([call["file"] for call in self.report("slower", "0", "ours")["operations"]], ["/mnt/opened-before", "/mnt/renamed"])
-        self.assertIn("--ext4-min", self.analyze("slower", "ours").stderr)
+        self.assertIn("--file-min", self.analyze("slower", "ours").stderr)
 
     def test_top_charges_each_job_on_every_layer(self):
         self.need_newer_than_5_10("whose writes dm-crypt passes down")

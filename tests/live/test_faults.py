@@ -22,7 +22,7 @@ class Faults(LiveCase):
 
     def test_two_hundred_kills(self):
         def kill_one(number):
-            with subprocess.Popen([harness.program("record"), self.device, "--no-ext4", "-b", "1024", "-n", "1", "-o", f"t{number}"],
+            with subprocess.Popen([harness.program("record"), self.device, "--no-files", "-b", "1024", "-n", "1", "-o", f"t{number}"],
                                   stderr=subprocess.PIPE) as recorder:
                 recorder.stderr.readline()
                 live = time.time_ns()
@@ -129,7 +129,7 @@ class Faults(LiveCase):
 
     def test_a_trace_on_a_traced_disk_does_not_feed_itself(self):
         self.mount_ext4()
-        self.assertIn("which is being recorded", self.record(self.device, "-D", "mnt", "--ext4-min", "0", "-w", "2").stderr)
+        self.assertIn("which is being recorded", self.record(self.device, "-D", "mnt", "--file-min", "0", "-w", "2").stderr)
         info = self.report("info", f"mnt/{self.name}")
         self.assertNotRegex(self.parse("--all", f"mnt/{self.name}").stdout, r" f +N ")
         self.assertLess(info["other_events"], 20)

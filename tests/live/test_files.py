@@ -82,7 +82,7 @@ class Ext4(EachFilesystem, FilesCase):
 
     def test_no_files_names_no_file(self):
         self.mount_it()
-        for flag in ("--no-files", "--no-ext4"):
+        for flag in ("--no-files", "--no-files"):
             self.record(self.device, flag, "--force", "--", "dd", "if=/dev/zero", "of=mnt/secret", "count=1", "conv=fsync")
             self.assertEqual({io["file"] for io in self.report("ios", self.name)["ios"]}, {None})
             self.assertEqual(self.report("info", self.name)["other_events"], 0)
@@ -90,7 +90,7 @@ class Ext4(EachFilesystem, FilesCase):
     def test_fast_calls_of_every_kind_are_counted(self):
         self.mount_it()
         self.record_script("mkdir -p mnt/a/b; for i in 1 2 3; do echo >mnt/a/b/$i; done; mv mnt/a/b/1 mnt/1; rm -r mnt/a; echo >elsewhere; rm elsewhere",
-                           "-d", "mnt", "--ext4-min", "60000")
+                           "-d", "mnt", "--file-min", "60000")
         counts = Counter()
         for bucket in self.report("hist", "--files", "t")["buckets"]:
             counts[bucket["operation"]] += bucket["count"]

@@ -54,7 +54,7 @@ class Habits(LiveCase):
 
     def test_quiet_on_a_terminal(self):
         ours, theirs = pty.openpty()
-        self.call("sh", "-c", f"{harness.program('record')} -q --no-ext4 -d {self.device} -w 0.6 2>&1; echo end", stdout=theirs)
+        self.call("sh", "-c", f"{harness.program('record')} -q --no-files -d {self.device} -w 0.6 2>&1; echo end", stdout=theirs)
         self.assertEqual(os.read(ours, 1000), b"end\r\n")
         os.close(ours)
         os.close(theirs)
@@ -97,7 +97,7 @@ class Habits(LiveCase):
             #include <unistd.h>
             int main(int count, char **words) { char block[512]; return pread(open(words[1], O_RDONLY), block, 512, 1 << 29) < 0 || sleep(2); }""")
         self.call("cc", "-static", "-Wl,--build-id", "-o", "many", "main.c", "many.s")
-        peaks = [int(self.call("time", "-f", "%M", harness.program("record"), "-q", "--force", "--no-ext4", stacks, "-o", "t", self.device,
+        peaks = [int(self.call("time", "-f", "%M", harness.program("record"), "-q", "--force", "--no-files", stacks, "-o", "t", self.device,
                                "--", "./many", self.device).stderr.split()[-1]) for stacks in ("--stacks", "--stacks=user")]
         self.assertLess(peaks[1] - peaks[0], 128 << 10, peaks)
         self.assertRegex(self.analyze("stacks", "--comm", "many", "t").stdout, r"pread\w*\+")

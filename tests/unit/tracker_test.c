@@ -62,7 +62,7 @@ static size_t track(const struct workload_options *options, const struct workloa
 			.io = check_io, .request = check_request, .context = check });
 	vec_for_each(event, &workload->events)
 		tracker_add(tracker, event);
-	tracker_finish(tracker, 0);
+	tracker_finish(tracker);
 	assert_int_equal(tracker_selected_in_flight(tracker), 0);
 	tracker_destroy(tracker);
 
@@ -205,7 +205,7 @@ TEST(any_sequence_of_events_is_survived)
 					    .cpu = random_below(&seed, 2),
 					    .task = &no_task,
 				    });
-		tracker_finish(tracker, 0);
+		tracker_finish(tracker);
 		assert_int_equal(tracker_selected_in_flight(tracker), 0);
 		tracker_destroy(tracker);
 	}

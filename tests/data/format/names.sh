@@ -25,5 +25,5 @@ for name in '</script>' $'="\'\033[1m\nsecond'; do
 done
 sync -f /mnt
 END
-blktape-record planted_volume nvme0n1 -o planted_option.blktape --ext4-min 0 --stacks=user -- bash workload
+blktape-record planted_volume nvme0n1 -o planted_option.blktape --file-min 0 --stacks=user -- bash workload
 cp planted_option.blktape "$OUT/names.blktape"

@@ -1,0 +1,73 @@
+/*
+ * The ledger: sums for each step of time, and a bounded sample of slow spans.
+ *
+ * A report opens a book for each key that it needs, and one pass fills them all (fill.h), from
+ * single events or from sums that a trace has stored (store.h). Every figure in a row adds up, so
+ * steps, stretches of a pass and whole ledgers merge. window.h has the rules for what counts when.
+ */
+#pragma once
+
+#include "ledger/book.h"
+#include "ledger/call_finder.h"
+
+/* Step n ends n + 1 lengths after the origin, and has the moment of its end. */
+struct steps_of_time {
+	uint64_t origin, length;
+	/* When there are more steps than that, each `growth` of them become one. */
+	size_t most;
+	unsigned growth;
+	enum step_origin {
+		FROM_TIME_ZERO, /* of the trace */
+		FROM_FIRST_ENTRY,
+		FROM_BOOT, /* so the ledgers of one machine have the same steps */
+	} counts;
+};
+
+/* Set the steps if any book has them, and leave the rest zeroes. */
+struct ledger {
+	struct steps_of_time steps;
+	VEC(struct book *) books;
+
+	/* Books by device and step admit so many devices as they come, or any number if it is 0. */
+	unsigned device_limit, devices;
+	VEC(bool) has_device;
+	bool lacks_devices;
+
+	struct span covered; /* its end is known after the pass */
+	struct span entries; /* from the first to the last, in books with steps */
+	bool has_begun;
+
+	/* For fill.c. */
+	struct scan *scan;
+	bool is_part;
+	struct call_finder calls;
+	struct span recent_span;
+	int64_t recent_step;
+};
+
+/* Before the pass. It lasts as long as the ledger. */
+struct book *ledger_open_book(struct ledger *ledger, struct book_plan plan);
+
+/* Leaves its books open, and empty. */
+void ledger_clear(struct ledger *ledger);
+void ledger_free(struct ledger *ledger);
+
+int64_t ledger_step_at(const struct ledger *ledger, uint64_t time);
+
+/* Only what is covered of it. */
+struct span ledger_span_of(const struct ledger *ledger, int64_t step);
+
+/* Makes its steps longer until they reach that time. */
+void ledger_reach(struct ledger *ledger, uint64_t time);
+
+/* Merges steps into those of that length, which is a multiple, and numbers them from 0 to `last`.
+ */
+void ledger_renumber(struct ledger *ledger, uint64_t length, int64_t last);
+
+bool ledger_admits_device(struct ledger *ledger, unsigned device);
+
+/*
+ * For one with the same books, devices and origin, whose names outlive `into`. If the two overlap
+ * in time, each step counts once: from the one that covers more of it.
+ */
+void ledger_merge(struct ledger *into, const struct ledger *from);
