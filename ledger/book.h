@@ -57,7 +57,8 @@ struct book_plan {
 	bool by_device, by_class, by_flags, by_step;
 
 	/* What it keeps beside the counts. */
-	bool has_bytes, has_times, has_flight, has_sectors;
+	bool has_bytes, has_times, has_sectors;
+	bool has_flight;		  /* needs steps */
 	unsigned slow_spans;		  /* for each row */
 	enum timing timing;		  /* of the histogram */
 	uint64_t (*scale)(uint64_t time); /* what the histogram counts; NULL for no histogram */

@@ -1,25 +1,13 @@
 #include "ledger/entries.h"
 
-#include "format/model/containers.h"
 #include "format/model/contents.h"
 #include "format/model/failures.h"
+#include "ledger/keys.h"
 #include "ledger/store.h"
 #include "scan/selection.h"
 
 /* In a fine histogram, what is known only by its range is spread over so many points. */
 #define SPREAD_POINTS 8
-
-#define KEY_FLAGS (FLAG_SYNC | FLAG_META | FLAG_FUA | FLAG_AHEAD)
-
-/* What any key is made from. */
-struct entry {
-	enum subject subject;
-	struct owner owner;
-	unsigned device, class;
-	uint32_t flags;
-	bool has_parent, has_children;
-	const struct task *waker;
-};
 
 void ledger_begin(struct ledger *ledger, uint64_t time)
 {
@@ -62,84 +50,22 @@ static inline int64_t step_at(struct ledger *ledger, uint64_t time)
 	return find_step(ledger, time);
 }
 
-static const char *container_id(struct book *book, const char *cgroup)
+#define for_each_book(book, mask)                                                                  \
+	for (unsigned book##_left = (mask), (book);                                                \
+	     book##_left && ((book) = __builtin_ctz(book##_left), true);                           \
+	     book##_left &= book##_left - 1)
+
+static inline const struct book_plan *plan_of(const struct ledger *ledger, unsigned book)
 {
-	if (cgroup != book->last_cgroup)
-		book->last_id = names_text(&book->ids, container_short_id(cgroup).text,
-					   sizeof(struct short_text));
-	book->last_cgroup = cgroup;
-	return book->last_id;
+	return &ledger->books.at[book]->plan;
 }
 
-static inline bool name_owner(struct book *book, const struct entry *entry, struct ranking_key *key)
+/* For an entry that is rare. */
+static struct row *row_at(struct ledger *ledger, unsigned book, struct entry entry, int64_t step)
 {
-	struct owner owner = entry->owner;
-	const char **names = key->names;
-
-	switch (book->plan.owner) {
-	case OWNER_NONE:
-		return true;
-	case OWNER_CGROUP:
-		names[0] = owner_cgroup(owner);
-		return true;
-	case OWNER_CONTAINER:
-		names[0] = owner_container(owner);
-		names[1] = container_id(book, owner_membership(owner).cgroup);
-		return true;
-	case OWNER_FILE:
-		names[0] = owner_path(owner);
-		names[1] = owner_path_container(owner);
-		return true;
-	case OWNER_STACK:
-		if (!owner.origin || !*owner.origin->kernel_stack)
-			return false;
-		names[1] = owner.origin->kernel_stack;
-		names[2] = owner.origin->user_stack;
-		break;
-	case OWNER_PROGRAM:
-		names[1] = owner_cgroup(owner);
-		names[2] = entry->waker ? entry->waker->comm : NULL;
-		break;
-	case OWNER_RESIDENT:
-		names[1] = *owner_container(owner) ? owner_container(owner) : owner_cgroup(owner);
-		/* fall through */
-	case OWNER_PROCESS:
-		key->pid = task_process(owner.task);
-		break;
-	case OWNER_COMM:
-		break;
-	}
-	names[0] = owner.task->comm;
-	return true;
+	entry.step = step;
+	return row_in(ledger, recall(ledger, &entry), book);
 }
-
-/* NULL if the book does not take it. It lasts until the next call for that book. */
-static inline struct row *row_for(struct ledger *ledger, struct book *book,
-				  const struct entry *entry, int64_t step)
-{
-	const struct book_plan *plan = &book->plan;
-	struct ranking_key key = { .step = plan->by_step ? step : 0,
-				   .flags = plan->by_flags ? entry->flags & KEY_FLAGS : 0,
-				   .device = plan->by_device ? entry->device : 0,
-				   .class = plan->by_class ? entry->class : 0 };
-
-	if ((plan->layers == TOP_LAYER && entry->has_parent) ||
-	    (plan->layers == BOTTOM_LAYER && entry->has_children) || !name_owner(book, entry, &key))
-		return NULL;
-	if (ledger->device_limit && plan->by_step && plan->by_device &&
-	    !(entry->device < ledger->has_device.count && ledger->has_device.at[entry->device]) &&
-	    !ledger_admits_device(ledger, entry->device))
-		return NULL;
-
-	struct row *row = ranking_row(&book->rows, &key);
-	row->has_dirtier |=
-		unlikely(owner_is_inferred(entry->owner)) && !*owner_limit(entry->owner);
-	return row;
-}
-
-#define for_each_book(book, ledger, of)                                                            \
-	vec_for_each(book, &(ledger)->books)                                                       \
-		if ((*(book))->plan.subject == (of))
 
 static inline void count_in_histogram(struct row *row, const struct book_plan *plan, uint64_t time,
 				      uint64_t count)
@@ -165,38 +91,34 @@ static inline void add_times(struct row *row, const struct book_plan *plan,
 		count_in_histogram(row, plan, times[plan->timing], 1);
 }
 
-static void add_long_flight(struct ledger *ledger, struct book *book, const struct entry *entry,
+static void add_long_flight(struct ledger *ledger, unsigned books, const struct entry *entry,
 			    struct span stay)
 {
+	stay = span_within(stay.start, stay.end, ledger->scan->window.span);
+	if (!span_length(stay))
+		return;
+
 	int64_t last = step_at(ledger, stay.end);
+	for (int64_t step = ledger_step_at(ledger, stay.start + 1); step <= last; step++) {
+		uint64_t time = span_length(
+			span_within(stay.start, stay.end, ledger_span_of(ledger, step)));
 
-	if (!book->plan.by_step)
-		last = 0;
-	for (int64_t step = book->plan.by_step ? ledger_step_at(ledger, stay.start + 1) : 0;
-	     step <= last; step++) {
-		uint64_t time =
-			span_length(book->plan.by_step ? span_within(stay.start, stay.end,
-								     ledger_span_of(ledger, step))
-						       : stay);
-		struct row *row = time ? row_for(ledger, book, entry, step) : NULL;
+		for_each_book(book, time ? books : 0)
+		{
+			struct row *row = plan_of(ledger, book)->has_flight
+						  ? row_at(ledger, book, *entry, step)
+						  : NULL;
 
-		if (row)
-			row->sums.in_flight = add_saturating(row->sums.in_flight, time);
+			if (row)
+				row->sums.in_flight = add_saturating(row->sums.in_flight, time);
+		}
 	}
 }
 
-/* `row` is that of the step in which it has counted, or NULL. */
-static inline void add_flight(struct ledger *ledger, struct book *book, const struct entry *entry,
-			      struct span stay, struct row *row)
+/* After step_at() for its end. */
+static inline bool is_in_one_step(const struct ledger *ledger, struct span stay)
 {
-	if (likely(row && stay.start >= ledger->recent_span.start &&
-		   stay.end <= ledger->recent_span.end)) {
-		row->sums.in_flight = add_saturating(row->sums.in_flight, span_length(stay));
-		return;
-	}
-	stay = span_within(stay.start, stay.end, ledger->scan->window.span);
-	if (span_length(stay))
-		add_long_flight(ledger, book, entry, stay);
+	return stay.start >= ledger->recent_span.start && stay.end <= ledger->recent_span.end;
 }
 
 /* Up to the end of the recording if it had none. False if it is unknown. */
@@ -254,114 +176,136 @@ static inline void count_io(struct row *row, const struct book_plan *plan, const
 					    io->complete });
 }
 
+static void enter_slow_span(struct ledger *ledger, const struct slow_span *slow)
+{
+	struct entry entry = { slow->io.owner, slow->io.device, .class = slow->io.class };
+	int64_t step = step_at(ledger, slow->span.end);
+
+	if (slow->call.kind)
+		entry = (struct entry){ { slow->call.task, slow->call.origin },
+					slow->call.device,
+					.class = slow->call.kind };
+	for_each_book(book, ledger->books_of[slow->call.kind ? SUBJECT_CALLS : SUBJECT_BIOS])
+	{
+		size_t most = plan_of(ledger, book)->slow_spans;
+		struct row *row = most ? row_at(ledger, book, entry, step) : NULL;
+		struct slow_span *kept =
+			row ? slowest_admit(&row->slowest, most, slow->span) : NULL;
+
+		if (kept)
+			*kept = *slow;
+	}
+}
+
 void enter_io(void *context, const struct io *io)
 {
 	struct ledger *ledger = context;
-	const struct entry entry = { SUBJECT_BIOS,
-				     io->owner,
-				     io->device,
-				     io->class,
-				     io->flags,
-				     io->parent,
-				     .has_children = io->has_children };
+	struct entry entry = { io->owner,  io->device,	     io->class,
+			       io->parent, io->has_children, .flags = io->flags };
 	const uint64_t times[TIMINGS] = { io_phase(io, PHASE_Q2D), io_device_time(io),
 					  io_latency(io), NO_TIME };
+	unsigned books = ledger->books_of[SUBJECT_BIOS];
 	bool has_end = io->complete != NO_TIME;
 	bool counts = (has_end || io->outcome != OUTCOME_CLIPPED) &&
 		      window_counts_io(&ledger->scan->window, io);
 	struct span stay;
-	bool has_stay = stay_of_io(ledger->scan, io, &stay);
-	int64_t step = counts && (has_end || ledger->has_begun)
-			       ? step_at(ledger, has_end ? io->complete : io->first_seen)
-			       : 0;
+	bool has_stay = ledger->steps.length && stay_of_io(ledger->scan, io, &stay);
 
-	for_each_book(book, ledger, SUBJECT_BIOS)
+	if (likely(counts) && (has_end || ledger->steps.counts != FROM_FIRST_ENTRY))
+		entry.step = step_at(ledger, has_end ? io->complete : io->first_seen);
+
+	bool is_short = has_stay && counts && is_in_one_step(ledger, stay);
+	struct recent_entry *recent = recall(ledger, &entry);
+	for_each_book(book, counts ? books : 0)
 	{
-		const struct book_plan *plan = &(*book)->plan;
-		struct row *row = counts ? row_for(ledger, *book, &entry, step) : NULL;
+		const struct book_plan *plan = plan_of(ledger, book);
+		struct row *row = row_in(ledger, recent, book);
 
-		if (likely(row))
-			count_io(row, plan, io, times);
-		if (has_stay && plan->slow_spans) {
-			struct row *at_end =
-				counts ? row
-				       : row_for(ledger, *book, &entry, step_at(ledger, stay.end));
-
-			if (at_end)
-				keep_if_slow(&at_end->slowest, plan->slow_spans, io, stay);
-		}
-		if (has_stay && plan->has_flight)
-			add_flight(ledger, *book, &entry, stay, row);
+		if (!row)
+			continue;
+		count_io(row, plan, io, times);
+		if (is_short && plan->has_flight)
+			row->sums.in_flight =
+				add_saturating(row->sums.in_flight, span_length(stay));
+		if (plan->slow_spans && has_stay)
+			keep_if_slow(&row->slowest, plan->slow_spans, io, stay);
 	}
+	if (likely(is_short || !has_stay))
+		return;
+	add_long_flight(ledger, books, &entry, stay);
+	if (!counts)
+		enter_slow_span(ledger,
+				&(struct slow_span){ stay, .io = *io, .is_unfinished = !has_end });
 }
 
 void enter_request(void *context, const struct request *request)
 {
 	struct ledger *ledger = context;
-	const struct entry entry = { SUBJECT_REQUESTS,
-				     request->owner,
-				     request->device,
-				     request->class,
-				     request->flags,
-				     request->has_selected_parent,
-				     .has_children = request->has_children };
+	struct entry entry = { request->owner,	      request->device,
+			       request->class,	      request->has_selected_parent,
+			       request->has_children, .flags = request->flags };
 	uint64_t served = request_latency(request), start = MIN(request->queue, request->issue);
-	const uint64_t times[TIMINGS] = { served == NO_TIME ? NO_TIME : request->issue - start,
-					  served,
-					  served == NO_TIME ? NO_TIME : request->complete - start,
-					  served == NO_TIME ? NO_TIME : request->quiet };
+	uint64_t untimed = served == NO_TIME ? NO_TIME : 0;
+	const uint64_t times[TIMINGS] = { (request->issue - start) | untimed, served,
+					  (request->complete - start) | untimed,
+					  request->quiet | untimed };
+	struct span stay = { request->issue, MAX(request->issue, request->complete) };
+	unsigned books = ledger->books_of[SUBJECT_REQUESTS];
 	bool has_end = request->complete != NO_TIME,
 	     is_unmatched = request->outcome == OUTCOME_UNMATCHED;
 	bool counts =
 		(has_end || is_unmatched) && window_counts_request(&ledger->scan->window, request);
-	bool has_stay = stay_is_known(request->issue, request->complete, request->outcome) &&
+	bool has_stay = ledger->steps.length &&
+			stay_is_known(request->issue, request->complete, request->outcome) &&
 			(has_end || ledger->scan->has_ended);
-	int64_t step = counts && (has_end || ledger->has_begun)
-			       ? step_at(ledger, has_end ? request->complete : request->issue)
-			       : 0;
 
-	for_each_book(book, ledger, SUBJECT_REQUESTS)
+	if (likely(counts) && (has_end || ledger->steps.counts != FROM_FIRST_ENTRY))
+		entry.step = step_at(ledger, has_end ? request->complete : request->issue);
+
+	bool is_short = has_stay && counts && is_in_one_step(ledger, stay);
+	struct recent_entry *recent = recall(ledger, &entry);
+	for_each_book(book, counts ? books : 0)
 	{
-		struct row *row = counts ? row_for(ledger, *book, &entry, step) : NULL;
+		struct row *row = row_in(ledger, recent, book);
 
-		if (likely(row)) {
-			row->sums.count += has_end;
+		if (!row)
+			continue;
+		row->sums.count += has_end;
+		if (unlikely(is_unmatched || request->error)) {
 			row->sums.endless += !has_end;
 			row->sums.untimed += is_unmatched;
-			if (unlikely(request->error) && has_end) {
-				row->sums.errors++;
-				row->sums.failures +=
-					block_error_is_failure(request->error, request->flags);
-			}
-			add_times(row, &(*book)->plan, times);
+			row->sums.errors += has_end && request->error;
+			row->sums.failures +=
+				has_end && block_error_is_failure(request->error, request->flags);
 		}
-		if (has_stay && (*book)->plan.has_flight)
-			add_flight(ledger, *book, &entry,
-				   (struct span){ request->issue,
-						  MAX(request->issue, request->complete) },
-				   row);
+		if (is_short && plan_of(ledger, book)->has_flight)
+			row->sums.in_flight =
+				add_saturating(row->sums.in_flight, span_length(stay));
+		add_times(row, plan_of(ledger, book), times);
 	}
+	if (has_stay && !is_short)
+		add_long_flight(ledger, books, &entry, stay);
 }
 
 void enter_transfer(void *context, const struct transfer *transfer)
 {
 	struct ledger *ledger = context;
-	const struct entry entry = { SUBJECT_BIOS, transfer->owner, transfer->device,
-				     transfer->class, .has_parent = transfer->has_parent };
-	/* A passthrough command has no bio. */
-	bool is_of_bio = likely(transfer->class != CLASS_OTHER) ||
-			 transfer->owner.task != &no_task ||
-			 trace_holds(reader_info(ledger->scan->reader), HOLDS_NO_TASKS);
+	unsigned books = ledger->books_of_bytes;
 
 	if (unlikely(!window_has(&ledger->scan->window, transfer->time)))
 		return;
+	/* A passthrough command has no bio. */
+	if (unlikely(transfer->class == CLASS_OTHER) && transfer->owner.task == &no_task &&
+	    !trace_holds(reader_info(ledger->scan->reader), HOLDS_NO_TASKS))
+		books &= ~ledger->books_of[SUBJECT_BIOS];
 
-	int64_t step = step_at(ledger, transfer->time);
-	vec_for_each(book, &ledger->books) {
-		const struct book_plan *plan = &(*book)->plan;
-		struct row *row = plan->has_bytes && (is_of_bio || plan->subject != SUBJECT_BIOS)
-					  ? row_for(ledger, *book, &entry, step)
-					  : NULL;
+	struct recent_entry *recent =
+		recall(ledger, &(struct entry){ transfer->owner, transfer->device, transfer->class,
+						transfer->has_parent,
+						.step = step_at(ledger, transfer->time) });
+	for_each_book(book, books)
+	{
+		struct row *row = row_in(ledger, recent, book);
 
 		if (row)
 			row->sums.bytes[transfer->class] += transfer->bytes;
@@ -390,9 +334,9 @@ static void count_range(struct row *row, const struct book_plan *plan, struct sp
 
 static void enter_fast_calls(struct ledger *ledger, const struct event *event)
 {
-	const struct entry entry = {
-		SUBJECT_CALLS, { event->task, NULL }, event->device, .class = event->call_kind
-	};
+	const struct entry entry = { { event->task, NULL },
+				     event->device,
+				     .class = event->call_kind };
 	struct span range =
 		fast_calls_range(event, trace_call_minimum(reader_info(ledger->scan->reader)));
 	struct figures more = { .count = event->calls };
@@ -402,14 +346,14 @@ static void enter_fast_calls(struct ledger *ledger, const struct event *event)
 		event->calls,
 		MIN((unsigned __int128)(range.start + range.end) * event->calls / 2, UINT64_MAX), 0
 	};
-	for_each_book(book, ledger, SUBJECT_CALLS)
+	for_each_book(book, ledger->books_of[SUBJECT_CALLS])
 	{
-		struct row *row = row_for(ledger, *book, &entry, step);
+		struct row *row = row_at(ledger, book, entry, step);
 
 		if (row)
 			figures_add(&row->sums, &more);
-		if (row && (*book)->plan.scale && event->calls)
-			count_range(row, &(*book)->plan, range, event->calls);
+		if (row && plan_of(ledger, book)->scale && event->calls)
+			count_range(row, plan_of(ledger, book), range, event->calls);
 	}
 }
 
@@ -420,9 +364,9 @@ static void enter_span(struct ledger *ledger, const struct entry *entry, const s
 	const uint64_t times[TIMINGS] = { NO_TIME, NO_TIME, time, NO_TIME };
 	int64_t step = step_at(ledger, event->time);
 
-	for_each_book(book, ledger, entry->subject)
+	for_each_book(book, ledger->books_of[event_is_call(event) ? SUBJECT_CALLS : SUBJECT_WAITS])
 	{
-		struct row *row = row_for(ledger, *book, entry, step);
+		struct row *row = row_at(ledger, book, *entry, step);
 
 		if (!row)
 			continue;
@@ -430,16 +374,14 @@ static void enter_span(struct ledger *ledger, const struct entry *entry, const s
 		row->sums.untimed += time == NO_TIME;
 		row->sums.failures += event_is_call(event) &&
 				      call_has_failed(reader_info(ledger->scan->reader), event);
-		add_times(row, &(*book)->plan, times);
+		add_times(row, plan_of(ledger, book), times);
 	}
 }
 
 /* A wait is a sleep, and then a wait for a CPU. */
 static void enter_wait(struct ledger *ledger, const struct event *wait)
 {
-	struct entry entry = {
-		SUBJECT_WAITS, { wait->task, NULL }, wait->device, .class = wait_reason_of(wait)
-	};
+	struct entry entry = { { wait->task, NULL }, wait->device, .class = wait_reason_of(wait) };
 
 	entry.waker = wait_waker(wait, entry.class);
 	if (wait_woken(wait) > event_start(wait))
@@ -452,8 +394,7 @@ static void enter_wait(struct ledger *ledger, const struct event *wait)
 
 static void enter_stored_sums(struct ledger *ledger, const struct event *event)
 {
-	const struct entry entry = { event->sums_subject,
-				     { event->task, NULL },
+	const struct entry entry = { { event->task, NULL },
 				     event->device,
 				     event->sums_class,
 				     .waker = event->origin ? event->origin->other : NULL };
@@ -461,44 +402,21 @@ static void enter_stored_sums(struct ledger *ledger, const struct event *event)
 	struct stored_sums stored;
 
 	sums_unpack(event, &stored);
-	for_each_book(book, ledger, entry.subject)
+	for_each_book(book, ledger->books_of[event->sums_subject])
 	{
-		const struct book_plan *plan = &(*book)->plan;
-		struct row *row = row_for(ledger, *book, &entry, step);
+		const struct book_plan *plan = plan_of(ledger, book);
+		struct row *row = row_at(ledger, book, entry, step);
 
 		if (!row)
 			continue;
 		figures_add(&row->sums, &stored.figures);
 		for (unsigned bucket = 0;
-		     plan->scale && plan->timing == stored_timing(entry.subject) &&
+		     plan->scale && plan->timing == stored_timing(event->sums_subject) &&
 		     bucket < QUARTER_BUCKETS;
 		     bucket++)
 			if (stored.buckets[bucket])
 				count_in_histogram(row, plan, quarter_bucket_middle(bucket),
 						   stored.buckets[bucket]);
-	}
-}
-
-static void enter_slow_span(struct ledger *ledger, const struct slow_span *slow)
-{
-	struct entry entry = { SUBJECT_BIOS, slow->io.owner, slow->io.device,
-			       .class = slow->io.class };
-	int64_t step = step_at(ledger, slow->span.end);
-
-	if (slow->call.kind)
-		entry = (struct entry){ SUBJECT_CALLS,
-					{ slow->call.task, slow->call.origin },
-					slow->call.device,
-					.class = slow->call.kind };
-	for_each_book(book, ledger, entry.subject)
-	{
-		size_t most = (*book)->plan.slow_spans;
-		struct row *row = most ? row_for(ledger, *book, &entry, step) : NULL;
-		struct slow_span *kept =
-			row ? slowest_admit(&row->slowest, most, slow->span) : NULL;
-
-		if (kept)
-			*kept = *slow;
 	}
 }
 
@@ -530,8 +448,7 @@ void enter_event(void *context, const struct event *event)
 		enter_slow_span(ledger, &slow);
 	else if (event_is_operation(event))
 		enter_span(ledger,
-			   &(struct entry){ SUBJECT_CALLS,
-					    { event->task, event->origin },
+			   &(struct entry){ { event->task, event->origin },
 					    event->device,
 					    .class = event->kind },
 			   event, event->flags & FLAG_SUBMISSION_ONLY ? NO_TIME : event->duration);

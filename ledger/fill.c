@@ -10,6 +10,7 @@ static void keep_names(void *context)
 	call_finder_keep_names(&ledger->calls);
 	vec_for_each(book, &ledger->books)
 		book_keep_names(*book);
+	ledger_forget_rows(ledger);
 }
 
 static void *create_part(const void *context, struct scan *stretch, unsigned stretches)

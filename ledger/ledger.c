@@ -1,17 +1,30 @@
 #include "ledger/ledger.h"
 
+#define KEY_FLAGS (FLAG_SYNC | FLAG_META | FLAG_FUA | FLAG_AHEAD)
+
 struct book *ledger_open_book(struct ledger *ledger, struct book_plan plan)
 {
 	struct book *book = *vec_add(&ledger->books) = book_create(&plan);
+	unsigned bit = 1u << (ledger->books.count - 1);
 
+	ledger->books_of[plan.subject] |= bit;
+	ledger->books_of_bytes |= plan.has_bytes ? bit : 0;
+	ledger->key_flags |= plan.by_flags ? KEY_FLAGS : 0;
 	book->first = ledger->books.at[0];
 	return book;
+}
+
+void ledger_forget_rows(struct ledger *ledger)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(ledger->recent); i++)
+		ledger->recent[i].found = 0;
 }
 
 void ledger_clear(struct ledger *ledger)
 {
 	vec_for_each(book, &ledger->books)
 		book_clear(*book);
+	ledger_forget_rows(ledger);
 }
 
 void ledger_free(struct ledger *ledger)
@@ -83,6 +96,7 @@ static void rewrite(struct ledger *ledger, struct placing placing)
 	}
 	ledger->steps.length *= placing.factor;
 	ledger->recent_span = (struct span){ 0 };
+	ledger_forget_rows(ledger);
 }
 
 static void lengthen(struct ledger *ledger, uint64_t length)
@@ -94,12 +108,13 @@ static void lengthen(struct ledger *ledger, uint64_t length)
 
 void ledger_reach(struct ledger *ledger, uint64_t time)
 {
-	struct ledger longer = { .steps = ledger->steps, .covered = ledger->covered };
+	uint64_t length = ledger->steps.length;
 
-	while (longer.steps.most && (uint64_t)(ledger_step_at(&longer, time) -
-					       ledger_step_at(&longer, 0)) >= longer.steps.most)
-		longer.steps.length *= longer.steps.growth;
-	lengthen(ledger, longer.steps.length);
+	while (ledger->steps.most && (uint64_t)(ledger_step_at(ledger, time) -
+						ledger_step_at(ledger, 0)) >= ledger->steps.most)
+		ledger->steps.length *= ledger->steps.growth;
+	SWAP(length, ledger->steps.length);
+	lengthen(ledger, length);
 }
 
 void ledger_renumber(struct ledger *ledger, uint64_t length, int64_t last)
@@ -158,6 +173,7 @@ void ledger_merge(struct ledger *into, const struct ledger *from)
 	for (size_t device = 0; device < from->has_device.count; device++)
 		if (from->has_device.at[device])
 			ledger_admits_device(into, device);
+	ledger_forget_rows(into);
 	into->lacks_devices |= from->lacks_devices;
 	if (!from->has_begun)
 		return;

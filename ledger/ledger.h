@@ -23,6 +23,26 @@ struct steps_of_time {
 	} counts;
 };
 
+#define MOST_BOOKS 8
+#define RECENT_BITS 7
+
+/* What any key is made from. */
+struct entry {
+	struct owner owner;
+	uint16_t device;
+	uint8_t class;
+	bool has_parent, has_children;
+	uint32_t flags;
+	int64_t step;
+	const struct task *waker;
+};
+
+struct recent_entry {
+	struct entry entry;
+	unsigned found; /* a bit for each book whose row is known */
+	struct row *rows[MOST_BOOKS];
+};
+
 /* Set the steps if any book has them, and leave the rest zeroes. */
 struct ledger {
 	struct steps_of_time steps;
@@ -43,14 +63,20 @@ struct ledger {
 	struct call_finder calls;
 	struct span recent_span;
 	int64_t recent_step;
+	unsigned books_of[SUBJECT_END], books_of_bytes; /* a bit for each */
+	uint32_t key_flags;
+	struct recent_entry recent[1 << RECENT_BITS];
 };
 
-/* Before the pass. It lasts as long as the ledger. */
+/* Before the pass, and at most MOST_BOOKS. It lasts as long as the ledger. */
 struct book *ledger_open_book(struct ledger *ledger, struct book_plan plan);
 
 /* Leaves its books open, and empty. */
 void ledger_clear(struct ledger *ledger);
 void ledger_free(struct ledger *ledger);
+
+/* When rows or names may have gone. */
+void ledger_forget_rows(struct ledger *ledger);
 
 int64_t ledger_step_at(const struct ledger *ledger, uint64_t time);
 

@@ -27,6 +27,7 @@ static int gather(struct page *page, struct error *err)
 	books_attach(page);
 	heading_attach(page);
 	TRY(why_investigate(&page->why, analysis, err));
+	workload_settle(&page->workload);
 	TRY(books_finish(page, err));
 	return slowest_finish(page, err);
 }

@@ -1,34 +1,8 @@
 /* One pass that gathers a workload's figures. */
-#include "analyze/workload/workload.h"
+#include "analyze/workload/roles.h"
 
 #define BUSY_SPANS_KEPT 65536
 #define FILES_BUDGET (8 * MIB)
-
-static void judge_role(struct workload *workload, unsigned index, struct device_role *role)
-{
-	const device_vec *devices = &workload->analysis->info->devices;
-
-	role->is_judged = true;
-	for (size_t upper = 0; upper < devices->count; upper++)
-		vec_for_each(lower, &devices->at[upper].lower)
-			if (*lower == devices->at[index].number &&
-			    scan_wants_device(&workload->analysis->scan, upper))
-				role->is_covered = true;
-}
-
-/* On a stack, an I/O counts once: on the highest of the selected devices. */
-static inline bool counts_here(struct workload *workload, unsigned device, bool has_selected_parent,
-			       bool has_bios)
-{
-	struct device_role *role = vec_slot(&workload->roles, device);
-
-	if (unlikely(!role->is_judged))
-		judge_role(workload, device, role);
-	role->is_below |= has_selected_parent;
-	if (role->is_covered || has_selected_parent || (role->is_below && !has_bios))
-		return false;
-	return role->has_counted = true;
-}
 
 /* Closes the second in hand, and `idle` more after it. */
 static void close_seconds(struct workload *workload, uint64_t idle)
@@ -82,11 +56,6 @@ static void add_stay(struct workload *workload, const struct request *request)
 		workload->busy_forgotten_until = busy->kept.at[BUSY_SPANS_KEPT / 2].start;
 		spans_forget_before(busy, workload->busy_forgotten_until + 1);
 	}
-}
-
-static inline unsigned size_class(uint32_t bytes)
-{
-	return bytes <= 512 ? 0 : 32 - __builtin_clz((bytes - 1) / 512);
 }
 
 static void add_transfer(struct workload *workload, const struct request *request)
@@ -188,97 +157,6 @@ void workload_attach(struct workload *workload, struct analysis *analysis)
 				    .takes_ios_as_requests = true,
 				    .context = workload,
 			    });
-}
-
-/* A cache depends on the order of all uses, so a later stretch leaves its own in a file. */
-struct use {
-	uint64_t sector;
-	uint32_t bytes;
-	uint16_t device;
-	bool is_write : 1, has_selected_parent : 1, has_bios : 1;
-};
-
-static inline void add_use(struct workload *workload, struct use use)
-{
-	if (!counts_here(workload, use.device, use.has_selected_parent, use.has_bios))
-		return;
-	traffic_add(&workload->of[use.is_write ? WRITES : READS].by_size[size_class(use.bytes)],
-		    (struct traffic){ 1, use.bytes, 0 });
-	reuse_add(&workload->reuse, use.device, use.sector, use.bytes, use.is_write);
-}
-
-static void on_request_briefly(void *context, const struct request *request)
-{
-	struct workload *workload = context;
-	struct use use;
-
-	if (request->class > CLASS_WRITE || request->complete == NO_TIME ||
-	    request->flags & FLAG_WRITE_ZEROES || request->bytes > LIMIT_TRANSFER ||
-	    !window_has(&workload->analysis->scan.window, request->complete))
-		return;
-	memset(&use, 0, sizeof(use));
-	use.sector = request->sector;
-	use.bytes = request->bytes;
-	use.device = request->device;
-	use.is_write = request->class == CLASS_WRITE;
-	use.has_selected_parent = request->has_selected_parent;
-	use.has_bios = request->bios;
-	if (!workload->is_part)
-		add_use(workload, use);
-	else if (workload->uses)
-		fwrite_unlocked(&use, sizeof(use), 1, workload->uses);
-}
-
-static void *create_part(const void *context, struct scan *stretch, unsigned stretches)
-{
-	struct workload *part = alloc_one(struct workload);
-
-	(void)stretch, (void)stretches;
-	part->analysis = ((const struct workload *)context)->analysis;
-	part->is_part = true;
-	part->uses = tmpfile();
-	return part;
-}
-
-static bool parts_add_up(const void *context, void *const *parts, size_t count)
-{
-	(void)context;
-	for (size_t i = 0; i < count; i++) {
-		FILE *uses = ((const struct workload *)parts[i])->uses;
-
-		if (!uses || ferror(uses) || fseek(uses, 0, SEEK_SET))
-			return false;
-	}
-	return true;
-}
-
-static void add_part(void *context, const void *part)
-{
-	struct use uses[1024];
-
-	for (size_t count; (count = fread(uses, sizeof(*uses), ARRAY_SIZE(uses),
-					  ((const struct workload *)part)->uses));)
-		for (size_t i = 0; i < count; i++)
-			add_use(context, uses[i]);
-}
-
-static void destroy_part(void *part)
-{
-	if (((struct workload *)part)->uses)
-		fclose(((struct workload *)part)->uses);
-	free(part);
-}
-
-void workload_attach_briefly(struct workload *workload, struct analysis *analysis)
-{
-	static const struct sink_parts parts = { create_part, parts_add_up, add_part,
-						 destroy_part };
-
-	workload->analysis = analysis;
-	scan_add_sink(&analysis->scan, (struct scan_sink){ .request = on_request_briefly,
-							   .takes_ios_as_requests = true,
-							   .parts = &parts,
-							   .context = workload });
 }
 
 void workload_finish(struct workload *workload)

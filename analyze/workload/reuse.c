@@ -176,12 +176,32 @@ static inline void use_block(struct reuse *reuse, uint64_t block, bool is_write)
 	reuse->uses++;
 }
 
+static inline uint64_t block_at(unsigned device, uint64_t sector)
+{
+	return (uint64_t)device << BLOCK_BITS |
+	       sector / SECTORS_PER_BLOCK % (UINT64_C(1) << (BLOCK_BITS - 1));
+}
+
+bool reuse_look_ahead(const struct reuse *reuse, unsigned device, uint64_t sector, uint32_t bytes)
+{
+	uint64_t first = block_at(device, sector), block = first >> reuse->level;
+
+	if (sector % SECTORS_PER_BLOCK * 512 + bytes > REUSE_BLOCK_SIZE)
+		return true;
+	/* Without a branch, which nothing could predict. */
+	for (unsigned level = reuse->level; level; level--)
+		block = chosen_half(block, level);
+	if (reuse->slots)
+		__builtin_prefetch(
+			&reuse->table[mix(block ^ reuse->seed) >> 32 & (reuse->slots - 1)]);
+	return block == first;
+}
+
 void reuse_add(struct reuse *reuse, unsigned device, uint64_t sector, uint32_t bytes, bool is_write)
 {
 	uint64_t blocks = (sector % SECTORS_PER_BLOCK * 512 + bytes + REUSE_BLOCK_SIZE - 1) /
 			  REUSE_BLOCK_SIZE;
-	uint64_t first = (uint64_t)device << BLOCK_BITS |
-			 sector / SECTORS_PER_BLOCK % (UINT64_C(1) << (BLOCK_BITS - 1));
+	uint64_t first = block_at(device, sector);
 	uint64_t last = first + blocks - 1;
 
 	*(is_write ? &reuse->writes : &reuse->reads) += blocks;

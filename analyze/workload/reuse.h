@@ -38,6 +38,10 @@ struct reuse {
 
 void reuse_add(struct reuse *reuse, unsigned device, uint64_t sector, uint32_t bytes,
 	       bool is_write);
+
+/* Prepares for that. False if it is one block and not in the sample, so that it only has to be
+ * counted. */
+bool reuse_look_ahead(const struct reuse *reuse, unsigned device, uint64_t sector, uint32_t bytes);
 void reuse_free(struct reuse *reuse);
 
 struct reuse_counts reuse_distinct(const struct reuse *reuse);

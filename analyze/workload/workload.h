@@ -57,6 +57,15 @@ struct file_row {
 	uint64_t bytes[BOTH];
 };
 
+#define USES_IN_A_BATCH 64
+
+struct use {
+	uint64_t sector;
+	uint32_t bytes;
+	uint16_t device;
+	bool is_write : 1, has_selected_parent : 1, has_bios : 1;
+};
+
 struct workload {
 	bool writes_job;
 	struct analysis *analysis;
@@ -78,6 +87,8 @@ struct workload {
 	struct ranking files;
 	uint64_t program_bytes, uncounted_writes;
 
+	struct use batch[USES_IN_A_BATCH];
+	size_t batched;
 	bool is_part; /* see struct sink_parts */
 	FILE *uses;   /* of a part; NULL if there can be no temporary file */
 };
@@ -87,8 +98,9 @@ struct workload {
 /* Makes it a sink of the analysis's scan. Finish it after the pass. */
 void workload_attach(struct workload *workload, struct analysis *analysis);
 
-/* For the sizes and the cache alone. It needs no finish, and the pass may be cut. */
+/* For the sizes and the cache alone. The pass may be cut. Settle it afterwards. */
 void workload_attach_briefly(struct workload *workload, struct analysis *analysis);
+void workload_settle(struct workload *workload);
 void workload_finish(struct workload *workload);
 void workload_free(struct workload *workload);
 struct traffic workload_traffic(const struct workload *workload, enum direction direction);
