@@ -44,7 +44,7 @@ SWEEP_OFTEN = -DNAMES_BETWEEN_SWEEPS=0
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all $(SWEEP_OFTEN)
 FUZZING = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
 
-.PHONY: all offline library unit-tests fuzzers demo test matrix incidents fuzz bench lint clean
+.PHONY: all offline library unit-tests fuzzers demo check test matrix incidents fuzz bench lint clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(BPF_OBJECTS)
 
@@ -59,13 +59,18 @@ demo:
 	@$(PARALLEL) all
 	@scripts/demo $(abspath $(BUILD))/bin
 
+check:
+	@scripts/install-packages build check
+	@$(PARALLEL) all unit-tests
+	@python3 -B tests/run.py --build $(BUILD) --part check $(TESTS)
+
 test:
 	@scripts/install-packages build test
-	@$(PARALLEL) all unit-tests
+	@$(if $(TESTS),$(PARALLEL) all unit-tests,$(MAKE) --no-print-directory check)
 	@$(PARALLEL) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' offline unit-tests
 	@$(PARALLEL) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread $(SWEEP_OFTEN)' all
 	@$(PARALLEL) $(FUZZING)
-	@python3 -B tests/run.py --build $(BUILD) $(TESTS)
+	@python3 -B tests/run.py --build $(BUILD) $(if $(TESTS),$(TESTS),--part rest)
 
 matrix:
 	@scripts/install-packages build test

@@ -77,8 +77,7 @@ static const struct sink_parts parts = { create_part, parts_add_up, add_part, de
 
 void ledger_attach(struct ledger *ledger, struct scan *scan, bool is_whole)
 {
-	struct scan_sink sink = { .event = enter_event,
-				  .keep_names = keep_names,
+	struct scan_sink sink = { .keep_names = keep_names,
 				  .ignores_block_events = true,
 				  .context = ledger };
 
@@ -89,6 +88,8 @@ void ledger_attach(struct ledger *ledger, struct scan *scan, bool is_whole)
 
 		sink.takes_requests_as_ios |= plan->subject == SUBJECT_BIOS;
 		sink.takes_ios_as_requests |= plan->subject == SUBJECT_REQUESTS;
+		if (plan->subject >= SUBJECT_CALLS)
+			sink.event = enter_event;
 		if (plan->has_bytes)
 			sink.transfer = enter_transfer;
 		if (plan->subject == SUBJECT_CALLS && plan->slow_spans) {

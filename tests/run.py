@@ -1,10 +1,11 @@
 """Runs the tests, and ends with "N passed, N failed".
 
-    tests/run.py [--build DIR] [PATTERN...]
+    tests/run.py [--build DIR] [--part check|rest] [PATTERN...]
 
 A pattern picks the tests whose name contains it, such as "cli", "guest" or "Listing".
 """
 import argparse
+import multiprocessing
 import os
 import re
 import subprocess
@@ -59,10 +60,14 @@ class Score(unittest.TestResult):
             self.note("failed", subtest.id(), self._exc_info_to_string(err, test))
 
 
-def run_unit(build, wanted, score):
+def is_wanted(name, patterns, score):
+    return not patterns or any(pattern in name + score.label for pattern in patterns)
+
+
+def run_unit(build, patterns, score):
     for source in sorted(TESTS.glob("unit/*_test.c")):
         name = f"unit.{source.stem}"
-        if not wanted(name):
+        if not is_wanted(name, patterns, score):
             continue
         done = subprocess.run([build / "tests/unit" / source.stem], capture_output=True, text=True,
                               errors="replace", timeout=300)
@@ -77,34 +82,62 @@ def cases_in(suite):
         yield from cases_in(item) if isinstance(item, unittest.TestSuite) else [item]
 
 
-def run_folder(folder, build, wanted, score):
+def run_file(path, build, patterns, score):
     harness.BUILD = build
-    for path in sorted((TESTS / folder).glob("test_*.py")):
-        suite = unittest.defaultTestLoader.loadTestsFromName(f"{folder}.{path.stem}")
-        unittest.TestSuite(case for case in cases_in(suite)
-                           if wanted(case.id()) or "_FailedTest" in case.id()).run(score)
+    suite = unittest.defaultTestLoader.loadTestsFromName(f"{path.parent.name}.{path.stem}")
+    unittest.TestSuite(case for case in cases_in(suite)
+                       if is_wanted(case.id(), patterns, score) or "_FailedTest" in case.id()).run(score)
+
+
+def files_in(folder):
+    return sorted((TESTS / folder).glob("test_*.py"))
+
+
+def run_apart(path, build, patterns):
+    score = Score()
+    if path:
+        run_file(path, build, patterns, score)
+    else:
+        run_unit(build, patterns, score)
+    return score.counts, score.failures
+
+
+def run_check(build, patterns, score):
+    """Each file has a process of its own, and the large ones begin first."""
+    files = sorted(files_in("cli"), key=lambda path: -path.stat().st_size)
+    with multiprocessing.Pool() as pool:
+        for counts, failures in pool.starmap(run_apart, [(path, build, patterns) for path in (None, *files)], 1):
+            score.failures += failures
+            for verdict, count in counts.items():
+                score.counts[verdict] += count
+
+
+def run_rest(build, patterns, score):
+    if not patterns or "guest." in patterns:
+        session.start(build)
+    score.label = " [sanitized]"
+    run_unit(build / "sanitized", patterns, score)
+    for path in files_in("cli"):
+        run_file(path, build / "sanitized", patterns, score)
+    score.label = ""
+    # The live tests come last, when no guest takes their CPU.
+    for path in files_in("checked") + files_in("guest") + files_in("live"):
+        run_file(path, build, patterns, score)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=TESTS.parent / "build")
+    parser.add_argument("--part", choices=("check", "rest"))
     parser.add_argument("patterns", nargs="*")
     options = parser.parse_args()
     build = options.build.resolve()
     score = Score()
 
-    def wanted(name):
-        return not options.patterns or any(p in name + score.label for p in options.patterns)
-
-    if not options.patterns or "guest." in options.patterns:
-        session.start(build)
-    for score.label, variant in (("", build), (" [sanitized]", build / "sanitized")):
-        run_unit(variant, wanted, score)
-        run_folder("cli", variant, wanted, score)
-    score.label = ""
-    # The live tests come last, when no guest takes their CPU.
-    for folder in ("checked", "guest", "live"):
-        run_folder(folder, build, wanted, score)
+    if options.part != "rest":
+        run_check(build, options.patterns, score)
+    if options.part != "check":
+        run_rest(build, options.patterns, score)
 
     # Once more, since the end of a log is often all that is kept.
     if score.failures:

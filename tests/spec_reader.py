@@ -14,7 +14,7 @@ DECOMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_
     ("ZSTD_decompress", ctypes.CDLL("libzstd.so.1")))
 U32, U64 = 2**32 - 1, 2**64 - 1
 SPLIT, REMAP = 13, 15
-KINDS = {*range(1, 19), *range(31, 46), *range(48, 64)}
+KINDS = {*range(1, 19), *range(31, 64)}
 ACTIVITY = KINDS - {33, 34, 35, *range(39, 46)}
 
 Frame = namedtuple("Frame", "sync type size stream first_time last_time floor ceiling count body_checksum header_checksum")

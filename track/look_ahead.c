@@ -1,5 +1,6 @@
 /* With much in flight, an I/O's state has left the cache by its end. This fetches it early. */
 #include "track/state.h"
+#include "track/tracker.h"
 
 #define CACHED_IN_FLIGHT 1024
 #define CACHE_LINE 64

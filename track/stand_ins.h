@@ -1,7 +1,7 @@
 /* Where a trace or a device lacks bios or requests, each stands in for the other. */
 #pragma once
 
-#include "track/tracker.h"
+#include "track/terms.h"
 
 /* In a trace without Q events, a request stands in for its bios. False in any other. */
 bool request_as_io(const struct tracker *tracker, const struct request *request, struct io *io);

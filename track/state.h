@@ -3,7 +3,7 @@
 
 #include "common/vec.h"
 #include "track/table.h"
-#include "track/tracker.h"
+#include "track/terms.h"
 
 /* What a piece and an issued request have in common: they wait in a table for an event. */
 struct waiter {

@@ -1,4 +1,6 @@
+#include "track/tracker.h"
 #include "format/model/contents.h"
+
 #include "track/state.h"
 
 /* A device that completes nothing, because C was not recorded, should not fill the whole limit. */

@@ -1,6 +1,7 @@
 /* What is in flight in the middle of a pass, as it would be reported at the end. */
 #include "track/stand_ins.h"
 #include "track/state.h"
+#include "track/tracker.h"
 
 static void add_unfinished(const struct tracker *tracker, struct device *device, struct io io,
 			   const struct waiter *waiter, void *context)

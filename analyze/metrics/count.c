@@ -120,9 +120,9 @@ void metrics_settle(struct metrics *metrics, uint64_t now)
 {
 	uint64_t since = sub_saturating(now, CONTAINER_LIFE);
 
-	take_sums(metrics, now);
-	look_for_stuck(metrics, now);
 	dict_retain(&metrics->containers, was_active_since, &since);
+	take_sums(metrics, metrics->intervals.window.span.start);
+	look_for_stuck(metrics, now);
 }
 
 void metrics_forget(void *state)

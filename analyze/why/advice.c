@@ -51,10 +51,13 @@ static char *advise_on_trouble(const struct why *why, const struct trouble *trou
 /* The number of a device that was not recorded, if the culprit may have worked for it; or 0. */
 static uint32_t hidden_source(const struct why *why, const struct cause *cause)
 {
+	const struct scan *whole =
+		report_sees_everything(why->analysis) ? &why->analysis->scan : &why->context;
+
 	if (!thread_passes_io_on(cause->culprit.comm))
 		return 0;
 	for (unsigned i = 0; i < why->analysis->info->devices.count; i++) {
-		struct device_notes notes = tracker_device_notes(why->analysis->scan.tracker, i);
+		struct device_notes notes = tracker_device_notes(whole->tracker, i);
 
 		if (notes.ownerless)
 			return notes.unrecorded_upper;

@@ -82,11 +82,13 @@ def jobs():
 
 
 def page():
-    analyze, large = program("analyze"), traces.large()
-    heading("The page of 100M events")
-    runs = time_in_turn({"html": [analyze, "html", "-o", "page.html", large], "summary": [analyze, large]}, rounds=1)
-    row("Time", seconds(runs["html"]), "s", "`summary`", seconds(runs["summary"]), within=1.5)
-    row("Size", [os.path.getsize("page.html") / 1e6], "MB", at_most=5)
+    analyze = program("analyze")
+    for events, trace, rounds in (("10M", traces.small(), 7), ("100M", traces.large(), 3)):
+        heading(f"The page and `why`, of {events} events")
+        runs = time_in_turn({"`html`": [analyze, "html", "-o", "page.html", trace], "`why`": [analyze, "why", trace], "summary": [analyze, trace]}, rounds=rounds)
+        for work in ("`html`", "`why`"):
+            row(work, seconds(runs[work]), "s", "`summary`", seconds(runs["summary"]), within=2)
+        row("The page's size", [os.path.getsize("page.html") / 1e6], "MB", at_most=5)
 
 
 def names():

@@ -1,4 +1,5 @@
 """What a user gets: the installed files, the manual and the layering that it describes."""
+import graphlib
 import os
 import re
 import shlex
@@ -121,6 +122,21 @@ class Manual(Case):
         for page in PAGES:
             for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
                 self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
+
+    def test_no_source_files_go_round_in_a_circle(self):
+        """A file leads to another if it includes its header, however indirectly, or uses one of its symbols."""
+        sources = [path.relative_to(ROOT) for path in ROOT.glob("*/**/*.[ch]") if path.relative_to(ROOT).parts[0] not in ("build", "tests", "examples")]
+        includes = {path: {Path(name) for name in re.findall(r'^#include "(.*/.*)"', (ROOT / path).read_text(), re.M)} for path in sources}
+        reached = {}
+        for path in graphlib.TopologicalSorter(includes).static_order():
+            reached[path] = includes[path].union(*(reached[header] for header in includes[path]))
+        symbols = {path: [line.split()[-2:] for line in self.call("nm", "-g", harness.BUILD / path.with_suffix(".o")).stdout.splitlines()]
+                   for path in sources if path.suffix == ".c" and path.parts[0] != "bpf"}
+        homes = {name: path for path in symbols for kind, name in symbols[path] if kind != "U"}
+        leads = {path: ({header.with_suffix(".c") for header in reached[path]} | {homes.get(name) for kind, name in symbols[path] if kind == "U"}) & symbols.keys() - {path}
+                 for path in symbols}
+        self.assertIn(Path("scan/pass.c"), leads[Path("scan/scan.c")])
+        graphlib.TopologicalSorter(leads).prepare()
 
     def test_includes_follow_the_table_of_folders(self):
         rows = re.findall(r"^\| `(\w+/)` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M)

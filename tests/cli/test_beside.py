@@ -41,7 +41,7 @@ class Beside(harness.Case):
 
     def test_a_redacted_copy_keeps_the_figures(self):
         self.convert("--redact", "-o", "copy", self.staged(**FLOOD))
-        self.assertIn("another partition, which shares", self.cause("copy")["text"])
+        self.assertIn("sda2, which shares a disk with sda1 and was not recorded, was busy with 200 MiB", self.cause("copy")["text"])
 
     def test_the_name_stays_text(self):
         self.assertNotIn("\033", self.analyze("why", self.staged(name="\033[2J" * 30, **FLOOD)).stdout)

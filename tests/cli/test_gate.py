@@ -51,6 +51,7 @@ class Gate(harness.Case):
         for before, after, cause in ((None, errors(1), "new errors"), (errors(5), errors(60), "new errors"), (errors(5), errors(6), None), (errors(5), None, None),
                                      (full, full, "a full disk"), (None, lambda trace: trace.io(MS, None, 1 << 20), "a hang"),
                                      (None, lambda trace: trace.io(MS, 4000 * MS, 1 << 20, flags=WRITE), "a hang"),
+                                     (None, lambda trace: trace.call("write", MS, 4000 * MS), "a hang"),
                                      (None, lambda trace: trace.stuck(60_000 * MS, 9000 * MS, "percpu_rwsem_wait vfs_write", call="write", task=native.task("db", 9)), "a hang")):
             self.run_of("a", count=300, mishap=before), self.run_of("b", count=300, mishap=after)
             done = self.gate("write:p50>+100%")

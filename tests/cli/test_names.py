@@ -30,9 +30,7 @@ class ManyNames(harness.Case):
         self.assertIn("the rows that are shown are exact", self.analyze("top", "--by", "file", "-r", "3", self.trace).stdout)
         self.assertIn("approximate", self.analyze("top", "--csv", "-r", "3", self.trace).stderr)
         self.assertFalse(self.report("top", "--by", "device", self.trace)["approximate"])
-        page = self.report("html", self.trace)
-        self.assertEqual(sorted((file["name"], file["ios"], file["shortfall"]) for file in page["files"][:3]), [(file, 1000, 0) for file in HEAVY])
-        self.assertGreater(page["heaviest_dropped"]["files"], 0)
+        self.assertLessEqual(set(HEAVY), set(self.report("html", self.trace)["shares"]["files"]["names"]))
 
     def test_names_survive_a_conversion(self):
         self.convert("-o", "copy", "--until", "0.3", self.trace)

@@ -126,16 +126,20 @@ class Properties(harness.Case):
     def assert_page_agrees(self, summary, devices, words):
         page = self.report("html", *words)
         for chart in page["devices"]:
-            device, bins = devices[chart["name"]], [[float(number) for number in each.split(",")[:5]] for each in chart["bins"].split()]
-            reads, writes, read_bytes, written_bytes, depth = map(sum, zip(*bins))
+            device, sums = devices[chart["name"]], {}
             self.assertEqual([chart[key] for key in ("iops", "bytes_per_second", "depth_mean")], [device[key] for key in ("iops", "bytes_per_second", "depth_mean")])
-            self.assertEqual((reads + writes, read_bytes, written_bytes), (device["requests"] or device["q2c"]["count"] * (not chart["takes_requests"]),
-                                                                           device["classes"]["read"]["bytes"], device["classes"]["write"]["bytes"]), words)
-            self.assertAlmostEqual(depth * page["bin_ns"] / summary["duration_ns"], device["depth_mean"] or 0, delta=0.001)
-            for phase in chart["phases"]:
-                figures = device["classes"][phase["op"]]
-                self.assertEqual((phase["queued_ns"], phase["served_ns"]),
-                                 (figures["q2d"]["mean_ns"] or 0, figures["d2c" if chart["takes_requests"] else "q2c"]["mean_ns"]))
+            for name, cells in chart["cells"].items():
+                rows = [[int(number) for number in cell.split(",")[:13]] for cell in (cells or "").split()]
+                _, count, _, moved, in_flight, _, _, served, on_device, queued, in_queue, _, _ = map(sum, zip([0] * 13, *rows))
+                figures = device["classes"].get(name)
+                sums[name] = count, in_flight
+                if figures and rows:
+                    self.assertEqual(moved, figures["bytes"], words)
+                    self.assertAlmostEqual(in_queue / max(queued, 1), figures["q2d"]["mean_ns"] or 0, delta=1)
+                    self.assertAlmostEqual(on_device / max(served, 1), figures["d2c" if chart["takes_requests"] else "q2c"]["mean_ns"] or 0, delta=1)
+            count, in_flight = map(sum, zip(*(sums[name] for name in ("read", "write", "discard"))))
+            self.assertEqual(count, device["requests"] or device["q2c"]["count"] * (not chart["takes_requests"]), words)
+            self.assertAlmostEqual(in_flight / summary["duration_ns"], device["depth_mean"] or 0, delta=0.001)
 
     def test_the_reports_agree_under_every_filter(self):
         chance = random.Random(41)
