@@ -1,7 +1,7 @@
 /* Each format's rendering of one value. Private to the view. */
 #pragma once
 
-#include "common/view/view.h"
+#include "common/view/cells.h"
 
 /* Padded to the column's width. */
 void text_append_cell(byte_vec *line, const struct column *column, struct cell cell);
