@@ -114,6 +114,7 @@ $(REPLAYER): LIBRARIES += -ljson-c -luring -lblkid -lmount
 
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(call objects,ledger) $(TRACKER) $(LIBRARY)
 $(UNIT_TESTS): LIBRARIES += -lcmocka
+$(BUILD)/tests/unit/history_test: $(patsubst %,$(BUILD)/record/%.o,watch/history watch/shelf watch/step output/destination)
 
 $(FUZZERS): %: %.o $(filter-out %/main.o,$(ANALYZER) $(call objects,parse)) $(TRACKER) $(LIBRARY)
 $(FUZZERS): LIBRARIES += -ljson-c -ltraceevent -lncursesw -ltinfo -fsanitize=fuzzer
@@ -124,7 +125,7 @@ $(WORKLOADS:=.o): override CFLAGS += -fno-omit-frame-pointer
 
 $(OFFLINE) $(REPLAYER) $(RECORDER) $(UNIT_TESTS) $(FUZZERS) $(WORKLOADS):
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBRARIES)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES)
 
 # For scripts that run blktrace's programs by name.
 $(BUILD)/lib/blktape/blktrace: PROGRAM = record

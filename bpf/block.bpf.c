@@ -71,12 +71,6 @@ static __always_inline int emit(__u32 device, struct fact fact)
 	return 0;
 }
 
-static __always_inline __u32 target_of_bio(const struct bio *bio)
-{
-	return target_of(disk_number(disk_of_bio(bio)),
-			 place_of(bio->bi_iter.bi_sector, bio->bi_iter.bi_size, bio->bi_opf));
-}
-
 static __always_inline struct fact bio_fact(__u32 kind, const struct bio *bio)
 {
 	return (struct fact){

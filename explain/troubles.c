@@ -178,13 +178,19 @@ static void add_reading(void *context, const struct event *reading, uint64_t tra
 	struct troubles *troubles = context;
 	struct device_troubles *device = vec_slot(&troubles->devices, reading->device);
 	struct counters counters = counters_unpack(reading);
-	uint64_t untraced = sub_saturating(counters.of[KERNEL_IN_FLIGHT], traced);
+	uint64_t untraced =
+		sub_saturating(counters.of[KERNEL_IN_FLIGHT], traced == ONLY_SUMS ? 0 : traced);
 
+	/* Then the counters are the only sign of a hang, whenever it begins. */
+	if (traced == ONLY_SUMS &&
+	    (!device->in_flight || counters_completed(&counters) != device->last_completed))
+		device->readings = 0;
 	if (!device->readings++) {
 		device->first_reading = reading->time;
 		device->first_completed = counters_completed(&counters);
 		device->untraced = untraced;
 		device->began_clear = !traced;
+		device->is_of_watch = traced == ONLY_SUMS;
 	}
 	device->in_flight = counters.of[KERNEL_IN_FLIGHT];
 	if (!device->in_flight)
@@ -284,7 +290,8 @@ static void add_earlier_hang(const struct troubles *troubles, unsigned index, tr
 	const struct device_troubles *device = &troubles->devices.at[index];
 	uint64_t age = sub_saturating(troubles->end, device->first_reading);
 
-	if (device->readings > 1 && device->untraced && age >= SHORTEST_STANDSTILL &&
+	if (device->readings > 1 && !(device->is_of_watch && device->hung.count) &&
+	    device->untraced && age >= SHORTEST_STANDSTILL &&
 	    (device->was_certain || device->last_completed == device->first_completed))
 		*vec_add(list) = (struct trouble){ .kind = TROUBLE_HUNG_EARLIER,
 						   .device = index,

@@ -51,7 +51,8 @@ struct device_troubles {
 		untraced;   /* at the last reading; the least at any that the trace lacks */
 	uint64_t last_idle; /* the latest reading with nothing in flight */
 	bool was_certain;   /* the untraced ones cannot be parts of traced bios */
-	bool began_clear;   /* the trace had nothing in flight at the first reading */
+	bool is_of_watch;
+	bool began_clear; /* the trace had nothing in flight at the first reading */
 };
 
 struct stuck_thread {

@@ -79,7 +79,7 @@ static inline void add_times(struct row *row, const struct book_plan *plan,
 			     const uint64_t times[static TIMINGS])
 {
 	for (int timing = 0; plan->has_times && timing < TIMINGS; timing++) {
-		struct tally *tally = &row->sums.times[timing];
+		struct time_sums *tally = &row->sums.times[timing];
 
 		if (times[timing] == NO_TIME)
 			continue;
@@ -342,7 +342,7 @@ static void enter_fast_calls(struct ledger *ledger, const struct event *event)
 	struct figures more = { .count = event->calls };
 	int64_t step = step_at(ledger, event->time);
 
-	more.times[TIME_WHOLE] = (struct tally){
+	more.times[TIME_WHOLE] = (struct time_sums){
 		event->calls,
 		MIN((unsigned __int128)(range.start + range.end) * event->calls / 2, UINT64_MAX), 0
 	};
@@ -392,31 +392,57 @@ static void enter_wait(struct ledger *ledger, const struct event *wait)
 		enter_span(ledger, &entry, wait, wait->time - wait_woken(wait));
 }
 
+static void add_stored(struct row *row, const struct book_plan *plan,
+		       const struct stored_sums *stored, bool has_histogram)
+{
+	figures_add(&row->sums, &stored->figures);
+	for (unsigned bucket = 0; plan->scale && has_histogram && bucket < QUARTER_BUCKETS;
+	     bucket++)
+		if (stored->buckets[bucket])
+			count_in_histogram(row, plan, quarter_bucket_middle(bucket),
+					   stored->buckets[bucket]);
+}
+
 static void enter_stored_sums(struct ledger *ledger, const struct event *event)
 {
+	const device_vec *devices = &reader_info(ledger->scan->reader)->devices;
+	/* Sums do not tell what came from above, so a stack counts only at its bottom. */
+	bool is_stacked = event->device != NO_DEVICE && devices->at[event->device].lower.count;
 	const struct entry entry = { { event->task, NULL },
 				     event->device,
 				     event->sums_class,
+				     is_stacked,
+				     is_stacked,
 				     .waker = event->origin ? event->origin->other : NULL };
-	int64_t step = step_at(ledger, event->time);
+	/* A watch has no bios, and its requests stand in for them. */
+	unsigned stand_ins = ledger->reads_sums && event_sums_requests(event)
+				     ? ledger->books_of[SUBJECT_BIOS]
+				     : 0;
 	struct stored_sums stored;
 
+	if (!ledger->books_of[event->sums_subject] && !stand_ins)
+		return;
+
+	int64_t step = step_at(ledger, event->time);
 	sums_unpack(event, &stored);
 	for_each_book(book, ledger->books_of[event->sums_subject])
 	{
-		const struct book_plan *plan = plan_of(ledger, book);
 		struct row *row = row_at(ledger, book, entry, step);
 
-		if (!row)
-			continue;
-		figures_add(&row->sums, &stored.figures);
-		for (unsigned bucket = 0;
-		     plan->scale && plan->timing == stored_timing(event->sums_subject) &&
-		     bucket < QUARTER_BUCKETS;
-		     bucket++)
-			if (stored.buckets[bucket])
-				count_in_histogram(row, plan, quarter_bucket_middle(bucket),
-						   stored.buckets[bucket]);
+		if (row)
+			add_stored(row, plan_of(ledger, book), &stored,
+				   plan_of(ledger, book)->timing ==
+					   stored_timing(event->sums_subject));
+	}
+	stored.figures.times[TIME_WHOLE] = stored.figures.times[TIME_SERVED];
+	stored.figures.times[TIME_QUEUED] = (struct time_sums){ 0 };
+	for_each_book(book, stand_ins)
+	{
+		struct row *row = row_at(ledger, book, entry, step);
+
+		if (row)
+			add_stored(row, plan_of(ledger, book), &stored,
+				   plan_of(ledger, book)->timing != TIME_QUEUED);
 	}
 }
 
@@ -440,11 +466,13 @@ void enter_event(void *context, const struct event *event)
 		return;
 	if (event->kind == EVENT_FAST_CALLS && call_name(event->call_kind))
 		enter_fast_calls(ledger, event);
-	else if (event->kind == EVENT_WAIT)
+	else if (event->kind == EVENT_WAIT && ledger->books_of[SUBJECT_WAITS] &&
+		 !ledger->reads_sums)
 		enter_wait(ledger, event);
 	else if (event->kind == EVENT_SUMS && stored_row_is_known(event))
 		enter_stored_sums(ledger, event);
-	else if (event->kind == EVENT_SLOW_SPAN && slow_span_unpack(event, &slow))
+	else if (event->kind == EVENT_SLOW_SPAN && ledger->steps.counts != FROM_FIRST_ENTRY &&
+		 slow_span_unpack(event, &slow))
 		enter_slow_span(ledger, &slow);
 	else if (event_is_operation(event))
 		enter_span(ledger,

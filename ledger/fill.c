@@ -100,6 +100,14 @@ void ledger_attach(struct ledger *ledger, struct scan *scan, bool is_whole)
 	}
 	sink.io = sink.takes_requests_as_ios ? enter_io : NULL;
 	sink.request = sink.takes_ios_as_requests ? enter_request : NULL;
+	ledger->reads_sums = scan_has_sums(scan);
+	if (ledger->reads_sums) {
+		scan->needs_troubles = true;
+		sink = (struct scan_sink){ .event = enter_event,
+					   .keep_names = keep_names,
+					   .ignores_block_events = true,
+					   .context = ledger };
+	}
 	/* A later stretch cannot know the first entry. */
 	if (is_whole && ledger->steps.counts != FROM_FIRST_ENTRY)
 		sink.parts = &parts;

@@ -59,7 +59,7 @@ struct ledger {
 
 	/* For fill.c. */
 	struct scan *scan;
-	bool is_part;
+	bool is_part, reads_sums;
 	struct call_finder calls;
 	struct span recent_span;
 	int64_t recent_step;

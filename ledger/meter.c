@@ -63,6 +63,8 @@ static struct stay stay_of_request(const struct request *request)
 
 bool meter_sees_bios(const struct meter *meter, unsigned device)
 {
+	if (scan_has_sums(meter->scan))
+		return false;
 	return !trace_holds(reader_info(meter->scan->reader), HOLDS_LIGHT_REQUESTS) ||
 	       !tracker_device_notes(meter->scan->tracker, device).takes_requests;
 }
@@ -207,6 +209,43 @@ static void add_transfer(void *context, const struct transfer *transfer)
 			transfer->bytes;
 }
 
+/* The percentiles are known only to a bucket, and the least not at all. */
+static void add_sums(void *context, const struct event *event)
+{
+	struct meter *meter = context;
+	struct stored_sums stored;
+
+	if (!event_sums_requests(event) || !window_has(meter->window, event->time))
+		return;
+	sums_unpack(event, &stored);
+
+	const struct figures *sums = &stored.figures;
+	struct class_figures *figures =
+		class_in(vec_slot(&meter->devices, event->device), event->sums_class);
+	struct layer_figures *layer =
+		event->flags & FLAG_ISSUE ? &figures->requests : &figures->bios;
+	struct distribution *stays =
+		&figures->phases[event->flags & FLAG_ISSUE ? PHASE_D2C : PHASE_Q2C];
+	struct distribution before = *stays;
+
+	figures->bytes += sums->bytes[event->sums_class];
+	layer->completed += sums->count;
+	layer->errors += sums->errors;
+	layer->depth.time += sums->in_flight;
+	layer->depth.stays += sums->times[TIME_SERVED].count;
+	if (meter->measures_sizes && sums->count)
+		distribution_add_many(&layer->sizes.counts,
+				      sums->bytes[event->sums_class] / sums->count, sums->count);
+	for (unsigned bucket = 0; bucket < QUARTER_BUCKETS; bucket++)
+		if (stored.buckets[bucket])
+			distribution_add_many(stays,
+					      MIN(quarter_bucket_middle(bucket),
+						  sums->times[TIME_SERVED].longest),
+					      stored.buckets[bucket]);
+	stays->sum = before.sum + sums->times[TIME_SERVED].sum;
+	stays->max = MAX(before.max, sums->times[TIME_SERVED].longest);
+}
+
 static void follow_stay(struct meter *meter, struct depth *of_device, struct depth *of_class,
 			struct stay stay, bool enters)
 {
@@ -291,6 +330,12 @@ void meter_attach(struct meter *meter, struct scan *scan)
 	if (!meter->window)
 		meter->window = &scan->window;
 	scan->follows_to_the_end = true;
+
+	if (scan_has_sums(scan)) {
+		scan->needs_troubles = true;
+		scan_add_sink(scan, (struct scan_sink){ .event = add_sums, .context = meter });
+		return;
+	}
 
 	bool measures_whole_pass = meter->window == &scan->window && !meter->is_running;
 
@@ -485,7 +530,7 @@ struct load meter_load(const struct meter *meter, unsigned device,
 		return load;
 
 	uint64_t completed = load.layer->completed;
-	load.requests = cell_if(load.is_of_requests, completed);
+	load.requests = cell_if(load.is_of_requests || scan_has_sums(meter->scan), completed);
 	load.bytes = cell_number(figures->bytes);
 	load.errors = cell_if(sees_ends, load.layer->errors);
 	load.iops = cell_ratio((double)completed, (double)duration / NS_PER_S);
@@ -497,7 +542,8 @@ struct load meter_load(const struct meter *meter, unsigned device,
 	 * maximum. */
 	if (load.stays->count >= completed - completed / 100)
 		load.depth_mean = cell_ratio((double)load.layer->depth.time, (double)duration);
-	if (!meter_device(meter, device)->outcomes[OUTCOME_UNMATCHED])
+	if (!meter_device(meter, device)->outcomes[OUTCOME_UNMATCHED] &&
+	    !scan_has_sums(meter->scan))
 		load.depth_max = cell_number(peak_of(&load.layer->depth));
 	return load;
 }

@@ -29,7 +29,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "One fsync in a hundred on {{ $labels.instance }} {{ $labels.device }} takes over {{ $value | humanizeDuration }}."
-          description: "Save a trace with systemctl reload blktape-flight, and run blktape-analyze why on it."
+          description: "Save a trace with systemctl reload blktape-watch or blktape-flight, and run blktape-analyze why on it."
 
       # The file itself may be on the disk that hangs, or be gone after a reboot. A host that is
       # down or retired is not this alert's business.

@@ -9,7 +9,7 @@ ROOT = $(DESTDIR)$(PREFIX)
 COMPLETIONS = $(ROOT)/share/bash-completion/completions
 DOCUMENTS = $(ROOT)/share/doc/blktape
 LINK_FOLDER = $(ROOT)/lib/blktape
-UNIT = $(DESTDIR)$(UNITDIR)/blktape-flight.service
+UNITS = $(DESTDIR)$(UNITDIR)
 PROGRAMS = $(notdir $(OFFLINE) $(REPLAYER) $(RECORDER))
 FILL_IN = sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|'
 REFRESH_LIBRARIES = if [ -z '$(DESTDIR)' ] && [ -w /etc/ld.so.cache ]; then /sbin/ldconfig; fi
@@ -45,11 +45,11 @@ install-recorder: $(RECORDER)
 	$(call install_programs,$(RECORDER))
 	install -d '$(LINK_FOLDER)'
 	ln -sf ../../bin/blktape-record '$(LINK_FOLDER)/blktrace'
-	$(FILL_IN) packaging/blktape-flight.service.in | install -D -m 644 /dev/stdin '$(UNIT)'
+	for unit in watch flight; do $(FILL_IN) packaging/blktape-$$unit.service.in | install -D -m 644 /dev/stdin '$(UNITS)'/blktape-$$unit.service || exit; done
 
 uninstall:
 	for name in $(PROGRAMS); do rm -f '$(ROOT)'/bin/$$name '$(ROOT)'/share/man/man1/$$name.1 '$(COMPLETIONS)'/$$name; done
-	rm -f '$(ROOT)/share/man/man5/blktape.5' '$(ROOT)/include/blktape.h' '$(UNIT)'
+	rm -f '$(ROOT)/share/man/man5/blktape.5' '$(ROOT)/include/blktape.h' '$(UNITS)/blktape-watch.service' '$(UNITS)/blktape-flight.service'
 	rm -f $(foreach name,libblktape.so $(notdir $(SHARED_LIBRARY)) pkgconfig/blktape.pc,'$(DESTDIR)$(LIBDIR)/$(name)')
 	rm -rf '$(DOCUMENTS)' '$(ROOT)/share/blktape' '$(LINK_FOLDER)'
 	$(REFRESH_LIBRARIES)

@@ -40,10 +40,10 @@ static void print_message(const struct event *event, byte_vec *out)
 
 static void print_change(const struct event *event, byte_vec *out)
 {
-	static const char *const changes[CHANGE_END] = { "changed",	  "resized",
-							 "replaced",	  "renamed",
-							 "mounted",	  "unmounted",
-							 "clock stepped", "repartitioned" };
+	static const char *const changes[CHANGE_END] = {
+		"changed",	 "resized",	  "replaced",  "renamed", "mounted", "unmounted",
+		"clock stepped", "repartitioned", "triggered", "detail",  "detail"
+	};
 
 	bytes_printf(out, "     0  c   N %s%s",
 		     changes[event->change < CHANGE_END ? event->change : 0],

@@ -174,6 +174,16 @@ static int write_loss(struct drain *drain, struct event loss, struct error *err)
 	return writer_add(drain->writer, &loss, err);
 }
 
+int drain_note_loss(struct drain *drain, uint64_t count, struct error *err)
+{
+	return write_loss(drain,
+			  (struct event){ .lost = count,
+					  .lost_cause = LOSS_OVERFLOW,
+					  .lost_kind = EVENT_COMPLETE,
+					  .lost_cpu = NO_CPU },
+			  err);
+}
+
 static uint64_t increase(const __u64 *counter, uint64_t *seen)
 {
 	uint64_t before = *seen;
@@ -308,7 +318,7 @@ void drain_note_unfinished(struct drain *drain)
 {
 	uint64_t unfinished = ids_unfinished_since(&drain->translator->ids, 0);
 
-	if (unfinished != UINT64_MAX)
+	if (unfinished != UINT64_MAX && unfinished >= drain->translator->detail_since)
 		writer_note_unfinished(drain->writer, unfinished);
 }
 
@@ -344,7 +354,7 @@ int drain_finish(struct drain *drain, struct error *err)
 		.lost_kind = EVENT_COMPLETE,
 		.lost_cpu = NO_CPU,
 	};
-	return write_loss(drain, unseen, err);
+	return drain->probes->settings.is_watch ? 0 : write_loss(drain, unseen, err);
 }
 
 struct drain_totals drain_totals(const struct drain *drain)

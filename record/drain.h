@@ -38,3 +38,6 @@ uint64_t drain_overflowed_on(const struct drain *drain, size_t cpu);
 
 /* Every event before it has been drained. */
 uint64_t drain_time(const struct drain *drain);
+
+/* Completions that a watch had no room for. */
+int drain_note_loss(struct drain *drain, uint64_t count, struct error *err);

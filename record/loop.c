@@ -32,7 +32,8 @@ static int wait_until(struct recording *recording, uint64_t deadline, struct err
 		SIGNALS,
 		DOORBELL,
 		MOUNTS,
-		CLOCK
+		CLOCK,
+		ALARM
 	};
 	struct mounts *mounts = &recording->translator.paths.mounts;
 	bool awaits_mounts = kernel_now() >= mounts->next_refresh;
@@ -41,7 +42,8 @@ static int wait_until(struct recording *recording, uint64_t deadline, struct err
 		[DOORBELL] = { .fd = rings_doorbell_fd(&recording->probes.rings),
 			       .events = POLLIN },
 		[MOUNTS] = { .fd = awaits_mounts ? mounts->changes : -1, .events = POLLPRI },
-		[CLOCK] = { .fd = recording->watch.clock_steps, .events = POLLIN },
+		[CLOCK] = { .fd = recording->readings.clock_steps, .events = POLLIN },
+		[ALARM] = { .fd = tables_alarm_fd(&recording->watch.tables), .events = POLLIN },
 	};
 	uint64_t until = awaits_mounts ? deadline : MIN(deadline, mounts->next_refresh);
 	struct timespec timeout = timespec_of(sub_saturating(until, kernel_now()));
@@ -49,14 +51,16 @@ static int wait_until(struct recording *recording, uint64_t deadline, struct err
 
 	ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL);
 	if (watched[CLOCK].revents)
-		TRY(watch_clock(&recording->watch, err));
+		TRY(readings_clock(&recording->readings, err));
 	if (watched[MOUNTS].revents)
-		TRY(watch_mounts(&recording->watch, mounts, err));
+		TRY(readings_mounts(&recording->readings, mounts, err));
 	if (watched[DOORBELL].revents)
 		rings_silence_doorbell(&recording->probes.rings);
 	if (!watched[SIGNALS].revents || read(recording->signals, &received, sizeof(received)) <= 0)
 		return 1;
-	if (received.ssi_signo == SIGUSR1 && recording->flight)
+	if (received.ssi_signo == SIGUSR1 && recording->options.is_watch)
+		TRY(watch_trigger(&recording->watch, kernel_now(), "SIGUSR1", err));
+	else if (received.ssi_signo == SIGUSR1 && recording->flight)
 		flight_request(recording->flight);
 	return received.ssi_signo == SIGUSR1 ||
 	       (received.ssi_signo == SIGCHLD && !command_has_ended(&recording->command));
@@ -70,17 +74,17 @@ static int rotate(struct recording *recording, struct error *err)
 	recording->segment_began = writer_bytes(recording->writer);
 	if (flight)
 		flight_note_rotation(flight, drain_time(recording->drain),
-				     recording->options.trigger
+				     recording->probes.settings.times_every_io
 					     ? ids_unfinished_since(&recording->translator.ids,
 								    flight_start_time(flight))
 					     : UINT64_MAX);
-	return watch_devices(&recording->watch, true, err);
+	return readings_devices(&recording->readings, true, err);
 }
 
 static int save(struct recording *recording, struct error *err)
 {
 	probes_look_for_stuck(&recording->probes);
-	TRY(watch_devices(&recording->watch, true, err));
+	TRY(readings_devices(&recording->readings, true, err));
 	TRY(drain_run(recording->drain, err));
 
 	uint64_t now = kernel_now();
@@ -96,13 +100,28 @@ static int tend_segments(struct recording *recording, uint64_t now, struct error
 	uint64_t size = recording->options.keep + recording->options.flight;
 
 	if (recording->flight) {
-		triggers_check(&recording->triggers, recording, now);
+		if (!recording->options.is_watch)
+			triggers_check(&recording->triggers, recording, now);
 		if (flight_tend(recording->flight, now))
 			return save(recording, err);
 	}
 	if (size && writer_bytes(recording->writer) - recording->segment_began >= size / SEGMENTS)
 		return rotate(recording, err);
 	return 0;
+}
+
+static uint64_t next_due(const struct recording *recording)
+{
+	return recording->options.is_watch ? watch_due(&recording->watch) : recording->sampler.due;
+}
+
+/* The counters are read just as a step ends, so that the two can be compared. */
+static int take_sums(struct recording *recording, struct error *err)
+{
+	int has_ended_step = watch_take(&recording->watch, false, err);
+
+	return has_ended_step > 0 ? readings_devices(&recording->readings, false, err)
+				  : has_ended_step;
 }
 
 int recording_run(struct recording *recording, struct error *err)
@@ -117,15 +136,16 @@ int recording_run(struct recording *recording, struct error *err)
 	int goes_on;
 
 	while ((goes_on = wait_until(
-			recording,
-			MIN(MIN(end, recording->sampler.due), MIN(next_drain, next_flush)), err)) >
-	       0) {
+			recording, MIN(MIN(end, next_due(recording)), MIN(next_drain, next_flush)),
+			err)) > 0) {
 		uint64_t now = kernel_now();
 		uint64_t events_before = drain_totals(recording->drain).events;
 
 		if (now >= end)
 			return 0;
 		uint64_t sample_due = recording->sampler.due;
+		if (recording->options.is_watch)
+			TRY(take_sums(recording, err));
 		TRY(sampler_run(&recording->sampler, recording->writer, err));
 		if (now >= next_look) {
 			probes_look_for_stuck(&recording->probes);
@@ -133,6 +153,8 @@ int recording_run(struct recording *recording, struct error *err)
 		}
 		TRY(drain_run(recording->drain, err));
 		TRY(tend_segments(recording, now, err));
+		if (recording->options.is_watch)
+			TRY(watch_tend(&recording->watch, err));
 		next_drain = drain_totals(recording->drain).events > events_before ||
 					     recording->options.tracepoints.count
 				     ? now + BUSY_DRAIN_PERIOD
@@ -144,11 +166,12 @@ int recording_run(struct recording *recording, struct error *err)
 		if (recording->sampler.due != sample_due && !recording->destination.base)
 			next_flush = MIN(next_flush, now + NS_PER_MS);
 		if (now >= next_flush) {
-			TRY(watch_devices(&recording->watch, false, err));
+			if (!recording->options.is_watch)
+				TRY(readings_devices(&recording->readings, false, err));
 			TRY(drain_flush(recording->drain, err));
 			TRY(feed_tend(&recording->feed, now, err));
 			if (recording->destination.base && !recording->options.command &&
-			    !recording->options.is_quiet)
+			    !recording->options.is_watch && !recording->options.is_quiet)
 				progress_update(recording->drain, recording->writer, now - began);
 			next_flush = now + FLUSH_PERIOD;
 		}

@@ -1,4 +1,5 @@
 /* blktape-record: sets the recording up, runs it until it is told to stop, and finishes it. */
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -23,8 +24,9 @@
 
 static void recording_free(struct recording *recording)
 {
-	drain_destroy(recording->drain);
 	watch_free(&recording->watch);
+	drain_destroy(recording->drain);
+	readings_free(&recording->readings);
 	writer_destroy(recording->writer);
 	feed_free(&recording->feed);
 	translator_free(&recording->translator);
@@ -136,11 +138,18 @@ static int prepare(struct recording *recording, struct error *err)
 		TRY(kernel_open(&recording->kernel, err));
 	coverage_survey(options, info, &types);
 	TRY(probes_attach(&recording->probes, options, &recording->kernel, &types, info, err));
+	if (options->is_watch) {
+		probes_rest(&recording->probes);
+		TRY(tables_attach(&recording->watch.tables, &recording->probes, options,
+				  &recording->kernel, info, err));
+	}
 	kernel_close(&recording->kernel);
 	TRY(sampler_init(&recording->sampler, options, info, err));
 	contents_declare(info, recording->probes.rings.count && !options->no_files);
-	if (recording->probes.has_waits)
+	if (recording->probes.has_waits || (options->is_watch && !options->no_waits))
 		info->holds |= HOLDS_WAITS;
+	if (options->is_watch)
+		info->holds |= HOLDS_SUMS;
 	if (options->is_light)
 		info->holds |= HOLDS_LIGHT_REQUESTS;
 	TRY(check_size(recording, err));
@@ -149,12 +158,31 @@ static int prepare(struct recording *recording, struct error *err)
 	return catch_signals(recording, err);
 }
 
+static int start_watch(struct recording *recording, struct error *err)
+{
+	struct watch *watch = &recording->watch;
+
+	watch->options = &recording->options;
+	watch->probes = &recording->probes;
+	watch->translator = &recording->translator;
+	watch->readings = &recording->readings;
+	watch->drain = recording->drain;
+	watch->writer = recording->writer;
+	watch->flight = recording->flight;
+	/* Loading the programs has left much behind. */
+	malloc_trim(0);
+	return watch_start(watch, err);
+}
+
 static int start(struct recording *recording, struct error *err)
 {
 	const struct options *options = &recording->options;
 	struct trace_info *info = &recording->info;
 
 	TRY(destination_prepare(&recording->destination, err));
+	if (options->history)
+		TRY(history_open(options->folder, options->history, info, &recording->watch.history,
+				 err));
 	if (options->acts_as_blktrace)
 		TRY(converter_start(&recording->converter, options, err));
 	TRY(output_start(&recording->output, &recording->destination, options->keep, err));
@@ -173,11 +201,13 @@ static int start(struct recording *recording, struct error *err)
 	TRY(feed_tend(&recording->feed, info->start_time, err));
 	recording->drain =
 		drain_create(&recording->probes, &recording->translator, recording->writer);
-	watch_init(&recording->watch, &recording->translator.roster, recording->writer,
-		   recording->probes.rings.count);
+	readings_init(&recording->readings, &recording->translator.roster, recording->writer,
+		      recording->probes.rings.count);
 	probes_look_for_stuck(&recording->probes);
-	TRY(watch_clock(&recording->watch, err));
-	TRY(watch_devices(&recording->watch, true, err));
+	if (options->is_watch)
+		TRY(start_watch(recording, err));
+	TRY(readings_clock(&recording->readings, err));
+	TRY(readings_devices(&recording->readings, true, err));
 
 	if (!options->is_quiet)
 		progress_live(options, recording->probes.rings.count, info,
@@ -196,9 +226,11 @@ static int start(struct recording *recording, struct error *err)
 static int finish(struct recording *recording, struct error *err)
 {
 	probes_look_for_stuck(&recording->probes);
+	if (recording->options.is_watch)
+		TRY(watch_take(&recording->watch, true, err));
 	/* The drain comes first, since it may meet a new device. */
 	TRY(drain_run(recording->drain, err));
-	TRY(watch_devices(&recording->watch, true, err));
+	TRY(readings_devices(&recording->readings, true, err));
 
 	uint64_t stop_time = drain_stop(recording->drain);
 
@@ -207,9 +239,13 @@ static int finish(struct recording *recording, struct error *err)
 	TRY(output_finish(&recording->output, err));
 	TRY(converter_finish(recording->converter, err));
 	if (recording->flight)
-		TRY(flight_finish(recording->flight, stop_time, err));
+		TRY(flight_finish(recording->flight, stop_time, recording->options.is_watch, err));
 	TRY(feed_finish(&recording->feed, stop_time, err));
-	if (!recording->options.is_quiet)
+	if (!recording->options.is_quiet && recording->options.is_watch)
+		program_say("watched for %s; %s events were lost",
+			    text_duration(stop_time - recording->info.start_time).text,
+			    text_count(drain_totals(recording->drain).lost).text);
+	else if (!recording->options.is_quiet)
 		progress_final(recording->drain, recording->writer, recording->probes.rings.count,
 			       stop_time - recording->info.start_time);
 	return 0;

@@ -11,6 +11,10 @@
 #define DEFAULT_BUFFER (512 * KIB)
 #define DEFAULT_BUFFER_COUNT 4
 
+#define DEFAULT_HISTORY GIB
+#define WATCH_FLIGHT (8 * MIB)
+#define WATCH_RING (4 * MIB)
+
 enum {
 	OPTION_FORCE = 256,
 	OPTION_FILE_MIN,
@@ -20,6 +24,8 @@ enum {
 	OPTION_KEEP,
 	OPTION_FLIGHT,
 	OPTION_KEEP_SAVES,
+	OPTION_WATCH,
+	OPTION_HISTORY,
 	OPTION_METRICS,
 	OPTION_TRIGGER,
 	OPTION_TRIGGER_ERRORS,
@@ -47,6 +53,10 @@ static const struct argp_option option_table[] = {
 	  0 },
 	{ "input-devs", 'I', "FILE", 0, "Also the devices listed in FILE, one a line", 0 },
 	{ "stopwatch", 'w', "SECONDS", 0, "Stop after this long", 0 },
+	{ "watch", OPTION_WATCH, NULL, 0,
+	  "Only sums for each second, and detail after something goes wrong: cheap enough to leave "
+	  "on. With -o it writes one file, and with -D alone a history and the incidents",
+	  0 },
 	{ "light", OPTION_LIGHT, NULL, 0,
 	  "One event for each request, and none for its bios: cheaper to leave on", 0 },
 	{ "file-min", OPTION_FILE_MIN, "MS", 0,
@@ -88,11 +98,14 @@ static const struct argp_option option_table[] = {
 	  "then NAME-2.blktape and on",
 	  0 },
 	{ "keep-saves", OPTION_KEEP_SAVES, "SIZE", 0,
-	  "With --flight, remove its oldest saves so that they take at most SIZE", 0 },
+	  "With --flight or a history, remove the oldest saves so that they take at most SIZE", 0 },
+	{ "history", OPTION_HISTORY, "SIZE", 0,
+	  "With --watch -D, keep at most SIZE of sums (default: 1G)", 0 },
 	{ "metrics", OPTION_METRICS, "FILE", 0,
-	  "With --flight or --keep, also keep Prometheus's metrics current in FILE", 0 },
+	  "With --watch, --flight or --keep, also keep Prometheus's metrics current in FILE", 0 },
 	{ "trigger", OPTION_TRIGGER, "MS", 0,
-	  "With --flight, also save when an I/O or a file operation takes longer, even if it never "
+	  "With --flight or --watch, also save when an I/O or a file operation takes longer, even "
+	  "if it never "
 	  "ends",
 	  0 },
 	{ "trigger-errors", OPTION_TRIGGER_ERRORS, NULL, 0,
@@ -108,10 +121,34 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
+/* A watch with a history saves its incidents as a flight recorder does. */
+static void plan_watch(struct options *options, const struct argp_state *state)
+{
+	bool has_history = options->is_watch && options->folder && !options->name;
+
+	if (options->history && !has_history)
+		argp_error(state, "--history needs --watch and -D, and no -o");
+	if (!options->is_watch)
+		return;
+	if (options->keep || options->flight || options->no_block || options->action_mask ||
+	    options->task_period || options->tracepoints.count || options->acts_as_blktrace)
+		argp_error(state, "--watch contradicts --keep, --flight, --no-block, --tasks, -a, "
+				  "-A, -e and blktrace's format");
+	options->ring_size = WATCH_RING;
+	if (!has_history)
+		return;
+	options->history = options->history ? options->history : DEFAULT_HISTORY;
+	options->flight =
+		MAX(WATCH_FLIGHT, WATCH_RING / 8 * (uint64_t)sysconf(_SC_NPROCESSORS_CONF));
+	options->keep_saves = options->keep_saves ? options->keep_saves
+						  : MAX(options->history / 4, options->flight);
+}
+
 static void finish_parsing(struct parse_state *parse, const struct argp_state *state)
 {
 	struct options *options = parse->options;
 
+	plan_watch(options, state);
 	if (options->command && !*options->command)
 		argp_error(state, "a command must follow --");
 	if (options->acts_as_blktrace && (options->keep || options->flight || options->command))
@@ -136,15 +173,16 @@ static void finish_parsing(struct parse_state *parse, const struct argp_state *s
 		argp_error(state, "choose --keep or --flight, not both");
 	if ((options->keep || options->flight) && options->name && !strcmp(options->name, "-"))
 		argp_error(state, "--keep and --flight write files, so -o - will not do");
-	if (options->trigger && !options->flight)
-		argp_error(state, "--trigger needs --flight");
-	if (options->triggers_on_errors && !options->flight)
+	if (options->trigger && !options->flight && !options->is_watch)
+		argp_error(state, "--trigger needs --flight or --watch");
+	if (options->triggers_on_errors && !options->flight && !options->is_watch)
 		argp_error(state, "--trigger-errors needs --flight");
 	if (options->keep_saves && (!options->flight || options->keep_saves < options->flight))
 		argp_error(state, "--keep-saves needs --flight, and must be at least its size");
-	if (options->metrics && !options->flight && !options->keep)
-		argp_error(state, "--metrics needs --flight or --keep; without a trace, run "
-				  "blktape-analyze metrics --live");
+	if (options->metrics && !options->flight && !options->keep && !options->is_watch)
+		argp_error(state,
+			   "--metrics needs --flight or --keep, or --watch; without a trace, run "
+			   "blktape-analyze metrics --live");
 	if (options->no_files && options->asked_for_files)
 		argp_error(state, "--no-files contradicts the other file options");
 	if (parse->buffer_size || parse->buffer_count)
@@ -221,6 +259,12 @@ static error_t parse_service_option(int key, const char *value, const struct arg
 	case OPTION_KEEP:
 	case OPTION_FLIGHT:
 		take_size(key == OPTION_KEEP ? &options->keep : &options->flight, value, state);
+		break;
+	case OPTION_WATCH:
+		options->is_watch = true;
+		break;
+	case OPTION_HISTORY:
+		take_size(&options->history, value, state);
 		break;
 	case OPTION_TRIGGER:
 		if (!parse_duration(value, NS_PER_MS, &options->trigger) || !options->trigger)
@@ -365,6 +409,7 @@ void options_parse(int argc, char **argv, struct options *options)
 		       "  blktape-record -d /dev/nvme0n1 -w 30\n"
 		       "  blktape-record -d /var/lib/postgresql -w 30\n"
 		       "  blktape-record -d sda -d sdb -o backup -- rsync -a /srv /mnt\n"
+		       "  blktape-record --watch -D /var/log/blktape\n"
 		       "  blktape-record --flight 64M --trigger 500 -D /var/log/blktape\n"
 		       "  blktape-record -d sda -o - | blktape-parse -",
 		.children = children,

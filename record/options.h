@@ -34,6 +34,8 @@ struct options {
 	bool scans_threads, records_command_lines, has_task_options;
 	VEC(struct wanted_tracepoint) tracepoints;
 	uint64_t keep, flight, keep_saves; /* sizes; 0 when not given */
+	bool is_watch;
+	uint64_t history; /* its size; 0 unless a watch keeps one in `folder` */
 	uint64_t trigger;
 	bool triggers_on_errors;
 	bool force, only_checks;

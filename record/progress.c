@@ -15,6 +15,11 @@ void progress_live(const struct options *options, bool has_block_events,
 		bytes_append(&names, info->devices.at[i].name, strlen(info->devices.at[i].name));
 	}
 	bytes_append(&names, "", 1);
+	if (options->history) {
+		program_say("recording %s to a history in %s; SIGUSR1 saves an incident",
+			    named ? (char *)names.at : "every disk", options->folder);
+		return;
+	}
 	program_say("recording %s%s to %s%s%s%s",
 		    named	       ? (char *)names.at
 		    : has_block_events ? "every disk"

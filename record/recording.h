@@ -6,8 +6,9 @@
 #include "record/output/feed.h"
 #include "record/output/files.h"
 #include "record/output/flight.h"
+#include "record/readings.h"
 #include "record/tasks/sampler.h"
-#include "record/watch.h"
+#include "record/watch/watch.h"
 
 /* What triggers.c remembers. */
 struct triggers {
@@ -30,8 +31,9 @@ struct recording {
 	struct sampler sampler;
 	struct writer *writer;
 	struct drain *drain;
-	struct watch watch;
+	struct readings readings;
 	struct triggers triggers;
+	struct watch watch; /* in their place */
 	struct command command;
 	pid_t converter; /* 0 for none */
 	int signals;

@@ -18,13 +18,13 @@ static bool is_top_volume(const struct trace_info *info, size_t index)
 static struct unfinished span_to_look_at(const struct triggers *triggers,
 					 const struct recording *recording, size_t index)
 {
-	const struct watch *watch = &recording->watch;
+	const struct readings *readings = &recording->readings;
 	uint64_t last_idle =
-		is_top_volume(&recording->info, index) ? 0 : watch->devices.at[index].last_idle;
+		is_top_volume(&recording->info, index) ? 0 : readings->devices.at[index].last_idle;
 
 	return (struct unfinished){
 		.from = MAX(MAX(triggers->io_seen_until, triggers->last_loss), last_idle),
-		.to = sub_saturating(watch->read_at, recording->options.trigger),
+		.to = sub_saturating(readings->read_at, recording->options.trigger),
 	};
 }
 
@@ -32,16 +32,16 @@ static struct unfinished span_to_look_at(const struct triggers *triggers,
  */
 static uint64_t find_waiting_io(struct triggers *triggers, const struct recording *recording)
 {
-	const struct watch *watch = &recording->watch;
-	uint64_t limit = sub_saturating(watch->read_at, recording->options.trigger);
+	const struct readings *readings = &recording->readings;
+	uint64_t limit = sub_saturating(readings->read_at, recording->options.trigger);
 	uint64_t earliest = UINT64_MAX;
 	unfinished_vec by_device = { 0 };
 
-	for (size_t i = 0; i < watch->devices.count; i++)
+	for (size_t i = 0; i < readings->devices.count; i++)
 		*vec_add(&by_device) = span_to_look_at(triggers, recording, i);
 	ids_count_unfinished(&recording->translator.ids, &by_device);
-	for (size_t i = 0; i < watch->devices.count; i++) {
-		const struct watched_device *device = &watch->devices.at[i];
+	for (size_t i = 0; i < readings->devices.count; i++) {
+		const struct device_readings *device = &readings->devices.at[i];
 		const struct unfinished *unfinished = &by_device.at[i];
 		uint64_t in_flight = device->stored.of[KERNEL_IN_FLIGHT];
 
@@ -84,9 +84,9 @@ static void check_times(struct triggers *triggers, struct recording *recording, 
 		triggers->threads_seen_until = sub_saturating(now, trigger);
 		trigger_on_waiting(recording->flight, now, worst->stuck_since);
 	}
-	if (recording->watch.read_at == triggers->last_reading)
+	if (recording->readings.read_at == triggers->last_reading)
 		return;
-	triggers->last_reading = recording->watch.read_at;
+	triggers->last_reading = recording->readings.read_at;
 
 	uint64_t since = find_waiting_io(triggers, recording);
 	if (since)

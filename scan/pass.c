@@ -152,6 +152,8 @@ static bool is_of_io(const struct scan_sink *sink, const struct event *event)
 {
 	if (event_is_block(event))
 		return !kind_of(event)->is_plugging;
+	if (event->kind == EVENT_SUMS)
+		return event->sums_subject;
 	return sink->event &&
 	       (event_is_call(event) || event_is_wait(event) || event->kind == EVENT_FAST_CALLS);
 }

@@ -44,6 +44,10 @@ int scan_need_bios(const struct scan *scan, const char *what, struct error *err)
 /* Likewise, for a trace that does not say where its I/O went. */
 int scan_need_offsets(const struct scan *scan, const char *what, struct error *err);
 
+/* For a report that takes a watch's sums. It fails for a watch if `lacking` names what they cannot
+ * give. */
+int scan_read_sums(struct scan *scan, const char *lacking, struct error *err);
+
 /* After a pass: a sentence for each reason to doubt its figures, such as lost events. */
 void scan_list_doubts(struct scan *scan, string_vec *doubts);
 

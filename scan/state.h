@@ -78,6 +78,7 @@ struct scan {
 	bool needs_troubles;	 /* even if no sink looks at I/O */
 	bool shares_its_process; /* so the memory of the process says nothing of the trace */
 	bool needs_no_bios;	 /* so a light recording lacks nothing that it shows */
+	bool reads_sums;	 /* so a watch lacks nothing that it shows */
 	bool may_stop;		 /* after a number of rows or intervals */
 	bool stop;		 /* a sink may set it to end the pass early */
 
@@ -109,3 +110,9 @@ struct scan {
 	int result;
 	struct error err;
 };
+
+/* Whether the trace is a watch's, whose single I/Os are only its detail. */
+static inline bool scan_has_sums(const struct scan *scan)
+{
+	return reader_info(scan->reader)->holds & HOLDS_SUMS;
+}

@@ -41,9 +41,9 @@ static bool can_be_cut(const struct scan *scan)
 	vec_for_each(sink, &scan->sinks)
 		if (!sink->parts)
 			return false;
-	return scan->sinks.count && !scan->filter->since.form && !scan->filter->until.form &&
-	       trace_holds(info, HOLDS_LOSSES) && trace_holds(info, HOLDS_COMPLETIONS) &&
-	       !info->action_mask;
+	return scan->sinks.count && !scan_has_sums(scan) && !scan->filter->since.form &&
+	       !scan->filter->until.form && trace_holds(info, HOLDS_LOSSES) &&
+	       trace_holds(info, HOLDS_COMPLETIONS) && !info->action_mask;
 }
 
 static unsigned count_wanted(const struct scan *scan, const struct trace_totals *recorded)

@@ -86,9 +86,11 @@ char *scan_describe_trouble(const struct scan *scan, const struct trouble *troub
 				    text_duration(trouble->age).text, at, others);
 	case TROUBLE_HUNG_EARLIER:
 		return alloc_printf("Hung: by the kernel's count, %s has had %s I/O%s in flight "
-				    "since before the recording, for over %s.",
+				    "%s, for over %s.",
 				    device, text_count(trouble->count).text,
 				    trouble->count > 1 ? "s" : "",
+				    scan_has_sums(scan) ? "and has completed none"
+							: "since before the recording",
 				    text_duration(trouble->age).text);
 	case TROUBLE_HUNG_THREAD:
 		return describe_thread(trouble, subject, others);

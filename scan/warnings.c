@@ -30,7 +30,8 @@ static void warn_of_empty_selection(const struct scan *scan)
 	uint64_t wall = trace_info_wall_time(reader_info(scan->reader), scan->origin);
 	struct short_text start = wall ? text_time_of_day(wall) : (struct short_text){ "0 s" };
 	struct trace_totals whole = whole_totals(scan->reader);
-	uint64_t end = MAX(whole.last_time, whole.stop_time);
+	uint64_t end =
+		MAX(MAX(whole.last_time, whole.stop_time), reader_totals(scan->reader)->last_time);
 
 	if (scan->until < scan->origin)
 		program_say("warning: --until is before the trace, which begins at %s", start.text);
@@ -182,6 +183,21 @@ int scan_need_bios(const struct scan *scan, const char *what, struct error *err)
 		    what);
 }
 
+int scan_read_sums(struct scan *scan, const char *lacking, struct error *err)
+{
+	const struct filter *filter = scan->filter;
+
+	scan->reads_sums = true;
+	if (!lacking && (filter->pids.count || filter->files.count))
+		lacking = filter->pids.count ? "--pid" : "--file";
+	if (!lacking || !scan_has_sums(scan))
+		return 0;
+	return fail(err, ENODATA,
+		    "%s needs single I/Os, and a watch has sums by command name and cgroup; `ios` "
+		    "lists those of its detail",
+		    lacking);
+}
+
 void scan_list_doubts(struct scan *scan, string_vec *doubts)
 {
 	add_lacks(reader_info(scan->reader), doubts);
@@ -189,6 +205,14 @@ void scan_list_doubts(struct scan *scan, string_vec *doubts)
 		*vec_add(doubts) = alloc_string(
 			"This is a --light recording. Each request stands in for its bios, so it "
 			"lacks their merges and splits, and any wait before the request was made.");
+	if (scan_has_sums(scan) && !scan->reads_sums)
+		*vec_add(doubts) = alloc_string(
+			whole_totals(scan->reader).block_events
+				? "This is a watch. Single I/Os and operations are only those of "
+				  "its few seconds of detail, so they give no totals and no rates."
+				: "This is a watch without detail, so it has no single I/Os or "
+				  "operations. summary, top, hist, waits, diff and html read its "
+				  "sums.");
 	add_loss(scan->reader, doubts);
 	add_missing_layers(scan, doubts);
 	for (size_t i = 0; scan->tracker && i < reader_info(scan->reader)->devices.count; i++)

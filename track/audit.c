@@ -18,6 +18,16 @@ void audit_add_bytes(struct audit *audit, uint64_t time, enum io_class class, ui
 		audit->first.moved_meanwhile[class] += bytes;
 }
 
+void audit_add_sums(struct audit *audit, enum io_class class, const struct figures *sums)
+{
+	if (!class_has_sectors(class))
+		return;
+	audit->moved[class] += sums->bytes[class];
+	audit->step[class] += sums->bytes[class];
+	audit->busiest_step[class] = MAX(audit->busiest_step[class], audit->step[class]);
+	audit_note_size(audit, class, 0, MIN(sums->bytes[class] / MAX(sums->count, 1), UINT32_MAX));
+}
+
 static bool goes_back(const struct audit_reading *before, const struct audit_reading *after)
 {
 	for (int class = 0; class < AUDITED_CLASSES; ++class)
@@ -47,6 +57,7 @@ void audit_add_reading(struct audit *audit, const struct event *counters, uint64
 		audit->first = reading;
 	audit->last = reading;
 	audit->readings++;
+	memset(audit->step, 0, sizeof(audit->step));
 }
 
 void audit_add_earlier(struct audit *audit, const struct audit *earlier)
@@ -72,7 +83,8 @@ void audit_add_earlier(struct audit *audit, const struct audit *earlier)
 /* Some drivers count an I/O when it begins, so one that is in flight may be on either side. */
 static uint64_t slack_at(const struct audit *audit, const struct audit_reading *reading, int class)
 {
-	return add_saturating(reading->moved_meanwhile[class],
+	/* A watch reads the counters up to a step later than its sums. */
+	return add_saturating(reading->moved_meanwhile[class] + audit->busiest_step[class],
 			      reading->in_flight * audit->largest[class]);
 }
 

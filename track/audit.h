@@ -5,6 +5,7 @@
 #pragma once
 
 #include "format/model/counters.h"
+#include "format/model/sums.h"
 #include "track/io.h"
 
 /* The kernel counts reads, writes and discards apart, in the order of their classes. */
@@ -21,6 +22,7 @@ struct audit {
 	uint64_t moved[AUDITED_CLASSES];
 	uint64_t failed[AUDITED_CLASSES]; /* dm does not count a bio that it fails by itself */
 	uint64_t flushed; /* and an old dm counts twice a write that asks for a flush */
+	uint64_t busiest_step[AUDITED_CLASSES], step[AUDITED_CLASSES]; /* bytes, in a watch */
 	uint32_t largest[AUDITED_CLASSES];
 	struct audit_reading first, last;
 	uint64_t readings;
@@ -54,6 +56,9 @@ static inline void audit_note_size(struct audit *audit, enum io_class class, uin
 
 void audit_add_bytes(struct audit *audit, uint64_t time, enum io_class class, uint32_t flags,
 		     uint32_t bytes);
+
+/* Of a step that ended shortly before the next reading. */
+void audit_add_sums(struct audit *audit, enum io_class class, const struct figures *sums);
 
 /* `unsettled` I/Os may be in flight for the tracker, and over for the kernel. */
 void audit_add_reading(struct audit *audit, const struct event *counters, uint64_t unsettled);

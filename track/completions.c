@@ -1,6 +1,6 @@
 /* A request's C: whole, partial, or the end of a flush sequence. */
 #include "format/model/names.h"
-#include "track/requests.h"
+#include "track/request_steps.h"
 
 /* Completes the pieces that lie within the request's next `sectors`, or all of them. */
 static inline void complete_pieces(struct tracker *tracker, struct device *device,

@@ -2,13 +2,6 @@
 
 #include "format/model/containers.h"
 
-const char *class_name(enum io_class class)
-{
-	static const char *const names[] = { "read", "write", "discard", "flush", "other" };
-
-	return names[class];
-}
-
 const char *outcome_name(enum outcome outcome)
 {
 	static const char *const names[] = { "done", "clipped", "unmatched", "untimed" };

@@ -1,21 +1,12 @@
 /* What the tracker gives out: whole bios and whole requests. */
 #pragma once
 
-#include "format/model/event.h"
+#include "format/model/classes.h"
 
 #define NO_TIME UINT64_MAX
 
 /* A larger "write" in a classic trace was write-zeroes, which blktrace does not mark. */
 #define LIMIT_TRANSFER (256 * MIB)
-
-enum io_class {
-	CLASS_READ,
-	CLASS_WRITE,
-	CLASS_DISCARD,
-	CLASS_FLUSH, /* one without data; a write that asks for a flush stays a write */
-	CLASS_OTHER, /* passthrough commands and zone management */
-	CLASS_COUNT,
-};
 
 enum outcome {
 	OUTCOME_DONE,	   /* its times can be trusted */
@@ -108,19 +99,7 @@ struct transfer {
 void owner_keep_names(struct owner owner);
 void io_keep_names(const struct io *io);
 
-const char *class_name(enum io_class class);
 const char *outcome_name(enum outcome outcome);
-
-static inline enum io_class class_of(const struct event *event)
-{
-	if (unlikely(event->flags & FLAG_PASSTHROUGH))
-		return CLASS_OTHER;
-	if (unlikely(event->bytes < 512))
-		return event->flags & FLAG_FLUSH ? CLASS_FLUSH : CLASS_OTHER;
-	if (unlikely(event->flags & FLAG_DISCARD))
-		return CLASS_DISCARD;
-	return event->flags & FLAG_WRITE ? CLASS_WRITE : CLASS_READ;
-}
 
 /* For a call, a commit, a pause or a wait. */
 static inline enum io_class class_of_span(const struct event *event)

@@ -1,5 +1,5 @@
 /* A request's D and R. */
-#include "track/requests.h"
+#include "track/request_steps.h"
 
 static inline void enter_device(const struct tracker *tracker, struct device *device,
 				struct issued *issued)

@@ -1,6 +1,6 @@
 #include "track/stand_ins.h"
 
-#include "track/requests.h"
+#include "track/request_steps.h"
 
 static struct io io_for(const struct request *request)
 {

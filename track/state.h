@@ -130,6 +130,7 @@ struct tracker {
 	struct tracker_sink sink;
 	const struct trace_info *info;
 	bool is_light;
+	bool has_detail; /* in a watch, just now */
 	VEC(struct device *) devices;
 	struct dict by_number; /* the latest device to have each */
 	VEC(struct device *) caches, nvme_partitions;
@@ -241,7 +242,7 @@ static inline void count_moved(struct tracker *tracker, struct device *device, e
 	if (likely(tracker->options.witness))
 		tracker->options.witness->progress(tracker->options.witness_context, device->index,
 						   class, tracker->now);
-	if (!tracker->options.window || likely(window_has(tracker->options.window, tracker->now)))
+	if (likely(!(tracker->info->holds & HOLDS_SUMS) && is_in_window(tracker, tracker->now)))
 		audit_add_bytes(&device->audit, tracker->now, class, flags, bytes);
 }
 

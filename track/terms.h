@@ -33,6 +33,8 @@ struct tracker_sink {
 	void *context;
 };
 
+#define ONLY_SUMS UINT64_MAX
+
 /* Is told what may show a hang or a failure, whether selected or not. */
 struct tracker_witness {
 	/* It has an error or no end. `worst_latency` is of those that its device has completed. */
@@ -41,7 +43,7 @@ struct tracker_witness {
 	void (*progress)(void *context, unsigned device, enum io_class class, uint64_t now);
 	void (*call_or_wait)(void *context, const struct trace_info *info,
 			     const struct event *event, bool is_selected);
-	/* `traced` is how many bios the trace has in flight on the device then. */
+	/* `traced` is how many bios the trace has in flight on the device then, or ONLY_SUMS. */
 	void (*counters)(void *context, const struct event *reading, uint64_t traced);
 };
 

@@ -1,5 +1,5 @@
 /* Merges name no target, so a request learns its bios by collecting the pieces that tile it. */
-#include "track/requests.h"
+#include "track/request_steps.h"
 
 static inline unsigned piece_fit(const struct waiter *waiter, const struct event *part,
 				 bool follows)

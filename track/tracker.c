@@ -224,7 +224,9 @@ static void track_counters(struct tracker *tracker, const struct event *event)
 	if (tracker->options.witness)
 		tracker->options.witness->counters(
 			tracker->options.witness_context, event,
-			MAX(device->bio_depth.all, device->request_depth.all));
+			tracker->info->holds & HOLDS_SUMS
+				? ONLY_SUMS
+				: MAX(device->bio_depth.all, device->request_depth.all));
 }
 
 static bool is_past_window(const struct tracker *tracker, uint64_t time)
@@ -232,8 +234,74 @@ static bool is_past_window(const struct tracker *tracker, uint64_t time)
 	return tracker->options.window && time > tracker->options.window->span.end;
 }
 
+static bool track_sums(struct tracker *tracker, const struct event *event)
+{
+	bool is_of_io =
+		event->sums_subject == SUBJECT_REQUESTS || event->sums_subject == SUBJECT_BIOS;
+
+	if (event_sums_requests(event)) {
+		struct device *device = tracker_device(tracker, event->device);
+		struct stored_sums sums;
+
+		sums_unpack(event, &sums);
+		device->notes.has_completions = true;
+		device->notes.takes_requests |= !!(event->flags & FLAG_ISSUE);
+		if (tracker->options.witness)
+			tracker->options.witness->progress(tracker->options.witness_context,
+							   device->index, event->sums_class,
+							   event->time);
+		if (is_in_window(tracker, event->time))
+			audit_add_sums(&device->audit, event->sums_class, &sums.figures);
+	}
+	return is_selected(tracker, event,
+			   is_of_io && event->sums_class < CLASS_COUNT ? event->sums_class
+								       : CLASS_OTHER,
+			   owner_of_event(event));
+}
+
+static bool track_slow_span(struct tracker *tracker, const struct event *event)
+{
+	bool is_of_io = event->stands_for == EVENT_COMPLETE && event->device != NO_DEVICE;
+	struct io io = { .first_seen = event_start(event),
+			 .complete = event->time,
+			 .sector = event->sector,
+			 .owner = owner_of_event(event),
+			 .flags = event->flags,
+			 .device = event->device,
+			 .error = event->error,
+			 .class = is_of_io ? class_of(event) : CLASS_OTHER };
+
+	io.is_selected = is_selected(tracker, event, io.class, io.owner);
+	if (is_of_io && io.error && !tracker->has_detail && is_in_window(tracker, event->time)) {
+		tracker_device(tracker, event->device);
+		witness_odd_io(tracker, tracker->options.witness_context, &io);
+	}
+	return io.is_selected;
+}
+
+/* What is in flight will end unseen, which is no sign of a hang. */
+static void end_detail(struct tracker *tracker)
+{
+	const struct tracker_witness *witness = tracker->options.witness;
+
+	tracker->options.witness = NULL;
+	vec_for_each(device, &tracker->devices)
+		while (*device && give_up_oldest(tracker, *device, false))
+			;
+	tracker->options.witness = witness;
+	tracker->has_detail = false;
+}
+
 static bool track_other(struct tracker *tracker, const struct event *event)
 {
+	if (event->kind == EVENT_SUMS)
+		return track_sums(tracker, event);
+	if (event->kind == EVENT_SLOW_SPAN)
+		return track_slow_span(tracker, event);
+	if (event->kind == EVENT_CHANGE && event->change == CHANGE_DETAIL_BEGINS)
+		tracker->has_detail = true;
+	if (event->kind == EVENT_CHANGE && event->change == CHANGE_DETAIL_ENDS)
+		end_detail(tracker);
 	if (event->kind == EVENT_LOSS)
 		track_loss(tracker, event);
 	if (event->kind == EVENT_COUNTERS)
@@ -335,7 +403,7 @@ struct device_notes tracker_device_notes(const struct tracker *tracker, unsigned
 	const struct device *device = device_at(tracker, index);
 	const struct device_info *info = &tracker->info->devices.at[index];
 
-	if (!device || !device->has_begun)
+	if (!device || !(device->has_begun || device->notes.has_completions))
 		return (struct device_notes){ .takes_requests = info->scheduler };
 
 	struct device_notes notes = device->notes;

@@ -42,7 +42,8 @@ static struct book *open_book(struct ledger *ledger, enum subject subject, enum 
 
 void steps_attach(struct steps_books *books, struct scan *scan)
 {
-	books->ledger.steps = (struct steps_of_time){ 0, NS_PER_US, STEPS, 2, FROM_FIRST_ENTRY };
+	books->ledger.steps = (struct steps_of_time){ 0, scan_has_sums(scan) ? NS_PER_S : NS_PER_US,
+						      STEPS, 2, FROM_FIRST_ENTRY };
 	books->requests = open_book(&books->ledger, SUBJECT_REQUESTS, TIME_SERVED);
 	books->bios = open_book(&books->ledger, SUBJECT_BIOS, TIME_WHOLE);
 	books->calls = open_book(&books->ledger, SUBJECT_CALLS, TIME_WHOLE);
@@ -185,7 +186,7 @@ static struct estimate estimate_of_calls(const struct metric *metric, const stru
 	scoped(distribution_free) struct distribution latencies = { 0 };
 	double count = 0;
 
-	if (!trace_holds_calls(info, kind))
+	if (!trace_holds_calls(info, kind) || scan_has_sums(scan))
 		return (struct estimate){ 0 };
 	for (int i = 0; i < STEPS; i++) {
 		distribution_merge(&latencies, row_histogram(steps[i]));
@@ -225,8 +226,10 @@ static struct estimate estimate_of(const struct meter *meter, const struct steps
 	} else {
 		const struct class_figures *figures = meter_class(meter, device, subject);
 		struct load load = meter_load(meter, device, figures);
+		bool is_lacking = metric->basis == OF_SIZE && scan_has_sums(meter->scan);
 
-		estimate = estimate_of_io(metric, figures, &load);
+		estimate = is_lacking ? (struct estimate){ 0 }
+				      : estimate_of_io(metric, figures, &load);
 	}
 	if (estimate.is_known && metric_is_time(metric))
 		widen_percentile(&estimate, own, whole + 1, metric);

@@ -145,6 +145,7 @@ static int read_side(struct side *side, struct analysis *analysis, char *trace, 
 	scoped(free_books) struct steps_books books = { 0 };
 
 	TRY(report_open(analysis, &(string_vec){ .at = &trace, .count = 1 }, err));
+	TRY(scan_read_sums(&analysis->scan, NULL, err));
 	meter_attach(&meter, &analysis->scan);
 	steps_attach(&books, &analysis->scan);
 	mishaps_attach(&side->mishaps, &analysis->scan);

@@ -190,7 +190,7 @@ void metrics_write(const struct metrics *metrics, uint64_t now, FILE *out)
 
 	for (size_t i = 0; i < ARRAY_SIZE(class_metrics); i++)
 		write_by_class(out, &class_metrics[i], &metrics->devices);
-	if (analysis->info->operations.count)
+	if (analysis->info->operations.count && !scan_has_sums(&analysis->scan))
 		write_calls(out, &metrics->devices);
 	if (trace_holds(analysis->info, HOLDS_WAITS))
 		write_waits(out, metrics);

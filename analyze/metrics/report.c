@@ -45,6 +45,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 
 	if (analysis->is_live && !metrics->intervals.length)
 		metrics->intervals.length = LIVE_INTERVAL;
+	TRY(scan_read_sums(&analysis->scan, NULL, err));
 	metrics_attach(metrics);
 	/* So that a wrong name shows at once, and the last run's figures go. */
 	if (is_stream && metrics->intervals.length && strcmp(metrics->output, "-") != 0) {

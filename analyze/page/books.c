@@ -70,6 +70,8 @@ static uint64_t first_step_length(const struct analysis *analysis)
 {
 	struct trace_totals recorded;
 
+	if (scan_has_sums(&analysis->scan))
+		return NS_PER_S;
 	if (analysis->filter.since.form || analysis->filter.until.form ||
 	    !reader_recorded_totals(analysis->scan.reader, &recorded))
 		return NS_PER_US;
@@ -148,7 +150,9 @@ int books_finish(struct page *page, struct error *err)
 		vec_for_each(device, &page->charts)
 			ledger_admits_device(&page->ledger, *device);
 		TRY(scan_open_again(&page->again, &analysis->traces, &analysis->filter, err));
-		open_books(page, &page->again, step_for(duration, page->charts.count, 1));
+		open_books(page, &page->again,
+			   step_for(duration, page->charts.count,
+				    scan_has_sums(&page->again) ? NS_PER_S : 1));
 		TRY(scan_run(&page->again, err));
 	}
 	ledger_finish(&page->ledger);

@@ -19,7 +19,7 @@ static void append_counts(byte_vec *text, const uint32_t *counts, size_t end)
 		bytes_printf(text, ",%.0u", counts[i]);
 }
 
-static void append_tally(byte_vec *text, struct tally tally)
+static void append_tally(byte_vec *text, struct time_sums tally)
 {
 	bytes_printf(text, ",%" PRIu64 ",%" PRIu64, tally.count, tally.sum);
 }

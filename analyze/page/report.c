@@ -22,6 +22,7 @@ static int gather(struct page *page, struct error *err)
 	struct analysis *analysis = page->analysis;
 
 	page->why.count = WHY_DEFAULT_COUNT;
+	TRY(scan_read_sums(&analysis->scan, NULL, err));
 	meter_attach(&page->meter, &analysis->scan);
 	workload_attach_briefly(&page->workload, analysis);
 	books_attach(page);

@@ -138,6 +138,9 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 				    text_duration(trace_call_minimum(analysis->info)).text);
 	}
 
+	if (!hist->of_files)
+		TRY(scan_read_sums(&analysis->scan,
+				   hist->with_queue || hist->by_flags ? "-Q or -F" : NULL, err));
 	hist->book = ledger_open_book(&hist->ledger, plan);
 	ledger_attach(&hist->ledger, &analysis->scan, intervals_are_one(&hist->intervals));
 	view_begin(view);

@@ -132,7 +132,7 @@ static void show_row(const struct top *top, const struct row *row)
 		 (struct cell[TOP_COLUMNS]){
 			 [TOP_START] = intervals_start(&top->intervals),
 			 [TOP_END] = intervals_end(&top->intervals),
-			 [TOP_PID] = cell_number(key->pid),
+			 [TOP_PID] = cell_if(!top->ledger.reads_sums, key->pid),
 			 [TOP_COMM] = cell_text(key->names[0]),
 			 [TOP_DIRECTION] = cell_text(class_letter(key->class)),
 			 [TOP_MAJOR] = cell_number(device_major(device->number)),
@@ -140,8 +140,13 @@ static void show_row(const struct top *top, const struct row *row)
 			 [TOP_DISK] = cell_text(report_device_name(analysis, key->device)),
 			 [TOP_IOS] = cell_number(row->sums.count),
 			 [TOP_BYTES] = cell_number(bytes),
-			 [TOP_MEAN] = latencies->count ? cell_number(distribution_mean(latencies))
-						       : NO_CELL,
+			 [TOP_MEAN] =
+				 latencies->count
+					 ? cell_number(top->ledger.reads_sums
+							       ? row->sums.times[TIME_SERVED].sum /
+									 latencies->count
+							       : distribution_mean(latencies))
+					 : NO_CELL,
 			 [TOP_RATE] = cell_rate(bytes, span_length(top->intervals.window.span)),
 			 [TOP_WRITTEN] = cell_number(key->class == CLASS_WRITE ? bytes : 0),
 			 [TOP_P99] = cell_percentile(latencies, 990),
@@ -237,7 +242,12 @@ static void show_interval(struct intervals *intervals)
 	if (top->book->has_folded)
 		say_how_approximate(top, &sum, shortfall);
 	book_for_each(row, &top->book->rows) figures_add(&sum, &row->sums);
-	if (top->grouping != BY_FILE && top->grouping != BY_DEVICE)
+	if (top->ledger.reads_sums && sum.inferred && top->grouping != BY_DEVICE)
+		view_say(view,
+			 "(inferred: the kernel's workers issued %s I/Os for others, of whom a "
+			 "watch knows only the cgroup)",
+			 text_count(sum.inferred).text);
+	else if (top->grouping != BY_FILE && top->grouping != BY_DEVICE)
 		say_what_is_inferred(&sum, view);
 	vec_free(&ranked);
 	ledger_clear(&top->ledger);
@@ -298,6 +308,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 		return fail(err, ENODATA,
 			    "this trace names no files; blktape-record does, unless it is given "
 			    "--no-files");
+	TRY(scan_read_sums(&analysis->scan, top->grouping == BY_FILE ? "--by file" : NULL, err));
 	if (!top->row_limit)
 		top->row_limit = view->format == VIEW_TEXT ? DEFAULT_ROWS : UINT64_MAX;
 	choose_columns(top);

@@ -39,6 +39,7 @@ struct waits {
 	struct analysis *analysis;
 	enum grouping grouping;
 	bool is_folded;
+	bool reads_sums; /* which have no stacks; those come from the detail */
 	uint64_t row_limit;
 	struct ranking rows;
 	struct names places;
@@ -77,10 +78,33 @@ static void add_time(struct waits *waits, const struct event *wait, enum wait_re
 	row->longest = MAX(row->longest, time);
 }
 
+static void add_sums(struct waits *waits, const struct event *event)
+{
+	struct ranking_key key = { .names[NAME_COMM] =
+					   waits->grouping == BY_PROCESS ? event->task->comm : NULL,
+				   .class = event->sums_class };
+	struct stored_sums sums;
+
+	if (event->kind != EVENT_SUMS || event->sums_subject != SUBJECT_WAITS ||
+	    event->sums_class >= REASON_COUNT ||
+	    !window_has(&waits->analysis->scan.window, event->time))
+		return;
+	sums_unpack(event, &sums);
+
+	struct row *row = ranking_row(&waits->rows, &key);
+	row->count += sums.figures.count;
+	row->time = add_saturating(row->time, sums.figures.times[TIME_WHOLE].sum);
+	row->longest = MAX(row->longest, sums.figures.times[TIME_WHOLE].longest);
+}
+
 static void on_event(void *context, const struct event *event)
 {
 	struct waits *waits = context;
 
+	if (waits->reads_sums) {
+		add_sums(waits, event);
+		return;
+	}
 	if (event->kind == EVENT_SHORT_WAITS)
 		waits->short_time = add_saturating(waits->short_time, event->duration);
 	if (event->kind != EVENT_WAIT)
@@ -146,13 +170,14 @@ static void show_rows(const struct waits *waits, const ranked_vec *sorted, struc
 		scoped_free char *phrase = *place ? alloc_printf("in %s", place)
 						  : alloc_string(wait_reason_phrase(key->class));
 
-		view_row(view, (struct cell[]){ cell_number(row->time), cell_number(row->count),
-						cell_number(row->longest), cell_number(row->stuck),
-						cell_if(by_process, key->pid),
-						cell_text(key->names[NAME_COMM]),
-						cell_text(wait_reason_name(key->class)),
-						cell_text(phrase), cell_text(place),
-						cell_text(key->names[NAME_STACK]) });
+		view_row(view,
+			 (struct cell[]){
+				 cell_number(row->time), cell_number(row->count),
+				 cell_number(row->longest), cell_number(row->stuck),
+				 cell_if(by_process && (key->pid || !waits->reads_sums), key->pid),
+				 cell_text(key->names[NAME_COMM]),
+				 cell_text(wait_reason_name(key->class)), cell_text(phrase),
+				 cell_text(place), cell_text(key->names[NAME_STACK]) });
 		flames_say_frames(view, key->names[NAME_STACK], SIZE_MAX);
 	}
 	view_table_end(view);
@@ -205,6 +230,10 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 			    "--no-waits or --no-files");
 	if (!waits->row_limit)
 		waits->row_limit = view->format == VIEW_TEXT ? DEFAULT_ROWS : UINT64_MAX;
+	waits->reads_sums =
+		scan_has_sums(&analysis->scan) && !waits->is_folded && waits->grouping != BY_STACK;
+	if (waits->reads_sums)
+		TRY(scan_read_sums(&analysis->scan, NULL, err));
 	analysis->scan.needs_troubles = true;
 	scan_add_sink(&analysis->scan, (struct scan_sink){ .event = on_event,
 							   .keep_names = forget_names,

@@ -5,6 +5,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 {
 	struct summary *summary = state;
 
+	TRY(scan_read_sums(&analysis->scan, NULL, err));
 	return summary->intervals.length ? summary_by_interval(summary, analysis, err)
 					 : summary_of_whole(&summary->meter, analysis, err);
 }

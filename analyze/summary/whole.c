@@ -111,13 +111,14 @@ static void count_cells(const struct section *section, const struct class_figure
 	*cells++ = load.bytes_per_second;
 	*cells++ = cell_if(sees_bios, totals->merges);
 	*cells++ = cell_if(sees_bios, totals->splits);
-	*cells++ = cell_number(totals->requeues);
+	*cells++ = cell_if(!scan_has_sums(section->meter->scan), totals->requeues);
 	*cells++ = load.errors;
 	*cells++ = load.depth_mean;
 	*cells = load.depth_max;
 }
 
-static void latency_cells(const struct distribution *latencies, struct cell *cells)
+static void latency_cells(const struct section *section, const struct distribution *latencies,
+			  struct cell *cells)
 {
 	static const unsigned per_thousand[] = { 500, 900, 990, 999 };
 
@@ -125,18 +126,19 @@ static void latency_cells(const struct distribution *latencies, struct cell *cel
 	*cells++ = cell_number(latencies->count);
 	if (!latencies->count)
 		return;
-	*cells++ = cell_number(distribution_min(latencies));
+	*cells++ = cell_if(!scan_has_sums(section->meter->scan), distribution_min(latencies));
 	*cells++ = cell_number(distribution_mean(latencies));
 	for (size_t i = 0; i < ARRAY_SIZE(per_thousand); i++)
 		*cells++ = cell_number(distribution_percentile(latencies, per_thousand[i]));
 	*cells = cell_number(latencies->max);
 }
 
-static void json_latency(struct view *view, const char *key, const struct distribution *latencies)
+static void json_latency(struct view *view, const struct section *section, const char *key,
+			 const struct distribution *latencies)
 {
 	struct cell cells[LATENCY_CELLS];
 
-	latency_cells(latencies, cells);
+	latency_cells(section, latencies, cells);
 	view_group(view, key);
 	view_fields(view, latency_columns + 2, cells, LATENCY_CELLS);
 	view_close(view);
@@ -150,7 +152,7 @@ static void json_class(struct view *view, const struct section *section,
 	count_cells(section, totals, cells);
 	view_fields(view, count_columns + 1, cells, COUNT_CELLS);
 	for (int phase = 0; phase < PHASE_COUNT; phase++)
-		json_latency(view, phase_name(phase), &totals->phases[phase]);
+		json_latency(view, section, phase_name(phase), &totals->phases[phase]);
 }
 
 static uint64_t unfinished_age(const struct section *section)
@@ -181,7 +183,8 @@ static void json_section(struct view *view, const struct section *section)
 	json_class(view, section, &section->data);
 	view_number(view, "kernel_bytes", kernel_bytes(section, CLASS_READ, CLASS_DISCARD));
 	show_partitions(view, section);
-	json_latency(view, "flush", &class_of_section(section, CLASS_FLUSH)->phases[PHASE_D2C]);
+	json_latency(view, section, "flush",
+		     &class_of_section(section, CLASS_FLUSH)->phases[PHASE_D2C]);
 	view_group(view, "classes");
 	for (int class = 0; class < CLASS_COUNT; ++class) {
 		view_group(view, class_name(class));
@@ -205,7 +208,7 @@ static void csv_section(struct view *view, const struct section *section)
 		count_cells(section, totals, cells + 2);
 		for (int phase = 0; phase < PHASE_COUNT; phase++) {
 			cells[2 + COUNT_CELLS] = cell_text(phase_name(phase));
-			latency_cells(&totals->phases[phase], cells + 3 + COUNT_CELLS);
+			latency_cells(section, &totals->phases[phase], cells + 3 + COUNT_CELLS);
 			if (totals->phases[phase].count || phase == PHASE_Q2C)
 				view_row(view, cells);
 		}
@@ -221,7 +224,8 @@ static void text_counts(struct view *view, const struct section *section, const 
 	view_row(view, cells);
 }
 
-static void text_latencies(struct view *view, const char *name, const struct class_figures *totals)
+static void text_latencies(struct view *view, const struct section *section, const char *name,
+			   const struct class_figures *totals)
 {
 	for (int phase = 0; phase < PHASE_COUNT; phase++) {
 		const char *key = phase_name(phase);
@@ -229,7 +233,7 @@ static void text_latencies(struct view *view, const char *name, const struct cla
 		struct cell cells[ARRAY_SIZE(latency_columns)] = { cell_text(name),
 								   cell_text(heading) };
 
-		latency_cells(&totals->phases[phase], cells + 2);
+		latency_cells(section, &totals->phases[phase], cells + 2);
 		if (totals->phases[phase].count) {
 			view_row(view, cells);
 			name = " ";
@@ -251,6 +255,11 @@ static void text_notes(struct view *view, const struct section *section)
 	const struct class_figures *flushes = class_of_section(section, CLASS_FLUSH);
 	const struct device_notes *notes = &section->notes;
 
+	if (scan_has_sums(section->meter->scan)) {
+		view_say(view,
+			 "These are a watch's sums, so the percentiles are within an eighth.");
+		return;
+	}
 	if (section->notes.takes_requests && (totals->flush_queued || flushes->requests.completed))
 		view_say(view, "Flushes: %s bios asked for one, and %s were issued.",
 			 text_count(totals->flush_queued).text,
@@ -302,6 +311,8 @@ static void text_heading(struct view *view, const struct section *section)
 
 	if (meter_sees_bios(section->meter, section->index))
 		bytes_printf(&counts, "%s bios", text_count(section->data.queued).text);
+	else if (!section->notes.takes_requests)
+		bytes_printf(&counts, "%s bios", text_count(section->data.bios.completed).text);
 	if (section->notes.takes_requests)
 		bytes_printf(&counts, "%s%s requests", counts.count ? " and " : "",
 			     text_count(section->data.requests.completed).text);
@@ -338,7 +349,8 @@ static void text_section(struct view *view, const struct section *section)
 	if (has_latency) {
 		view_table(view, NULL, latency_columns, ARRAY_SIZE(latency_columns));
 		for (int class = 0; class < CLASS_COUNT; ++class)
-			text_latencies(view, class_name(class), class_of_section(section, class));
+			text_latencies(view, section, class_name(class),
+				       class_of_section(section, class));
 		view_blank_line(view);
 	}
 	text_notes(view, section);

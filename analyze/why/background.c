@@ -29,12 +29,30 @@ const char *background_title_of(const struct background *background, uint32_t pi
 	return dict_get(&background->titles, &pid, sizeof(pid));
 }
 
+static void note_change(struct background *background, const struct event *event)
+{
+	if (event->change == CHANGE_DETAIL_BEGINS)
+		background->awaits_trigger = true;
+	if (event->change != CHANGE_TRIGGER || (background->trigger && !background->awaits_trigger))
+		return;
+
+	scoped_free char *reason = event_message(event);
+	free(background->trigger);
+	background->trigger = alloc_printf(
+		"The watch was triggered at %.3f s: %s. It has only sums and the slowest waits "
+		"from before that, so a cause that had ended by then may be missing.",
+		(double)sub_saturating(event->time, background->scan->origin) / NS_PER_S, reason);
+	background->awaits_trigger = false;
+}
+
 static void add_event(void *context, const struct event *event)
 {
 	struct background *background = context;
 
 	if (event->kind == EVENT_TASK_SAMPLE)
 		add_title(background, event);
+	else if (event->kind == EVENT_CHANGE)
+		note_change(background, event);
 	else if (event->kind == EVENT_STUCK)
 		background->longest_span = MAX(background->longest_span, event->asleep_for);
 	else if (!event_is_call(event) && event->kind != EVENT_LOSS)
@@ -114,4 +132,5 @@ void background_free(struct background *background)
 		pace_free(pace);
 	vec_free(&background->paces);
 	dict_free(&background->titles);
+	free(background->trigger);
 }

@@ -9,6 +9,8 @@ struct background {
 	pace_vec paces;	       /* by device */
 	struct dict titles;    /* a command line by process */
 	uint64_t longest_span; /* of the I/Os, waits, commits and the like */
+	char *trigger;	       /* a sentence on what led a watch to its latest detail, or NULL */
+	bool awaits_trigger;
 	const struct scan *scan;
 	bool is_part;
 };

@@ -187,6 +187,8 @@ void why_give_verdict(struct why *why)
 	if (!why->lack && reader_totals(reader)->damaged)
 		why->lack = "A part of this trace is damaged or missing, and a cause may be in "
 			    "that part.";
+	if (!why->lack)
+		why->lack = why->background.trigger;
 	reassure(why);
 	vec_for_each(cause, &why->inquiry.causes) {
 		bool is_news = cause->victims && !is_echo(why, cause);

@@ -49,8 +49,17 @@ struct mm_struct___atomic_rss {
 	} rss_stat;
 };
 
+struct rq {
+	__u64 clock, clock_task;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+};
+
 struct sched_entity {
-	__u64 sum_exec_runtime;
+	__u64 exec_start, sum_exec_runtime;
+	struct cfs_rq *cfs_rq;
 };
 
 struct signal_struct {
@@ -110,7 +119,8 @@ struct task_struct {
 	__u64 start_boottime;
 	struct sched_entity se;
 	struct signal_struct *signal;
-	struct task_struct *real_parent;
+	struct task_struct *real_parent, *group_leader;
+	int on_cpu; /* a byte in newer kernels, so it is read as a bit field */
 	const struct cred *real_cred;
 	unsigned int flags;
 	int pid, tgid;
@@ -180,7 +190,7 @@ struct bio {
 };
 
 struct request {
-	struct bio *bio;
+	struct bio *bio, *biotail;
 	struct request_queue *q;
 	__u32 cmd_flags;
 	unsigned int __data_len;

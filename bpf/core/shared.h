@@ -28,6 +28,7 @@ struct settings {
 	__u8 has_other_volumes; /* a recorded device is under one that is not */
 	__u8 has_v1_io;		/* the I/O controller is in a hierarchy of cgroup v1 */
 	__u8 has_v2;		/* is mounted, so that its cgroups have names */
+	__u8 is_watch;		/* so the programs rest most of the time */
 	__u8 times_every_io;	/* for the trigger */
 	__u64 recorder_namespace_device, recorder_namespace;
 	__u32 recorder_pid;
@@ -62,6 +63,7 @@ struct ring_control {
 /* Shared by every program. */
 struct switches {
 	__u64 enabled;
+	__u64 shift;		      /* counts how often the programs have woken or come to rest */
 	__u64 lost_without_ring;      /* on a CPU that was added after the start */
 	__u64 unfinished_calls;	      /* whose end was never seen */
 	__u64 rescued[RESCUED_KINDS]; /* by kind: what a later copy has done for the first */

@@ -55,3 +55,9 @@ static __always_inline void follow_partition(__u32 disk, __u32 partition, __u64 
 		}
 	}
 }
+
+static __always_inline __u32 target_of_bio(const struct bio *bio)
+{
+	return target_of(disk_number(disk_of_bio(bio)),
+			 place_of(bio->bi_iter.bi_sector, bio->bi_iter.bi_size, bio->bi_opf));
+}

@@ -43,6 +43,7 @@ struct wait {
 };
 
 struct thread {
+	__u64 shift; /* as in the switches, when it was last seen */
 	struct call call;
 	__u64 last_use; /* when it last began a call or queued a bio, on... */
 	__u32 last_device;
@@ -84,7 +85,7 @@ struct {
 
 static struct thread new_thread;
 
-static __always_inline struct thread *thread_of(struct task_struct *task, bool create)
+static __always_inline struct thread *stored_thread(struct task_struct *task, bool create)
 {
 	/* An id is reused, but not with the same start. */
 	__u64 key = READ(task, start_boottime) << 22 | (__u32)READ(task, pid);
@@ -105,13 +106,28 @@ struct {
 	__type(value, struct thread);
 } threads SEC(".maps");
 
-static __always_inline struct thread *thread_of(struct task_struct *task, bool create)
+static __always_inline struct thread *stored_thread(struct task_struct *task, bool create)
 {
 	return bpf_task_storage_get(&threads, task, NULL,
 				    create ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
 }
 
 #endif
+
+/* What was under way when the programs came to rest has ended unseen. */
+static __always_inline struct thread *thread_of(struct task_struct *task, bool create)
+{
+	struct thread *thread = stored_thread(task, create);
+	const struct switches *state = settings.is_watch ? switches_if_on() : NULL;
+
+	if (thread && state && thread->shift != state->shift) {
+		thread->shift = state->shift;
+		thread->call.start = thread->sync.start = thread->submission.start = 0;
+		thread->commit_start = thread->phase_start = thread->log_force_start = 0;
+		thread->wait.left = thread->last_request = 0;
+	}
+	return thread;
+}
 
 static __always_inline struct thread *this_thread(bool create)
 {

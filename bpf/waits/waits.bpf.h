@@ -7,17 +7,10 @@
 #include "bpf/calls/faults.bpf.h"
 #include "bpf/calls/syscalls.bpf.h"
 #include "bpf/waits/busy_cpus.bpf.h"
-
-#define TASK_UNINTERRUPTIBLE 0x2
-#define TASK_NOLOAD 0x400 /* an idle kernel thread */
+#include "bpf/waits/sleeps.bpf.h"
 
 #define RECENT_NS 1000000000ull
 #define CPU_GROUP_LEVELS 8
-
-static __always_inline bool is_uninterruptible(unsigned int state)
-{
-	return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
-}
 
 /* A call by name has no device yet. It may be anywhere, such as the open of a pipe. */
 static __always_inline bool is_at_work(const struct thread *thread)
@@ -49,12 +42,6 @@ static __always_inline __u32 count_throttles(struct task_struct *task)
 		group = group->parent;
 	}
 	return count;
-}
-
-static __always_inline __u32 flags_of_task(struct task_struct *task)
-{
-	return (task->flags & PF_KTHREAD ? WAIT_OF_KERNEL : 0) |
-	       (BPF_CORE_READ_BITFIELD(task, in_iowait) ? WAIT_FOR_IO : 0);
 }
 
 static __always_inline __u32 flags_of_sleep(struct task_struct *task)

@@ -85,7 +85,9 @@ enum holding {
 	HOLDS_NO_TASKS = 1 << 7,
 	HOLDS_LIGHT_REQUESTS = 1 << 8, /* an EVENT_REQUEST for each, in place of its bios' events */
 	HOLDS_NO_OFFSETS = 1 << 9,
-	HOLDS_ALL_KNOWN = 2 * HOLDS_NO_OFFSETS - 1,
+	HOLDS_SUMS = 1 << 10,	 /* of all requests and waits; single ones are only its detail */
+	HOLDS_HISTORY = 1 << 11, /* whose segments need no end mark */
+	HOLDS_ALL_KNOWN = 2 * HOLDS_HISTORY - 1,
 };
 
 /* The operations that were recorded on one type of filesystem. */

@@ -41,10 +41,17 @@ void figures_add(struct figures *sum, const struct figures *more)
 	for (size_t i = 0; i < offsetof(struct figures, times) / sizeof(*counts); i++)
 		counts[i] = add_saturating(counts[i], ((const uint64_t *)more)[i]);
 	for (int timing = 0; timing < TIMINGS; timing++) {
-		struct tally *tally = &sum->times[timing];
+		struct time_sums *tally = &sum->times[timing];
 
 		tally->count = add_saturating(tally->count, more->times[timing].count);
 		tally->sum = add_saturating(tally->sum, more->times[timing].sum);
 		tally->longest = MAX(tally->longest, more->times[timing].longest);
 	}
+}
+
+void stored_sums_add(struct stored_sums *sum, const struct stored_sums *more)
+{
+	figures_add(&sum->figures, &more->figures);
+	for (int bucket = 0; bucket < QUARTER_BUCKETS; bucket++)
+		sum->buckets[bucket] += more->buckets[bucket];
 }

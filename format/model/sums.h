@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/model/batch.h"
+#include "format/model/classes.h"
 
 enum subject {
 	SUBJECT_REQUESTS = 1, /* or bios, on a device that takes no requests */
@@ -19,11 +20,9 @@ enum timing {
 	TIMINGS,
 };
 
-struct tally {
+struct time_sums {
 	uint64_t count, sum, longest;
 };
-
-#define BYTE_CLASSES 5
 
 struct figures {
 	uint64_t count;
@@ -31,8 +30,8 @@ struct figures {
 	uint64_t endless, untimed;    /* its end was not seen; its time cannot be trusted */
 	uint64_t inferred, held_back; /* owners; the second are among the first */
 	uint64_t in_flight;	      /* the time of all together, within the step */
-	uint64_t bytes[BYTE_CLASSES];
-	struct tally times[TIMINGS];
+	uint64_t bytes[CLASS_COUNT];
+	struct time_sums times[TIMINGS];
 };
 
 /* Four to each doubling, from 1 us on. The last has all that is over a minute. */
@@ -67,12 +66,19 @@ const struct payload *sums_pack(const struct stored_sums *sums, struct batch *ba
 void sums_unpack(const struct event *event, struct stored_sums *sums);
 
 void figures_add(struct figures *sum, const struct figures *more);
+void stored_sums_add(struct stored_sums *sum, const struct stored_sums *more);
 
 static inline uint64_t figures_bytes(const struct figures *figures)
 {
 	uint64_t bytes = 0;
 
-	for (int class = 0; class < BYTE_CLASSES; ++class)
+	for (int class = 0; class < CLASS_COUNT; ++class)
 		bytes += figures->bytes[class];
 	return bytes;
+}
+
+static inline bool event_sums_requests(const struct event *event)
+{
+	return event->kind == EVENT_SUMS && event->sums_subject == SUBJECT_REQUESTS &&
+	       event->sums_class < CLASS_COUNT && event->device != NO_DEVICE;
 }

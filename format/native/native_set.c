@@ -35,7 +35,12 @@ static int open_native(struct trace *trace, struct source *source, struct error 
 	if ((id && header.id && !strcmp(id, header.id)) ||
 	    (flight && flight == identity_of_flight(&trace->info))) {
 		trace_info_take_steps(&trace->info, &header.clock_steps);
-		return 0;
+		return header.holds & HOLDS_HISTORY
+			       ? source_fail(source,
+					     trace_info_take_devices(&trace->info, &header.devices,
+								     err),
+					     err)
+			       : 0;
 	}
 	if (!sources_share_set(first, source))
 		return fail(err, EINVAL, "%s and %s are different recordings; name one",
@@ -268,6 +273,14 @@ static bool add_end_marks(const struct trace *trace, struct trace_totals *sum)
 
 		if (!(*source)->is_read)
 			continue;
+		/* So that one can seek in a history while it is kept. Its first step is at its
+		 * start. */
+		if (!file->has_totals && file->has_header && trace->info.holds & HOLDS_HISTORY) {
+			sum->first_time = sum->last_time ? MIN(sum->first_time, file->start_time)
+							 : file->start_time;
+			sum->last_time = MAX(sum->last_time, file->start_time);
+			continue;
+		}
 		if (!file->has_totals || !file->has_header)
 			return false;
 		if (totals->last_time && (!sum->last_time || totals->first_time < sum->first_time))

@@ -1,4 +1,5 @@
 #include "format/native/native_source.h"
+#include "format/reading/packing.h"
 
 #include <inttypes.h>
 
@@ -234,6 +235,10 @@ int native_supply(struct supplier *self, struct merge *merge, struct error *err)
 	TRY(state);
 	if (state == FRAME_BAD_HEADER)
 		return skip_damage(source, merge, err);
+	/* A watch is still writing it, or was killed. */
+	if (state == FRAME_CUT && source->trace->info.holds & HOLDS_HISTORY &&
+	    native_of(source)->has_header && !input_fault(&source->input))
+		return 0;
 	if (state == FRAME_CUT) {
 		source_cut_short(source, merge, self->floor, "is unfinished or cut short");
 		return 0;

@@ -145,7 +145,7 @@ int writer_create(const struct trace_info *info, const struct writer_output *out
 
 	writer->info = info;
 	writer->output = *output;
-	writer->segment = output->rotates;
+	writer->segment = output->rotates ? 1 : output->segment;
 	writer->start_time = info->start_time;
 	writer->devices_written = info->devices.count;
 	if (!output->split)

@@ -16,7 +16,8 @@ struct writer_output {
 		    struct error *err);
 	void *context;
 	bool split, rotates;
-	unsigned save; /* as in the header */
+	unsigned save;	  /* as in the header */
+	uint64_t segment; /* likewise, for one that does not rotate */
 };
 
 /*

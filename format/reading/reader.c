@@ -360,13 +360,14 @@ static bool may_be_live(const struct reader *reader)
 
 int reader_check_rest(struct reader *reader, struct error *err)
 {
-	const struct trace *trace = &reader->files.trace;
+	struct trace *trace = &reader->files.trace;
 	const struct input *input = &trace->sources.at[0]->input;
 	const struct event *events;
 	int count =
 		!input_can_rewind(input) && (trace->format == &text_format ||
 					     (trace->format == &classic_format && input->packing));
 
+	trace->options.idle = NULL; /* which would end it at the first pause */
 	while (count > 0 && !may_be_live(reader))
 		count = reader_next(reader, &events, err);
 	return MIN(count, 0);

@@ -2,14 +2,16 @@
 
 #include <bpf/libbpf.h>
 
-int probes_keep_link(struct probes *probes, struct bpf_link *link,
-		     const struct bpf_program *program, unsigned kind, bool is_spare)
+int probes_keep_link(struct probes *probes, struct bpf_link *link, struct bpf_program *program,
+		     unsigned kind, bool is_spare)
 {
 	if (!link)
 		return error_code(errno);
-	*vec_add(&probes->attached) = (struct attached_program){
-		.link = link, .fd = bpf_program__fd(program), .kind = kind, .is_spare = is_spare
-	};
+	*vec_add(&probes->attached) = (struct attached_program){ .link = link,
+								 .program = program,
+								 .fd = bpf_program__fd(program),
+								 .kind = kind,
+								 .is_spare = is_spare };
 	return 0;
 }
 

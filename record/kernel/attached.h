@@ -16,7 +16,9 @@ struct bpf_program;
 #define FILE_OPERATIONS "file operations"
 
 struct attached_program {
-	struct bpf_link *link;
+	struct bpf_link *link; /* NULL while it rests */
+	struct bpf_program *program;
+	bool is_of_watch;
 	int fd;
 	unsigned kind; /* of the events it gives */
 	bool is_spare; /* a later copy of the one before it; see bpf/core/turns.bpf.h */
@@ -39,8 +41,8 @@ struct probes {
 };
 
 /* Takes what an attempt to attach gave. For NULL it returns the negative errno. */
-int probes_keep_link(struct probes *probes, struct bpf_link *link,
-		     const struct bpf_program *program, unsigned kind, bool is_spare);
+int probes_keep_link(struct probes *probes, struct bpf_link *link, struct bpf_program *program,
+		     unsigned kind, bool is_spare);
 
 /* Keeps the first `count`. */
 void probes_detach_after(struct probes *probes, size_t count);

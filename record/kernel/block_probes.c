@@ -94,7 +94,7 @@ static int try_loading(struct probes *probes, const struct options *options,
 
 	struct bpf_object *object = probes->block[0] = open_copy(probes, kernel, 0);
 	rings_size_maps(rings, object);
-	if (options->trigger)
+	if (probes->settings.times_every_io)
 		bpf_map__set_max_entries(object_map(object, "starts"), TIMED_IOS);
 	if (!options->is_light && !probes->is_portable)
 		bpf_map__set_max_entries(object_map(object, "places"), 1);

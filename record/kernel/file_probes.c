@@ -331,7 +331,7 @@ int file_probes_attach(struct probes *probes, const struct options *options,
 		contents_declare_ext4_syncs(info, options->file_threshold);
 		return 0;
 	}
-	if (method == BY_TRACEPOINTS && refusals.count && !options->is_quiet)
+	if (method == BY_TRACEPOINTS && refusals.count && !options->is_quiet && !options->is_watch)
 		program_say("%s, so file operations are timed by tracepoints, which slow every "
 			    "system call a little; --no-files avoids that",
 			    (char *)refusals.at);

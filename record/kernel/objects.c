@@ -29,6 +29,12 @@ static const unsigned char tasks_fast[] = {
 static const unsigned char tasks_portable[] = {
 #include "tasks.portable.inc"
 };
+static const unsigned char watch_fast[] = {
+#include "watch.fast.inc"
+};
+static const unsigned char watch_portable[] = {
+#include "watch.portable.inc"
+};
 
 struct image {
 	const unsigned char *bytes;
@@ -48,6 +54,7 @@ static const struct image images[][2] = {
 	[OBJECT_CALLS] = VARIANTS(calls),
 	[OBJECT_TRACEPOINTS] = VARIANTS(tracepoints),
 	[OBJECT_TASKS] = VARIANTS(tasks),
+	[OBJECT_WATCH] = VARIANTS(watch),
 };
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)

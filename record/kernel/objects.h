@@ -13,6 +13,7 @@ enum object_name {
 	OBJECT_CALLS,
 	OBJECT_TRACEPOINTS,
 	OBJECT_TASKS,
+	OBJECT_WATCH,
 };
 
 /* Before any other use of libbpf. */

@@ -7,6 +7,7 @@
 #include "record/kernel/block_probes.h"
 #include "record/kernel/file_probes.h"
 #include "record/kernel/objects.h"
+#include "record/kernel/program_groups.h"
 #include "record/names/devices.h"
 #include "record/names/hierarchies.h"
 
@@ -47,7 +48,8 @@ static void choose_settings(struct probes *probes, const struct options *options
 		.is_light = options->is_light,
 		.has_v1_io = hierarchy_is_of_v1(HIERARCHY_BLKIO),
 		.has_v2 = cgroups.of[HIERARCHY_UNIFIED].fd >= 0,
-		.times_every_io = options->trigger != 0,
+		.is_watch = options->is_watch,
+		.times_every_io = options->trigger && !options->is_watch,
 		.recorder_namespace_device =
 			device_number(major(namespace.st_dev), minor(namespace.st_dev)),
 		.recorder_namespace = namespace.st_ino,
@@ -149,6 +151,30 @@ void probes_switch(struct probes *probes, bool on)
 	}
 	perf_tracepoints_switch(&probes->perf, on);
 	__atomic_store_n(&probes->rings.switches->enabled, on, __ATOMIC_SEQ_CST);
+}
+
+void probes_rest(struct probes *probes)
+{
+	for (size_t i = probes->attached.count; i-- > 0;) {
+		struct attached_program *each = &probes->attached.at[i];
+
+		if (each->is_of_watch || each->link == probes->stuck_threads)
+			continue;
+		bpf_link__destroy(each->link);
+		each->link = NULL;
+	}
+	probes->rings.switches->shift++;
+}
+
+void probes_wake(struct probes *probes)
+{
+	/* Only once all are there, so that no event lacks those that go with it. */
+	__atomic_store_n(&probes->rings.switches->enabled, false, __ATOMIC_SEQ_CST);
+	vec_for_each(each, &probes->attached)
+		if (!each->link)
+			each->link = program_attach(each->program);
+	probes->rings.switches->shift++;
+	__atomic_store_n(&probes->rings.switches->enabled, true, __ATOMIC_SEQ_CST);
 }
 
 void probes_look_for_stuck(const struct probes *probes)

@@ -14,6 +14,10 @@ void probes_free(struct probes *probes);
 /* One switch for all programs, so that every kind of event starts and stops at the same moment. */
 void probes_switch(struct probes *probes, bool on);
 
+/* Detaches all but the watch's own and the search for stuck threads; and attaches them again. */
+void probes_rest(struct probes *probes);
+void probes_wake(struct probes *probes);
+
 /* Makes a record of each thread that has waited for long. */
 void probes_look_for_stuck(const struct probes *probes);
 

@@ -67,7 +67,7 @@ bool group_find_targets(struct bpf_object *object, const char *prefix)
 	return found;
 }
 
-static struct bpf_link *attach(struct bpf_program *program)
+struct bpf_link *program_attach(struct bpf_program *program)
 {
 	const char *other = other_name(target_of(program));
 	struct bpf_link *link = bpf_program__attach(program);
@@ -84,7 +84,8 @@ static int attach_copy(struct probes *probes, struct bpf_object *object, const c
 	for (struct bpf_program *program = NULL;
 	     (program = bpf_object__prev_program(object, program));)
 		if (is_in_group(program, prefix))
-			TRY(probes_keep_link(probes, attach(program), program, kind, is_spare));
+			TRY(probes_keep_link(probes, program_attach(program), program, kind,
+					     is_spare));
 	return 0;
 }
 

@@ -17,3 +17,6 @@ bool group_find_targets(struct bpf_object *object, const char *prefix);
  */
 int group_attach(struct probes *probes, struct bpf_object *const copies[static MOST_COPIES],
 		 const char *prefix, unsigned kind);
+
+/* Also under the name that another kernel has for its function. NULL if it is refused. */
+struct bpf_link *program_attach(struct bpf_program *program);

@@ -19,7 +19,9 @@ int translator_init(struct translator *translator, const struct options *options
 	*translator = (struct translator){ .info = info,
 					   .kernel = kernel,
 					   .call_threshold = options->file_threshold,
-					   .trigger = options->trigger,
+					   .trigger = options->trigger || !options->is_watch
+							      ? options->trigger
+							      : NS_PER_S,
 					   .lock = PTHREAD_MUTEX_INITIALIZER,
 					   .jiffy = jiffy.tv_nsec };
 	/* One thread may add a device while another encodes an event of an earlier one. */
@@ -275,6 +277,8 @@ int translate_other(struct translator *translator, size_t cpu, const struct reco
 	TRY(device);
 	*event = (struct event){ .time = record->time, .kind = record->kind, .device = device };
 	translate_span(translator, cpu, (const struct span_record *)record, event);
+	if (event_start(event) < translator->detail_since)
+		return 0;
 	if (record->size == sizeof(struct wait_record))
 		translate_wait(translator, (const struct wait_record *)record, event);
 	note_for_triggers(translator, event);

@@ -47,8 +47,9 @@ struct translator {
 	struct stack_namer stacks;
 	struct ids ids;
 	uint64_t jiffy;
-	struct worst worst;   /* since the caller last cleared it */
-	uint64_t round_start; /* when the rings were last all empty */
+	struct worst worst;    /* since the caller last cleared it */
+	uint64_t detail_since; /* a watch has not seen the start of what began earlier */
+	uint64_t round_start;  /* when the rings were last all empty */
 };
 
 /* Free it even if this fails. */

@@ -88,16 +88,18 @@ int destination_plan(struct destination *destination, const struct options *opti
 
 	if (name[strlen(name) - 1] == '/')
 		return fail(err, EINVAL, "-o %s is a folder; use -D for that", name);
-	destination->is_one_file = strcmp(name, given) != 0;
+	destination->is_one_file = options->is_watch || strcmp(name, given) != 0;
 	destination->base = options->folder && *name != '/'
-				    ? alloc_printf("%s/%s", options->folder, name)
+				    ? alloc_printf("%s/%s%s", options->folder,
+						   options->history ? "incidents/" : "", name)
 				    : alloc_string(name);
 	destination->saves_limit = options->keep_saves;
 
 	scoped_free char *copy = alloc_string(destination->base);
 
 	destination->folder = alloc_string(dirname(copy));
-	TRY(check_folder(destination->folder, options->folder, err));
+	TRY(check_folder(options->history ? options->folder : destination->folder, options->folder,
+			 err));
 	return options->flight ? 0 : plan_replacement(destination, options, info, err);
 }
 
@@ -113,16 +115,24 @@ static void hand_to_caller(int fd)
 		(void)!fchown(fd, uid, gid); /* some filesystems have no owners */
 }
 
+static void make_folder(const char *path)
+{
+	if (mkdir(path, 0755))
+		return;
+
+	scoped_fd int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	hand_to_caller(fd);
+}
+
 int destination_prepare(const struct destination *destination, struct error *err)
 {
 	if (!destination->base)
 		return 0;
-	if (!mkdir(destination->folder, 0755)) {
-		scoped_fd int fd =
-			open(destination->folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-		hand_to_caller(fd);
-	}
+	/* A watch's incidents are in a folder within the one that was named. */
+	scoped_free char *parent = alloc_string(destination->folder);
+	make_folder(dirname(parent));
+	make_folder(destination->folder);
 	vec_for_each(path, &destination->replaced)
 		if (unlink(*path))
 			return fail_errno(err, "cannot replace %s", *path);

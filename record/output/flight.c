@@ -234,9 +234,10 @@ void flight_save(struct flight *flight, uint64_t now)
 	save_queue_tend(&flight->queue, now);
 }
 
-int flight_finish(struct flight *flight, uint64_t stop_time, struct error *err)
+int flight_finish(struct flight *flight, uint64_t stop_time, bool only_if_due, struct error *err)
 {
 	drop_old_segments(flight);
-	add_save(flight, flight->segments.count, stop_time);
+	if (!only_if_due || flight->due != NEVER)
+		add_save(flight, flight->segments.count, stop_time);
 	return save_queue_finish(&flight->queue, err);
 }

@@ -37,4 +37,4 @@ bool flight_tend(struct flight *flight, uint64_t now);
 void flight_save(struct flight *flight, uint64_t now);
 
 /* Saves the open segment too, once that is finished, and waits for all saves. */
-int flight_finish(struct flight *flight, uint64_t stop_time, struct error *err);
+int flight_finish(struct flight *flight, uint64_t stop_time, bool only_if_due, struct error *err);

@@ -28,6 +28,7 @@ class Installing(Case):
         self.make("install", *place)
         self.assertIn("ExecStart=/opt/b/bin/blktape-record ",
                       Path("a stage/opt/b/lib/systemd/system/blktape-flight.service").read_text())
+        self.assertIn("ExecStart=/opt/b/bin/blktape-record --quiet --watch", Path("a stage/opt/b/lib/systemd/system/blktape-watch.service").read_text())
         for name in PROGRAMS:
             self.assertIn(f"blktape-{name}", self.call(f"a stage/opt/b/bin/blktape-{name}", "-V").stdout)
         for name in ("blktrace", "blkparse", "btt"):

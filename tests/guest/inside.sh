@@ -74,6 +74,8 @@ io() {
 . "$here/tasks.sh"
 # shellcheck source=tests/guest/containers.sh
 . "$here/containers.sh"
+# shellcheck source=tests/guest/watch.sh
+. "$here/watch.sh"
 
 # shellcheck disable=SC2046
 [ $# -gt 0 ] || set -- $(compgen -A function scenario_ | sed 's/^scenario_//')

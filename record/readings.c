@@ -1,4 +1,4 @@
-#include "record/watch.h"
+#include "record/readings.h"
 
 #include <sys/timerfd.h>
 
@@ -38,53 +38,54 @@ static unsigned find_absent_modules(void)
 }
 
 /* A timer that never expires, and is cancelled by each step. */
-static void await_step(const struct watch *watch)
+static void await_step(const struct readings *readings)
 {
-	timerfd_settime(watch->clock_steps, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+	timerfd_settime(readings->clock_steps, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
 			&(struct itimerspec){ .it_value.tv_sec = UINT32_MAX }, NULL);
 }
 
-void watch_init(struct watch *watch, struct roster *roster, struct writer *writer,
-		bool reads_counters)
+void readings_init(struct readings *readings, struct roster *roster, struct writer *writer,
+		   bool reads_counters)
 {
-	*watch = (struct watch){ roster, writer, reads_counters,
-				 .clock_steps = timerfd_create(CLOCK_REALTIME,
-							       TFD_NONBLOCK | TFD_CLOEXEC) };
+	*readings = (struct readings){ roster, writer, reads_counters,
+				       .clock_steps = timerfd_create(CLOCK_REALTIME,
+								     TFD_NONBLOCK | TFD_CLOEXEC) };
 	if (trace_holds(roster->info, HOLDS_PATHS))
-		watch->absent_modules = find_absent_modules();
-	await_step(watch);
+		readings->absent_modules = find_absent_modules();
+	await_step(readings);
 }
 
-void watch_free(struct watch *watch)
+void readings_free(struct readings *readings)
 {
-	if (!watch->roster)
+	if (!readings->roster)
 		return;
-	close_indirect(&watch->clock_steps);
-	vec_free(&watch->devices);
-	batch_free(&watch->payloads);
-	beside_free(&watch->beside);
+	close_indirect(&readings->clock_steps);
+	vec_free(&readings->devices);
+	batch_free(&readings->payloads);
+	beside_free(&readings->beside);
 }
 
-static int write_change(struct watch *watch, enum change change, unsigned device, const char *text,
-			struct error *err)
+static int write_change(struct readings *readings, enum change change, unsigned device,
+			const char *text, struct error *err)
 {
-	batch_clear(&watch->payloads);
+	batch_clear(&readings->payloads);
 
 	struct event event = { .kind = EVENT_CHANGE,
 			       .time = kernel_now(),
 			       .change = change,
 			       .task = &no_task,
-			       .payload = batch_add_payload(&watch->payloads, text, strlen(text)),
+			       .payload =
+				       batch_add_payload(&readings->payloads, text, strlen(text)),
 			       .device = device,
 			       .cpu = NO_CPU };
-	return writer_add(watch->writer, &event, err);
+	return writer_add(readings->writer, &event, err);
 }
 
-int watch_clock(struct watch *watch, struct error *err)
+int readings_clock(struct readings *readings, struct error *err)
 {
-	struct trace_info *info = watch->roster->info;
+	struct trace_info *info = readings->roster->info;
 
-	await_step(watch);
+	await_step(readings);
 
 	uint64_t now = kernel_now(), wall = clock_now(CLOCK_REALTIME);
 	uint64_t expected = trace_info_wall_time(info, now);
@@ -99,7 +100,7 @@ int watch_clock(struct watch *watch, struct error *err)
 
 	scoped_free char *text = alloc_printf("%s by %s", wall > expected ? "forward" : "back",
 					      text_duration(step).text);
-	return write_change(watch, CHANGE_CLOCK, NO_DEVICE, text, err);
+	return write_change(readings, CHANGE_CLOCK, NO_DEVICE, text, err);
 }
 
 static bool is_recorded(const struct trace_info *info, const struct mounts *mounts,
@@ -119,13 +120,13 @@ static bool is_recorded(const struct trace_info *info, const struct mounts *moun
 }
 
 /* The programs for a filesystem's own structures were left out if its module was not there. */
-static void warn_of_late_module(struct watch *watch, const struct mount *mount)
+static void warn_of_late_module(struct readings *readings, const struct mount *mount)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(probed_modules); i++) {
-		if (!(watch->absent_modules & 1u << i) ||
+		if (!(readings->absent_modules & 1u << i) ||
 		    strcmp(mount->type, probed_modules[i].type) != 0)
 			continue;
-		watch->absent_modules &= ~(1u << i);
+		readings->absent_modules &= ~(1u << i);
 		program_say(
 			"warning: %s was loaded after the recording began, so the trace lacks %s; "
 			"start again to get them",
@@ -133,7 +134,7 @@ static void warn_of_late_module(struct watch *watch, const struct mount *mount)
 	}
 }
 
-int watch_mounts(struct watch *watch, struct mounts *mounts, struct error *err)
+int readings_mounts(struct readings *readings, struct mounts *mounts, struct error *err)
 {
 	uint64_t now = kernel_now();
 
@@ -142,15 +143,15 @@ int watch_mounts(struct watch *watch, struct mounts *mounts, struct error *err)
 		/* A further mount of a filesystem is no change to it. */
 		if ((mount->noticed != now && mount->gone != now) ||
 		    mount_table_has_throughout(&mounts->own, mount->filesystem, now) ||
-		    !is_recorded(watch->roster->info, mounts, mount))
+		    !is_recorded(readings->roster->info, mounts, mount))
 			continue;
 
 		scoped_free char *text = alloc_printf(
 			"%u,%u on %s", device_major(mount->filesystem),
 			device_minor(mount->filesystem), *mount->target ? mount->target : "/");
 		if (mount->noticed == now)
-			warn_of_late_module(watch, mount);
-		TRY(write_change(watch, mount->gone == now ? CHANGE_UNMOUNT : CHANGE_MOUNT,
+			warn_of_late_module(readings, mount);
+		TRY(write_change(readings, mount->gone == now ? CHANGE_UNMOUNT : CHANGE_MOUNT,
 				 NO_DEVICE, text, err));
 	}
 	return 0;
@@ -182,9 +183,9 @@ static const struct partition_info *find_reduced(const struct device_info *befor
 }
 
 /* The trace's description becomes the latest. A device that is being removed keeps its last. */
-static int follow_layout(struct watch *watch, unsigned index, struct error *err)
+static int follow_layout(struct readings *readings, unsigned index, struct error *err)
 {
-	struct device_info *known = &watch->roster->info->devices.at[index];
+	struct device_info *known = &readings->roster->info->devices.at[index];
 	scoped(device_info_free) struct device_info now = { .number = known->number };
 
 	sysfs_describe_layout(&now);
@@ -193,20 +194,20 @@ static int follow_layout(struct watch *watch, unsigned index, struct error *err)
 	if (now.label && known->label && strcmp(now.label, known->label) != 0) {
 		scoped_free char *text = alloc_printf("%s is now %s", known->label, now.label);
 
-		TRY(write_change(watch, CHANGE_RENAME, index, text, err));
+		TRY(write_change(readings, CHANGE_RENAME, index, text, err));
 	}
 	const struct partition_info *reduced = find_reduced(known, &now);
 	if (reduced) {
 		scoped_free char *text =
 			alloc_printf("%s has shrunk, moved or gone", reduced->name);
 
-		TRY(write_change(watch, CHANGE_PARTITIONS, index, text, err));
+		TRY(write_change(readings, CHANGE_PARTITIONS, index, text, err));
 	} else if (now.sectors != known->sectors || !have_same_partitions(&now, known)) {
 		scoped_free char *text =
 			alloc_printf("%s has %s and %zu partitions", known->name,
 				     text_size(now.sectors << 9).text, now.partitions.count);
 
-		TRY(write_change(watch, CHANGE_RESIZE, index, text, err));
+		TRY(write_change(readings, CHANGE_RESIZE, index, text, err));
 	}
 
 	struct device_info before = *known;
@@ -228,25 +229,25 @@ static bool keeps_counters(const struct device_info *device)
 	return !iostats || *iostats != '0' || !device->scheduler;
 }
 
-static int meet(struct watch *watch, unsigned index, struct error *err)
+static int meet(struct readings *readings, unsigned index, struct error *err)
 {
-	const struct device_info *device = &watch->roster->info->devices.at[index];
+	const struct device_info *device = &readings->roster->info->devices.at[index];
 
-	watch->devices.at[index] =
-		(struct watched_device){ .was_met = true, .is_counted = keeps_counters(device) };
+	readings->devices.at[index] =
+		(struct device_readings){ .was_met = true, .is_counted = keeps_counters(device) };
 	if (!device->generation)
 		return 0;
 
 	scoped_free char *text = alloc_printf("the number is now that of %s", device_title(device));
-	return write_change(watch, CHANGE_REPLACEMENT, index, text, err);
+	return write_change(readings, CHANGE_REPLACEMENT, index, text, err);
 }
 
-static int write_counters(struct watch *watch, struct event reading,
+static int write_counters(struct readings *readings, struct event reading,
 			  const struct counters *counters, struct error *err)
 {
-	batch_clear(&watch->payloads);
-	reading.payload = counters_pack(counters, &watch->payloads);
-	return writer_add(watch->writer, &reading, err);
+	batch_clear(&readings->payloads);
+	reading.payload = counters_pack(counters, &readings->payloads);
+	return writer_add(readings->writer, &reading, err);
 }
 
 static bool has_progressed(const struct counters *before, const struct counters *now)
@@ -255,18 +256,18 @@ static bool has_progressed(const struct counters *before, const struct counters 
 	       counters_completed(now) != counters_completed(before);
 }
 
-static int take_lines(struct watch *watch, const disk_line_vec *lines, struct event reading,
+static int take_lines(struct readings *readings, const disk_line_vec *lines, struct event reading,
 		      bool is_edge, struct error *err)
 {
 	u64_vec busy = { 0 };
 	int result = 0;
 
 	vec_for_each(line, lines) {
-		if (trace_info_find_device(watch->roster->info, line->number) < 0)
+		if (trace_info_find_device(readings->roster->info, line->number) < 0)
 			continue;
 
-		int index = roster_find(watch->roster, line->number, 0, err);
-		struct watched_device *device = vec_slot(&watch->devices, index);
+		int index = roster_find(readings->roster, line->number, 0, err);
+		struct device_readings *device = vec_slot(&readings->devices, index);
 
 		if (!device->last_progress || has_progressed(&device->stored, &line->counters))
 			device->last_progress = reading.time;
@@ -274,41 +275,41 @@ static int take_lines(struct watch *watch, const disk_line_vec *lines, struct ev
 			device->last_idle = reading.time;
 		if ((!is_edge &&
 		     !memcmp(&device->stored, &line->counters, sizeof(device->stored))) ||
-		    !roster_is_present(watch->roster, index))
+		    !roster_is_present(readings->roster, index))
 			continue;
 		device->stored = line->counters;
 		reading.device = *vec_add(&busy) = index;
 		if (result >= 0 && device->is_counted)
-			result = write_counters(watch, reading, &line->counters, err);
+			result = write_counters(readings, reading, &line->counters, err);
 	}
 	/* Afterwards, so that the events stay in time order. */
 	vec_for_each(index, &busy)
 		if (result >= 0)
-			result = follow_layout(watch, *index, err);
+			result = follow_layout(readings, *index, err);
 	vec_free(&busy);
 	return result;
 }
 
-int watch_devices(struct watch *watch, bool is_edge, struct error *err)
+int readings_devices(struct readings *readings, bool is_edge, struct error *err)
 {
 	struct event reading = { .kind = EVENT_COUNTERS, .task = &no_task, .cpu = NO_CPU };
 	disk_line_vec lines = { 0 };
 
-	if (!watch->reads_counters || (!is_edge && kernel_now() < watch->read_at + PERIOD))
+	if (!readings->reads_counters || (!is_edge && kernel_now() < readings->read_at + PERIOD))
 		return 0;
-	for (size_t i = 0; i < watch->roster->info->devices.count; i++)
-		if (!vec_slot(&watch->devices, i)->was_met)
-			TRY(meet(watch, i, err));
+	for (size_t i = 0; i < readings->roster->info->devices.count; i++)
+		if (!vec_slot(&readings->devices, i)->was_met)
+			TRY(meet(readings, i, err));
 
 	reading.time = kernel_now();
 	diskstats_read(&lines);
 	reading.duration = kernel_now() - reading.time;
-	watch->read_at = reading.time;
+	readings->read_at = reading.time;
 
-	int result = beside_add_reading(&watch->beside, &lines, reading.time, watch->roster,
-					watch->writer, err);
+	int result = beside_add_reading(&readings->beside, &lines, reading.time, readings->roster,
+					readings->writer, err);
 	if (result >= 0)
-		result = take_lines(watch, &lines, reading, is_edge, err);
+		result = take_lines(readings, &lines, reading, is_edge, err);
 	vec_free(&lines);
 	return result;
 }

@@ -8,7 +8,7 @@
 #include "record/names/roster.h"
 #include "record/names/sysfs.h"
 
-struct watched_device {
+struct device_readings {
 	struct counters stored;
 	uint64_t last_progress; /* the last reading at which it had completed something, or been
 				   idle */
@@ -16,28 +16,28 @@ struct watched_device {
 	bool was_met, is_counted;
 };
 
-struct watch {
+struct readings {
 	struct roster *roster;
 	struct writer *writer;
 	bool reads_counters;
 	int clock_steps;	 /* readable after the time of day was set */
 	uint64_t read_at;	 /* the counters */
 	unsigned absent_modules; /* a bit for each filesystem that the probes could not know */
-	VEC(struct watched_device) devices;
+	VEC(struct device_readings) devices;
 	struct batch payloads;
 	struct beside beside;
 };
 
-void watch_init(struct watch *watch, struct roster *roster, struct writer *writer,
-		bool reads_counters);
-void watch_free(struct watch *watch);
+void readings_init(struct readings *readings, struct roster *roster, struct writer *writer,
+		   bool reads_counters);
+void readings_free(struct readings *readings);
 
 /* At the edges of a trace every device is stored. Otherwise it waits until it is due, and skips
  * idle ones. */
-int watch_devices(struct watch *watch, bool is_edge, struct error *err);
+int readings_devices(struct readings *readings, bool is_edge, struct error *err);
 
 /* When `clock_steps` is readable. */
-int watch_clock(struct watch *watch, struct error *err);
+int readings_clock(struct readings *readings, struct error *err);
 
 /* Reads the table of mounts again. */
-int watch_mounts(struct watch *watch, struct mounts *mounts, struct error *err);
+int readings_mounts(struct readings *readings, struct mounts *mounts, struct error *err);

@@ -1,0 +1,271 @@
+/* Sums of requests, and of bios on a device that takes none. */
+#pragma once
+
+#include "bpf/watch/tables.bpf.h"
+
+#define NOTE_BITS 13
+#define NOTE_WAYS 4
+
+/* A faster I/O is not worth a record of its own. */
+#define SLOW_IO 1000000
+
+/* What only the start of an I/O shows. */
+struct note {
+	__u64 key; /* 0 when it is free */
+	__u64 queue, issue, sector;
+	struct task_stamp task;
+	__u32 bytes, opf, device, is_inferred;
+};
+
+/* Cheaper than a hash table. A bio that is merged away leaves its note until another needs the
+ * place. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct note[NOTE_WAYS]);
+	__uint(max_entries, 1 << NOTE_BITS);
+} watch_notes SEC(".maps");
+
+static __always_inline struct note *notes_for(__u64 key)
+{
+	return bpf_map_lookup_elem(&watch_notes,
+				   &(__u32){ key * 0x9e3779b97f4a7c15ull >> (64 - NOTE_BITS) });
+}
+
+static __always_inline struct note *find_note(__u64 key)
+{
+	struct note *notes = notes_for(key);
+
+	for (int way = 0; notes && way < NOTE_WAYS; way++)
+		if (notes[way].key == key)
+			return &notes[way];
+	return NULL;
+}
+
+static __always_inline struct note *make_note(__u64 key)
+{
+	struct note *notes = notes_for(key), *note = notes;
+
+	if (!notes)
+		return NULL;
+	for (int way = 0; way < NOTE_WAYS; way++) {
+		if (notes[way].key == key)
+			return &notes[way];
+		if (note->key && (!notes[way].key || notes[way].queue < note->queue))
+			note = &notes[way];
+	}
+	note->key = key;
+	return note;
+}
+
+/* A kernel thread works for others, of whom the bio tells only the cgroup. */
+static __always_inline void note_bio(__u64 key, const struct bio *bio, __u32 device)
+{
+	struct task_struct *task = current_task();
+	struct note *note = make_note(key);
+
+	if (!note)
+		return;
+	note->queue = note->issue = bpf_ktime_get_ns();
+	note->sector = bio->bi_iter.bi_sector;
+	note->bytes = bio->bi_iter.bi_size;
+	note->opf = bio->bi_opf;
+	note->device = device;
+	stamp_task(&note->task, task);
+
+	__u32 flags = READ(task, flags);
+	note->is_inferred = flags & PF_WQ_WORKER;
+	if (flags & PF_IO_WORKER)
+		BPF_CORE_READ_INTO(&note->task.comm, task, group_leader, comm);
+	else if (flags & PF_WQ_WORKER && bpf_core_field_exists(bio->bi_blkg))
+		note->task.cgroup_id = bio->bi_blkg->blkcg->css.cgroup->kn->id |
+				       (settings.has_v1_io ? CGROUP_OF_V1 : 0);
+}
+
+static __always_inline __u32 target_of_request(const struct request *request)
+{
+	bool has_sector =
+		(request->cmd_flags & OPF_OP_MASK) < OP_FIRST_PASSTHROUGH && request->__data_len;
+
+	return target_of(disk_number(disk_of_request(request)),
+			 has_sector ? place_of(request->__sector, 1, 0) : 0);
+}
+
+/* One bio may pass through several devices. */
+static __always_inline __u64 key_on_disk(const struct bio *bio, __u32 disk)
+{
+	return address_of(bio) + 1 + ((__u64)disk << 24);
+}
+
+static __always_inline int on_bio_queue(const struct bio *bio)
+{
+	__u32 device = disk_of_bio(bio)->queue->mq_ops ? 0 : target_of_bio(bio);
+
+	if (device)
+		note_bio(key_on_disk(bio, disk_number(disk_of_bio(bio))), bio, device);
+	return 0;
+}
+
+static __always_inline int on_getrq(const struct bio *bio)
+{
+	__u32 device = target_of_bio(bio);
+
+	/* The kernel issues a flush of its own for whoever asks for one. */
+	if (device && bio->bi_opf & (OPF_PREFLUSH | OPF_FUA))
+		note_bio(address_of(disk_of_bio(bio)), bio, device);
+	if (device && bio->bi_iter.bi_size)
+		note_bio(address_of(bio), bio, device);
+	return 0;
+}
+
+/* After a front merge, the bio that made the request is not its first. */
+static __always_inline struct note *note_of_maker(const struct request *request)
+{
+	const struct bio *bio = request->bio;
+
+	if ((request->cmd_flags & OPF_OP_MASK) == OP_FLUSH)
+		return find_note(address_of(disk_of_request(request)));
+
+	struct note *note = find_note(address_of(bio));
+	if (note && note->sector == bio->bi_iter.bi_sector)
+		return note;
+	bio = request->biotail;
+	note = find_note(address_of(bio));
+	return note && note->sector == bio->bi_iter.bi_sector ? note : NULL;
+}
+
+static __always_inline int on_rq_issue(const struct request *request)
+{
+	if (!target_of_request(request))
+		return 0;
+
+	bool is_flush = (request->cmd_flags & OPF_OP_MASK) == OP_FLUSH;
+	struct note *maker = request->bio || is_flush ? note_of_maker(request) : NULL;
+	struct task_stamp task = { 0 };
+	__u64 now = bpf_ktime_get_ns(), queue = now;
+	__u32 is_inferred = 0;
+
+	if (maker) {
+		task = maker->task;
+		is_inferred = maker->is_inferred;
+		queue = is_flush ? now : maker->queue;
+		maker->key = is_flush ? maker->key : 0;
+	}
+
+	struct note *note = make_note(address_of(request));
+	if (!note)
+		return 0;
+	/* One that was sent back keeps its owner. */
+	if (maker || note->sector != request->__sector) {
+		note->task = task;
+		note->is_inferred = is_inferred;
+		note->queue = queue;
+	}
+	note->issue = now;
+	note->sector = request->__sector;
+	return 0;
+}
+
+/* `span` has the device and what the kernel tells at the end. `note` may be NULL. */
+static __always_inline void count_end(struct watch_span *span, struct note *note, bool is_last)
+{
+	struct watch_state *state = state_if_on();
+
+	span->end = bpf_ktime_get_ns();
+	if (note) {
+		span->key.owner = owner_of(&note->task);
+		span->tid = note->task.tid;
+		span->pid = note->task.pid;
+		span->queued = note->issue - note->queue;
+		span->served = span->end - note->issue;
+		note->key = is_last ? 0 : note->key;
+	}
+
+	struct watch_sums *sums = state ? row_of(state, &span->key) : NULL;
+	if (!sums || !state)
+		return;
+	sums->bytes += span->bytes;
+	if (!is_last)
+		return;
+	sums->count++;
+	sums->inferred += note && note->is_inferred;
+
+	bool is_slowest = note && add_time(sums, span->queued, span->served);
+	if (span->status) {
+		sums->errors++;
+		if (!state->is_failure[span->status & 0xff] ||
+		    span->key.operation >= OP_FIRST_PASSTHROUGH)
+			return;
+		is_slowest = !sums->failures++;
+	}
+	if (is_slowest && (span->status || span->queued + span->served >= SLOW_IO))
+		tell_of_span(state, span);
+}
+
+SEC("tp_btf/block_rq_complete")
+int watch_rq_complete(__u64 *ctx)
+{
+	const struct request *request = POINTER(ctx[0]);
+	__u32 device = target_of_request(request), bytes = ctx[2];
+
+	if (!device)
+		return 0;
+
+	struct note *note = find_note(address_of(request));
+	struct watch_span span = { .key = { .device = device,
+					    .operation = request->cmd_flags & OPF_OP_MASK,
+					    .incarnation = incarnation_of(
+						    disk_sequence(disk_of_request(request))) },
+				   .sector = request->__sector,
+				   .bytes = bytes,
+				   .opf = request->cmd_flags,
+				   .status = (int)ctx[1] };
+
+	/* A request that waits for a flush ends once more, without having been issued again. */
+	if (note || bytes)
+		count_end(&span, note, bytes >= request->__data_len);
+	return 0;
+}
+
+SEC("tp_btf/block_bio_complete")
+int watch_bio_complete(__u64 *ctx)
+{
+	const struct request_queue *queue = POINTER(ctx[0]);
+	const struct bio *bio = POINTER(ctx[1]);
+	struct note *note =
+		queue->mq_ops ? NULL : find_note(key_on_disk(bio, number_of_queue(queue)));
+
+	if (!note)
+		return 0;
+
+	struct watch_span span = { .key = { .device = note->device,
+					    .operation = !note->bytes && note->opf & OPF_PREFLUSH
+								 ? OP_FLUSH
+								 : note->opf & OPF_OP_MASK,
+					    .incarnation = incarnation_of(sequence_of_queue(queue)),
+					    .subject = WATCHED_BIO },
+				   .sector = note->sector,
+				   .bytes = note->bytes,
+				   .opf = note->opf,
+				   .status = bio->bi_status };
+	count_end(&span, note, true);
+	return 0;
+}
+
+#define WATCH_PROGRAM(name, tracepoint, argument)                                                  \
+	SEC("tp_btf/block_" #tracepoint)                                                           \
+	int name##_##tracepoint(__u64 *ctx)                                                        \
+	{                                                                                          \
+		return on_##tracepoint(POINTER(ctx[argument]));                                    \
+	}
+
+WATCH_PROGRAM(watch, bio_queue, 0)
+WATCH_PROGRAM(watch, getrq, 0)
+WATCH_PROGRAM(watch, rq_issue, 0)
+
+/* Until Linux 5.11, the queue came first. */
+#if PORTABLE
+WATCH_PROGRAM(old_watch, bio_queue, 1)
+WATCH_PROGRAM(old_watch, getrq, 1)
+WATCH_PROGRAM(old_watch, rq_issue, 1)
+#endif

@@ -1,0 +1,68 @@
+/* What the watch's programs and the recorder agree on. */
+#pragma once
+
+#include "bpf/core/shared.h"
+
+#define WATCH_BUCKETS 104 /* as QUARTER_BUCKETS */
+
+/* The scheduler's clock is known only to some microseconds, and a shorter wait would cost a stack.
+ */
+#define WATCH_SHORTEST_WAIT 1000000
+
+/* Nothing faster is an incident by itself, so nothing faster wakes the recorder. */
+#define WATCH_NOTABLE_TIME 100000000
+
+enum watch_subject {
+	WATCHED_REQUEST,
+	WATCHED_BIO, /* on a device that takes no requests */
+	WATCHED_WAIT,
+};
+
+struct watch_owner {
+	__u64 cgroup_id;
+	__u64 comm[COMM_SIZE / 8];
+};
+
+/* No padding: it is hashed as bytes. */
+struct watch_key {
+	struct watch_owner owner; /* zeroes once the table is full */
+	union {
+		struct {
+			__u32 device;
+			__u16 operation; /* the kernel's */
+			__u16 incarnation;
+		};
+		__u64 stack; /* of a wait: its key among the stacks */
+	};
+	__u64 waker[COMM_SIZE / 8];
+	__u32 step;
+	__u16 cpu; /* so that no two programs share a row */
+	__u8 subject;
+	__u8 wait_flags;
+};
+
+struct watch_sums {
+	__u64 bytes, queued, served, longest_queued, longest_served, longest;
+	__u32 count, timed, errors, failures, inferred;
+	__u32 buckets[WATCH_BUCKETS];
+};
+
+/* One that is slower than the rest of its row so far, or has failed. */
+struct watch_span {
+	struct watch_key key;
+	__u64 end, queued, served, sector;
+	__u32 tid, pid, bytes, opf;
+	__s32 status;
+};
+
+struct watch_stack {
+	__u64 frames[WAIT_FRAMES];
+};
+
+struct watch_state {
+	__u32 step;	      /* 0 while it is off */
+	__u8 is_failure[256]; /* by status */
+	__u64 clock_offset;   /* the scheduler's clock, less ours; 0 while unknown */
+	__u64 alarm_after;    /* a slower span wakes the recorder */
+	__u64 lost;
+};

@@ -1,0 +1,22 @@
+/* What is normal for each device and for each reason to wait: the worst of the recent past. */
+#pragma once
+
+#include "record/watch/step.h"
+
+/* Start from zeroes. */
+struct normals {
+	struct dict of;	    /* by struct step_place */
+	struct dict owners; /* the device of each */
+};
+
+/* The watched device on which that owner has lately had I/O, or NO_DEVICE. */
+unsigned normals_device_of(const struct normals *normals, const char *comm, const char *cgroup);
+void normals_note_owner(struct normals *normals, const char *comm, const char *cgroup,
+			unsigned device);
+
+/* These give a sentence to free if it has left the normal, and else NULL. The second also learns.
+ */
+char *normals_judge_span(struct normals *normals, const struct trace_info *info,
+			 const struct event *span);
+char *normals_judge_step(struct normals *normals, const struct trace_info *info,
+			 const struct step *step);

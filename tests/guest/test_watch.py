@@ -1,0 +1,24 @@
+"""A watch's sums beside /proc/diskstats."""
+from pathlib import Path
+
+from guest.session import on_each_kernel
+
+
+def counters(name):
+    return {words[2]: [int(word) for word in words[3:]] for words in map(str.split, Path(name).read_text().splitlines())}
+
+
+class Watch:
+    def test_its_bytes_are_the_kernels(self):
+        self.enter("watch")
+        before, after, devices = counters("before"), counters("after"), self.summary("ours.blktape")
+        slack = self.report("summary", "ours.blktape")["lost"] * (8 << 20)
+        self.assertEqual(len(devices), 3)
+        for name, device in devices.items():
+            for kind, column in (("read", 2), ("write", 6)):
+                self.assertAlmostEqual(device["classes"][kind]["bytes"], 512 * (after[name][column] - before[name][column]), delta=slack, msg=(name, kind))
+        self.assertAlmostEqual(devices["vda"]["classes"]["read"]["requests"], after["vda"][0] - before["vda"][0], delta=slack >> 23)
+        self.assertLessEqual({"fio", "dd"}, {row["comm"] for row in self.report("top", "--dev", "vda", "ours.blktape")["rows"]})
+
+
+on_each_kernel(Watch, globals())

@@ -1,0 +1,83 @@
+"""--watch: sums that equal the kernel's, detail after a trigger, and a history that goes on."""
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import prometheus
+from live.loop import LiveCase
+
+
+class Watch(LiveCase):
+    def await_line(self, recorder, words):
+        return next(line for line in map(bytes.decode, recorder.stderr) if words in line)
+
+    def stop(self, recorder):
+        recorder.terminate()
+        self.assertEqual(recorder.wait(), 0)
+
+    def test_its_sums_are_the_kernels_and_a_full_recordings(self):
+        full = self.start_recorder("-d", self.device, "--no-files", "-o", "full")
+        before = self.diskstats()
+        self.record("--watch", "-d", self.device, "-o", "w.blktape", "--metrics", "m.prom", "--",
+                    *self.fio("--rw=randrw", "--iodepth=8", "--bsrange=4k-64k", "--number_ios=3000", "--rate_iops=1000"))
+        reads, read_sectors, writes, written_sectors = (after - earlier for after, earlier in zip(self.diskstats(), before))
+        self.stop(full)
+        summary = self.report("summary", "w.blktape")
+        self.assertEqual((summary["events"], summary["troubles"], summary["agrees_with_kernel"]), (0, [], True))
+        for name, count, sectors in (("read", reads, read_sectors), ("write", writes, written_sectors)):
+            own, other = (self.summary(trace)[self.name]["classes"][name] for trace in ("w.blktape", "full"))
+            self.assertAlmostEqual(own["requests"], count, delta=summary["lost"])
+            self.assertAlmostEqual(own["bytes"], 512 * sectors, delta=65536 * summary["lost"])
+            self.assertAlmostEqual(own["d2c"]["p50_ns"] / other["d2c"]["p50_ns"], 1, delta=0.3)
+            self.assertEqual(prometheus.samples(Path("m.prom").read_text())["requests_total", self.name, name], own["requests"])
+        total = summary["devices"][0]["requests"]
+        self.assertAlmostEqual(sum(row["ios"] for row in self.report("top", "--comm", "fio", "w.blktape")["rows"]), total, delta=summary["lost"])
+        self.assertEqual(sum(row["count"] for row in self.report("hist", "w.blktape")["buckets"]), summary["devices"][0]["d2c"]["count"])
+        self.assertEqual(sum(row["requests"] for row in self.report("summary", "1", "w.blktape")["intervals"]), total)
+        self.assertEqual(self.report("html", "w.blktape")["bin_ns"], 10**9)
+        self.assertIn("without detail", self.analyze("ios", "w.blktape").stderr)
+        self.assertIn("needs single I/Os", self.analyze("top", "--by", "file", "w.blktape", status=1).stderr)
+        self.convert("--redact", "-o", "redacted.blktape", "w.blktape")
+        self.assertEqual(self.report("summary", "redacted.blktape")["devices"][0]["requests"], total)
+
+    def test_a_stall_brings_detail_and_is_saved(self):
+        folder = self.mount_ext4()
+        recorder = self.start_recorder("--watch", "-d", self.device, "-D", "kept")
+        writer = subprocess.Popen(["fio", "--output=/dev/null", "--name=job", f"--filename={folder}/data", "--size=1m", "--rw=randwrite", "--direct=1", "--thread",
+                                   "--rate_iops=200", "--time_based", "--runtime=60"])
+        self.addCleanup(writer.wait)
+        self.addCleanup(writer.kill)
+        time.sleep(1.5)
+        self.call("fsfreeze", "-f", folder)
+        try:
+            self.await_line(recorder, "triggered")
+        finally:
+            self.call("fsfreeze", "-u", folder)
+        save = re.search(r"to (\S+)", self.await_line(recorder, "saved"))[1]
+        self.stop(recorder)
+        why = self.report("why", "--comm", "fio", save)
+        self.assertEqual(why["causes"][0]["kind"], "freeze")
+        self.assertIn("The watch was triggered", why["verdict"][0])
+        self.assertGreater(len(self.report("ios", save)["ios"]), 100)
+        self.assertEqual(self.report("summary", save)["troubles"], [])
+        self.assertEqual(self.report("waits", "kept")["rows"][0]["reason"], "freeze")
+
+    def test_a_history_goes_on_after_a_kill(self):
+        for count, end in ((100, signal.SIGKILL), (30, signal.SIGTERM)):
+            began = time.strftime("%Y-%m-%dT%H:%M:%S")
+            recorder = self.start_recorder("--watch", "-d", self.device, "-D", "kept")
+            self.call(*self.reads(count))
+            while end == signal.SIGKILL and self.analyze("top", "--comm", "dd", "kept", status=None).stdout.count("dd") == 0:
+                self.assertIsNone(recorder.poll())
+                time.sleep(0.2)
+            if end == signal.SIGKILL:
+                self.assertIn("another watch", self.record("--watch", "-d", self.device, "-D", "kept", status=1).stderr)
+                time.sleep(1.2)
+            recorder.send_signal(end)
+            recorder.wait()
+            time.sleep(1.0 if end == signal.SIGKILL else 0)
+        self.assertEqual(self.summary("--comm", "dd", "kept")[self.name]["requests"], 130)
+        self.assertEqual(self.summary("--comm", "dd", "--since", began, "kept")[self.name]["requests"], 30)
+        self.assertEqual(list(Path("kept/incidents").iterdir()), [])
