@@ -102,6 +102,9 @@ int intervals_run(struct intervals *intervals, struct error *err)
 
 	if (intervals->analysis->is_live && !intervals->length)
 		intervals->length = NS_PER_S;
+	if (scan_has_sums(scan) && scan->reads_sums && intervals->length % NS_PER_S)
+		return fail(err, EINVAL,
+			    "a watch has sums for whole seconds, so give the interval in those");
 	scan->may_stop = intervals->limit;
 	scan->alarm = (struct alarm){ pass_time, intervals, 0 };
 	do

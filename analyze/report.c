@@ -135,6 +135,10 @@ int report_need_calls(const struct analysis *analysis, struct error *err)
 				    gap->reason);
 		program_say("warning: not recorded: %s; %s", gap->name, gap->reason);
 	}
+	if (trace_holds(info, HOLDS_HISTORY))
+		return fail(err, ENODATA,
+			    "a history has only sums; file operations are in the detail of its "
+			    "incidents");
 	if (!info->operations.count)
 		return fail(err, ENODATA,
 			    "this trace has no file operations; blktape-record keeps them unless "

@@ -190,7 +190,7 @@ static int run(struct conversion *conversion, struct error *err)
 							  .io_start = NO_TIME };
 	struct scan *scan = &conversion->scan;
 
-	scan->needs_no_bios = true;
+	scan->needs_no_bios = scan->reads_sums = true;
 	job.base = member_base(conversion->output);
 	if (conversion->split)
 		TRY(conversion_claim_base(conversion, job.base, false, err));

@@ -437,7 +437,7 @@ static bool blame_crowded_device(const struct inquiry *inquiry, const struct sus
 bool crowd_blame_devices(const struct inquiry *inquiry, const struct suspect *suspect,
 			 struct cause seed, cause_vec *causes)
 {
-	return !inquiry->info->is_filtered &&
+	return !suspect->lacks_others &&
 	       blame_crowded_device(inquiry, suspect, seed, seed.part == PART_OTHER_IO, causes);
 }
 
@@ -448,8 +448,7 @@ void crowd_blame_part(const struct inquiry *inquiry, const struct suspect *suspe
 
 	seed.device = part->device;
 	seed.request_time = part->request_time;
-	/* Such a trace may lack the very I/O that was in the way. */
-	if (inquiry->info->is_filtered) {
+	if (suspect->lacks_others) {
 		seed.kind = CAUSE_UNKNOWN;
 		causes_add(causes, seed);
 		return;

@@ -112,6 +112,7 @@ struct suspect {
 	struct dict neighbours;
 	VEC(struct neighbour) fillers; /* by device: who wrote most before a long flush */
 	struct neighbour cache_filler; /* the one for its own devices; 0 bytes for nobody */
+	bool lacks_others;	       /* the trace need not have the I/O that was in its way */
 	bool has_gaps; /* events were lost meanwhile, or there was too much to keep */
 
 	struct timeline own, journal;

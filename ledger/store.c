@@ -83,8 +83,7 @@ static struct event pack_slow_span(const struct slow_span *slow)
 
 bool slow_span_unpack(const struct event *event, struct slow_span *slow)
 {
-	uint64_t start = event_start(event),
-		 issue = start + MIN(event->queued_for, event->time - start);
+	uint64_t start = event_start(event);
 
 	*slow = (struct slow_span){ .span = { start, event->time } };
 	if (event->stands_for != EVENT_COMPLETE) {
@@ -93,24 +92,7 @@ bool slow_span_unpack(const struct event *event, struct slow_span *slow)
 		return event->device != NO_DEVICE &&
 		       (event->stands_for == EVENT_WAIT || call_name(event->stands_for));
 	}
-	slow->io = (struct io){ .first_seen = start,
-				.queue = start,
-				.first_issue = issue,
-				.complete = event->time,
-				.slowest_request = event->time - issue,
-				.steps = { NO_TIME, NO_TIME, NO_TIME, NO_TIME, issue, NO_TIME,
-					   NO_TIME },
-				.sector = event->sector,
-				.owner = { event->task, event->origin },
-				.submitter = event->task,
-				.initiator = event->task,
-				.bytes = event->bytes,
-				.flags = event->flags,
-				.device = event->device,
-				.error = event->error,
-				.class = class_of(event),
-				.has_request = true,
-				.is_selected = true };
+	slow->io = io_of_slow_span(event);
 	return event->device != NO_DEVICE;
 }
 

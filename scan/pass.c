@@ -134,10 +134,18 @@ static int begin(struct scan *scan, uint64_t origin, struct error *err)
 {
 	const struct trace_info *info = reader_info(scan->reader);
 
+	if (scan_has_sums(scan) && info->start_time)
+		origin = info->start_time;
 	scan->origin = origin;
 	scan->has_begun = true;
 	TRY(moment_resolve(scan->filter->since, info, origin, &scan->since, err));
 	TRY(moment_resolve(scan->filter->until, info, origin, &scan->until, err));
+	/* A span has as many of a watch's steps as it has seconds. */
+	if (scan_has_sums(scan) && scan->since > origin)
+		scan->since -= (scan->since - origin) % NS_PER_S;
+	if (scan_has_sums(scan) && scan->until > origin)
+		scan->until = add_saturating(
+			scan->until, (NS_PER_S - (scan->until - origin) % NS_PER_S) % NS_PER_S);
 
 	uint64_t start = MAX(info->start_time ? info->start_time : origin, scan->since);
 	scan->window = (struct window){
@@ -171,6 +179,8 @@ static inline void feed(struct scan *scan, const struct event *event)
 	if (unlikely(!scan->has_selected) && selected && event->time >= scan->since)
 		scan->has_selected =
 			is_of_io(sink, event) && (scan->tracker || event->time <= scan->until);
+	if (unlikely(event->kind == EVENT_SUMS) && selected)
+		scan->longest_step = MAX(scan->longest_step, event->duration);
 	/* A message does not show that the trace goes on. */
 	if (unlikely(event->time > scan->until) && event->time > scan->calls_end &&
 	    event->kind != EVENT_MESSAGE)

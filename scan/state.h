@@ -97,6 +97,7 @@ struct scan {
 				 end */
 	bool has_begun, has_ended, has_selected;
 
+	uint64_t longest_step;	  /* of a watch's sums so far */
 	struct troubles troubles; /* whole after the pass */
 
 	/* The scan's own. */

@@ -72,10 +72,11 @@ char *scan_describe_trouble(const struct scan *scan, const struct trouble *troub
 			? ""
 			: device_title(&reader_info(scan->reader)->devices.at[trouble->device]);
 	scoped_free char *subject = name_subject(trouble);
-	scoped_free char *others =
-		trouble->count > 1
-			? alloc_printf(", and %s more like it", text_count(trouble->count - 1).text)
-			: alloc_string("");
+	scoped_free char *others = trouble->count > 1
+					   ? alloc_printf(", and %s%s more like it",
+							  scan_has_sums(scan) ? "at least " : "",
+							  text_count(trouble->count - 1).text)
+					   : alloc_string("");
 	const char *error = strerror(-(int16_t)trouble->error);
 	double at = (double)sub_saturating(trouble->since, scan->origin) / NS_PER_S;
 

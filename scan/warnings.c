@@ -213,6 +213,11 @@ void scan_list_doubts(struct scan *scan, string_vec *doubts)
 				: "This is a watch without detail, so it has no single I/Os or "
 				  "operations. summary, top, hist, waits, diff and html read its "
 				  "sums.");
+	if (scan->reads_sums && scan->longest_step >= 2 * NS_PER_S)
+		*vec_add(doubts) =
+			alloc_printf("Some of these sums are for steps of %s, each of which counts "
+				     "where it ends. A rate holds only for a multiple of that.",
+				     text_duration(scan->longest_step).text);
 	add_loss(scan->reader, doubts);
 	add_missing_layers(scan, doubts);
 	for (size_t i = 0; scan->tracker && i < reader_info(scan->reader)->devices.count; i++)

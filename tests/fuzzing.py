@@ -39,7 +39,7 @@ def report_seeds():
 
 def text_seeds():
     """In the layout of text_fuzz.c."""
-    formats = ["blkparse", "ftrace", "fio", "msr", "alibaba", "tencent", "systor", "cloudphysics"]
+    formats = ["blkparse", "ftrace", "fio", "msr", "alibaba", "tencent", "systor", "cloudphysics", "cloudphysics-us", "biosnoop", "iosnoop", "disksim-ms"]
     for format_, _, text in texts.EXAMPLES.values():
         yield bytes([1 + formats.index(format_)]) + text.encode()
         yield b"\0" + text.encode()

@@ -45,3 +45,28 @@ void io_keep_names(const struct io *io)
 	names_keep_task(io->initiator);
 	names_keep_text(io->held_by);
 }
+
+struct io io_of_slow_span(const struct event *event)
+{
+	uint64_t start = event_start(event),
+		 issue = start + MIN(event->queued_for, event->time - start);
+
+	return (struct io){ .first_seen = start,
+			    .queue = start,
+			    .first_issue = issue,
+			    .complete = event->time,
+			    .slowest_request = event->time - issue,
+			    .steps = { NO_TIME, NO_TIME, NO_TIME, NO_TIME, issue, NO_TIME,
+				       NO_TIME },
+			    .sector = event->sector,
+			    .owner = { event->task, event->origin },
+			    .submitter = event->task,
+			    .initiator = event->task,
+			    .bytes = event->bytes,
+			    .flags = event->flags,
+			    .device = event->device,
+			    .error = event->error,
+			    .class = class_of(event),
+			    .has_request = true,
+			    .is_selected = true };
+}

@@ -99,6 +99,9 @@ struct transfer {
 void owner_keep_names(struct owner owner);
 void io_keep_names(const struct io *io);
 
+/* For an EVENT_SLOW_SPAN that stands for one. */
+struct io io_of_slow_span(const struct event *event);
+
 const char *outcome_name(enum outcome outcome);
 
 /* For a call, a commit, a pause or a wait. */

@@ -130,7 +130,6 @@ struct tracker {
 	struct tracker_sink sink;
 	const struct trace_info *info;
 	bool is_light;
-	bool has_detail; /* in a watch, just now */
 	VEC(struct device *) devices;
 	struct dict by_number; /* the latest device to have each */
 	VEC(struct device *) caches, nvme_partitions;

@@ -253,29 +253,28 @@ static bool track_sums(struct tracker *tracker, const struct event *event)
 		if (is_in_window(tracker, event->time))
 			audit_add_sums(&device->audit, event->sums_class, &sums.figures);
 	}
-	return is_selected(tracker, event,
+	return is_in_window(tracker, event->time) &&
+	       is_selected(tracker, event,
 			   is_of_io && event->sums_class < CLASS_COUNT ? event->sums_class
 								       : CLASS_OTHER,
 			   owner_of_event(event));
 }
 
+/* A watch stores only those that its detail lacks. */
 static bool track_slow_span(struct tracker *tracker, const struct event *event)
 {
-	bool is_of_io = event->stands_for == EVENT_COMPLETE && event->device != NO_DEVICE;
-	struct io io = { .first_seen = event_start(event),
-			 .complete = event->time,
-			 .sector = event->sector,
-			 .owner = owner_of_event(event),
-			 .flags = event->flags,
-			 .device = event->device,
-			 .error = event->error,
-			 .class = is_of_io ? class_of(event) : CLASS_OTHER };
+	if (event->stands_for != EVENT_COMPLETE || event->device == NO_DEVICE)
+		return is_selected(tracker, event, CLASS_OTHER, owner_of_event(event));
 
+	struct io io = io_of_slow_span(event);
+
+	tracker_device(tracker, event->device);
 	io.is_selected = is_selected(tracker, event, io.class, io.owner);
-	if (is_of_io && io.error && !tracker->has_detail && is_in_window(tracker, event->time)) {
-		tracker_device(tracker, event->device);
+	io.serial = io.root = ++tracker->serial;
+	if (io.error && is_in_window(tracker, event->time))
 		witness_odd_io(tracker, tracker->options.witness_context, &io);
-	}
+	if (io.is_selected && tracker->sink.io && tracker->info->holds & HOLDS_SUMS)
+		tracker->sink.io(tracker->sink.context, &io);
 	return io.is_selected;
 }
 
@@ -289,7 +288,6 @@ static void end_detail(struct tracker *tracker)
 		while (*device && give_up_oldest(tracker, *device, false))
 			;
 	tracker->options.witness = witness;
-	tracker->has_detail = false;
 }
 
 static bool track_other(struct tracker *tracker, const struct event *event)
@@ -298,8 +296,6 @@ static bool track_other(struct tracker *tracker, const struct event *event)
 		return track_sums(tracker, event);
 	if (event->kind == EVENT_SLOW_SPAN)
 		return track_slow_span(tracker, event);
-	if (event->kind == EVENT_CHANGE && event->change == CHANGE_DETAIL_BEGINS)
-		tracker->has_detail = true;
 	if (event->kind == EVENT_CHANGE && event->change == CHANGE_DETAIL_ENDS)
 		end_detail(tracker);
 	if (event->kind == EVENT_LOSS)

@@ -270,7 +270,8 @@ static int run(void *context, struct analysis *analysis, struct error *err)
 	struct view *view = &analysis->view;
 	const struct filter *filter = &analysis->filter;
 	struct trace_totals totals;
-	bool must_read = !reader_recorded_totals(reader, &totals) || state->verify;
+	bool must_read = !reader_recorded_totals(reader, &totals) || totals.is_still_growing ||
+			 state->verify;
 
 	if (filter_picks_within_devices(filter) || filter->since.form || filter->until.form)
 		program_warn("info describes the whole trace, and takes no filter but --dev");

@@ -300,6 +300,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	struct top *top = state;
 	struct view *view = &analysis->view;
 
+	TRY(scan_read_sums(&analysis->scan, top->grouping == BY_FILE ? "--by file" : NULL, err));
 	if ((top->grouping == BY_CGROUP || top->grouping == BY_CONTAINER) &&
 	    !trace_holds(analysis->info, HOLDS_CGROUPS))
 		return fail(err, ENODATA,
@@ -308,7 +309,6 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 		return fail(err, ENODATA,
 			    "this trace names no files; blktape-record does, unless it is given "
 			    "--no-files");
-	TRY(scan_read_sums(&analysis->scan, top->grouping == BY_FILE ? "--by file" : NULL, err));
 	if (!top->row_limit)
 		top->row_limit = view->format == VIEW_TEXT ? DEFAULT_ROWS : UINT64_MAX;
 	choose_columns(top);

@@ -249,6 +249,13 @@ static char *describe_unknown(const struct why *why, const struct cause *cause)
 			"it was filtered when it was converted, and may lack other I/O");
 	if (cause->beside)
 		return describe_beside(why, cause);
+	if (scan_has_sums(&why->analysis->scan) &&
+	    (cause->device != NO_DEVICE || cause->reason == REASON_IO))
+		return alloc_printf("the time went to I/O on %s, while the watch kept only sums of "
+				    "what else was there",
+				    cause->device == NO_DEVICE
+					    ? "some disk"
+					    : why_device_title(why, cause->device));
 	if (cause->part == PART_RUNNING)
 		return alloc_string("the thread was running, or in waits too short to record");
 	if (has_text(cause->stack))

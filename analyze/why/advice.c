@@ -7,6 +7,9 @@ static char *advise_on_unknown(const struct why *why, const struct cause *cause)
 
 	if (info->is_filtered)
 		return alloc_string("Look at the whole recording.");
+	if (trace_holds(info, HOLDS_SUMS))
+		return alloc_string(
+			"`blktape-analyze top 1` shows who used the device in each second.");
 	if (trace_holds(info, HOLDS_LIGHT_REQUESTS) &&
 	    (cause->reason == REASON_QUEUE || cause->had_company))
 		return alloc_string("Record again without --light, which leaves out who waits for "

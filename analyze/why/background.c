@@ -5,6 +5,9 @@
 #define TITLE_LIMIT 65536
 #define TITLE_SIZE 80
 
+/* Triggers that follow within this time share a save. */
+#define ONE_INCIDENT (3 * NS_PER_S)
+
 static void add_title(struct background *background, const struct event *event)
 {
 	scoped(names_free) struct names scratch = { 0 };
@@ -32,17 +35,20 @@ const char *background_title_of(const struct background *background, uint32_t pi
 static void note_change(struct background *background, const struct event *event)
 {
 	if (event->change == CHANGE_DETAIL_BEGINS)
-		background->awaits_trigger = true;
-	if (event->change != CHANGE_TRIGGER || (background->trigger && !background->awaits_trigger))
+		*vec_add(&background->details) = (struct span){ event->time, NO_TIME };
+	if (event->change == CHANGE_DETAIL_ENDS && background->details.count)
+		background->details.at[background->details.count - 1].end = event->time;
+	if (event->change != CHANGE_TRIGGER ||
+	    (background->trigger && event->time - background->triggered_at < ONE_INCIDENT))
 		return;
 
 	scoped_free char *reason = event_message(event);
 	free(background->trigger);
 	background->trigger = alloc_printf(
-		"The watch was triggered at %.3f s: %s. It has only sums and the slowest waits "
+		"The watch was triggered at %.3f s: %s. It has only sums and the slowest spans "
 		"from before that, so a cause that had ended by then may be missing.",
 		(double)sub_saturating(event->time, background->scan->origin) / NS_PER_S, reason);
-	background->awaits_trigger = false;
+	background->triggered_at = event->time;
 }
 
 static void add_event(void *context, const struct event *event)
@@ -133,4 +139,5 @@ void background_free(struct background *background)
 	vec_free(&background->paces);
 	dict_free(&background->titles);
 	free(background->trigger);
+	vec_free(&background->details);
 }

@@ -9,8 +9,9 @@ struct background {
 	pace_vec paces;	       /* by device */
 	struct dict titles;    /* a command line by process */
 	uint64_t longest_span; /* of the I/Os, waits, commits and the like */
-	char *trigger;	       /* a sentence on what led a watch to its latest detail, or NULL */
-	bool awaits_trigger;
+	span_vec details;      /* of a watch */
+	char *trigger;	       /* a sentence on what began its latest incident, or NULL */
+	uint64_t triggered_at;
 	const struct scan *scan;
 	bool is_part;
 };

@@ -3,6 +3,14 @@
 #include "explain/explain.h"
 #include "explain/split.h"
 
+static bool began_in_detail(const struct background *background, const struct suspect *suspect)
+{
+	vec_for_each(detail, &background->details)
+		if (suspect->span.start >= detail->start && suspect->span.start < detail->end)
+			return true;
+	return false;
+}
+
 int why_investigate(struct why *why, struct analysis *analysis, struct error *err)
 {
 	bool sees_everything = report_sees_everything(analysis);
@@ -14,6 +22,10 @@ int why_investigate(struct why *why, struct analysis *analysis, struct error *er
 	TRY(why_pick(why, err));
 	TRY(why_gather(why, sees_everything ? &why->background : NULL, err));
 	why->inquiry.paces = why->background.paces;
+	vec_for_each(suspect, &why->inquiry.suspects)
+		suspect->lacks_others = analysis->info->is_filtered ||
+					(scan_has_sums(&analysis->scan) &&
+					 !began_in_detail(&why->background, suspect));
 	inquiry_explain(&why->inquiry);
 	why_give_verdict(why);
 	why_list_findings(why);

@@ -152,6 +152,10 @@ static __always_inline void end_uring(__u64 key, int result, bool is_collection)
 		return;
 
 	struct call *call = &found->call;
+	/* btrfs goes on with the rest after a page fault. */
+	if (!is_collection && (result <= 0 || (!call->vector && (__u64)result != call->size)))
+		return;
+
 	struct file *file = BPF_CORE_READ(request, file);
 	if (is_collection && defers_completions(request) && !is_collected_promptly(call))
 		call->flags |= FLAG_SUBMISSION_ONLY;
@@ -195,7 +199,7 @@ int SHARED_PROG(deferred_direct_end, EVENT_FILE_READ, struct kiocb *iocb, int er
 SEC("tp_btf/io_uring_cqring_wait")
 int BPF_PROG(collection_wait)
 {
-	struct thread *thread = this_thread(false);
+	struct thread *thread = this_thread(true);
 
 	if (thread)
 		thread->sleeps_after_collecting = READ(current_task(), nvcsw) + 1;

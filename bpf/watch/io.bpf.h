@@ -73,6 +73,10 @@ static __always_inline void note_bio(__u64 key, const struct bio *bio, __u32 dev
 	note->device = device;
 	stamp_task(&note->task, task);
 
+	struct user *user = place_of_user(note->task.pid);
+	if (user && (user->pid != note->task.pid || user->device != device))
+		*user = (struct user){ note->task.pid, device };
+
 	__u32 flags = READ(task, flags);
 	note->is_inferred = flags & PF_WQ_WORKER;
 	if (flags & PF_IO_WORKER)

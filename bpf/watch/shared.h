@@ -26,14 +26,10 @@ struct watch_owner {
 /* No padding: it is hashed as bytes. */
 struct watch_key {
 	struct watch_owner owner; /* zeroes once the table is full */
-	union {
-		struct {
-			__u32 device;
-			__u16 operation; /* the kernel's */
-			__u16 incarnation;
-		};
-		__u64 stack; /* of a wait: its key among the stacks */
-	};
+	__u32 device;		  /* of a wait: the one that its process has used last, or 0 */
+	__u16 operation;	  /* the kernel's */
+	__u16 incarnation;
+	__u64 stack; /* of a wait: its key among the stacks */
 	__u64 waker[COMM_SIZE / 8];
 	__u32 step;
 	__u16 cpu; /* so that no two programs share a row */

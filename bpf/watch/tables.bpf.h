@@ -26,6 +26,26 @@ struct {
 	__uint(max_entries, 1 << 19);
 } watch_spans SEC(".maps");
 
+#define USERS 16384
+
+/* The device that a process has used last. Each takes the place of any other with the same
+ * remainder. */
+struct user {
+	__u32 pid, device;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct user);
+	__uint(max_entries, USERS);
+} watch_users SEC(".maps");
+
+static __always_inline struct user *place_of_user(__u32 pid)
+{
+	return bpf_map_lookup_elem(&watch_users, &(__u32){ pid % USERS });
+}
+
 static struct watch_sums no_sums;
 
 /* NULL while the watch is off. */

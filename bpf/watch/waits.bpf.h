@@ -71,7 +71,13 @@ int BPF_PROG(watch_waking, struct task_struct *task)
 	if (slept < WATCH_SHORTEST_WAIT || !left)
 		return 0;
 
-	struct watch_span span = { .key = { .stack = key_of_stack(task),
+	const struct user *user = place_of_user(task->tgid);
+	__u32 device = user && user->pid == (__u32)task->tgid ? user->device : 0;
+	if (settings.target_count && !device)
+		return 0;
+
+	struct watch_span span = { .key = { .device = device,
+					    .stack = key_of_stack(task),
 					    .subject = WATCHED_WAIT,
 					    .wait_flags = flags_of_task(task) },
 				   .end = now,

@@ -279,6 +279,7 @@ static bool add_end_marks(const struct trace *trace, struct trace_totals *sum)
 			sum->first_time = sum->last_time ? MIN(sum->first_time, file->start_time)
 							 : file->start_time;
 			sum->last_time = MAX(sum->last_time, file->start_time);
+			sum->is_still_growing = true;
 			continue;
 		}
 		if (!file->has_totals || !file->has_header)

@@ -49,5 +49,6 @@ struct trace_totals {
 	uint64_t unreadable_lines;	/* of a trace in text */
 	uint64_t first_time, last_time; /* of activity; the first is the trace's time zero */
 	uint64_t stop_time;		/* of the recording; 0 when unknown */
+	bool is_still_growing;		/* a history, whose last segment they leave out */
 	bool damaged;			/* damaged, cut short or missing a file */
 };

@@ -44,16 +44,18 @@ static int describe(struct translator *translator, const struct tables *tables,
 				 .task = task_of(translator, &key->owner, 0, 0),
 				 .device = NO_DEVICE,
 				 .cpu = NO_CPU };
+	int device = key->device
+			     ? roster_find(&translator->roster, key->device, key->incarnation, err)
+			     : NO_DEVICE;
+
+	TRY(device);
+	event->device = device;
 	if (key->subject == WATCHED_WAIT) {
 		event->wait_flags = key->wait_flags;
 		event->origin = origin_of_wait(translator, tables, key);
 		return 0;
 	}
-
-	int device = roster_find(&translator->roster, key->device, key->incarnation, err);
-	TRY(device);
 	event->kind = EVENT_COMPLETE;
-	event->device = device;
 	event->flags =
 		block_categories(EVENT_COMPLETE,
 				 key->subject == WATCHED_BIO ? SUBJECT_BIO : SUBJECT_REQUEST, opf) |

@@ -18,43 +18,19 @@
 /* The worst of the past loses half of its weight in about twelve minutes. */
 #define FORGETTING 1024
 
-#define OWNERS_KEPT 16384
-
 struct normal {
 	uint64_t median, longest, steps;
 	struct stored_sums now;
 };
-
-static char *key_of_owner(const char *comm, const char *cgroup)
-{
-	return alloc_printf("%s\n%s", comm, cgroup);
-}
-
-unsigned normals_device_of(const struct normals *normals, const char *comm, const char *cgroup)
-{
-	scoped_free char *key = key_of_owner(comm, cgroup);
-	const unsigned *device = dict_get(&normals->owners, key, strlen(key));
-
-	return device ? *device : NO_DEVICE;
-}
-
-void normals_note_owner(struct normals *normals, const char *comm, const char *cgroup,
-			unsigned device)
-{
-	scoped_free char *key = key_of_owner(comm, cgroup);
-
-	if (normals->owners.entries.count >= OWNERS_KEPT)
-		dict_free(&normals->owners);
-	normals->owners.value_size = sizeof(device);
-	*(unsigned *)dict_slot(&normals->owners, key, strlen(key)) = device;
-}
 
 /* NULL for what says nothing of the storage, or may take any time. */
 static struct normal *normal_of(struct normals *normals, struct step_place place)
 {
 	bool is_wait = place.subject == SUBJECT_WAITS;
 
-	if (is_wait ? place.class == REASON_OTHER || place.class == REASON_PEER
+	/* A wait for I/O may be for any disk, and a watched one shows its own. */
+	if (is_wait ? place.class == REASON_OTHER || place.class == REASON_IO ||
+			      place.class == REASON_PEER
 		    : place.class == CLASS_OTHER || place.class == CLASS_DISCARD)
 		return NULL;
 	place.flags = 0;
@@ -79,8 +55,7 @@ char *normals_judge_span(struct normals *normals, const struct trace_info *info,
 			 const struct event *span)
 {
 	bool is_wait = span->kind == EVENT_WAIT;
-	struct step_place place = { 0, is_wait ? NO_DEVICE : span->device,
-				    is_wait ? SUBJECT_WAITS : SUBJECT_REQUESTS,
+	struct step_place place = { 0, span->device, is_wait ? SUBJECT_WAITS : SUBJECT_REQUESTS,
 				    is_wait ? wait_reason_of(span) : class_of(span) };
 	const struct normal *normal = normal_of(normals, place);
 

@@ -5,14 +5,8 @@
 
 /* Start from zeroes. */
 struct normals {
-	struct dict of;	    /* by struct step_place */
-	struct dict owners; /* the device of each */
+	struct dict of; /* by struct step_place */
 };
-
-/* The watched device on which that owner has lately had I/O, or NO_DEVICE. */
-unsigned normals_device_of(const struct normals *normals, const char *comm, const char *cgroup);
-void normals_note_owner(struct normals *normals, const char *comm, const char *cgroup,
-			unsigned device);
 
 /* These give a sentence to free if it has left the normal, and else NULL. The second also learns.
  */

@@ -50,7 +50,6 @@ void watch_free(struct watch *watch)
 	history_close(watch->history);
 	tables_free(&watch->tables);
 	dict_free(&watch->normals.of);
-	dict_free(&watch->normals.owners);
 	vec_free(&watch->hangs_seen);
 }
 
@@ -92,13 +91,6 @@ static int trigger_for(struct watch *watch, uint64_t since, char *reason, struct
 	return text ? watch_trigger(watch, since, text, err) : 0;
 }
 
-/* A wait has no device, so where devices were named, it counts if its owner uses one. */
-static bool is_ours(const struct watch *watch, const char *comm, const char *cgroup)
-{
-	return !options_name_devices(watch->options) ||
-	       normals_device_of(&watch->normals, comm, cgroup) != NO_DEVICE;
-}
-
 static char *judge_span(struct watch *watch, const struct event *span)
 {
 	const struct trace_info *info = watch->translator->info;
@@ -131,18 +123,12 @@ static int take_spans(struct watch *watch, struct error *err)
 		    (!is_kept && time < watch->tables.state->alarm_after))
 			continue;
 		TRY(name_span(watch->translator, &watch->tables, span, &event, err));
-		if (event.kind == EVENT_WAIT &&
-		    !is_ours(watch, event.task->comm, event.task->cgroup))
-			continue;
 		if (!reason && (reason = judge_span(watch, &event)))
 			since = event_start(&event);
 		/* The detail has it already. */
 		if (!is_kept ||
 		    (watch->detail_end && event_start(&event) >= watch->translator->detail_since))
 			continue;
-		if (event.kind == EVENT_WAIT)
-			event.device = normals_device_of(&watch->normals, event.task->comm,
-							 event.task->cgroup);
 		watch->spans_in_step++;
 		watch->longest_in_step = MAX(watch->longest_in_step, time);
 		/* One that was held up on its way here must not break the trace's order. */
@@ -156,19 +142,12 @@ static int take_spans(struct watch *watch, struct error *err)
 static int gather_step(struct watch *watch, const kernel_row_vec *rows, struct step *step,
 		       struct error *err)
 {
-	for (int of_waits = 0; of_waits < 2; of_waits++)
-		vec_for_each(summed, rows) {
-			struct step_row row;
+	vec_for_each(summed, rows) {
+		struct step_row row;
 
-			if ((summed->key.subject == WATCHED_WAIT) != of_waits)
-				continue;
-			TRY(name_row(watch->translator, &watch->tables, summed, &row, err));
-			if (!of_waits)
-				normals_note_owner(&watch->normals, row.comm, row.cgroup,
-						   row.place.device);
-			if (!of_waits || is_ours(watch, row.comm, row.cgroup))
-				step_add(step, &row);
-		}
+		TRY(name_row(watch->translator, &watch->tables, summed, &row, err));
+		step_add(step, &row);
+	}
 	step_fold(step);
 	return 0;
 }

@@ -79,7 +79,7 @@ class Truth(PageCase):
         self.assertRegex(browser.text("#outlasting"), "outlast the span.*750 ms")
 
     def test_a_page_of_a_window_has_the_operations_that_outlast_it(self):
-        for name, window, slowest, verdict in (("freeze", ("2", "2.5"), "3.18 s: write", "a frozen filesystem"), ("hung", ("4", "6"), "not ended after .* fsync", "Hung: an fsync")):
+        for name, window, slowest, verdict in (("freeze", ("2", "2.5"), "3.18 s: write", "a frozen filesystem"), ("hung", ("4", "6"), "not ended after .* fsync", "Hung: a write of /mnt/wal")):
             browser = self.open_page("--since", window[0], "--until", window[1], harness.DATA / f"incidents/{name}.blktape")
             self.assertRegex(browser.text("#calls summary"), slowest)
             self.assertIn(verdict, browser.text("header"))

@@ -26,7 +26,7 @@ class Reading(harness.Case):
             self.assertIn(self.call(*watched("analyze"), "top", "0.01", "1", trace, status=None).returncode, (0, status))
 
     def test_stretches(self):
-        for words in (["summary"], ["top", "--by", "container"], ["hist", "-D"]):
+        for words in (["summary"], ["top", "--by", "container"], ["hist", "-D"], ["metrics"], ["why"], ["html", "--json"]):
             for trace in ("layers/dm-thin", "incidents/errors"):
                 done = self.call(*watched("analyze"), *words, "--jobs=8", harness.DATA / f"{trace}.blktape", env={**os.environ, "BLKTAPE_DEBUG": "1"})
                 self.assertGreater(done.stderr.count("was used"), 1)
@@ -36,8 +36,12 @@ class Recording(LiveCase):
     def test_keep_and_flight(self):
         load = self.fio("--rw=randrw", "--iodepth=8", "--time_based", "--runtime=2")
         self.call(*watched("record"), self.device, "--no-files", "-b", "512", "--keep", "1M", "--", *load)
-        self.call(*watched("record"), self.device, "--no-files", "-b", "512", "--flight", "1M", "--trigger", "1us", "-o", "flight", "--", *load)
+        self.call(*watched("record"), self.device, "--no-files", "-b", "512", "--flight", "1M", "--trigger", "1us", "-o", "flight", "--", "sh", "-c", '"$@"; sleep 2', "sh", *load)
         self.assertTrue(Path("flight-2.blktape").exists())
+
+    def test_a_watch_with_a_history(self):
+        self.call(*watched("record"), self.device, "--no-files", "--watch", "--trigger", "1us", "-D", "kept", "--", *self.fio("--rw=randrw", "--rate_iops=500", "--time_based", "--runtime=2"))
+        self.assertGreater(self.summary("kept")[self.name]["requests"], 0)
 
     def test_several_drainers(self):
         if len(os.sched_getaffinity(0)) < 2:

@@ -14,6 +14,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		&tencent_dialect,
 		&systor_dialect,
 		&cloudphysics_dialect,
+		&cloudphysics_us_dialect,
+		&biosnoop_dialect,
+		&iosnoop_dialect,
+		&disksim_dialects[0],
+		&fio_latency_dialect,
 	};
 
 	if (size)

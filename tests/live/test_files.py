@@ -69,7 +69,10 @@ class EachFilesystem:
                                    "--write_lat_log=fio --log_offset=1 --clocksource=clock_gettime", "-d", folder)
                 theirs = {int(fields[4]): int(fields[1]) for fields in (line.split(",") for line in Path("fio_lat.1.log").read_text().splitlines())}
                 ours = self.report("slower", "0", "--op", "read", "t")["operations"]
-                self.assertEqual([(call["offset"], call["result"], call["async"]) for call in ours], [(offset, 4096, True) for offset in theirs])
+                self.assertEqual([(call["offset"], call["async"]) for call in ours], [(offset, True) for offset in theirs])
+                # A ring that defers its completions does not tell the end of a buffered read that its program was slow to collect.
+                ours = [call for call in ours if call["result"] is not None or direct]
+                self.assertEqual(({call["result"] for call in ours}, len(ours) >= 190), ({4096}, True))
                 shares = [call["latency_ns"] / theirs[call["offset"]] for call in ours]
                 self.assertLessEqual(max(shares), 1)
                 self.assertGreater(statistics.median(shares), 0.25)

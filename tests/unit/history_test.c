@@ -71,7 +71,7 @@ static struct found read_history(char *folder)
 			sums_unpack(event, &sums);
 			found.requests += sums.figures.count;
 			found.rows_of_seconds += event->duration == NS_PER_S;
-			found.rows_of_minutes += event->duration == 60 * NS_PER_S;
+			found.rows_of_minutes += event->duration > NS_PER_S;
 			if (event_sums_requests(event))
 				assert_int_equal(sums.figures.count, event->duration / NS_PER_S);
 		}
@@ -102,7 +102,8 @@ TEST(old_seconds_become_minutes_and_no_total_changes)
 	struct found found = keep_and_read(4500);
 
 	assert_int_equal(found.time, 4500 * NS_PER_S);
-	assert_true(found.rows_of_minutes > 0 && found.rows_of_seconds > 100 * OWNERS);
+	assert_in_range(found.rows_of_seconds, 100 * OWNERS, 4000 * OWNERS);
+	assert_in_range(found.rows_of_minutes, OWNERS, 200 * OWNERS);
 }
 
 TEST(the_oldest_minutes_go_when_it_is_full)
