@@ -11,51 +11,91 @@
 
 /* What only the start of an I/O shows. */
 struct note {
-	__u64 key; /* 0 when it is free */
-	__u64 queue, issue, sector;
+	__u64 queue, issue;
 	struct task_stamp task;
-	__u32 bytes, opf, device, is_inferred;
+	__u64 sector; /* which tells it from an earlier one of that key */
+	__u32 bytes;
+	__u32 opf : 31, is_inferred : 1;
+};
+
+/* Each note fills one line of the cache, and the keys are in another. */
+struct notes {
+	__u64 keys[NOTE_WAYS]; /* 0 for one that is free */
+	__u64 evictions, unused[3];
+	struct note of[NOTE_WAYS];
 };
 
 /* Cheaper than a hash table. A bio that is merged away leaves its note until another needs the
  * place. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE); /* for its alignment */
 	__type(key, __u32);
-	__type(value, struct note[NOTE_WAYS]);
+	__type(value, struct notes);
 	__uint(max_entries, 1 << NOTE_BITS);
 } watch_notes SEC(".maps");
 
-static __always_inline struct note *notes_for(__u64 key)
+static __always_inline struct notes *notes_for(__u64 key)
 {
 	return bpf_map_lookup_elem(&watch_notes,
 				   &(__u32){ key * 0x9e3779b97f4a7c15ull >> (64 - NOTE_BITS) });
 }
 
-static __always_inline struct note *find_note(__u64 key)
+/* Once taken, it lasts only until the next is made. */
+static __always_inline struct note *find_note(__u64 key, bool takes)
 {
-	struct note *notes = notes_for(key);
+	struct notes *notes = notes_for(key);
 
 	for (int way = 0; notes && way < NOTE_WAYS; way++)
-		if (notes[way].key == key)
-			return &notes[way];
+		if (notes->keys[way] == key) {
+			notes->keys[way] = takes ? 0 : key;
+			return &notes->of[way];
+		}
 	return NULL;
 }
 
 static __always_inline struct note *make_note(__u64 key)
 {
-	struct note *notes = notes_for(key), *note = notes;
+	struct notes *notes = notes_for(key);
+	__u64 chosen = NOTE_WAYS;
 
 	if (!notes)
 		return NULL;
-	for (int way = 0; way < NOTE_WAYS; way++) {
-		if (notes[way].key == key)
-			return &notes[way];
-		if (note->key && (!notes[way].key || notes[way].queue < note->queue))
-			note = &notes[way];
+	for (int way = NOTE_WAYS - 1; way >= 0; way--) {
+		if (notes->keys[way] == key)
+			return &notes->of[way];
+		if (!notes->keys[way])
+			chosen = way;
 	}
-	note->key = key;
-	return note;
+	if (chosen == NOTE_WAYS)
+		chosen = notes->evictions++;
+	barrier_var(chosen);
+	chosen %= NOTE_WAYS;
+	notes->keys[chosen] = key;
+	notes->of[chosen].sector = ~1ull;
+	return &notes->of[chosen];
+}
+
+/* Under cgroup v1 it takes many reads to find a task's cgroup, so that is remembered. */
+static __always_inline void stamp_user(struct task_stamp *stamp, struct task_struct *task,
+				       __u32 device)
+{
+	__u32 pid = READ(task, tgid);
+	__u64 cgroups = address_of(READ(task, cgroups));
+	struct user *user = place_of_user(pid);
+
+	if (user && user->pid == pid && user->device == device && user->cgroups == cgroups) {
+		*stamp = (struct task_stamp){ .tid = READ(task, pid), .pid = pid, .cgroup_id = user->cgroup_id };
+		if (PORTABLE)
+			bpf_get_current_comm(stamp->comm, sizeof(stamp->comm));
+		else
+			__builtin_memcpy(stamp->comm, (const __u64 *)task->comm,
+					 sizeof(stamp->comm));
+		return;
+	}
+	stamp_task(stamp, task);
+	if (user)
+		*user = (struct user){ pid, device, cgroups, stamp->cgroup_id };
 }
 
 /* A kernel thread works for others, of whom the bio tells only the cgroup. */
@@ -70,15 +110,10 @@ static __always_inline void note_bio(__u64 key, const struct bio *bio, __u32 dev
 	note->sector = bio->bi_iter.bi_sector;
 	note->bytes = bio->bi_iter.bi_size;
 	note->opf = bio->bi_opf;
-	note->device = device;
-	stamp_task(&note->task, task);
-
-	struct user *user = place_of_user(note->task.pid);
-	if (user && (user->pid != note->task.pid || user->device != device))
-		*user = (struct user){ note->task.pid, device };
+	stamp_user(&note->task, task, device);
 
 	__u32 flags = READ(task, flags);
-	note->is_inferred = flags & PF_WQ_WORKER;
+	note->is_inferred = !!(flags & PF_WQ_WORKER);
 	if (flags & PF_IO_WORKER)
 		BPF_CORE_READ_INTO(&note->task.comm, task, group_leader, comm);
 	else if (flags & PF_WQ_WORKER && bpf_core_field_exists(bio->bi_blkg))
@@ -128,13 +163,13 @@ static __always_inline struct note *note_of_maker(const struct request *request)
 	const struct bio *bio = request->bio;
 
 	if ((request->cmd_flags & OPF_OP_MASK) == OP_FLUSH)
-		return find_note(address_of(disk_of_request(request)));
+		return find_note(address_of(disk_of_request(request)), false);
 
-	struct note *note = find_note(address_of(bio));
+	struct note *note = find_note(address_of(bio), true);
 	if (note && note->sector == bio->bi_iter.bi_sector)
 		return note;
 	bio = request->biotail;
-	note = find_note(address_of(bio));
+	note = find_note(address_of(bio), true);
 	return note && note->sector == bio->bi_iter.bi_sector ? note : NULL;
 }
 
@@ -153,7 +188,6 @@ static __always_inline int on_rq_issue(const struct request *request)
 		task = maker->task;
 		is_inferred = maker->is_inferred;
 		queue = is_flush ? now : maker->queue;
-		maker->key = is_flush ? maker->key : 0;
 	}
 
 	struct note *note = make_note(address_of(request));
@@ -182,7 +216,6 @@ static __always_inline void count_end(struct watch_span *span, struct note *note
 		span->pid = note->task.pid;
 		span->queued = note->issue - note->queue;
 		span->served = span->end - note->issue;
-		note->key = is_last ? 0 : note->key;
 	}
 
 	struct watch_sums *sums = state ? row_of(state, &span->key) : NULL;
@@ -215,7 +248,7 @@ int watch_rq_complete(__u64 *ctx)
 	if (!device)
 		return 0;
 
-	struct note *note = find_note(address_of(request));
+	struct note *note = find_note(address_of(request), bytes >= request->__data_len);
 	struct watch_span span = { .key = { .device = device,
 					    .operation = request->cmd_flags & OPF_OP_MASK,
 					    .incarnation = incarnation_of(
@@ -237,12 +270,13 @@ int watch_bio_complete(__u64 *ctx)
 	const struct request_queue *queue = POINTER(ctx[0]);
 	const struct bio *bio = POINTER(ctx[1]);
 	struct note *note =
-		queue->mq_ops ? NULL : find_note(key_on_disk(bio, number_of_queue(queue)));
+		queue->mq_ops ? NULL : find_note(key_on_disk(bio, number_of_queue(queue)), true);
+	__u32 device = note ? target_of(number_of_queue(queue), note->sector) : 0;
 
-	if (!note)
+	if (!device || !note)
 		return 0;
 
-	struct watch_span span = { .key = { .device = note->device,
+	struct watch_span span = { .key = { .device = device,
 					    .operation = !note->bytes && note->opf & OPF_PREFLUSH
 								 ? OP_FLUSH
 								 : note->opf & OPF_OP_MASK,

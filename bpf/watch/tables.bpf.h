@@ -32,6 +32,7 @@ struct {
  * remainder. */
 struct user {
 	__u32 pid, device;
+	__u64 cgroups, cgroup_id; /* the address of its set of them, and the one that names it */
 };
 
 struct {

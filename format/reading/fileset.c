@@ -29,7 +29,9 @@ static int judge_source(struct fileset *set, struct source *source, enum content
 	if (!format && source->name.family == CONTENT_OTHER)
 		return -EINVAL;
 	if (!format) {
-		*vec_add(&set->complaints) = alloc_string(err->text);
+		bool is_of_cpu = source->name.family == CONTENT_NATIVE && source->name.stream < LIMIT_CPUS;
+
+		*vec_add(is_of_cpu ? &set->doubts : &set->complaints) = alloc_string(err->text);
 		return 0;
 	}
 	if (!set->leader) {
@@ -148,13 +150,15 @@ static int add_files(struct fileset *set, const string_vec *names, struct error 
 /* A trace needs some file that is good. */
 static int settle_complaints(struct fileset *set, struct error *err)
 {
-	if (set->complaints.count && !set->leader)
-		return fail(err, EINVAL, "%s", set->complaints.at[0]);
+	if ((set->complaints.count || set->doubts.count) && !set->leader)
+		return fail(err, EINVAL, "%s", set->doubts.count ? set->doubts.at[0] : set->complaints.at[0]);
 	/* Only blktrace leaves nothing but empty files. */
 	if (!set->leader)
 		set->trace.format = &classic_format;
 	vec_for_each(complaint, &set->complaints)
 		trace_damaged(&set->trace, "%s", *complaint);
+	vec_for_each(doubt, &set->doubts)
+		trace_warn(&set->trace, "%s", *doubt);
 	if (set->may_lack_files)
 		trace_add_gap(set->trace.merge, NO_CPU, 0, UINT64_MAX, 0);
 	return 0;
@@ -201,4 +205,5 @@ void fileset_free(struct fileset *set)
 	vec_free(&set->inputs);
 	dict_free(&set->opened);
 	strings_free(&set->complaints);
+	strings_free(&set->doubts);
 }

@@ -11,6 +11,7 @@ struct fileset {
 	struct dict opened;	     /* by device and inode */
 	const struct source *leader; /* the first that is good, which sets the format */
 	string_vec complaints;
+	string_vec doubts; /* of files named for a CPU, which are missed only if the trace has it */
 	bool may_lack_files;
 };
 

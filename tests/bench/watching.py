@@ -14,7 +14,7 @@ from pathlib import Path
 from bench.gate import as_database, database
 from bench.measure import call, cpu_seconds, heading, loop_device, mounted, recording, row
 
-WINDOW, PAIRS = 0.03, 250
+WINDOW, PAIRS = 0.03, 200
 GET_PROGRAM, OPEN_TRACEPOINT = 13, 17
 TRACING = "26"
 LIBC = ctypes.CDLL(None, use_errno=True)

@@ -134,6 +134,7 @@ class Refusals(LiveCase):
         self.assertEqual(kept, {path: path.read_bytes() for path in Path().iterdir()})
         self.record(self.device, "-w", "0.01", "--force")
         self.assertTrue(self.report("info", self.name)["complete"])
+        self.assertEqual(Path(f"{self.name}.blktape.999").read_text(), "from a larger machine")
 
     def test_an_unknown_device(self):
         self.assert_refused(self.record("-d", "/dev/nonesuch", status=1), "no such block device")

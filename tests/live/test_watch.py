@@ -21,7 +21,7 @@ class Watch(LiveCase):
         full = self.start_recorder("-d", self.device, "--no-files", "-o", "full")
         before = self.diskstats()
         self.record("--watch", "-d", self.device, "-o", "w.blktape", "--metrics", "m.prom", "--",
-                    *self.fio("--rw=randrw", "--iodepth=8", "--bsrange=4k-64k", "--number_ios=3000", "--rate_iops=1000"))
+                    *self.fio("--rw=randrw", "--iodepth=8", "--bsrange=4k-64k", "--io_size=60m", "--rate_iops=1000"))
         reads, read_sectors, writes, written_sectors = (after - earlier for after, earlier in zip(self.diskstats(), before))
         self.stop(full)
         summary = self.report("summary", "w.blktape")
