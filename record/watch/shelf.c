@@ -14,8 +14,8 @@
 #define MOST_WAITING (16 * MIB)
 #define PATIENCE_SECONDS 5
 
-/* In quarters of the size. Seconds become minutes first, but never all of them. */
-#define LEAST_FOR_SECONDS 2
+/* Of the size. Then a day of seconds goes with a month of minutes. */
+#define EIGHTHS_FOR_SECONDS 5
 
 struct shelved {
 	struct shelf *shelf;
@@ -72,7 +72,7 @@ static uint64_t disk_use(const char *path)
 static void make_room(const struct shelf *shelf)
 {
 	u64_vec numbers = { 0 };
-	uint64_t used = shelf->size / 16; /* for the segment in hand to grow */
+	uint64_t used = shelf->size / 32; /* for the segment in hand to grow */
 
 	list_segments(shelf, &numbers);
 	for (size_t i = numbers.count; i-- > 0;) {
@@ -81,7 +81,7 @@ static void make_room(const struct shelf *shelf)
 		bool is_old = i + 1 < numbers.count;
 
 		if (is_old && used + disk_use(seconds) + disk_use(minutes) >
-				      shelf->size / 4 * LEAST_FOR_SECONDS)
+				      shelf->size / 8 * EIGHTHS_FOR_SECONDS)
 			rename(minutes, seconds);
 		used += disk_use(seconds) + disk_use(minutes);
 		if (is_old && used > shelf->size) {
