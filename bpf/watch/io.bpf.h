@@ -85,7 +85,9 @@ static __always_inline void stamp_user(struct task_stamp *stamp, struct task_str
 	struct user *user = place_of_user(pid);
 
 	if (user && user->pid == pid && user->device == device && user->cgroups == cgroups) {
-		*stamp = (struct task_stamp){ .tid = READ(task, pid), .pid = pid, .cgroup_id = user->cgroup_id };
+		*stamp = (struct task_stamp){ .tid = READ(task, pid),
+					      .pid = pid,
+					      .cgroup_id = user->cgroup_id };
 		if (PORTABLE)
 			bpf_get_current_comm(stamp->comm, sizeof(stamp->comm));
 		else

@@ -29,7 +29,8 @@ static int judge_source(struct fileset *set, struct source *source, enum content
 	if (!format && source->name.family == CONTENT_OTHER)
 		return -EINVAL;
 	if (!format) {
-		bool is_of_cpu = source->name.family == CONTENT_NATIVE && source->name.stream < LIMIT_CPUS;
+		bool is_of_cpu =
+			source->name.family == CONTENT_NATIVE && source->name.stream < LIMIT_CPUS;
 
 		*vec_add(is_of_cpu ? &set->doubts : &set->complaints) = alloc_string(err->text);
 		return 0;
@@ -151,7 +152,8 @@ static int add_files(struct fileset *set, const string_vec *names, struct error 
 static int settle_complaints(struct fileset *set, struct error *err)
 {
 	if ((set->complaints.count || set->doubts.count) && !set->leader)
-		return fail(err, EINVAL, "%s", set->doubts.count ? set->doubts.at[0] : set->complaints.at[0]);
+		return fail(err, EINVAL, "%s",
+			    set->doubts.count ? set->doubts.at[0] : set->complaints.at[0]);
 	/* Only blktrace leaves nothing but empty files. */
 	if (!set->leader)
 		set->trace.format = &classic_format;
