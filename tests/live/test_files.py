@@ -71,7 +71,10 @@ class EachFilesystem:
                 ours = self.report("slower", "0", "--op", "read", "t")["operations"]
                 self.assertEqual([(call["offset"], call["async"]) for call in ours], [(offset, True) for offset in theirs])
                 # A ring that defers its completions does not tell the end of a buffered read that its program was slow to collect.
-                ours = [call for call in ours if call["result"] is not None or direct]
+                # On btrfs, the end of a direct read is now and then unseen as well.
+                self.assertEqual([call["result"] is None for call in ours], [call["submission_only"] for call in ours])
+                if not direct or (engine == "io_uring" and isinstance(self, Btrfs)):
+                    ours = [call for call in ours if not call["submission_only"]]
                 self.assertEqual(({call["result"] for call in ours}, len(ours) >= 190), ({4096}, True))
                 shares = [call["latency_ns"] / theirs[call["offset"]] for call in ours]
                 self.assertLessEqual(max(shares), 1)
@@ -85,10 +88,9 @@ class Ext4(EachFilesystem, FilesCase):
 
     def test_no_files_names_no_file(self):
         self.mount_it()
-        for flag in ("--no-files", "--no-files"):
-            self.record(self.device, flag, "--force", "--", "dd", "if=/dev/zero", "of=mnt/secret", "count=1", "conv=fsync")
-            self.assertEqual({io["file"] for io in self.report("ios", self.name)["ios"]}, {None})
-            self.assertEqual(self.report("info", self.name)["other_events"], 0)
+        self.record(self.device, "--no-files", "--", "dd", "if=/dev/zero", "of=mnt/secret", "count=1", "conv=fsync")
+        self.assertEqual({io["file"] for io in self.report("ios", self.name)["ios"]}, {None})
+        self.assertEqual(self.report("info", self.name)["other_events"], 0)
 
     def test_fast_calls_of_every_kind_are_counted(self):
         self.mount_it()
