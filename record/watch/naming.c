@@ -81,10 +81,11 @@ int name_row(struct translator *translator, const struct tables *tables,
 	for (int bucket = 0; bucket < QUARTER_BUCKETS; bucket++)
 		row->sums.buckets[bucket] = sums->buckets[bucket];
 	if (event.kind == EVENT_WAIT) {
-		const struct task *waker = wait_waker(&event, wait_reason_of(&event));
+		enum wait_reason reason = wait_reason_of(&event);
+		const struct task *waker = wait_waker(&event, reason);
 
 		row->place.subject = SUBJECT_WAITS;
-		row->place.class = wait_reason_of(&event);
+		row->place.class = reason;
 		row->waker = waker ? waker->comm : NULL;
 		return 0;
 	}

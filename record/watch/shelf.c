@@ -52,10 +52,12 @@ static void list_segments(const struct shelf *shelf, u64_vec *numbers)
 	scoped(candidates_free) struct candidates found = { 0 };
 
 	candidates_find_members(shelf->base, CONTENT_NATIVE, &found);
-	vec_for_each(path, &found.ranked[RANK_NATIVE])
-		if (member_name_parse(*path).segment &&
-		    identity_fits_name(identity_of_file(*path), member_name_parse(*path)))
-			*vec_add(numbers) = member_name_parse(*path).segment;
+	vec_for_each(path, &found.ranked[RANK_NATIVE]) {
+		struct member_name name = member_name_parse(*path);
+
+		if (name.segment && identity_fits_name(identity_of_file(*path), name))
+			*vec_add(numbers) = name.segment;
+	}
 	vec_sort(numbers, compare_numbers);
 }
 

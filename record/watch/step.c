@@ -3,6 +3,11 @@
 #define ROWS_GATHERED 4096
 #define ROWS_KEPT 512
 
+static void add_without_names(struct step *step, const struct step_row *row)
+{
+	step_add(step, &(struct step_row){ .place = row->place, .sums = row->sums });
+}
+
 void step_add(struct step *step, const struct step_row *row)
 {
 	const char *names[] = { row->comm, row->cgroup, row->container, row->waker };
@@ -13,7 +18,7 @@ void step_add(struct step *step, const struct step_row *row)
 	bytes_append(&key, &row->place, sizeof(row->place));
 	if (row->comm && step->rows.entries.count >= ROWS_GATHERED &&
 	    !dict_find(&step->rows, key.at, key.count)) {
-		step_add(step, &(struct step_row){ .place = row->place, .sums = row->sums });
+		add_without_names(step, row);
 		return;
 	}
 	step->rows.value_size = sizeof(struct step_row);
@@ -50,9 +55,10 @@ void step_fold(struct step *step)
 		*vec_add(&rows) = dict_value(entry);
 	vec_sort(&rows, by_time);
 	for (size_t i = 0; i < rows.count; i++)
-		step_add(&kept, i < ROWS_KEPT ? rows.at[i]
-					      : &(struct step_row){ .place = rows.at[i]->place,
-								    .sums = rows.at[i]->sums });
+		if (i < ROWS_KEPT)
+			step_add(&kept, rows.at[i]);
+		else
+			add_without_names(&kept, rows.at[i]);
 	vec_free(&rows);
 	dict_free(&step->rows);
 	*step = kept;
