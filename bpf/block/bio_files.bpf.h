@@ -1,6 +1,7 @@
 /* Which file a bio is for. The ways there are guesses, so each result is checked. */
 #pragma once
 
+#include "bpf/core/pages.bpf.h"
 #include "bpf/core/threads.bpf.h"
 #include "bpf/files/files.bpf.h"
 
@@ -60,24 +61,6 @@ static __always_inline struct kiocb *kiocb_of(const struct bio *bio)
 	if (private)
 		bpf_probe_read_kernel(&iocb, sizeof(void *), private);
 	return iocb;
-}
-
-/* A tail page's second word is odd. It is its head's address, or in newer kernels a mask. */
-static __always_inline struct page *head_of(struct page *page)
-{
-	__u64 word = 0;
-
-	bpf_probe_read_kernel(&word, sizeof(word), (__u64 *)page + 1);
-	if (!(word & 1))
-		return page;
-	return POINTER(word >> 32 == 0xffffffff ? (__u64)page & word : word - 1);
-}
-
-static __always_inline struct address_space *mapping_of(const struct bio *bio)
-{
-	struct page *page = head_of(BPF_CORE_READ(bio, bi_io_vec, bv_page));
-
-	return BPF_CORE_READ(page, mapping);
 }
 
 static __always_inline struct inode *host_of(struct address_space *mapping)

@@ -51,6 +51,7 @@ struct mm_struct___atomic_rss {
 
 struct rq {
 	__u64 clock, clock_task;
+	int cpu;
 };
 
 struct cfs_rq {
@@ -102,6 +103,10 @@ struct task_group {
 	struct cfs_bandwidth cfs_bandwidth;
 };
 
+struct blk_plug {
+	unsigned short rq_count;
+};
+
 struct task_struct {
 	struct sched_info sched_info;
 	struct task_group *sched_task_group;
@@ -126,6 +131,8 @@ struct task_struct {
 	int pid, tgid;
 	char comm[16];
 	struct css_set *cgroups;
+	struct blk_plug *plug;
+	int wake_cpu;
 };
 
 /* Until Linux 5.14. */
@@ -195,7 +202,7 @@ struct request {
 	__u32 cmd_flags;
 	unsigned int __data_len;
 	__u64 __sector;
-	__u64 start_time_ns;
+	__u64 start_time_ns, io_start_time_ns;
 };
 
 struct super_block {
@@ -351,6 +358,11 @@ struct bdi_writeback {
 };
 
 #pragma clang attribute pop
+
+#define FILE_TYPE_MASK 0170000
+#define FILE_TYPE_REGULAR 0100000
+#define FILE_TYPE_FOLDER 0040000
+#define FILE_TYPE_BLOCK 0060000
 
 #define PF_IO_WORKER 0x10
 #define PF_WQ_WORKER 0x20

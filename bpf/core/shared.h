@@ -250,6 +250,7 @@ _Static_assert(sizeof(struct block_record) == 80, "the recorder reads what BPF w
 #define OPF_READ_AHEAD (1 << 19)
 
 enum kernel_op {
+	OP_WRITE = 1,
 	OP_FLUSH = 2,
 	OP_DISCARD = 3,
 	OP_SECURE_ERASE = 5,

@@ -6,11 +6,6 @@
 #include "bpf/core/targets.bpf.h"
 #include "bpf/files/filesystem_types.h"
 
-#define FILE_TYPE_MASK 0170000
-#define FILE_TYPE_REGULAR 0100000
-#define FILE_TYPE_FOLDER 0040000
-#define FILE_TYPE_BLOCK 0060000
-
 #define BTRFS_MEMBERS 64
 
 static __always_inline bool is_overlay(struct inode *inode)

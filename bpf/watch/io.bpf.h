@@ -1,7 +1,7 @@
 /* Sums of requests, and of bios on a device that takes none. */
 #pragma once
 
-#include "bpf/watch/tables.bpf.h"
+#include "bpf/watch/dirtiers.bpf.h"
 
 #define NOTE_BITS 13
 #define NOTE_WAYS 4
@@ -11,11 +11,11 @@
 
 /* What only the start of an I/O shows. */
 struct note {
-	__u64 queue, issue;
+	__u64 queue, issue; /* the second is 0 while only the kernel knows it */
 	struct task_stamp task;
 	__u64 sector; /* which tells it from an earlier one of that key */
 	__u32 bytes;
-	__u32 opf : 31, is_inferred : 1;
+	__u32 opf : 30, is_inferred : 1, is_batched : 1;
 };
 
 /* Each note fills one line of the cache, and the keys are in another. */
@@ -100,7 +100,19 @@ static __always_inline void stamp_user(struct task_stamp *stamp, struct task_str
 		*user = (struct user){ pid, device, cgroups, stamp->cgroup_id };
 }
 
-/* A kernel thread works for others, of whom the bio tells only the cgroup. */
+/* A kernel thread works for whoever has dirtied the pages, or at least for the bio's cgroup. */
+static __always_inline void stamp_client(struct note *note, const struct bio *bio, __u32 flags)
+{
+	const struct task_stamp *dirtier = dirtier_of(bio);
+
+	note->is_inferred = dirtier || flags & PF_WQ_WORKER;
+	if (dirtier)
+		note->task = *dirtier;
+	else if (flags & PF_WQ_WORKER && bpf_core_field_exists(bio->bi_blkg))
+		note->task.cgroup_id = bio->bi_blkg->blkcg->css.cgroup->kn->id |
+				       (settings.has_v1_io ? CGROUP_OF_V1 : 0);
+}
+
 static __always_inline void note_bio(__u64 key, const struct bio *bio, __u32 device)
 {
 	struct task_struct *task = current_task();
@@ -108,19 +120,22 @@ static __always_inline void note_bio(__u64 key, const struct bio *bio, __u32 dev
 
 	if (!note)
 		return;
-	note->queue = note->issue = bpf_ktime_get_ns();
+	note->queue = bpf_ktime_get_ns();
+	note->issue = 0;
 	note->sector = bio->bi_iter.bi_sector;
 	note->bytes = bio->bi_iter.bi_size;
 	note->opf = bio->bi_opf;
+	note->is_inferred = false;
+
+	struct blk_plug *plug = READ(task, plug);
+	note->is_batched = plug && READ(plug, rq_count);
 	stamp_user(&note->task, task, device);
 
 	__u32 flags = READ(task, flags);
-	note->is_inferred = !!(flags & PF_WQ_WORKER);
 	if (flags & PF_IO_WORKER)
 		BPF_CORE_READ_INTO(&note->task.comm, task, group_leader, comm);
-	else if (flags & PF_WQ_WORKER && bpf_core_field_exists(bio->bi_blkg))
-		note->task.cgroup_id = bio->bi_blkg->blkcg->css.cgroup->kn->id |
-				       (settings.has_v1_io ? CGROUP_OF_V1 : 0);
+	else if (flags & PF_KTHREAD)
+		stamp_client(note, bio, flags);
 }
 
 static __always_inline __u32 target_of_request(const struct request *request)
@@ -166,6 +181,8 @@ static __always_inline struct note *note_of_maker(const struct request *request)
 
 	if ((request->cmd_flags & OPF_OP_MASK) == OP_FLUSH)
 		return find_note(address_of(disk_of_request(request)), false);
+	if (!bio)
+		return NULL;
 
 	struct note *note = find_note(address_of(bio), true);
 	if (note && note->sector == bio->bi_iter.bi_sector)
@@ -175,39 +192,72 @@ static __always_inline struct note *note_of_maker(const struct request *request)
 	return note && note->sector == bio->bi_iter.bi_sector ? note : NULL;
 }
 
+/* From now on it is found by its request, whose bios may end one by one. */
+static __always_inline struct note *note_request(const struct request *request,
+						 const struct note *maker, __u64 issue)
+{
+	struct note made = maker ? *maker : (struct note){ .queue = issue };
+	struct note *note = make_note(address_of(request));
+
+	if (!note)
+		return NULL;
+	/* One that was sent back keeps its owner. */
+	if (maker || note->sector != request->__sector)
+		*note = made;
+	/* A flush serves all who have asked, and the note is only the latest's. */
+	if ((request->cmd_flags & OPF_OP_MASK) == OP_FLUSH)
+		note->queue = issue;
+	note->issue = issue;
+	note->sector = request->__sector;
+	return note;
+}
+
 static __always_inline int on_rq_issue(const struct request *request)
 {
-	if (!target_of_request(request))
-		return 0;
-
-	bool is_flush = (request->cmd_flags & OPF_OP_MASK) == OP_FLUSH;
-	struct note *maker = request->bio || is_flush ? note_of_maker(request) : NULL;
-	struct task_stamp task = { 0 };
-	__u64 now = bpf_ktime_get_ns(), queue = now;
-	__u32 is_inferred = 0;
-
-	if (maker) {
-		task = maker->task;
-		is_inferred = maker->is_inferred;
-		queue = is_flush ? now : maker->queue;
-	}
-
-	struct note *note = make_note(address_of(request));
-	if (!note)
-		return 0;
-	/* One that was sent back keeps its owner. */
-	if (maker || note->sector != request->__sector) {
-		note->task = task;
-		note->is_inferred = is_inferred;
-		note->queue = queue;
-	}
-	note->issue = now;
-	note->sector = request->__sector;
+	if (target_of_request(request))
+		note_request(request, note_of_maker(request), bpf_ktime_get_ns());
 	return 0;
 }
 
+/* The program for the issue rests while the kernel's own time will do. */
+static __always_inline struct note *note_at_end(const struct request *request, bool is_last)
+{
+	bool is_flush = (request->cmd_flags & OPF_OP_MASK) == OP_FLUSH;
+	struct note *maker = is_flush ? NULL : note_of_maker(request);
+	struct note *note = maker ? NULL : find_note(address_of(request), is_last);
+	__u64 issue = request->io_start_time_ns;
+
+	if (note)
+		return note;
+	if (is_flush)
+		maker = issue ? note_of_maker(request) : NULL;
+	if (!maker)
+		return NULL;
+	if (issue < maker->queue && !is_flush)
+		issue = maker->queue;
+	if (is_flush || !is_last) {
+		note = note_request(request, maker, issue);
+		return is_last ? find_note(address_of(request), true) : note;
+	}
+	maker->issue = issue;
+	return maker;
+}
+
+/* For how long its device had completed nothing. CPUs share the time, so it is seldom written. */
+static __always_inline __u64 quiet_before(struct watch_state *state, const struct watch_span *span)
+{
+	__u64 *last = &state->last_ends[(span->key.device * 0x9e3779b1u >> 16) % WATCH_PLACES];
+	__s64 quiet = span->end - *last;
+
+	if (quiet < SLOW_IO)
+		return 0;
+	*last = span->end;
+	return (__u64)quiet < span->served ? (__u64)quiet : span->served;
+}
+
 /* `span` has the device and what the kernel tells at the end. `note` may be NULL. */
-static __always_inline void count_end(struct watch_span *span, struct note *note, bool is_last)
+static __always_inline void count_end(struct watch_span *span, struct note *note, bool is_last,
+				      bool is_dated)
 {
 	struct watch_state *state = state_if_on();
 
@@ -224,9 +274,14 @@ static __always_inline void count_end(struct watch_span *span, struct note *note
 	if (!sums || !state)
 		return;
 	sums->bytes += span->bytes;
+
+	__u64 quiet = quiet_before(state, span);
+	if (quiet > sums->longest_quiet)
+		sums->longest_quiet = quiet;
 	if (!is_last)
 		return;
 	sums->count++;
+	sums->misdated += !is_dated;
 	sums->inferred += note && note->is_inferred;
 
 	bool is_slowest = note && add_time(sums, span->queued, span->served);
@@ -250,7 +305,7 @@ int watch_rq_complete(__u64 *ctx)
 	if (!device)
 		return 0;
 
-	struct note *note = find_note(address_of(request), bytes >= request->__data_len);
+	struct note *note = note_at_end(request, bytes >= request->__data_len);
 	struct watch_span span = { .key = { .device = device,
 					    .operation = request->cmd_flags & OPF_OP_MASK,
 					    .incarnation = incarnation_of(
@@ -261,8 +316,9 @@ int watch_rq_complete(__u64 *ctx)
 				   .status = (int)ctx[1] };
 
 	/* A request that waits for a flush ends once more, without having been issued again. */
-	if (note || bytes)
-		count_end(&span, note, bytes >= request->__data_len);
+	if (note || bytes || span.key.operation == OP_FLUSH)
+		count_end(&span, note, bytes >= request->__data_len,
+			  request->io_start_time_ns && !(note && note->is_batched));
 	return 0;
 }
 
@@ -288,7 +344,8 @@ int watch_bio_complete(__u64 *ctx)
 				   .bytes = note->bytes,
 				   .opf = note->opf,
 				   .status = bio->bi_status };
-	count_end(&span, note, true);
+	note->issue = note->queue;
+	count_end(&span, note, true, true);
 	return 0;
 }
 

@@ -12,6 +12,8 @@
 /* Nothing faster is an incident by itself, so nothing faster wakes the recorder. */
 #define WATCH_NOTABLE_TIME 100000000
 
+#define WATCH_PLACES 1024
+
 enum watch_subject {
 	WATCHED_REQUEST,
 	WATCHED_BIO, /* on a device that takes no requests */
@@ -38,8 +40,9 @@ struct watch_key {
 };
 
 struct watch_sums {
-	__u64 bytes, queued, served, longest_queued, longest_served, longest;
+	__u64 bytes, queued, served, longest_queued, longest_served, longest, longest_quiet;
 	__u32 count, timed, errors, failures, inferred;
+	__u32 misdated; /* the kernel's own time of issue is missing, or is that of a batch */
 	__u32 buckets[WATCH_BUCKETS];
 };
 
@@ -61,4 +64,6 @@ struct watch_state {
 	__u64 clock_offset;   /* the scheduler's clock, less ours; 0 while unknown */
 	__u64 alarm_after;    /* a slower span wakes the recorder */
 	__u64 lost;
+	__u64 clock_lags[WATCH_PLACES]; /* by CPU: how far its tasks' clock was last seen behind */
+	__u64 last_ends[WATCH_PLACES];	/* of an I/O, by device */
 };

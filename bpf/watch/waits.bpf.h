@@ -64,11 +64,24 @@ int BPF_PROG(watch_waking, struct task_struct *task)
 	if (!state || !state->clock_offset)
 		return 0;
 
-	/* A task's own clock leaves out the time of interrupts, and what a hypervisor has taken. */
-	const struct rq *queue = task->se.cfs_rq->rq;
+	/*
+	 * A task's clock leaves out the time of interrupts, and what a hypervisor has taken. That
+	 * lag only grows, so an old one rules out a short wait without a look at another CPU's
+	 * queue.
+	 */
 	__u64 now = bpf_ktime_get_ns(), left = task->se.exec_start;
-	__s64 slept = now + state->clock_offset - (left + queue->clock - queue->clock_task);
-	if (slept < WATCH_SHORTEST_WAIT || !left)
+	__u32 cpu = bpf_core_field_exists(task->wake_cpu) ? task->wake_cpu : WATCH_PLACES;
+	__u64 *lag = &state->clock_lags[cpu % WATCH_PLACES];
+	if (!left || (cpu < WATCH_PLACES &&
+		      (__s64)(now + state->clock_offset - left - *lag) < WATCH_SHORTEST_WAIT))
+		return 0;
+
+	const struct rq *queue = task->se.cfs_rq->rq;
+	__u64 behind = queue->clock - queue->clock_task;
+	__s64 slept = now + state->clock_offset - left - behind;
+	if (bpf_core_field_exists(queue->cpu) && cpu < WATCH_PLACES && cpu == (__u32)queue->cpu)
+		*lag = behind;
+	if (slept < WATCH_SHORTEST_WAIT)
 		return 0;
 
 	const struct user *user = place_of_user(task->tgid);

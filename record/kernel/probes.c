@@ -171,7 +171,7 @@ void probes_wake(struct probes *probes)
 	/* Only once all are there, so that no event lacks those that go with it. */
 	__atomic_store_n(&probes->rings.switches->enabled, false, __ATOMIC_SEQ_CST);
 	vec_for_each(each, &probes->attached)
-		if (!each->link)
+		if (!each->link && !each->is_of_watch)
 			each->link = program_attach(each->program);
 	probes->rings.switches->shift++;
 	__atomic_store_n(&probes->rings.switches->enabled, true, __ATOMIC_SEQ_CST);

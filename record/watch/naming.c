@@ -94,6 +94,7 @@ int name_row(struct translator *translator, const struct tables *tables,
 	row->place.class = class_of(&event);
 	figures->bytes[row->place.class] = sums->bytes;
 	figures->in_flight = sums->served;
+	figures->times[TIME_QUIET].longest = sums->longest_quiet;
 	figures->times[TIME_SERVED] =
 		(struct time_sums){ sums->timed, sums->served, sums->longest_served };
 	if (summed->key.subject == WATCHED_REQUEST) {

@@ -6,10 +6,14 @@
 #include "format/model/event.h"
 #include "record/coverage.h"
 #include "record/kernel/objects.h"
+#include "record/kernel/program_groups.h"
 
 /* Two steps are in a table at once for a moment, and each CPU has rows of its own. */
 #define ROWS 2048
 #define ROWS_FOR_A_CPU 128
+
+/* Below so many requests in a step, one more program for each costs nothing to speak of. */
+#define MANY_REQUESTS 2000
 
 /* A program that had begun before a step was turned has ended by then. */
 #define SETTLING_US 200
@@ -26,14 +30,16 @@ static const struct program {
 	{ "watch_getrq", "block_getrq", EVENT_GET_REQUEST, 3, false },
 	{ "watch_bio_complete", "block_bio_complete", EVENT_COMPLETE, 0, true },
 	{ "watch_bio_queue", "block_bio_queue", EVENT_QUEUE, 2, true },
+	{ "watch_dirty", "writeback_dirty_folio", EVENT_THROTTLE, 0, false },
 	{ "watch_waking", "sched_waking", EVENT_WAIT, 0, false },
 };
 
 static struct bpf_program *program_of(const struct tables *tables, const struct program *program,
 				      const struct kernel *kernel)
 {
-	bool is_old = kernel_tracepoint_arguments(kernel->btf, program->tracepoint) ==
-		      program->old_arguments;
+	bool is_old = program->old_arguments &&
+		      kernel_tracepoint_arguments(kernel->btf, program->tracepoint) ==
+			      program->old_arguments;
 	scoped_free char *name = alloc_printf("%s%s", is_old ? "old_" : "", program->name);
 
 	return bpf_object__find_program_by_name(tables->object, name);
@@ -75,6 +81,7 @@ static int load(struct tables *tables, const struct probes *probes, const struct
 		if (is_wanted(&programs[i], probes, options) &&
 		    (each = program_of(tables, &programs[i], kernel)))
 			bpf_program__set_autoload(each, true);
+	group_find_targets(object, "watch_dirty");
 	return bpf_object__load(object);
 }
 
@@ -162,6 +169,24 @@ uint64_t tables_turn(struct tables *tables, kernel_row_vec *rows)
 	take_rows(map_fd(tables, "watch_others"), step, rows);
 	tables->lost = __atomic_load_n(&tables->state->lost, __ATOMIC_ACQUIRE);
 	return tables->lost - lost_before;
+}
+
+void tables_choose_programs(struct probes *probes, const kernel_row_vec *rows)
+{
+	uint64_t requests = 0, misdated = 0;
+
+	vec_for_each(row, rows) {
+		requests += row->key.subject == WATCHED_REQUEST ? row->sums.count : 0;
+		misdated += row->sums.misdated;
+	}
+
+	bool may_rest = requests >= MANY_REQUESTS && misdated <= requests / 100;
+	vec_for_each(each, &probes->attached) {
+		if (!each->is_of_watch || each->kind != EVENT_ISSUE || may_rest == !each->link)
+			continue;
+		bpf_link__destroy(each->link);
+		each->link = may_rest ? NULL : bpf_program__attach(each->program);
+	}
 }
 
 int tables_alarm_fd(const struct tables *tables)

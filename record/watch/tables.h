@@ -29,6 +29,9 @@ void tables_free(struct tables *tables);
  * lost. */
 uint64_t tables_turn(struct tables *tables, kernel_row_vec *rows);
 
+/* The program for each issue rests while the kernel's own times of those rows are as good. */
+void tables_choose_programs(struct probes *probes, const kernel_row_vec *rows);
+
 /* Readable when a span is urgent. */
 int tables_alarm_fd(const struct tables *tables);
 void tables_take_spans(struct tables *tables);

@@ -160,6 +160,7 @@ static int end_step(struct watch *watch, uint64_t end, struct error *err)
 	uint64_t start = watch->step_start, lost = tables_turn(&watch->tables, &rows);
 	int result = gather_step(watch, &rows, &step, err);
 
+	tables_choose_programs(watch->probes, &rows);
 	vec_free(&rows);
 	TRY(result);
 	TRY(drain_note_loss(watch->drain, lost, err));
