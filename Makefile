@@ -114,7 +114,7 @@ $(REPLAYER): LIBRARIES += -ljson-c -luring -lblkid -lmount
 
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/workload.o $(call objects,ledger) $(TRACKER) $(LIBRARY)
 $(UNIT_TESTS): LIBRARIES += -lcmocka
-$(BUILD)/tests/unit/history_test: $(patsubst %,$(BUILD)/record/%.o,watch/history watch/shelf watch/step output/destination)
+$(BUILD)/tests/unit/history_test $(BUILD)/tests/bench/month: $(patsubst %,$(BUILD)/record/%.o,watch/history watch/shelf watch/step output/destination)
 
 $(FUZZERS): %: %.o $(filter-out %/main.o,$(ANALYZER) $(call objects,parse)) $(TRACKER) $(LIBRARY)
 $(FUZZERS): LIBRARIES += -ljson-c -ltraceevent -lncursesw -ltinfo -fsanitize=fuzzer

@@ -42,6 +42,7 @@ static const struct field device_members[] = {
 	NUMBER("disk", device_info, disk),
 	NUMBER("strt", device_info, start_sector),
 	NUMBERS("lowr", device_info, lower),
+	NUMBER("back", device_info, backing),
 	RECORDS("part", device_info, partitions, &partition_fields),
 	TEXT("schd", device_info, scheduler),
 	TEXT("wcch", device_info, write_cache),
@@ -146,9 +147,9 @@ bool trace_info_will_change(const struct trace_info *info)
 
 int trace_info_find_device(const struct trace_info *info, uint64_t key)
 {
-	const struct dict_entry *entry = dict_find(&info->device_index, &key, sizeof(key));
+	const int *index = dict_get(&info->device_index, &key, sizeof(key));
 
-	return entry ? (int)entry->index : -1;
+	return index ? *index : -1;
 }
 
 bool trace_info_has_partition(const struct trace_info *info)
@@ -157,6 +158,12 @@ bool trace_info_has_partition(const struct trace_info *info)
 		if (device->disk)
 			return true;
 	return false;
+}
+
+static int set_index(struct trace_info *info, uint64_t key, size_t index)
+{
+	info->device_index.value_size = sizeof(int);
+	return *(int *)dict_slot(&info->device_index, &key, sizeof(key)) = (int)index;
 }
 
 int trace_info_device(struct trace_info *info, uint64_t key, struct error *err)
@@ -172,7 +179,20 @@ int trace_info_device(struct trace_info *info, uint64_t key, struct error *err)
 	*vec_add(&info->devices) = (struct device_info){ .number = (uint32_t)key,
 							 .generation = key >> 32,
 							 .name = number_as_name(key) };
-	return (int)dict_add(&info->device_index, &key, sizeof(key))->index;
+	return set_index(info, key, info->devices.count - 1);
+}
+
+/* In a history, a name is one device, whatever number it has got after a reboot. */
+static void follow_renumbering(struct trace_info *info, const struct device_info *described)
+{
+	if (!(info->holds & HOLDS_HISTORY) || !described->name ||
+	    trace_info_find_device(info, device_key(described)) >= 0 ||
+	    info->device_index.entries.count >= LIMIT_DEVICES)
+		return;
+	vec_for_each(known, &info->devices)
+		if (known->generation == described->generation &&
+		    !strcmp(device_title(known), device_title(described)))
+			set_index(info, device_key(described), known - info->devices.at);
 }
 
 int trace_info_take_devices(struct trace_info *info, device_vec *devices, struct error *err)
@@ -181,6 +201,8 @@ int trace_info_take_devices(struct trace_info *info, device_vec *devices, struct
 	vec_for_each(described, devices) {
 		described->number = (uint32_t)described->number;
 		described->generation %= LIMIT_DEVICES;
+		follow_renumbering(info, described);
+
 		int index = trace_info_device(info, device_key(described), err);
 
 		TRY(index);

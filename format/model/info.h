@@ -43,6 +43,7 @@ struct device_info {
 	uint64_t disk;	       /* for a partition, its disk's number */
 	uint64_t start_sector; /* for a partition */
 	u64_vec lower;	       /* the devices it is stacked on */
+	uint64_t backing;      /* for a loop device, the one that its file is on */
 	VEC(struct partition_info) partitions;
 	char *scheduler;
 	char *write_cache;
@@ -150,7 +151,7 @@ struct trace_info {
 	uint64_t long_size, is_big_endian; /* of their records */
 
 	/* Not stored. */
-	struct dict device_index; /* by device_key() */
+	struct dict device_index; /* an index by device_key() */
 	struct ahead *ahead; /* the thread that makes changes, if it is not the one that looks */
 };
 

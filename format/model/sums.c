@@ -27,8 +27,14 @@ void sums_unpack(const struct event *event, struct stored_sums *sums)
 
 	*sums = (struct stored_sums){ 0 };
 	for (size_t left = at ? event->payload->size : 0; left >= 2 && at[1] <= MIN(left - 2, 8);) {
+		/* A load of fixed size is far faster. */
+		uint64_t number =
+			left >= 2 + sizeof(number) && at[1] < sizeof(number)
+				? load_le(at + 2, sizeof(number)) & ((1ull << 8 * at[1]) - 1)
+				: load_le(at + 2, at[1]);
+
 		if (at[0] < NUMBERS)
-			((uint64_t *)sums)[at[0]] = load_le(at + 2, at[1]);
+			((uint64_t *)sums)[at[0]] = number;
 		left -= 2 + at[1];
 		at += 2 + at[1];
 	}

@@ -187,6 +187,8 @@ static int add_with_layers(struct trace_info *info, uint32_t number, struct erro
 	sysfs_describe(&device);
 	vec_for_each(lower, &device.lower)
 		TRY(add_with_layers(info, *lower, err));
+	if (device.backing && !devices_recorded_as(info, device.backing, false))
+		TRY(add_with_layers(info, device.backing, err));
 	/* A partition of an array or of a volume is on what that is on. */
 	if (!device.disk)
 		return 0;

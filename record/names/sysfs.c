@@ -1,5 +1,6 @@
 #include "record/names/sysfs.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <glob.h>
 #include <stdio.h>
@@ -173,6 +174,20 @@ void sysfs_describe_layout(struct device_info *device)
 		describe_layout(device, folder);
 }
 
+/* 0 unless it is a loop device whose file is on a block device, or is one. */
+static uint32_t backing_of(const char *disk)
+{
+	scoped_free char *path = system_read_line("%s/loop/backing_file", disk);
+	struct statx status;
+
+	/* The file's server may hang, and is not asked. */
+	if (!path || statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &status))
+		return 0;
+	if (S_ISBLK(status.stx_mode))
+		return device_number(status.stx_rdev_major, status.stx_rdev_minor);
+	return status.stx_dev_major ? device_number(status.stx_dev_major, status.stx_dev_minor) : 0;
+}
+
 void sysfs_describe(struct device_info *device)
 {
 	scoped_free char *folder = sysfs_folder(device->number);
@@ -187,6 +202,7 @@ void sysfs_describe(struct device_info *device)
 		device->disk = sysfs_number(disk);
 		device->start_sector = system_read_number(folder, "start");
 	}
+	device->backing = backing_of(disk);
 	describe_queue(device, disk);
 	describe_layout(device, folder);
 	sysfs_list(folder, "slaves/*", &lower);

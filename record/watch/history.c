@@ -71,6 +71,11 @@ static int find_device(struct history *history, unsigned recorded, struct error 
 	for (size_t i = own->lower.count; i < device->lower.count; i++)
 		*vec_add(&own->lower) = device->lower.at[i];
 	own->sectors = device->sectors;
+	own->disk = device->disk;
+	own->backing = device->backing;
+	own->queue_requests = device->queue_requests;
+	own->hardware_depth = device->hardware_depth;
+	own->rotational = device->rotational;
 	return index;
 }
 

@@ -11,10 +11,11 @@ import subprocess
 import time
 from pathlib import Path
 
+import harness
 from bench.gate import as_database, database
-from bench.measure import call, cpu_seconds, heading, loop_device, mounted, recording, row
+from bench.measure import call, cpu_seconds, heading, loop_device, mounted, recording, row, seconds, time_in_turn
 
-WINDOW, PAIRS = 0.03, 200
+WINDOW, PAIRS = 0.015, 1000
 GET_PROGRAM, OPEN_TRACEPOINT = 13, 17
 TRACING = "26"
 LIBC = ctypes.CDLL(None, use_errno=True)
@@ -72,15 +73,18 @@ def programs_of(pid, are_attached):
     return [bpf(GET_PROGRAM, struct.pack("I", each)) for each in sorted(map(int, wanted))]
 
 
-def show_peer(name, device):
-    with subprocess.Popen(["biolatency", "-d", Path(device).name], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as peer:
+def show_peers(name, device, *commands):
+    with contextlib.ExitStack() as stack:
+        peers = [stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)) for command in commands]
         time.sleep(2)
-        programs = programs_of(peer.pid, True) if peer.poll() is None else []
-        peer.kill()
-    if programs:
-        show_cost(f"{name}, biolatency", device, programs)
+        programs = [programs_of(peer.pid, True) if peer.poll() is None else [] for peer in peers]
+        for peer in peers:
+            peer.kill()
+    name = f"{name}, {' with '.join(command[0] for command in commands)}"
+    if all(programs):
+        show_cost(name, device, sum(programs, []))
     else:
-        print(f"| {name}, biolatency | It does not attach here |  |  |  |")
+        print(f"| {name} | It does not attach here |  |  |  |")
 
 
 def compare(name, device, command, target):
@@ -96,7 +100,8 @@ def compare(name, device, command, target):
             programs = programs_of(watch.pid, True)
             watch.kill()
         show_cost(f"{name}, the watch", device, programs, target)
-        show_peer(name, device)
+        for others in ([], [["offcputime"]], [["ext4slower"]]):
+            show_peers(name, device, ["biolatency", "-d", Path(device).name], *others)
         load.terminate()
 
 
@@ -111,3 +116,15 @@ def watch():
         with database(folder):
             call(*as_database(folder, "pgbench", "-i", "-q", "-s", "4"))
             compare("pgbench", device, as_database(folder, "pgbench", "-n", "-c", "1", "-T", "600"), 1)
+
+
+def history():
+    heading("A month of history")
+    shutil.rmtree("month", ignore_errors=True)
+    os.mkdir("month")
+    call(harness.BUILD / "tests/bench/month", "month")
+    row("Its size", [sum(path.stat().st_size for path in Path("month").iterdir()) / 2**20], "MiB", at_most=1024)
+    commands = {"`info`": ["info"], "`summary` of an hour": ["summary", "--since", str(29 * 86400), "--until", str(29 * 86400 + 3600)], "`summary` of all": ["summary"]}
+    for name, runs in time_in_turn({name: [harness.program("analyze"), *words, "month"] for name, words in commands.items()}, 3).items():
+        row(name, seconds(runs), "s", at_most=2)
+    shutil.rmtree("month")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import prometheus
 from live.loop import LiveCase
+from live.test_files import need_filesystem
 
 
 class Watch(LiveCase):
@@ -41,6 +42,32 @@ class Watch(LiveCase):
         self.assertIn("needs single I/Os", self.analyze("top", "--by", "file", "w.blktape", status=1).stderr)
         self.convert("--redact", "-o", "redacted.blktape", "w.blktape")
         self.assertEqual(self.report("summary", "redacted.blktape")["devices"][0]["requests"], total)
+
+    def test_under_load_it_goes_by_the_kernels_time_of_issue(self):
+        full = self.start_recorder("-d", self.device, "--no-files", "-o", "full")
+        before = self.diskstats()
+        self.record("--watch", "-d", self.device, "-o", "w.blktape", "--", *self.fio("--ioengine=psync", "--rw=randread", "--bs=64k", "--io_size=2000m", "--rate_iops=8000"))
+        self.stop(full)
+        own, other = (self.summary(trace)[self.name]["classes"]["read"] for trace in ("w.blktape", "full"))
+        lost = self.report("summary", "w.blktape")["lost"]
+        self.assertAlmostEqual(own["requests"], self.diskstats()[0] - before[0], delta=lost)
+        self.assertAlmostEqual(own["d2c"]["p50_ns"] / other["d2c"]["p50_ns"], 1, delta=0.3)
+        self.assertAlmostEqual(self.summary("--comm", "fio", "w.blktape")[self.name]["requests"], 32000, delta=lost + 10)
+
+    def test_writeback_counts_for_its_dirtier(self):
+        for type_, *options in (("ext4", "-E", "lazy_itable_init=0,lazy_journal_init=0"), ("xfs",), ("btrfs",)):
+            with self.subTest(type_):
+                need_filesystem(type_)
+                self.call("wipefs", "-a", self.device)
+                self.call(f"mkfs.{type_}", "-q", *options, self.device)
+                folder = self.mount(self.device, at=type_)
+                self.call("sync", "-f", folder)
+                before = self.diskstats()
+                self.record("--watch", "-d", folder, "--force", "-o", "w.blktape", "--", "sh", "-c", f"dd if=/dev/urandom of={folder}/data bs=1M count=8; sync -f {folder}")
+                summary = self.report("summary", "w.blktape")
+                self.assertAlmostEqual(summary["devices"][0]["classes"]["write"]["bytes"], 512 * (self.diskstats()[3] - before[3]), delta=summary["lost"] << 22)
+                self.assertAlmostEqual(self.summary("--comm", "dd", "w.blktape")[self.name]["classes"]["write"]["bytes"], 8 << 20, delta=summary["lost"] << 22)
+                self.call("umount", folder)
 
     def test_a_stall_brings_detail_and_is_saved(self):
         folder = self.mount_ext4()

@@ -31,6 +31,7 @@ static void keep_for(const char *folder, uint64_t seconds, uint32_t device_numbe
 	struct history *history;
 
 	assert_int_equal(trace_info_device(&info, device_number, &err), 0);
+	device_info_offer_name(info.devices.at, "data");
 	assert_int_equal(history_open(folder, SIZE, &info, &history, &err), 0);
 	for (uint64_t second = 1; second <= seconds; second++) {
 		scoped(step_free) struct step step = { 0 };
@@ -52,7 +53,7 @@ static void keep_for(const char *folder, uint64_t seconds, uint32_t device_numbe
 }
 
 struct found {
-	uint64_t requests, rows_of_seconds, rows_of_minutes, time;
+	uint64_t requests, rows_of_seconds, rows_of_minutes, time, devices;
 };
 
 static struct found read_history(char *folder)
@@ -77,6 +78,7 @@ static struct found read_history(char *folder)
 		}
 	assert_false(reader_totals(reader)->damaged);
 	found.time = reader_totals(reader)->last_time - reader_totals(reader)->first_time;
+	found.devices = reader_info(reader)->devices.count;
 	reader_close(reader);
 	return found;
 }
@@ -111,5 +113,21 @@ TEST(the_oldest_minutes_go_when_it_is_full)
 	assert_in_range(keep_and_read(12000).time, 2000 * NS_PER_S, 11000 * NS_PER_S);
 }
 
-RUN_TESTS(cmocka_unit_test(old_seconds_become_minutes_and_no_total_changes),
+TEST(a_renumbered_device_stays_one)
+{
+	char folder[] = "/tmp/blktape-test-XXXXXX";
+	uint64_t seed = 1;
+
+	assert_non_null(mkdtemp(folder));
+	keep_for(folder, 1, 8 << 20, &seed);
+	keep_for(folder, 2, 259 << 20, &seed);
+
+	struct found found = read_history(folder);
+	nftw(folder, remove_file, 4, FTW_DEPTH);
+	assert_int_equal(found.devices, 1);
+	assert_int_equal(found.requests, 3 * OWNERS);
+}
+
+RUN_TESTS(cmocka_unit_test(a_renumbered_device_stays_one),
+	  cmocka_unit_test(old_seconds_become_minutes_and_no_total_changes),
 	  cmocka_unit_test(the_oldest_minutes_go_when_it_is_full))
