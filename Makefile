@@ -35,6 +35,7 @@ PAGE_MODULES = $(filter-out %/main.js,$(sort $(wildcard analyze/page/script/*.js
 
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 WORKLOADS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/*.c tests/bench/*.c))
+TIMED_DISK = $(BUILD)/tests/stores/timed_disk
 FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS = 600
 KERNELS = 5.10 6.1 6.12 6.18 newest 6.12-rt
@@ -44,7 +45,7 @@ SWEEP_OFTEN = -DNAMES_BETWEEN_SWEEPS=0
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all $(SWEEP_OFTEN)
 FUZZING = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
 
-.PHONY: all offline library unit-tests fuzzers demo check test matrix incidents fuzz bench lint clean
+.PHONY: all offline library unit-tests fuzzers demo check test matrix incidents simulate stores fuzz bench lint clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(BPF_OBJECTS)
 
@@ -82,6 +83,16 @@ incidents:
 	@$(PARALLEL) all $(WORKLOADS)
 	@python3 -B tests/stage_incidents.py --build $(BUILD) $(if $(KERNEL),--kernel $(KERNEL)) $(INCIDENTS)
 
+simulate:
+	@scripts/install-packages build check
+	@$(PARALLEL) offline
+	@python3 -B tests/simulator.py --build $(BUILD) $(COUNT)
+
+stores:
+	@scripts/install-packages build test stores
+	@$(PARALLEL) all $(TIMED_DISK)
+	@python3 -B tests/stage_stores.py --build $(BUILD) $(STORES)
+
 fuzz:
 	@scripts/install-packages build test
 	@$(PARALLEL) offline
@@ -105,7 +116,7 @@ $(RECORDER): LIBRARIES += -lbpf -lelf -ljson-c $(if $(filter 1,$(STATIC)),-lz -l
 $(RECORDER): $(BUILD)/linked-$(if $(filter 1,$(STATIC)),statically,dynamically)
 $(BUILD)/bin/blktape-parse: $(call objects,parse) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-parse: LIBRARIES += -ltraceevent
-$(BUILD)/bin/blktape-analyze: LIBRARIES += -lncursesw -ltinfo
+$(BUILD)/bin/blktape-analyze: LIBRARIES += -lncursesw -ltinfo -liberty
 $(BUILD)/bin/blktape-convert: $(call objects,convert) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze: $(ANALYZER) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze $(BUILD)/bin/blktape-convert: LIBRARIES += -ljson-c
@@ -117,13 +128,14 @@ $(UNIT_TESTS): LIBRARIES += -lcmocka
 $(BUILD)/tests/unit/history_test $(BUILD)/tests/bench/month: $(patsubst %,$(BUILD)/record/%.o,watch/history watch/shelf watch/step output/destination)
 
 $(FUZZERS): %: %.o $(filter-out %/main.o,$(ANALYZER) $(call objects,parse)) $(TRACKER) $(LIBRARY)
-$(FUZZERS): LIBRARIES += -ljson-c -ltraceevent -lncursesw -ltinfo -fsanitize=fuzzer
+$(FUZZERS): LIBRARIES += -ljson-c -ltraceevent -lncursesw -ltinfo -liberty -fsanitize=fuzzer
 
-$(WORKLOADS): %: %.o $(LIBRARY)
+$(WORKLOADS) $(TIMED_DISK): %: %.o $(LIBRARY)
+$(TIMED_DISK): LIBRARIES += -lfuse3
 $(WORKLOADS): LIBRARIES += -luring
 $(WORKLOADS:=.o): override CFLAGS += -fno-omit-frame-pointer
 
-$(OFFLINE) $(REPLAYER) $(RECORDER) $(UNIT_TESTS) $(FUZZERS) $(WORKLOADS):
+$(OFFLINE) $(REPLAYER) $(RECORDER) $(UNIT_TESTS) $(FUZZERS) $(WORKLOADS) $(TIMED_DISK):
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES)
 

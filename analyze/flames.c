@@ -1,5 +1,6 @@
 #include "analyze/flames.h"
 
+#include "analyze/demangle.h"
 #include "common/values.h"
 #include "common/vec.h"
 
@@ -29,10 +30,11 @@ static void append_stack(byte_vec *line, const char *stack)
 
 char *flames_fold(const char *comm, const char *kernel_stack, const char *user_stack)
 {
+	scoped_free char *readable = demangle_stack(user_stack);
 	byte_vec line = { 0 };
 
 	append_frame(&line, *comm ? comm : "-", MAX(strlen(comm), 1));
-	append_stack(&line, user_stack);
+	append_stack(&line, readable);
 	append_stack(&line, kernel_stack);
 	*vec_add(&line) = '\0';
 	return (char *)line.at;

@@ -76,3 +76,8 @@ char *alloc_printf(const char *format, ...) printf_like(1) __attribute__((return
 		(a) = (b);                                                                         \
 		(b) = swapped;                                                                     \
 	} while (0)
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}

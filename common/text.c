@@ -181,13 +181,23 @@ struct short_text text_utc(uint64_t wall_ns)
 	return out;
 }
 
-struct short_text text_time_of_day(uint64_t wall_ns)
+static struct short_text local_time(uint64_t wall_ns, bool has_date)
 {
 	struct short_text out = { "-" };
 	time_t seconds = (time_t)(wall_ns / NS_PER_S);
 	struct tm parts;
 
 	if (localtime_r(&seconds, &parts))
-		strftime(out.text, sizeof(out.text), "%T", &parts);
+		strftime(out.text, sizeof(out.text), has_date ? "%F %T" : "%T", &parts);
 	return out;
+}
+
+struct short_text text_time_of_day(uint64_t wall_ns)
+{
+	return local_time(wall_ns, false);
+}
+
+struct short_text text_local_time(uint64_t wall_ns)
+{
+	return local_time(wall_ns, true);
 }

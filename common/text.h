@@ -46,3 +46,6 @@ struct short_text text_utc(uint64_t wall_ns);
 
 /* "12:00:00" in local time, from the same. */
 struct short_text text_time_of_day(uint64_t wall_ns);
+
+/* "2026-01-31 12:00:00", likewise. */
+struct short_text text_local_time(uint64_t wall_ns);

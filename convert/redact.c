@@ -6,6 +6,7 @@
 #include "common/values.h"
 #include "format/model/containers.h"
 #include "format/model/counters.h"
+#include "format/model/kernel_threads.h"
 #include "format/model/sums.h"
 
 #define KNOWN_FLAGS (2u * FLAG_INNER - 1)
@@ -122,10 +123,12 @@ static const void **rebuilt(struct redactor *redactor, const void *original)
 
 static const char *redact_comm(struct redactor *redactor, const char *comm)
 {
+	const char *job =
+		starts_with(comm, URING_WORKER) ? URING_WORKER : kernel_thread_prefix(comm);
 	bool may_be_kernels = *comm && strchr("kmd", *comm);
 	const char *clean = may_be_kernels && text_matches(comm, KERNEL_THREAD)
 				    ? comm
-				    : pseudonym(redactor, "proc", comm, strlen(comm));
+				    : pseudonym(redactor, job ? job : "proc", comm, strlen(comm));
 
 	return names_text(&redactor->names, clean, strlen(clean));
 }

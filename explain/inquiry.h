@@ -1,7 +1,6 @@
-/* Slow operations, what went on around them, and their causes. */
+/* Single slow operations: where the time of each went, and who else was there. */
 #pragma once
 
-#include "explain/pace.h"
 #include "explain/troubles.h"
 #include "format/model/contents.h"
 #include "track/spans.h"
@@ -18,7 +17,7 @@ enum part_kind {
 	PART_THROTTLE,
 	PART_IO_LIMIT,
 	PART_LOCK,
-	PART_BLOCKED_COMMIT, /* only in the timeline of a journal */
+	PART_BLOCKED_COMMIT,
 	PART_FREEZE,
 	PART_MEMORY,
 	PART_CPU_WAIT,
@@ -37,9 +36,6 @@ struct part {
 	/* Of its longest claim. */
 	uint64_t longest;
 	const struct event *wait; /* or NULL */
-	const char *limit;	  /* or NULL */
-	uint64_t request_time;	  /* on the device, of one request */
-	enum io_class class;
 };
 
 struct stretch {
@@ -63,30 +59,9 @@ struct neighbour {
 	struct neighbour_key key;
 	struct spans busy;
 	uint64_t ios, bytes, bytes_written, bytes_discarded;
-	double load;	   /* see io_load() */
-	double presence;   /* see io_presence() */
-	const char *limit; /* the setting of its cgroup that held its I/O back, or NULL */
+	double load; /* see io_load() */
 	bool is_inferred, is_self;
 	bool is_passed_down; /* so a device below has the same I/O again */
-};
-
-/* Another partition of a device's disk, of which the trace has only the kernel's counters. */
-struct unrecorded {
-	char name[32];	 /* or "" */
-	double rate;	 /* its load, for each nanosecond */
-	double presence; /* see io_presence() */
-	uint64_t bytes_per_second;
-};
-
-/* What a device did during one operation. */
-struct device_use {
-	struct spans busy;
-	uint64_t refusing; /* from each R to the next D, as when it is throttled */
-	double stay;	   /* of all its requests together, in nanoseconds */
-	double delivered;  /* see pace_cost() */
-	double latency_sum, timed_requests;
-	double own_load, own_presence;
-	struct unrecorded beside; /* the busiest */
 };
 
 typedef VEC(struct io) io_vec;
@@ -99,94 +74,24 @@ struct suspect {
 	const struct task *task;
 	const char *path;
 	uint32_t device_number;
-	int victim;	/* whose verdict it counts towards; -1 if it is only shown */
-	uint64_t usual; /* what its kind usually takes, if it is one of an incident; else 0 */
 
 	/* From the second pass. */
-	VEC(bool) shares_device;    /* by index */
-	VEC(struct device_use) use; /* likewise */
-	io_vec nearby;		    /* of its own thread or file */
-	io_vec journal_ios;
+	VEC(bool) shares_device;   /* by index */
+	io_vec nearby;		   /* of its own thread or file */
 	VEC(struct event) commits; /* with their phases, and its pauses */
 	uint64_t short_runnable;
 	struct dict neighbours;
 	VEC(struct neighbour) fillers; /* by device: who wrote most before a long flush */
 	struct neighbour cache_filler; /* the one for its own devices; 0 bytes for nobody */
-	bool lacks_others;	       /* the trace need not have the I/O that was in its way */
 	bool has_gaps; /* events were lost meanwhile, or there was too much to keep */
 
-	struct timeline own, journal;
+	struct timeline own;
 	uint64_t commit_phases[COMMIT_PHASE_END];
 	VEC(const struct neighbour *) ranked; /* by load */
 	double load;			      /* of its own I/O and the neighbours' */
 };
 
 typedef VEC(struct suspect) suspect_vec;
-
-enum cause_kind {
-	CAUSE_HUNG,
-	CAUSE_ERROR,
-	CAUSE_NEIGHBOUR,
-	CAUSE_OWN_LOAD,
-	CAUSE_DEVICE,
-	CAUSE_QUEUE,
-	CAUSE_JOURNAL,
-	CAUSE_IO_LIMIT,
-	CAUSE_DIRTY_LIMIT,
-	CAUSE_CPU_LIMIT,
-	CAUSE_CPU_WAIT,
-	CAUSE_LOCK,
-	CAUSE_FREEZE,
-	CAUSE_MEMORY,
-	CAUSE_UNKNOWN,
-	CAUSE_KINDS,
-};
-
-/* Who or what. Texts are NULL or "" where they do not apply. */
-struct culprit {
-	const char *comm, *cgroup, *container, *path;
-	uint32_t pid;
-};
-
-struct cause {
-	enum cause_kind kind;
-	double time; /* of the slow operations, in nanoseconds */
-	struct culprit culprit;
-	unsigned device;
-	bool is_inferred;
-	bool is_sibling; /* another process of the victim's own name */
-	bool has_several_pids;
-
-	/* The evidence, from its largest share. */
-	double largest;
-	enum part_kind part;
-	bool is_through_journal, filled_cache, had_stalled, had_company, kept_pace;
-	const struct neighbour *neighbour;
-	const struct unrecorded *beside;
-	double load_share, depth;
-	uint64_t request_time;
-	enum io_class class;
-	const char *limit, *stack;
-	enum wait_reason reason; /* of that stack, or of a lock's holder */
-	const struct trouble *trouble;
-
-	double kind_time; /* of all causes of its kind, for ranking */
-	bool is_lesser;	  /* it leads for no victim */
-	unsigned victims; /* a bit for each whose leading cause it is */
-};
-
-typedef VEC(struct cause) cause_vec;
-
-/* The processes of one name whose slow operations have a verdict. */
-struct victim {
-	const char *comm;
-	uint64_t slow_count, worst, usual;
-	bool has_incident;    /* some of its operations stand out, and the verdict is about those */
-	bool may_have_faster; /* of its slowest's kind, some were too fast to record */
-	double weight;	      /* how much it matters beside the others */
-	double time;	      /* to be explained, of those that were looked into */
-	cause_vec causes;     /* likeliest first */
-};
 
 struct thread_waits {
 	VEC(struct event) list; /* in the order of their ends */
@@ -196,14 +101,8 @@ struct inquiry {
 	/* Both passes number the devices alike, but either may not reach them all. */
 	const struct trace_info *info, *later_info;
 
-	/* The evidence. */
-	trouble_vec troubles;
-	VEC(struct victim) victims;
 	suspect_vec suspects;
-	pace_vec paces;	   /* by device; borrowed */
 	struct dict waits; /* a struct thread_waits by thread */
-
-	cause_vec causes; /* likeliest first */
 };
 
 static inline const struct device_info *inquiry_device(const struct inquiry *inquiry,
@@ -232,8 +131,13 @@ static inline const struct thread_waits *inquiry_waits_of(const struct inquiry *
 	return dict_get(&inquiry->waits, &tid, sizeof(tid));
 }
 
-/* Whether it comes from the I/O of a process other than the victim. */
-static inline bool cause_is_of_another(const struct cause *cause)
-{
-	return cause->neighbour && !cause->neighbour->is_self;
-}
+/* The work that an I/O is for its device within a span, in bytes. */
+double io_load(const struct io *io, struct span bounds);
+
+/* Its entry in a dictionary of them, or NULL if that is full. */
+struct neighbour *neighbours_count_io(struct dict *neighbours, const struct io *io);
+void suspect_add_neighbour(struct suspect *suspect, const struct io *io);
+
+/* After its split. */
+void suspect_rank_neighbours(struct suspect *suspect, const struct trace_info *info);
+void inquiry_free(struct inquiry *inquiry);

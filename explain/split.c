@@ -1,16 +1,11 @@
 /*
  * Splits one operation's duration. Each thing that it waited for claims a span, and the best claim
- * wins. The same is done for its journal, to see what the commits waited for in turn.
+ * wins.
  */
 #include "explain/split.h"
 
-#include "explain/crowd.h"
-
 #define LAYER_LIMIT 16
 #define PART_LIMIT 256
-
-/* How soon after a commit a call must return to be taken for waiting on it. */
-#define WAKE_UP_TIME (2 * NS_PER_MS)
 
 /* From the weakest claim to the strongest. Among I/O, a lower layer wins. */
 enum rank {
@@ -31,7 +26,6 @@ struct edge {
 struct split {
 	const struct inquiry *inquiry;
 	struct suspect *suspect;
-	struct timeline *timeline;
 	VEC(struct edge) edges;
 	uint64_t data_end; /* when the last of its own data was through */
 };
@@ -61,7 +55,7 @@ static bool is_same_part(const struct part *a, const struct part *b)
 static void claim(struct split *split, struct part wanted, unsigned rank, uint64_t start,
 		  uint64_t end)
 {
-	struct timeline *timeline = split->timeline;
+	struct timeline *timeline = &split->suspect->own;
 	struct span span = span_within(start, end, split->suspect->span);
 	unsigned index = 0;
 
@@ -91,9 +85,7 @@ static void claim_phase(struct split *split, const struct io *io, struct standin
 {
 	struct part part = { .kind = kind,
 			     .device = io->device,
-			     .is_inferred = standing.is_inferred,
-			     .request_time = io_device_time(io),
-			     .class = io->class };
+			     .is_inferred = standing.is_inferred };
 
 	claim(split, part, RANK_IO + standing.layer, span.start, span.end);
 }
@@ -105,12 +97,9 @@ static void claim_for_io(struct split *split, const struct io *io, struct standi
 	*vec_slot(&split->suspect->shares_device, io->device) = true;
 	if (io_is_held_back(io))
 		return;
-	if (io->held_by) {
-		struct part held = plain_part(PART_IO_LIMIT, false);
-
-		held.limit = io->held_by;
-		claim(split, held, RANK_IO + standing.layer, io->first_seen, start);
-	}
+	if (io->held_by)
+		claim(split, plain_part(PART_IO_LIMIT, false), RANK_IO + standing.layer,
+		      io->first_seen, start);
 	if (io->class == CLASS_FLUSH) {
 		claim_phase(split, io, standing, PART_FLUSH, (struct span){ start, end });
 	} else if (io->first_issue == NO_TIME) {
@@ -181,15 +170,6 @@ static bool is_same_journal(const struct split *split, const struct event *commi
 				    split->suspect->device_number;
 }
 
-/* An external journal is on another device, but has the same thread. */
-static bool is_of_own_journal(const struct split *split, const struct io *io)
-{
-	vec_for_each(commit, &split->suspect->commits)
-		if (commit->task->tid == io->initiator->tid && is_same_journal(split, commit))
-			return true;
-	return inquiry_device(split->inquiry, io->device)->number == split->suspect->device_number;
-}
-
 static int by_arrival(const void *left, const void *right)
 {
 	return COMPARE((*(const struct io *const *)left)->serial,
@@ -199,10 +179,7 @@ static int by_arrival(const void *left, const void *right)
 static void take_own(struct split *split, const struct io *io, struct standing standing)
 {
 	struct suspect *suspect = split->suspect;
-	struct device_use *use = vec_slot(&suspect->use, io->device);
 
-	use->own_load += io_load(io, suspect->span);
-	use->own_presence += io_presence(io, suspect->span);
 	suspect->load += io->has_children ? 0 : io_load(io, suspect->span);
 	if (io->class != CLASS_FLUSH)
 		split->data_end = MAX(split->data_end, io->complete);
@@ -213,16 +190,15 @@ static void take_own(struct split *split, const struct io *io, struct standing s
 static void claim_for_limit(struct split *split, const struct io *io)
 {
 	const struct suspect *suspect = split->suspect;
-	struct part part = plain_part(PART_IO_LIMIT, false);
 
-	part.limit = owner_limit(io->owner);
-	if (*part.limit && suspect->call.kind && io->first_seen <= suspect->span.end &&
+	if (*owner_limit(io->owner) && suspect->call.kind && io->first_seen <= suspect->span.end &&
 	    !strcmp(io->owner.task->cgroup, suspect->task->cgroup))
-		claim(split, part, RANK_HELD_BIO, suspect->span.start, io_arrival(io));
+		claim(split, plain_part(PART_IO_LIMIT, false), RANK_HELD_BIO, suspect->span.start,
+		      io_arrival(io));
 }
 
-/* Those that turn out to be neither its own nor its journal's become neighbours. */
-static void claim_for_ios(struct split *split, const io_vec *ios, bool are_journal)
+/* Those that turn out to be not its own become neighbours. */
+static void claim_for_ios(struct split *split, const io_vec *ios)
 {
 	struct suspect *suspect = split->suspect;
 	scoped(dict_free) struct dict own = { .value_size = sizeof(struct standing) };
@@ -239,22 +215,20 @@ static void claim_for_ios(struct split *split, const io_vec *ios, bool are_journ
 			io->parent ? dict_get(&own, &io->parent, sizeof(io->parent)) : NULL;
 		struct standing standing = { 0 };
 
-		if (!are_journal)
-			claim_for_limit(split, io);
+		claim_for_limit(split, io);
 		if (parent)
 			standing = (struct standing){ MIN(parent->layer + 1, LAYER_LIMIT - 1),
 						      parent->is_inferred };
-		else if (are_journal ? !is_of_own_journal(split, io)
-				     : !is_own(split, io, &async_bytes, &standing))
+		else if (!is_own(split, io, &async_bytes, &standing))
 			continue;
 		*(struct standing *)dict_slot(&own, &io->serial, sizeof(io->serial)) = standing;
 		was_claimed[io - ios->at] = true;
-		(are_journal ? claim_for_io : take_own)(split, io, standing);
+		take_own(split, io, standing);
 	}
 	vec_free(&parents_first);
 	for (size_t i = 0; i < ios->count; i++)
 		if (!was_claimed[i])
-			crowd_add_neighbour(suspect, &ios->at[i]);
+			suspect_add_neighbour(suspect, &ios->at[i]);
 }
 
 /* The end of the commit that let the call go on, or 0. */
@@ -348,7 +322,6 @@ static void claim_for_wait(struct split *split, const struct event *wait)
 		wait->wait_flags & WAIT_CPU_LIMITED ? PART_CPU_LIMIT : PART_CPU_WAIT, false);
 
 	asleep.wait = runnable.wait = wait;
-	runnable.limit = wait->origin ? wait->origin->limit : NULL;
 	claim(split, asleep, claims[reason].rank, event_start(wait), wait_woken(wait));
 	claim(split, runnable, RANK_WITHOUT_CPU, wait_woken(wait), wait->time);
 }
@@ -362,25 +335,6 @@ static void claim_for_waits(struct split *split, uint32_t tid)
 	vec_for_each(wait, &waits->list)
 		if (span_length(span_within(event_start(wait), wait->time, split->suspect->span)))
 			claim_for_wait(split, wait);
-}
-
-/* Before it writes its log, a commit waits for the data that others have written. */
-static void claim_for_journal(struct split *split)
-{
-	uint32_t last_thread = 0;
-
-	claim_for_ios(split, &split->suspect->journal_ios, true);
-	vec_for_each(commit, &split->suspect->commits) {
-		if (!is_phase(split, commit))
-			continue;
-		if (commit->commit_phase != COMMIT_LOGGING && commit->journal != JOURNAL_XFS)
-			claim(split, plain_part(PART_OTHER_IO, true), RANK_ASLEEP,
-			      event_start(commit), commit->time);
-		if (commit->kind == EVENT_COMMIT_PHASE && commit->task->tid != last_thread) {
-			last_thread = commit->task->tid;
-			claim_for_waits(split, last_thread);
-		}
-	}
 }
 
 static int by_time(const void *left, const void *right)
@@ -408,13 +362,6 @@ static void award(struct timeline *timeline, struct span span)
 		*vec_add(&timeline->stretches) = (struct stretch){ span, best };
 }
 
-static void begin_timeline(struct split *split, struct timeline *timeline)
-{
-	split->timeline = timeline;
-	split->edges.count = 0;
-	*vec_add(&timeline->parts) = plain_part(PART_UNEXPLAINED, false);
-}
-
 static void settle(struct split *split)
 {
 	uint64_t time = split->suspect->span.start;
@@ -423,9 +370,9 @@ static void settle(struct split *split)
 	vec_sort(&split->edges, by_time);
 	vec_for_each(edge, &split->edges) {
 		if (edge->time > time)
-			award(split->timeline, (struct span){ time, edge->time });
+			award(&split->suspect->own, (struct span){ time, edge->time });
 		time = edge->time;
-		split->timeline->parts.at[edge->part].open_claims += edge->change;
+		split->suspect->own.parts.at[edge->part].open_claims += edge->change;
 	}
 }
 
@@ -469,8 +416,8 @@ void split_suspect(const struct inquiry *inquiry, struct suspect *suspect)
 {
 	struct split split = { .inquiry = inquiry, .suspect = suspect };
 
-	begin_timeline(&split, &suspect->own);
-	claim_for_ios(&split, &suspect->nearby, false);
+	*vec_add(&suspect->own.parts) = plain_part(PART_UNEXPLAINED, false);
+	claim_for_ios(&split, &suspect->nearby);
 	if (!suspect_has_waits(inquiry, suspect)) {
 		claim_for_commits(&split);
 	} else {
@@ -482,9 +429,5 @@ void split_suspect(const struct inquiry *inquiry, struct suspect *suspect)
 	settle(&split);
 	add_short_waits(suspect);
 	add_up_phases(&split);
-
-	begin_timeline(&split, &suspect->journal);
-	claim_for_journal(&split);
-	settle(&split);
 	vec_free(&split.edges);
 }

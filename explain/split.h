@@ -1,4 +1,4 @@
-/* Divides a slow operation's time into parts. */
+/* One operation's duration, divided among what it waited for. */
 #pragma once
 
 #include "explain/inquiry.h"

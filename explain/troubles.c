@@ -6,12 +6,6 @@
 /* The recorder looks for stuck threads about once a second, and just before it stops. */
 #define LAST_LOOK NS_PER_S
 
-/* One I/O among others that flow hangs when it has taken so many times as long as any of them. */
-#define OUTLIER_FACTOR 10
-
-/* A recording that is started to look at a hang may be short. */
-#define SHORTEST_STANDSTILL (800 * NS_PER_MS)
-
 /* The kernel counts a request a little after its D. */
 #define READING_MARGIN (10 * NS_PER_MS)
 
@@ -93,8 +87,7 @@ static bool is_hung(const struct troubles *troubles, const struct device_trouble
 	uint64_t waited =
 		io->first_issue != NO_TIME ? sub_saturating(troubles->end, io->first_issue) : age;
 	return is_with_driver && !io->has_children && io->slowest_request == NO_TIME &&
-	       waited >= MAX(HANG_AGE,
-			     OUTLIER_FACTOR * MIN(worst_latency, UINT64_MAX / OUTLIER_FACTOR));
+	       waited >= MAX(HANG_AGE, HANG_FACTOR * MIN(worst_latency, UINT64_MAX / HANG_FACTOR));
 }
 
 static void add_io(void *context, const struct io *io, uint64_t worst_latency,

@@ -5,13 +5,11 @@
 #pragma once
 
 #include "common/dict.h"
+#include "explain/thresholds.h"
 #include "explain/wait_reasons.h"
 #include "format/model/counters.h"
 #include "format/model/info.h"
 #include "track/tracker.h"
-
-/* What has waited for less is merely in flight. */
-#define HANG_AGE NS_PER_S
 
 /* In the order in which they are told. */
 enum trouble_kind {

@@ -40,6 +40,18 @@ struct short_text wait_place(const char *stack);
 /* The thread that ended it, if that tells who held it up. An I/O ends in an interrupt, so NULL. */
 const struct task *wait_waker(const struct event *wait, enum wait_reason reason);
 
+/* Who had the CPU that it waited for. A worker of the kernel is often the last, but for a moment.
+ */
+static inline const struct task *wait_rival(const struct event *wait)
+{
+	bool is_fleeting = wait->wait_flags & WAIT_OTHER_OF_KERNEL &&
+			   !(wait->wait_flags & WAIT_OTHER_RAN_LONG);
+
+	return wait->origin && wait->wait_flags & WAIT_OTHER_RAN && !is_fleeting
+		       ? wait->origin->other
+		       : NULL;
+}
+
 static inline const char *wait_stack(const struct event *wait)
 {
 	return wait && wait->origin ? wait->origin->kernel_stack : "";

@@ -26,6 +26,8 @@ void row_add(struct row *sum, const struct row *more, size_t slow_spans)
 {
 	figures_add(&sum->sums, &more->sums);
 	sum->has_dirtier |= more->has_dirtier;
+	if (more->example.task)
+		row_offer_example(sum, more->example, more->example_time);
 	if (more->histogram && !sum->histogram)
 		sum->histogram = alloc_one(struct distribution);
 	if (more->histogram)
@@ -110,13 +112,14 @@ void book_keep_names(struct book *book)
 	ranking_forget_names(&book->rows);
 	names_free(&book->ids);
 	book->last_cgroup = NULL;
-	if (!book->plan.slow_spans)
+	if (!book->plan.slow_spans && book->plan.owner != OWNER_PARTY)
 		return;
 	for (const struct ranking *table = &book->rows; table <= &book->others; table++)
 		book_for_each(row, table)
 		{
 			slowest_keep_names(&row->slowest);
 			slowest_keep_names(&row->failed);
+			owner_keep_names(row->example);
 		}
 }
 

@@ -11,6 +11,7 @@
 enum owner_key {
 	OWNER_NONE,
 	OWNER_PROGRAM,	 /* command name, cgroup, and the command name of a wait's waker */
+	OWNER_PARTY,	 /* the same, with marks; see name_party() */
 	OWNER_COMM,	 /* command name */
 	OWNER_PROCESS,	 /* the same, with the pid */
 	OWNER_RESIDENT,	 /* the same, and its container or else its cgroup */
@@ -18,6 +19,14 @@ enum owner_key {
 	OWNER_CONTAINER, /* name and short id */
 	OWNER_FILE,	 /* path, and the container in which that has its meaning */
 	OWNER_STACK, /* command name, kernel stack, user stack; nothing without a stack counts */
+};
+
+/* In the flags of an OWNER_PARTY's key. Below them is the call that a wait was in. */
+enum party_mark {
+	MARK_CALL = 0xff,
+	MARK_SELECTED = 1 << 8,
+	MARK_INFERRED = 1 << 9,
+	MARK_KERNEL = 1 << 10,
 };
 
 /* On a stack of devices, one I/O appears on several. */
@@ -45,6 +54,8 @@ struct row {
 	struct distribution *histogram;
 	struct sector_map *sectors;
 	struct slowest slowest, failed;
+	struct owner example; /* of an OWNER_PARTY: whose the slowest was */
+	uint64_t example_time;
 };
 
 struct book;
@@ -101,6 +112,14 @@ void book_add(struct book *into, const struct book *from,
 
 void row_add(struct row *sum, const struct row *more, size_t slow_spans);
 void row_free(struct row *row);
+
+static inline void row_offer_example(struct row *row, struct owner owner, uint64_t time)
+{
+	if (time != NO_TIME && (time > row->example_time || !row->example.task)) {
+		row->example = owner;
+		row->example_time = time;
+	}
+}
 
 static inline const struct distribution *row_histogram(const struct row *row)
 {

@@ -165,6 +165,8 @@ static inline void count_io(struct row *row, const struct book_plan *plan, const
 	if (unlikely(io->complete == NO_TIME))
 		return;
 	add_times(row, plan, times);
+	if (plan->owner == OWNER_PARTY)
+		row_offer_example(row, io->owner, times[TIME_WHOLE]);
 	if (plan->has_sectors && class_has_sectors(io->class))
 		add_sector(row, io->sector);
 	/* One without a latency is shown where it ended. */
@@ -211,6 +213,8 @@ void enter_io(void *context, const struct io *io)
 	struct span stay;
 	bool has_stay = ledger->steps.length && stay_of_io(ledger->scan, io, &stay);
 
+	if (unlikely(io->held_by || *owner_limit(io->owner)))
+		entry.limit = io->held_by ? io->held_by : owner_limit(io->owner);
 	if (likely(counts) && (has_end || ledger->steps.counts != FROM_FIRST_ENTRY))
 		entry.step = step_at(ledger, has_end ? io->complete : io->first_seen);
 
@@ -282,6 +286,8 @@ void enter_request(void *context, const struct request *request)
 			row->sums.in_flight =
 				add_saturating(row->sums.in_flight, span_length(stay));
 		add_times(row, plan_of(ledger, book), times);
+		if (plan_of(ledger, book)->owner == OWNER_PARTY)
+			row_offer_example(row, request->owner, times[TIME_WHOLE]);
 	}
 	if (has_stay && !is_short)
 		add_long_flight(ledger, books, &entry, stay);
@@ -375,21 +381,52 @@ static void enter_span(struct ledger *ledger, const struct entry *entry, const s
 		row->sums.failures += event_is_call(event) &&
 				      call_has_failed(reader_info(ledger->scan->reader), event);
 		add_times(row, plan_of(ledger, book), times);
+		if (plan_of(ledger, book)->owner == OWNER_PARTY)
+			row_offer_example(row, entry->owner, time);
 	}
+}
+
+static struct entry entry_of_wait(const struct event *wait)
+{
+	enum wait_reason reason = wait_reason_of(wait);
+
+	return (struct entry){ { wait->task, wait->origin },
+			       wait->device,
+			       reason,
+			       .waker = wait_waker(wait, reason),
+			       .marks = (wait->call_kind & MARK_CALL) |
+					(wait->wait_flags & WAIT_OF_KERNEL ? MARK_KERNEL : 0) };
 }
 
 /* A wait is a sleep, and then a wait for a CPU. */
 static void enter_wait(struct ledger *ledger, const struct event *wait)
 {
-	struct entry entry = { { wait->task, NULL }, wait->device, .class = wait_reason_of(wait) };
+	struct entry entry = entry_of_wait(wait);
 
-	entry.waker = wait_waker(wait, entry.class);
 	if (wait_woken(wait) > event_start(wait))
 		enter_span(ledger, &entry, wait, wait_woken(wait) - event_start(wait));
 	entry.class = wait->wait_flags & WAIT_CPU_LIMITED ? REASON_CPU_LIMIT : REASON_CPU_WAIT;
-	entry.waker = NULL;
+	entry.waker = entry.class == REASON_CPU_WAIT ? wait_rival(wait) : NULL;
 	if (wait->time > wait_woken(wait))
 		enter_span(ledger, &entry, wait, wait->time - wait_woken(wait));
+}
+
+/* A watch's sums have it already, but not its thread, its file or its stack. */
+static void enter_example(struct ledger *ledger, enum subject subject, struct entry entry,
+			  const struct event *event)
+{
+	int64_t step = step_at(ledger, event->time);
+
+	entry.marks = 0;
+	for_each_book(book, ledger->books_of[subject])
+	{
+		struct row *row = plan_of(ledger, book)->owner == OWNER_PARTY
+					  ? row_at(ledger, book, entry, step)
+					  : NULL;
+
+		if (row)
+			row_offer_example(row, entry.owner, event->duration);
+	}
 }
 
 static void add_stored(struct row *row, const struct book_plan *plan,
@@ -464,12 +501,27 @@ void enter_event(void *context, const struct event *event)
 		call_finder_take(&ledger->calls, event);
 	if (!window_has(&ledger->scan->window, event->time))
 		return;
+	if (event->kind == EVENT_SLOW_SPAN && ledger->reads_sums &&
+	    slow_span_unpack(event, &slow) && !slow.call.kind)
+		enter_example(
+			ledger, SUBJECT_REQUESTS,
+			(struct entry){ slow.io.owner, slow.io.device, .class = slow.io.class },
+			event);
 	if (event->kind == EVENT_FAST_CALLS && call_name(event->call_kind))
 		enter_fast_calls(ledger, event);
-	else if (event->kind == EVENT_WAIT && ledger->books_of[SUBJECT_WAITS] &&
-		 !ledger->reads_sums)
+	else if (event->kind == EVENT_WAIT && ledger->books_of[SUBJECT_WAITS] && ledger->reads_sums)
+		enter_example(ledger, SUBJECT_WAITS, entry_of_wait(event), event);
+	else if (event->kind == EVENT_WAIT && ledger->books_of[SUBJECT_WAITS])
 		enter_wait(ledger, event);
-	else if (event->kind == EVENT_SUMS && stored_row_is_known(event))
+	else if (event->kind == EVENT_THROTTLE &&
+		 !trace_holds(reader_info(ledger->scan->reader), HOLDS_WAITS))
+		enter_span(ledger,
+			   &(struct entry){ { event->task, NULL },
+					    event->device,
+					    REASON_DIRTY_LIMIT,
+					    .marks = EVENT_FILE_WRITE },
+			   event, event->duration);
+	else if (event->kind == EVENT_SUMS && !ledger->wants_detail && stored_row_is_known(event))
 		enter_stored_sums(ledger, event);
 	else if (event->kind == EVENT_SLOW_SPAN && ledger->steps.counts != FROM_FIRST_ENTRY &&
 		 slow_span_unpack(event, &slow))

@@ -20,6 +20,8 @@ static void *create_part(const void *context, struct scan *stretch, unsigned str
 
 	*part = (struct ledger){ .steps = whole->steps,
 				 .device_limit = whole->device_limit,
+				 .chooser = whole->chooser,
+				 .wants_detail = whole->wants_detail,
 				 .scan = stretch,
 				 .is_part = true };
 	part->calls = (struct call_finder){ whole->calls.found, part, .is_part = true };
@@ -100,7 +102,7 @@ void ledger_attach(struct ledger *ledger, struct scan *scan, bool is_whole)
 	}
 	sink.io = sink.takes_requests_as_ios ? enter_io : NULL;
 	sink.request = sink.takes_ios_as_requests ? enter_request : NULL;
-	ledger->reads_sums = scan_has_sums(scan);
+	ledger->reads_sums = scan_has_sums(scan) && !ledger->wants_detail;
 	if (ledger->reads_sums) {
 		scan->needs_troubles = true;
 		sink = (struct scan_sink){ .event = enter_event,

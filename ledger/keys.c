@@ -1,6 +1,7 @@
 #include "ledger/keys.h"
 
 #include "format/model/containers.h"
+#include "scan/state.h"
 
 static const char *container_id(struct book *book, const char *cgroup)
 {
@@ -11,7 +12,46 @@ static const char *container_id(struct book *book, const char *cgroup)
 	return book->last_id;
 }
 
-static inline bool name_owner(struct book *book, const struct entry *entry, struct ranking_key *key)
+static bool is_chosen(const struct ledger *ledger, enum subject subject, const struct entry *entry)
+{
+	const struct filter *filter = ledger->chooser;
+	const struct device_info *device =
+		entry->device == NO_DEVICE
+			? NULL
+			: &reader_info(ledger->scan->reader)->devices.at[entry->device];
+	unsigned call = subject == SUBJECT_CALLS ? entry->class : entry->marks & MARK_CALL;
+	enum io_class class = subject <= SUBJECT_BIOS ? entry->class
+			      : call_name(call) ? class_of_span(&(struct event){ .kind = call })
+						: CLASS_OTHER;
+	bool is_there = !device || filter_wants_device(filter, device);
+
+	for (size_t i = 0; !is_there && i < device->partitions.count; i++)
+		is_there = filter_wants_partition(filter, &device->partitions.at[i]);
+	return is_there && (!filter->classes || filter->classes & 1u << class) &&
+	       filter_wants_owner(filter, entry->owner);
+}
+
+/* The kernel's workers take turns at one job, so they are one. */
+static const char *job_of(const struct task *task)
+{
+	return starts_with(task->comm, "kworker/") ? "kworker" : task->comm;
+}
+
+/* Its third name is a wait's waker. Only the bios that a limit has held back count. */
+static bool name_party(const struct ledger *ledger, enum subject subject, const struct entry *entry,
+		       struct ranking_key *key)
+{
+	key->names[0] = job_of(entry->owner.task);
+	key->names[1] =
+		subject == SUBJECT_WAITS ? entry->owner.task->cgroup : owner_cgroup(entry->owner);
+	key->names[2] = entry->waker ? job_of(entry->waker) : entry->limit;
+	key->flags = entry->marks | (owner_is_inferred(entry->owner) ? MARK_INFERRED : 0) |
+		     (!ledger->chooser || is_chosen(ledger, subject, entry) ? MARK_SELECTED : 0);
+	return subject != SUBJECT_BIOS || entry->limit;
+}
+
+static inline bool name_owner(const struct ledger *ledger, struct book *book,
+			      const struct entry *entry, struct ranking_key *key)
 {
 	struct owner owner = entry->owner;
 	const char **names = key->names;
@@ -19,6 +59,8 @@ static inline bool name_owner(struct book *book, const struct entry *entry, stru
 	switch (book->plan.owner) {
 	case OWNER_NONE:
 		return true;
+	case OWNER_PARTY:
+		return name_party(ledger, book->plan.subject, entry, key);
 	case OWNER_CGROUP:
 		names[0] = owner_cgroup(owner);
 		return true;
@@ -62,7 +104,8 @@ static struct row *look_up(struct ledger *ledger, struct book *book, const struc
 				   .class = plan->by_class ? entry->class : 0 };
 
 	if ((plan->layers == TOP_LAYER && entry->has_parent) ||
-	    (plan->layers == BOTTOM_LAYER && entry->has_children) || !name_owner(book, entry, &key))
+	    (plan->layers == BOTTOM_LAYER && entry->has_children) ||
+	    !name_owner(ledger, book, entry, &key))
 		return NULL;
 	if (ledger->device_limit && plan->by_step && plan->by_device &&
 	    !(entry->device < ledger->has_device.count && ledger->has_device.at[entry->device]) &&

@@ -17,6 +17,7 @@ static inline struct recent_entry *recall(struct ledger *ledger, const struct en
 
 	if (unlikely(known->owner.task != entry->owner.task ||
 		     known->owner.origin != entry->owner.origin || known->waker != entry->waker ||
+		     known->limit != entry->limit || known->marks != entry->marks ||
 		     known->step != entry->step || known->flags != flags ||
 		     known->device != entry->device || known->class != entry->class ||
 		     known->has_parent != entry->has_parent ||

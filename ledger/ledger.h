@@ -35,6 +35,8 @@ struct entry {
 	uint32_t flags;
 	int64_t step;
 	const struct task *waker;
+	const char *limit; /* that has held a bio back */
+	uint16_t marks;	   /* of a wait; see enum party_mark */
 };
 
 struct recent_entry {
@@ -47,6 +49,10 @@ struct recent_entry {
 struct ledger {
 	struct steps_of_time steps;
 	VEC(struct book *) books;
+
+	/* In a pass that takes everything, it marks the parties that it selects. May be NULL. */
+	const struct filter *chooser;
+	bool wants_detail; /* of a watch, in place of its sums */
 
 	/* Books by device and step admit so many devices as they come, or any number if it is 0. */
 	unsigned device_limit, devices;

@@ -283,7 +283,8 @@ static int write_fast_calls(struct drain *drain, struct error *err)
 
 	drain->fast_calls_written = drain->last_round;
 	return map ? fast_calls_write(&drain->translator->fast_calls, map, drain->last_round,
-				      &drain->translator->roster, drain->writer, err)
+				      &drain->translator->roster, &drain->translator->tasks,
+				      drain->writer, err)
 		   : 0;
 }
 

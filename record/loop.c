@@ -101,7 +101,7 @@ static int tend_segments(struct recording *recording, uint64_t now, struct error
 
 	if (recording->flight) {
 		if (!recording->options.is_watch)
-			triggers_check(&recording->triggers, recording, now);
+			TRY(triggers_check(&recording->triggers, recording, now, err));
 		if (flight_tend(recording->flight, now))
 			return save(recording, err);
 	}

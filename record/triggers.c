@@ -1,6 +1,7 @@
 #include "record/triggers.h"
 
 #include "common/text.h"
+#include "record/changes.h"
 
 /* dm may count a bio only once it passes it on. A volume below another may not report its ends. */
 static bool is_top_volume(const struct trace_info *info, size_t index)
@@ -61,39 +62,52 @@ static uint64_t find_waiting_io(struct triggers *triggers, const struct recordin
 	return earliest;
 }
 
-static void trigger_on_waiting(struct flight *flight, uint64_t now, uint64_t since)
+/* It frees the reason. */
+static int trigger(struct recording *recording, uint64_t now, uint64_t since, char *reason,
+		   struct error *err)
 {
-	scoped_free char *reason = alloc_printf("an I/O or a file operation has waited for %s",
-						text_duration(sub_saturating(now, since)).text);
+	scoped_free char *text = reason;
 
-	flight_trigger(flight, now, since, reason);
+	return flight_trigger(recording->flight, now, since, text)
+		       ? write_change(recording->writer, CHANGE_TRIGGER, sub_saturating(now, since),
+				      text, err)
+		       : 0;
 }
 
-static void check_times(struct triggers *triggers, struct recording *recording, uint64_t now)
+static int trigger_on_waiting(struct recording *recording, uint64_t now, uint64_t since,
+			      struct error *err)
+{
+	return trigger(recording, now, since,
+		       alloc_printf("an I/O or a file operation has waited for %s",
+				    text_duration(sub_saturating(now, since)).text),
+		       err);
+}
+
+static int check_times(struct triggers *triggers, struct recording *recording, uint64_t now,
+		       struct error *err)
 {
 	const struct worst *worst = &recording->translator.worst;
-	uint64_t trigger = recording->options.trigger;
+	uint64_t limit = recording->options.trigger;
 
-	if (worst->slowest > trigger) {
-		scoped_free char *reason = alloc_printf("an I/O or a file operation took %s",
-							text_duration(worst->slowest).text);
-
-		flight_trigger(recording->flight, now, worst->slowest_since, reason);
-	}
+	if (worst->slowest > limit)
+		TRY(trigger(recording, now, worst->slowest_since,
+			    alloc_printf("an I/O or a file operation took %s",
+					 text_duration(worst->slowest).text),
+			    err));
 	if (worst->stuck_since > triggers->threads_seen_until) {
-		triggers->threads_seen_until = sub_saturating(now, trigger);
-		trigger_on_waiting(recording->flight, now, worst->stuck_since);
+		triggers->threads_seen_until = sub_saturating(now, limit);
+		TRY(trigger_on_waiting(recording, now, worst->stuck_since, err));
 	}
 	if (recording->readings.read_at == triggers->last_reading)
-		return;
+		return 0;
 	triggers->last_reading = recording->readings.read_at;
 
 	uint64_t since = find_waiting_io(triggers, recording);
-	if (since)
-		trigger_on_waiting(recording->flight, now, since);
+	return since ? trigger_on_waiting(recording, now, since, err) : 0;
 }
 
-void triggers_check(struct triggers *triggers, struct recording *recording, uint64_t now)
+int triggers_check(struct triggers *triggers, struct recording *recording, uint64_t now,
+		   struct error *err)
 {
 	struct worst *worst = &recording->translator.worst;
 	uint64_t lost = drain_totals(recording->drain).lost;
@@ -101,14 +115,14 @@ void triggers_check(struct triggers *triggers, struct recording *recording, uint
 	if (lost != triggers->lost)
 		triggers->last_loss = now;
 	triggers->lost = lost;
-	if (recording->options.triggers_on_errors && worst->error) {
-		scoped_free char *reason = alloc_printf("an I/O or a file operation failed: %s",
-							strerror(-(int16_t)worst->error));
-
-		flight_trigger(recording->flight, now, triggers->last_check, reason);
-	}
+	if (recording->options.triggers_on_errors && worst->error)
+		TRY(trigger(recording, now, triggers->last_check,
+			    alloc_printf("an I/O or a file operation failed: %s",
+					 strerror(-(int16_t)worst->error)),
+			    err));
 	if (recording->options.trigger)
-		check_times(triggers, recording, now);
+		TRY(check_times(triggers, recording, now, err));
 	*worst = (struct worst){ 0 };
 	triggers->last_check = now;
+	return 0;
 }

@@ -4,4 +4,5 @@
 #include "record/recording.h"
 
 /* After each drain. */
-void triggers_check(struct triggers *triggers, struct recording *recording, uint64_t now);
+int triggers_check(struct triggers *triggers, struct recording *recording, uint64_t now,
+		   struct error *err);

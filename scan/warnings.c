@@ -94,11 +94,11 @@ static void add_loss(const struct reader *reader, string_vec *doubts)
 		lost == 1 ? "" : "s", share < 1 ? 1 - (int)floor(log10(share)) : 1, share, effect);
 }
 
-static bool is_slightly_short(const struct scan *scan, struct audit_result audit)
+static bool is_slightly_short(struct audit_result audit)
 {
 	uint64_t kernel = audit.kernel[audit.worst], traced = audit.traced[audit.worst];
 
-	return reader_lost(scan->reader) && traced < kernel && kernel - traced < kernel / 100;
+	return traced < kernel && kernel - traced < kernel / 100;
 }
 
 static void add_device_doubts(struct scan *scan, unsigned index, string_vec *doubts)
@@ -113,7 +113,7 @@ static void add_device_doubts(struct scan *scan, unsigned index, string_vec *dou
 			"and the trace has %s. %s",
 			device_title(device), text_count(audit.kernel[audit.worst]).text,
 			class_name(audit.worst), text_count(audit.traced[audit.worst]).text,
-			is_slightly_short(scan, audit)
+			is_slightly_short(audit)
 				? "That is under 1% less, as lost events may explain."
 				: "Do not rely on them.");
 	if (notes.was_repartitioned && device->partitions.count)

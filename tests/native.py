@@ -25,7 +25,7 @@ COMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_t]
     ("ZSTD_compress", ctypes.CDLL("libzstd.so.1")))
 NO_CPU, ALL_STREAMS, CHUNK_EVENTS = 0xFFFF, 0xFFFE, 2000
 REQUEST, HOLDS_LIGHT = 18, 256
-COUNTERS, LOSS, WAIT, STUCK, BESIDE, COMMIT, COMMIT_PHASE, THROTTLE, FAST_CALLS = 39, 40, 42, 44, 45, 52, 53, 54, 55
+COUNTERS, LOSS, CHANGE, WAIT, STUCK, BESIDE, COMMIT, COMMIT_PHASE, THROTTLE, FAST_CALLS = 39, 40, 41, 42, 44, 45, 52, 53, 54, 55
 OTHER_OF_KERNEL, OTHER_RAN, CPU_LIMITED, OTHER_RAN_LONG = 4, 8, 16, 32
 CALLS = dict(read=48, write=49, open=50, fsync=51, rename=56, unlink=57, truncate=58, fallocate=59, sendfile=60, splice=61, copy_file_range=62, fault=63)
 INNER, XFS = 1 << 30, 1

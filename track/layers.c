@@ -20,11 +20,6 @@ static const struct device_info *info_of(const struct tracker *tracker, const st
 	return &tracker->info->devices.at[device->index];
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 static void add_cache(struct tracker *tracker, struct device *device)
 {
 	device->role = ROLE_BCACHE;

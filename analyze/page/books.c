@@ -51,10 +51,9 @@ static unsigned busiest_without_chart(const struct page *page)
 /* A device that hangs does the least I/O of all, so blame counts before work. */
 static void choose_devices(struct page *page)
 {
-	vec_for_each(cause, &page->why.inquiry.causes)
-		if (cause->trouble || cause->victims)
-			choose(page, cause->device);
-	vec_for_each(trouble, &page->why.inquiry.troubles)
+	vec_for_each(told, &page->why.told)
+		choose(page, (*told)->causes.at->device);
+	vec_for_each(trouble, &page->why.survey.troubles)
 		choose(page, trouble->device);
 	for (int turn = 0; turn < CHARTED_DEVICES; turn++)
 		choose(page, busiest_without_chart(page));

@@ -122,31 +122,20 @@ static void show_trace(struct analysis *analysis, bool is_redacted, struct view 
 	view_flag(view, "was_filtered", info->is_filtered || info->action_mask);
 }
 
-/* The slowest operation that a cause is about, or NULL. */
-static const struct suspect *example_of(const struct why *why, const struct cause *cause)
+/* The slowest of its first victim's operations that are shown, or else all of it. */
+static void show_example(const struct page *page, const struct incident *incident,
+			 struct view *view)
 {
-	const struct suspect *slowest = NULL;
+	const struct cause *cause = incident->causes.at;
+	struct span span = incident->span;
 
-	vec_for_each(suspect, &why->inquiry.suspects)
-		if (suspect->victim >= 0 && cause->victims & 1u << suspect->victim &&
-		    (!slowest || span_length(suspect->span) > span_length(slowest->span)))
-			slowest = suspect;
-	return slowest;
-}
+	for (size_t i = incident->victims.count ? page->why.inquiry.suspects.count : 0; i-- > 0;) {
+		const struct suspect *suspect = &page->why.inquiry.suspects.at[i];
 
-static void show_example(const struct page *page, const struct cause *cause, struct view *view)
-{
-	const struct trouble *trouble = cause->trouble;
-	const struct suspect *example = example_of(&page->why, cause);
-	struct span span;
-
-	if (trouble)
-		span = (struct span){ trouble->since,
-				      add_saturating(trouble->since, trouble->age) };
-	else if (example)
-		span = example->span;
-	else
-		return;
+		if (!strcmp(suspect->task->comm, incident->victims.at->comm) &&
+		    spans_meet(suspect->span, incident->span))
+			span = suspect->span;
+	}
 	view_group(view, "example");
 	view_string(view, "device", why_device_name(&page->why, cause->device));
 	page_show_time(page, "start_ns", span.start);
@@ -158,10 +147,9 @@ static void show_verdict(const struct page *page, struct view *view)
 {
 	const struct why *why = &page->why;
 
-	view_string(view, "reassurance", why->reassurance);
 	view_list(view, "paragraphs");
 	vec_for_each(paragraph, &why->verdict) {
-		const struct cause *about = paragraph->about;
+		const struct cause *about = paragraph->about ? paragraph->about->causes.at : NULL;
 
 		view_group(view, NULL);
 		view_string(view, "cause", paragraph->cause);
@@ -171,7 +159,7 @@ static void show_verdict(const struct page *page, struct view *view)
 		view_string(view, "culprit", about ? about->culprit.comm : NULL);
 		view_string(view, "stack", about && about->trouble ? about->stack : NULL);
 		if (about)
-			show_example(page, about, view);
+			show_example(page, paragraph->about, view);
 		view_close(view);
 	}
 	view_close(view);

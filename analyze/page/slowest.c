@@ -67,7 +67,8 @@ int slowest_finish(struct page *page, struct error *err)
 	vec_for_each(call, &calls)
 		why_add_suspect(&page->timelines, *call);
 	vec_free(&calls);
-	return why_draw_timelines(&page->timelines, &page->why, err);
+	page->timelines.wants_parts_alone = true;
+	return why_gather(&page->timelines, &page->why.survey.background, err);
 }
 
 static void append_start(byte_vec *text, const struct page *page, struct span span)

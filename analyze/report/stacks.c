@@ -1,6 +1,7 @@
 /* A latency histogram for each stack that began an I/O, in biostacks.bt's layout. */
 #include <inttypes.h>
 
+#include "analyze/demangle.h"
 #include "analyze/flames.h"
 #include "analyze/report.h"
 #include "common/program.h"
@@ -96,14 +97,15 @@ static void show_histograms(const struct stacks_state *state, struct view *view)
 	vec_for_each(at, &sorted) {
 		const struct stack *stack = (const struct stack *)*at;
 		const char *const *names = stack->ranked.key.names;
+		scoped_free char *user = demangle_stack(names[NAME_USER]);
 		struct cell cells[ARRAY_SIZE(columns)] = { cell_text(names[NAME_KERNEL]),
-							   cell_text(names[NAME_USER]) };
+							   cell_text(user) };
 
 		view_say(view, "@usecs[");
 		flames_say_frames(view, names[NAME_KERNEL], SIZE_MAX);
 		if (*names[NAME_USER])
 			view_say(view, ",");
-		flames_say_frames(view, names[NAME_USER], SIZE_MAX);
+		flames_say_frames(view, user, SIZE_MAX);
 		view_say(view, "]:");
 		view_histogram(view, &stack->histogram, HISTOGRAM_BPFTRACE, NS_PER_US, cells);
 		view_blank_line(view);

@@ -32,23 +32,27 @@ const char *background_title_of(const struct background *background, uint32_t pi
 	return dict_get(&background->titles, &pid, sizeof(pid));
 }
 
-static void note_change(struct background *background, const struct event *event)
+static void note_trigger(struct background *background, const struct event *event)
 {
-	if (event->change == CHANGE_DETAIL_BEGINS)
-		*vec_add(&background->details) = (struct span){ event->time, NO_TIME };
-	if (event->change == CHANGE_DETAIL_ENDS && background->details.count)
-		background->details.at[background->details.count - 1].end = event->time;
-	if (event->change != CHANGE_TRIGGER ||
-	    (background->trigger && event->time - background->triggered_at < ONE_INCIDENT))
+	if (background->trigger && event->time - background->triggered.end < ONE_INCIDENT)
 		return;
-
-	scoped_free char *reason = event_message(event);
 	free(background->trigger);
-	background->trigger = alloc_printf(
-		"The watch was triggered at %.3f s: %s. It has only sums and the slowest spans "
-		"from before that, so a cause that had ended by then may be missing.",
-		(double)sub_saturating(event->time, background->scan->origin) / NS_PER_S, reason);
-	background->triggered_at = event->time;
+	background->trigger = event_message(event);
+	background->triggered =
+		(struct span){ sub_saturating(event->time, event->duration), event->time };
+}
+
+static void add_beside(struct background *background, const struct event *event)
+{
+	struct beside *beside = vec_add(&background->beside);
+
+	*beside = (struct beside){ .device = event->device,
+				   { event_start(event), event->time },
+				   { event->beside_ios, 512.0 * (double)event->beside_sectors,
+				     .time = (double)event->beside_stay } };
+	if (event->payload)
+		memcpy(beside->name, event->payload->data,
+		       MIN(event->payload->size, sizeof(beside->name) - 1));
 }
 
 static void add_event(void *context, const struct event *event)
@@ -57,8 +61,12 @@ static void add_event(void *context, const struct event *event)
 
 	if (event->kind == EVENT_TASK_SAMPLE)
 		add_title(background, event);
-	else if (event->kind == EVENT_CHANGE)
-		note_change(background, event);
+	else if (event->kind == EVENT_CHANGE && event->change == CHANGE_TRIGGER)
+		note_trigger(background, event);
+	else if (event->kind == EVENT_BESIDE && event->device != NO_DEVICE)
+		add_beside(background, event);
+	else if (event->kind == EVENT_SUMS)
+		background->longest_step = MAX(background->longest_step, event->duration);
 	else if (event->kind == EVENT_STUCK)
 		background->longest_span = MAX(background->longest_span, event->asleep_for);
 	else if (!event_is_call(event) && event->kind != EVENT_LOSS)
@@ -83,7 +91,9 @@ static void add_request(void *context, const struct request *request)
 	struct background *background = context;
 
 	note_stay(background, request->issue, request->complete);
-	pace_add(vec_slot(&background->paces, request->device), request, background->is_part);
+	if (unlikely(request->class == CLASS_FLUSH) && request_latency(request) != NO_TIME)
+		background->longest_flush =
+			MAX(background->longest_flush, request_latency(request));
 }
 
 static void *create_part(const void *context, struct scan *stretch, unsigned stretches)
@@ -91,9 +101,7 @@ static void *create_part(const void *context, struct scan *stretch, unsigned str
 	struct background *part = alloc_one(struct background);
 
 	(void)context, (void)stretches;
-	*part = (struct background){ .titles.value_size = TITLE_SIZE,
-				     .scan = stretch,
-				     .is_part = true };
+	*part = (struct background){ .titles.value_size = TITLE_SIZE, .scan = stretch };
 	return part;
 }
 
@@ -102,8 +110,14 @@ static void add_part(void *context, const void *gathered)
 	const struct background *part = gathered;
 	struct background *whole = context;
 
-	vec_for_each(pace, &part->paces)
-		pace_merge(vec_slot(&whole->paces, pace - part->paces.at), pace);
+	vec_for_each(beside, &part->beside)
+		*vec_add(&whole->beside) = *beside;
+	if (part->trigger) {
+		free(whole->trigger);
+		whole->trigger = alloc_string(part->trigger);
+		whole->triggered = part->triggered;
+	}
+	whole->longest_flush = MAX(whole->longest_flush, part->longest_flush);
 	dict_for_each(entry, &part->titles)
 		if (whole->titles.entries.count < TITLE_LIMIT)
 			memcpy(dict_slot(&whole->titles, entry->key, entry->key_size),
@@ -134,10 +148,7 @@ void background_attach(struct background *background, struct scan *scan)
 
 void background_free(struct background *background)
 {
-	vec_for_each(pace, &background->paces)
-		pace_free(pace);
-	vec_free(&background->paces);
 	dict_free(&background->titles);
 	free(background->trigger);
-	vec_free(&background->details);
+	vec_free(&background->beside);
 }

@@ -1,22 +1,30 @@
-/* What `why` needs from all of a trace, so that a second pass can keep to the slow moments. */
+/* What `why` needs from a pass beside its sums. */
 #pragma once
 
-#include "explain/pace.h"
+#include "ledger/extract.h"
 #include "scan/scan.h"
+
+/* The kernel's counters of a partition that was not recorded. */
+struct beside {
+	char name[32];
+	unsigned device;
+	struct span span;
+	struct amounts sums;
+};
 
 /* Start from zeroes. */
 struct background {
-	pace_vec paces;	       /* by device */
-	struct dict titles;    /* a command line by process */
+	struct dict titles; /* a command line by process */
+	VEC(struct beside) beside;
 	uint64_t longest_span; /* of the I/Os, waits, commits and the like */
-	span_vec details;      /* of a watch */
-	char *trigger;	       /* a sentence on what began its latest incident, or NULL */
-	uint64_t triggered_at;
+	uint64_t longest_flush;
+	uint64_t longest_step; /* of a watch's sums, since it was last set to 0 */
+	char *trigger;	       /* what began the latest incident of a save, or NULL */
+	struct span triggered; /* from when that began until the recorder saw it */
 	const struct scan *scan;
-	bool is_part;
 };
 
-/* To a scan that selects everything. */
+/* To a scan that picks no I/O. */
 void background_attach(struct background *background, struct scan *scan);
 void background_free(struct background *background);
 

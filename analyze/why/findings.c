@@ -46,7 +46,8 @@ static void add_finding(struct why *why, bool is_inferred, char *text)
 
 static char *among_them(const struct why *why, size_t count)
 {
-	return why->shown > 1 ? alloc_printf(", in %zu of them", count) : alloc_string("");
+	return why->inquiry.suspects.count > 1 ? alloc_printf(", in %zu of them", count)
+					       : alloc_string("");
 }
 
 static void describe_latencies(struct why *why)
@@ -56,25 +57,29 @@ static void describe_latencies(struct why *why)
 	bool has_calls = false, has_bios = false;
 	byte_vec text = { 0 };
 
-	why_for_each_shown(suspect, why) {
+	vec_for_each(suspect, &why->inquiry.suspects) {
 		if (suspect->call.kind)
 			has_calls = true;
 		else
 			has_bios = true;
 	}
 	if (has_calls)
-		distribution_merge(&all, &why->call_latencies);
+		distribution_merge(&all, why_latencies(why, true));
 	if (has_bios)
-		distribution_merge(&all, &why->io_latencies);
+		distribution_merge(&all, why_latencies(why, false));
+	/* A wait outside any operation is not among them. */
+	for (size_t i = all.count; i < why->inquiry.suspects.count; i++)
+		distribution_add(&all, span_length(shown[i].span));
 	bytes_printf(&text, "The ");
-	if (why->shown > 1)
-		bytes_printf(&text, "%zu ", why->shown);
+	if (why->inquiry.suspects.count > 1)
+		bytes_printf(&text, "%zu ", why->inquiry.suspects.count);
 	bytes_printf(&text, "slowest of %s recorded %s%s%s took ", text_count(all.count).text,
 		     has_calls ? "file operations" : "", has_calls && has_bios ? " and " : "",
 		     has_bios ? "I/Os" : "");
-	if (why->shown > 1)
+	if (why->inquiry.suspects.count > 1)
 		bytes_printf(&text, "%s to ",
-			     text_duration(span_length(shown[why->shown - 1].span)).text);
+			     text_duration(span_length(shown[why->inquiry.suspects.count - 1].span))
+				     .text);
 	bytes_printf(&text, "%s; the median is %s.", text_duration(span_length(shown->span)).text,
 		     text_duration(distribution_percentile(&all, 500)).text);
 	add_finding(why, false, (char *)text.at);
@@ -86,10 +91,10 @@ static void describe_commonest(struct why *why)
 	const struct suspect *commonest = why->inquiry.suspects.at;
 	size_t most = 0;
 
-	why_for_each_shown(suspect, why) {
+	vec_for_each(suspect, &why->inquiry.suspects) {
 		size_t alike = 0;
 
-		why_for_each_shown(other, why)
+		vec_for_each(other, &why->inquiry.suspects)
 			alike += !strcmp(other->task->comm, suspect->task->comm) &&
 				 suspect_operation(other) == suspect_operation(suspect);
 		if (alike > most) {
@@ -115,7 +120,7 @@ static void describe_parts(struct why *why, uint64_t total)
 	VEC(struct part) sums = { 0 };
 
 	*vec_add(&sums) = (struct part){ .device = NO_DEVICE };
-	why_for_each_shown(suspect, why)
+	vec_for_each(suspect, &why->inquiry.suspects)
 		vec_for_each(part, &suspect->own.parts) {
 			size_t at = 0;
 
@@ -193,7 +198,7 @@ static struct rival find_heaviest_rival(const struct why *why)
 	scoped(dict_free) struct dict rivals = { .value_size = sizeof(struct rival) };
 	struct rival heaviest = { 0 };
 
-	why_for_each_shown(suspect, why)
+	vec_for_each(suspect, &why->inquiry.suspects)
 		vec_for_each(at, &suspect->ranked) {
 			const char *key[] = { (*at)->key.comm, (*at)->key.cgroup };
 
@@ -243,7 +248,7 @@ static void describe_cache_filler(struct why *why)
 {
 	const struct neighbour *largest = NULL;
 
-	why_for_each_shown(suspect, why)
+	vec_for_each(suspect, &why->inquiry.suspects)
 		if (suspect->cache_filler.bytes > (largest ? largest->bytes : 0))
 			largest = &suspect->cache_filler;
 	if (!largest)
@@ -260,15 +265,16 @@ static void describe_cache_filler(struct why *why)
 /* Those of I/O that was not selected are no causes, but worth knowing. */
 static void describe_other_troubles(struct why *why)
 {
-	vec_for_each(trouble, &why->inquiry.troubles) {
+	vec_for_each(trouble, &why->survey.troubles) {
 		bool is_cause = false;
 
-		vec_for_each(cause, &why->inquiry.causes)
-			is_cause |= cause->trouble == trouble;
+		vec_for_each(incident, &why->survey.judgement.incidents)
+			is_cause |= incident->causes.at->trouble == trouble;
 		if (!is_cause)
 			*vec_add(&why->findings) = (struct finding){
 				.text = scan_describe_trouble(&why->analysis->scan, trouble),
-				.is_trouble = true
+				.is_trouble = true,
+				.is_selected = trouble->is_selected || trouble->device == NO_DEVICE
 			};
 	}
 }
@@ -279,9 +285,9 @@ void why_list_findings(struct why *why)
 	size_t with_gaps = 0;
 
 	describe_other_troubles(why);
-	if (!why->shown)
+	if (!why->inquiry.suspects.count)
 		return;
-	why_for_each_shown(suspect, why) {
+	vec_for_each(suspect, &why->inquiry.suspects) {
 		total = add_saturating(total, span_length(suspect->span));
 		with_gaps += suspect->has_gaps;
 	}

@@ -1,16 +1,39 @@
 /* Why the slowest operations were slow. analyze/why/ does the work. */
 #include "analyze/why/why.h"
 
+#include "analyze/incidents/listing.h"
 #include "common/values.h"
 
 enum {
 	OPTION_IOS = 256,
+	OPTION_INCIDENT,
+	OPTION_BASELINE,
 };
+
+/* Of several recordings, it opens the one that has the incident. */
+static int open_trace(struct why *why, struct analysis *analysis, struct error *err)
+{
+	scoped(listing_free) struct listing listing = { .baseline = why->survey.baseline };
+
+	TRY(listing_find_sources(&listing, &analysis->traces, err));
+	if (listing.sources.count > 1) {
+		size_t source = 0;
+
+		TRY(listing_fill(&listing, analysis, err));
+		TRY(listing_choose(&listing, &why->number, &source, err));
+		SWAP(analysis->traces, listing.sources.at[source]);
+	} else if (listing.has_descended) {
+		SWAP(analysis->traces, listing.sources.at[0]);
+	}
+	return report_open(analysis, &analysis->traces, err);
+}
 
 static int run(void *state, struct analysis *analysis, struct error *err)
 {
 	struct why *why = state;
 
+	TRY(open_trace(why, analysis, err));
+	analysis->scan.reads_sums = true;
 	if (analysis->info->operations.count && !why->wants_ios)
 		TRY(report_need_calls(analysis, err));
 	TRY(why_investigate(why, analysis, err));
@@ -30,6 +53,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	if (key == OPTION_IOS)
 		why->wants_ios = true;
+	else if (key == OPTION_BASELINE)
+		*vec_add(&why->survey.baseline) = value;
+	else if (key == OPTION_INCIDENT &&
+		 (!parse_number(value, 10, UINT32_MAX, &why->number) || !why->number))
+		argp_error(state,
+			   "--incident takes a number that `blktape-analyze incidents` shows");
+	else if (key == OPTION_INCIDENT)
+		return 0;
 	else if (key != 'n')
 		return ARGP_ERR_UNKNOWN;
 	else if (!parse_number(value, 10, WHY_COUNT_LIMIT, &why->count) || !why->count)
@@ -46,21 +77,27 @@ static void init(void *state, struct analysis *analysis)
 static void free_state(void *state)
 {
 	why_free(state);
+	vec_free(&((struct why *)state)->survey.baseline);
 }
 
 static const struct argp_option option_table[] = {
 	{ "count", 'n', "COUNT", 0, "Show the timelines of this many (default: 10)", 0 },
 	{ "ios", OPTION_IOS, NULL, 0, "Only block I/Os, and no file operations", 0 },
+	{ "incident", OPTION_INCIDENT, "N", 0,
+	  "Explain this one of those that `incidents` lists (default: the worst)", 0 },
+	{ "baseline", OPTION_BASELINE, "TRACE", 0, "Take the normal from this trace", 0 },
 	{ 0 },
 };
 
 const struct report why_report = {
 	.name = "why",
-	.purpose = "Where the time of the slowest operations went, and who was to blame",
+	.purpose = "What left its normal, why, and where the time of the slowest operations went",
 	.examples = "  blktape-analyze why sda\n"
-		    "  blktape-analyze why -n 3 --comm postgres --op flush sda",
+		    "  blktape-analyze why -n 3 --comm postgres --op flush sda\n"
+		    "  blktape-analyze why --incident 3 /var/lib/blktape",
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.reads_twice = true,
+	.opens_traces = true,
 	.state_size = sizeof(struct why),
 	.init = init,
 	.recorder_options = report_wants_files,

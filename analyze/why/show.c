@@ -224,47 +224,100 @@ static void show_suspect(const struct why *why, const struct suspect *suspect, s
 	view_close(view);
 }
 
-static void show_cause(const struct why *why, const struct cause *cause, struct view *view)
+static struct cell cell_real(double value)
 {
-	scoped_free char *text = cause_sentence(why, cause);
-	scoped_free char *advice = cause_advice(why, cause);
+	return cell_if(value > 0, (uint64_t)MIN(value + 0.5, (double)INT64_MAX));
+}
+
+static void show_cause(const struct why *why, const struct incident *incident,
+		       const struct cause *cause, struct view *view)
+{
+	const struct victim *victim = incident->victims.at;
+	bool leads = cause == incident->causes.at, has_ceiling = cause->sign == SIGN_CEILING;
+	scoped_free char *text = cause_sentence(why, cause,
+						!why->told.count ? "The time goes to"
+						: leads		 ? LIKELY
+								 : "A lesser cause is");
+	scoped_free char *advice = why->told.count ? cause_advice(why, cause) : NULL;
 
 	view_group(view, NULL);
 	view_string(view, "kind", cause_name(cause->kind));
 	view_field(view, (struct column){ "share_percent", .unit = UNIT_REAL },
-		   cell_ratio(cause_share(why, cause), 1));
+		   victim ? cell_ratio(100 * cause->time, victim->delay)
+			  : cell_ratio(cause->kind == CAUSE_HUNG ? 100 : 0, 1));
 	view_string(view, "device", why_device_name(why, cause->device));
-	view_string(view, "comm", cause->culprit.comm);
+	view_string(view, "comm", cause->sign == SIGN_UNRECORDED ? NULL : cause->culprit.comm);
 	view_number(view, "pid", cell_if(cause->culprit.pid, cause->culprit.pid));
-	view_string(view, "title", background_title_of(&why->background, cause->culprit.pid));
+	view_string(view, "title",
+		    background_title_of(&why->survey.background, cause->culprit.pid));
 	view_string(view, "cgroup", cause->culprit.cgroup);
 	view_string(view, "container", cause->culprit.container);
 	view_string(view, "file", cause->culprit.path);
 	view_string(view, "limit", cause->limit);
 	view_string(view, "stack", cause->stack);
 	view_flag(view, "inferred", cause->is_inferred);
+	view_number(view, "normal_ns",
+		    cell_real(victim ? victim->normal.time / MAX(victim->normal.count, 1) : 0));
+	view_number(view, "during_ns",
+		    cell_real(victim ? victim->during.time / MAX(victim->during.count, 1) : 0));
+	view_number(view, "pause_ns", cell_real(cause->pause));
+	view_number(view, "iops_ceiling", cell_real(has_ceiling ? cause->rate : 0));
+	view_number(view, "bytes_per_second_ceiling",
+		    cell_real(has_ceiling ? cause->byte_rate : 0));
 	view_string(view, "text", text);
 	view_string(view, "advice", advice);
 	view_list(view, "victims");
-	for (size_t i = 0; i < why->inquiry.victims.count; i++)
-		if (cause->victims & 1u << i)
-			view_string(view, NULL, why->inquiry.victims.at[i].comm);
+	for (size_t i = 0; leads && i < incident->victims.count; i++)
+		view_string(view, NULL, incident->victims.at[i].comm);
 	view_close(view);
 	view_close(view);
 }
 
-static void say_verdict(const struct why *why, struct view *view)
+/* The leading cause of each incident that is told, and then the first one's lesser ones. */
+static void show_causes(const struct why *why, struct view *view)
+{
+	const struct incident *main =
+		why->told.count ? why->told.at[0] : &why->survey.judgement.usual;
+
+	view_string(view, "outcome", why_outcome(why));
+	if (why->told.count) {
+		view_group(view, "incident");
+		view_number(view, "start_ns", report_offset(why->analysis, main->span.start));
+		view_number(view, "end_ns", report_offset(why->analysis, main->span.end));
+		view_number(view, "start_wall_ns",
+			    report_wall_time(why->analysis, main->span.start));
+		view_close(view);
+	} else {
+		view_number(view, "incident", NO_CELL);
+	}
+	view_list(view, "causes");
+	vec_for_each(told, &why->told)
+		show_cause(why, *told, (*told)->causes.at, view);
+	for (size_t i = !!why->told.count; i < main->causes.count; i++)
+		if (main->causes.at[i].kind != CAUSE_NONE &&
+		    (!i ||
+		     main->causes.at[i].time * FACTOR >= LEAST_SHARE * main->victims.at->delay))
+			show_cause(why, main, &main->causes.at[i], view);
+	view_close(view);
+}
+
+static void say_other_troubles(const struct why *why, bool are_selected, struct view *view)
 {
 	vec_for_each(finding, &why->findings)
-		if (finding->is_trouble) {
-			view_say(view, "%s The filters do not select it.", finding->text);
+		if (finding->is_trouble && finding->is_selected == are_selected) {
+			view_say(view, "%s %s", finding->text,
+				 are_selected ? "It may be on a filesystem that was not recorded."
+					      : "The filters do not select it.");
 			view_blank_line(view);
 		}
-	if (why->reassurance)
-		view_say(view, "%s", why->reassurance);
+}
+
+static void say_verdict(const struct why *why, struct view *view)
+{
+	say_other_troubles(why, false, view);
 	for (size_t i = 0; i < why->verdict.count; i++) {
 		const struct paragraph *paragraph = &why->verdict.at[i];
-		const struct cause *cause = paragraph->about;
+		const struct cause *cause = paragraph->about ? paragraph->about->causes.at : NULL;
 
 		view_say(view, "%s", paragraph->cause);
 		if (paragraph->evidence)
@@ -275,6 +328,7 @@ static void say_verdict(const struct why *why, struct view *view)
 			flames_say_frames(view, cause->stack, STACK_IN_TEXT);
 		view_blank_line(view);
 	}
+	say_other_troubles(why, true, view);
 }
 
 static void show_paragraph(const struct paragraph *paragraph, struct view *view)
@@ -306,13 +360,8 @@ static void show_findings(const struct why *why, bool are_inferred, struct view 
 		view_say(view, "  %s", finding->text);
 	}
 	/* In text, the verdict has a place of its own. */
-	if (are_inferred && why->inquiry.causes.count) {
-		scoped_free char *likeliest = cause_sentence(why, why->inquiry.causes.at);
-
-		view_string(view, NULL, likeliest);
-	} else if (!are_inferred && !why->inquiry.causes.count) {
+	if (are_inferred == (why->told.count || why->survey.judgement.usual.causes.count))
 		view_string(view, NULL, why->verdict.at->cause);
-	}
 	view_close(view);
 }
 
@@ -326,18 +375,13 @@ void why_show(const struct why *why, struct view *view)
 {
 	say_verdict(why, view);
 	view_list(view, "verdict");
-	if (why->reassurance)
-		view_string(view, NULL, why->reassurance);
 	vec_for_each(paragraph, &why->verdict)
 		show_paragraph(paragraph, view);
 	view_close(view);
-	view_list(view, "causes");
-	vec_for_each(cause, &why->inquiry.causes)
-		show_cause(why, cause, view);
-	view_close(view);
+	show_causes(why, view);
 
 	view_list(view, "operations");
-	why_for_each_shown(suspect, why) {
+	vec_for_each(suspect, &why->inquiry.suspects) {
 		if (view->format == VIEW_TEXT)
 			say_suspect(why, suspect, view);
 		else

@@ -1,214 +1,237 @@
-/* The verdict: which causes get a paragraph, and the evidence for each. */
+/* The verdict: which incidents get a paragraph, and the evidence for each. */
+#include <inttypes.h>
+
+#include "analyze/why/recurrence.h"
 #include "analyze/why/words.h"
 
-#define VERDICT_LIMIT 4
-#define FAR_FASTER 20
+#define MOST_PARAGRAPHS 4
+#define MOST_VICTIMS_TOLD 5
 
-/* Operations are no problem under the first, or under the second if they fill so little time. */
-#define NEVER_SLOW NS_PER_MS
-#define HICCUP (20 * NS_PER_MS)
-#define RARE_SHARE 0.05
-
-/* In percent. A cause with less than the first has the next one named too, if that has the second.
- */
-#define CLEAR_SHARE 60
-#define WORTH_MENTION 20
-
-const char *cause_name(enum cause_kind kind)
-{
-	static const char *const names[CAUSE_KINDS] = { "hung",	     "error",	 "neighbour",
-							"own_load",  "device",	 "queue",
-							"journal",   "io_limit", "dirty_limit",
-							"cpu_limit", "cpu_wait", "lock",
-							"freeze",    "memory",	 "unknown" };
-
-	return names[kind];
-}
-
-double cause_share(const struct why *why, const struct cause *cause)
-{
-	double total = 0;
-
-	vec_for_each(victim, &why->inquiry.victims)
-		total += victim->weight;
-	if (total <= 0)
-		return cause->kind == CAUSE_HUNG ? 100 : 0;
-	return 100 * cause->time / total;
-}
-
-/* With the others of its kind, where it is told as one of them. */
-static unsigned share_in(const struct victim *victim, const struct cause *cause)
-{
-	bool stands_for_all = is_one_of_several(cause) || cause->kind == CAUSE_CPU_WAIT;
-
-	return why_percent(stands_for_all ? cause->kind_time : cause->time, victim->time);
-}
-
-static void add_evidence(const struct victim *victim, byte_vec *text)
-{
-	bytes_printf(text, "That is %u%% of the %s of %s's ", share_in(victim, victim->causes.at),
-		     victim->has_incident ? "delay" : "time", name_or_unknown(victim->comm));
-	if (victim->slow_count == 1)
-		bytes_printf(text, "slowest operation, which took %s",
-			     text_duration(victim->worst).text);
-	else if (victim->has_incident || victim->may_have_faster)
-		bytes_printf(text, "%s slow operations, which took up to %s",
-			     text_count(victim->slow_count).text,
-			     text_duration(victim->worst).text);
-	else
-		bytes_printf(
-			text, "%s operations, which took up to %s and of which none stands out",
-			text_count(victim->slow_count).text, text_duration(victim->worst).text);
-	if (victim->has_incident && victim->usual < victim->worst)
-		bytes_printf(text, ", while a fast one takes %s",
-			     text_duration(victim->usual).text);
-	bytes_printf(text, ".");
-}
-
-static void add_second_cause(const struct why *why, const struct victim *victim, byte_vec *text)
-{
-	if (share_in(victim, victim->causes.at) >= CLEAR_SHARE)
-		return;
-	vec_for_each(next, &victim->causes)
-		if (next->kind != victim->causes.at->kind &&
-		    share_in(victim, next) >= WORTH_MENTION) {
-			scoped_free char *words = cause_phrase(why, next);
-
-			bytes_printf(text, " Another %u%% is %s.", share_in(victim, next), words);
-			return;
-		}
-}
-
-/* The one that matters most among those whose leading cause it is, or NULL. */
-static const struct victim *first_victim(const struct why *why, const struct cause *cause)
-{
-	return cause->victims ? &why->inquiry.victims.at[__builtin_ctz(cause->victims)] : NULL;
-}
-
-static struct paragraph judge(const struct why *why, const struct cause *cause)
-{
-	const struct victim *first = first_victim(why, cause);
-	/* In its first victim's own figures. */
-	const struct cause *own = first ? first->causes.at : cause;
-	struct paragraph paragraph = { .cause = cause_sentence(why, own) };
-
-	if (first) {
-		byte_vec text = { 0 };
-
-		add_evidence(first, &text);
-		add_second_cause(why, first, &text);
-		for (size_t i = first - why->inquiry.victims.at + 1; i < why->inquiry.victims.count;
-		     i++)
-			if (cause->victims & 1u << i)
-				bytes_printf(&text, " The same cause slowed %s.",
-					     name_or_unknown(why->inquiry.victims.at[i].comm));
-		paragraph.evidence = (char *)text.at;
-	}
-	/* The I/O that hangs has said what to do about the threads behind it. */
-	if (!cause->trouble || cause->trouble->kind != TROUBLE_HUNG_THREAD ||
-	    cause == why->inquiry.causes.at || cause->trouble->reason == REASON_FREEZE)
-		paragraph.advice = cause_advice(why, own);
-	return paragraph;
-}
-
-/* That those who flood a device also wait for it goes without saying. */
-static bool is_flood_known(const struct why *why, const struct cause *own_load)
-{
-	for (const struct cause *told = why->inquiry.causes.at; told < own_load; told++)
-		if (told->victims && told->kind == CAUSE_NEIGHBOUR &&
-		    told->device == own_load->device)
-			return true;
-	return false;
-}
-
-static bool is_harmless(const struct why *why, const struct victim *victim)
-{
-	double most_time = (double)victim->worst * (double)victim->slow_count;
-
-	return victim->worst < NEVER_SLOW ||
-	       (victim->worst < HICCUP &&
-		most_time < RARE_SHARE * (double)scan_duration(&why->analysis->scan));
-}
-
-/* Whether it only repeats what has been said, or is small beside that. */
-static bool is_echo(const struct why *why, const struct cause *cause)
-{
-	const struct victim *victim = first_victim(why, cause);
-
-	if (!why->verdict.count)
-		return false;
-	if (is_harmless(why, victim))
-		return true;
-	switch (cause->kind) {
-	case CAUSE_DEVICE:
-	case CAUSE_UNKNOWN:
-	case CAUSE_JOURNAL:
-	case CAUSE_QUEUE:
-	case CAUSE_CPU_WAIT:
-		return why->inquiry.causes.at->trouble ||
-		       victim->worst < why->inquiry.victims.at->worst / FAR_FASTER;
-	case CAUSE_OWN_LOAD:
-		return why->inquiry.causes.at->trouble || is_flood_known(why, cause);
-	default:
-		return false;
-	}
-}
-
-/* The slowest operation of a healthy system has a cause too, and nobody should act on that. */
-static void reassure(struct why *why)
-{
-	const char *evidence = ", and the slow ones were rare";
-	uint64_t worst = 0;
-
-	if (!why->inquiry.victims.count || why->inquiry.troubles.count || why->lack)
-		return;
-	vec_for_each(victim, &why->inquiry.victims) {
-		if (is_harmless(why, victim))
-			continue;
-		if (victim->has_incident || !victim->causes.count ||
-		    victim->causes.at->kind != CAUSE_DEVICE)
-			return;
-		evidence = ", and the device kept a steady pace";
-	}
-	vec_for_each(suspect, &why->inquiry.suspects)
-		worst = MAX(worst, span_length(suspect->span));
-	if (worst >= HICCUP)
-		return;
-	why->reassurance =
-		alloc_printf("There may be no problem here: no operation took over %s%s.",
-			     text_duration(worst).text, worst < NEVER_SLOW ? "" : evidence);
-}
-
-void why_give_verdict(struct why *why)
+/* Whether finding nothing means that there was nothing. */
+static bool has_seen_all(const struct why *why)
 {
 	const struct reader *reader = why->analysis->scan.reader;
 
-	why->lack = reader_lack(reader);
-	if (!why->lack && reader_totals(reader)->damaged)
-		why->lack = "A part of this trace is damaged or missing, and a cause may be in "
-			    "that part.";
-	if (!why->lack)
-		why->lack = why->background.trigger;
-	reassure(why);
-	vec_for_each(cause, &why->inquiry.causes) {
-		bool is_news = cause->victims && !is_echo(why, cause);
+	return trace_holds(why->analysis->info, HOLDS_COMPLETIONS) && !reader_lack(reader) &&
+	       !reader_totals(reader)->damaged;
+}
 
-		if (cause->trouble || (is_news && why->verdict.count < VERDICT_LIMIT)) {
-			struct paragraph paragraph = judge(why, cause);
+const char *why_outcome(const struct why *why)
+{
+	if (why->told.count)
+		return why->told.at[0]->causes.at->kind == CAUSE_UNKNOWN ? "unknown" : "trouble";
+	return has_seen_all(why) ? "steady" : "unknown";
+}
 
-			paragraph.about = cause;
-			*vec_add(&why->verdict) = paragraph;
-		}
+/* A save is about what triggered it. A watch judges a second only when that has ended. */
+static bool is_asked_about(const struct why *why, const struct incident *incident)
+{
+	const struct background *known = &why->survey.background;
+
+	return !why->analysis->info->save || !known->trigger || why->analysis->filter.since.form ||
+	       why->analysis->filter.until.form ||
+	       spans_meet(incident->span,
+			  (struct span){ sub_saturating(known->triggered.start, HANG_AGE),
+					 known->triggered.end + HANG_AGE });
+}
+
+/* What hangs makes everything else slow too. */
+static bool is_news(const struct why *why, const struct incident *incident)
+{
+	const struct incident *main = why->told.count ? why->told.at[0] : NULL;
+	const struct cause *cause = incident->causes.at;
+
+	vec_for_each(told, &why->told)
+		if (*told == incident ||
+		    (!cause->trouble && causes_are_alike((*told)->causes.at, cause)))
+			return false;
+	if (!main || (cause->trouble && !why->number))
+		return is_asked_about(why, incident);
+	return why->told.count < MOST_PARAGRAPHS && spans_meet(main->span, incident->span) &&
+	       cause->kind != CAUSE_UNKNOWN &&
+	       (main->causes.at->kind == CAUSE_HUNG
+			? cause->trouble || cause->kind >= CAUSE_IO_LIMIT
+			: incident->weight * FAR >= main->weight);
+}
+
+static void choose(struct why *why)
+{
+	for (;;) {
+		const struct incident *next = NULL;
+
+		vec_for_each(incident, &why->survey.judgement.incidents)
+			if (is_news(why, incident) && (!next || incident_is_worse(incident, next)))
+				next = incident;
+		if (!next)
+			return;
+		*vec_add(&why->told) = next;
 	}
-	if (!why->verdict.count)
-		*vec_add(&why->verdict) = (struct paragraph){
-			.cause = alloc_string(
-				"No operation or I/O that was selected has a latency.")
-		};
-	if (why->lack) {
-		struct paragraph *first = why->verdict.at;
-		scoped_free char *own = first->evidence;
+}
 
-		first->evidence = alloc_printf("%s%s%s", own ? own : "", own ? " " : "", why->lack);
+static void add_moment(const struct why *why, uint64_t time, byte_vec *text)
+{
+	struct cell wall = report_wall_time(why->analysis, time);
+
+	if (wall.is_known)
+		bytes_printf(text, "%s, ",
+			     trace_holds(why->analysis->info, HOLDS_HISTORY)
+				     ? text_local_time(wall.number).text
+				     : text_time_of_day(wall.number).text);
+	bytes_printf(text, "%.1f s into the trace",
+		     (double)report_offset(why->analysis, time).number / NS_PER_S);
+}
+
+/* Such as "db's 40 fsyncs took 52 ms on average and up to 90 ms, against 700 us normally". */
+static void add_victim(const struct victim *victim, byte_vec *text)
+{
+	const struct amounts *during = &victim->during;
+	const char *what = victim->key.subject == SUBJECT_WAITS	  ? "wait"
+			   : victim->key.subject == SUBJECT_CALLS ? call_name(victim->key.class)
+								  : class_name(victim->key.class);
+
+	if (during->count > 1)
+		bytes_printf(text, "each of %s %s %s of %s took %s on average and up to %s",
+			     text_count((uint64_t)MIN(during->count, (double)INT64_MAX)).text, what,
+			     victim->key.subject == SUBJECT_CALLS   ? "calls"
+			     : victim->key.subject == SUBJECT_WAITS ? "spans"
+								    : "requests",
+			     name_or_unknown(victim->comm),
+			     text_time(during->time / during->count).text,
+			     text_time(during->longest).text);
+	else
+		bytes_printf(text, "one %s of %s took %s", what, name_or_unknown(victim->comm),
+			     text_time(during->time).text);
+	if (victim->normal.count > 0)
+		bytes_printf(text, ", against %s normally",
+			     text_time(victim->normal.time / victim->normal.count).text);
+	else if (victim->normal.length > 0)
+		bytes_printf(text, ", while it normally has none that is long enough to record");
+}
+
+static struct paragraph tell(const struct why *why, const struct incident *incident)
+{
+	struct cause cause = *incident->causes.at;
+	u64_vec starts = { 0 };
+	byte_vec text = { 0 };
+
+	if (cause.trouble) {
+		/* The I/O that hangs has said what to do about the threads behind it. */
+		bool needs_advice = cause.trouble->kind != TROUBLE_HUNG_THREAD ||
+				    incident == why->told.at[0] ||
+				    cause.trouble->reason == REASON_FREEZE;
+
+		return (struct paragraph){ cause_sentence(why, &cause, LIKELY), NULL,
+					   needs_advice ? cause_advice(why, &cause) : NULL,
+					   incident };
 	}
+	bytes_printf(&text, "For %s from ", text_duration(span_length(incident->span)).text);
+	add_moment(why, incident->span.start, &text);
+	bytes_printf(&text, ", ");
+	add_victim(incident->victims.at, &text);
+	bytes_printf(&text, ". This cause has %u%% of %s.",
+		     why_percent(cause.time, incident->victims.at->delay),
+		     incident->victims.at->normal.length > 0
+			     ? "the added time"
+			     : "that time, and the trace has no normal to compare with");
+	for (size_t i = 1; i < MIN(incident->victims.count, MOST_VICTIMS_TOLD); i++)
+		bytes_printf(&text, " The same cause slowed %s.",
+			     name_or_unknown(incident->victims.at[i].comm));
+	if (incident->causes.count > 1 && incident->causes.at[1].kind < CAUSE_UNKNOWN &&
+	    incident->causes.at[1].time >= LEAST_SHARE * incident->victims.at->delay) {
+		scoped_free char *lesser =
+			cause_sentence(why, &incident->causes.at[1], "A lesser cause is");
+
+		bytes_printf(&text, " %s", lesser);
+	}
+	vec_for_each(other, &why->survey.judgement.incidents)
+		if (causes_are_alike(other->causes.at, &cause) &&
+		    other->causes.at->sign == cause.sign)
+			*vec_add(&starts) = other->span.start;
+	if (starts.count > 1) {
+		scoped_free char *how_often = recurrence_phrase(&starts);
+
+		bytes_printf(&text, " It happened %s.", how_often);
+	}
+	vec_free(&starts);
+	return (struct paragraph){ cause_sentence(why, &cause, LIKELY), (char *)text.at,
+				   cause_advice(why, &cause), incident };
+}
+
+static char *reassure(const struct why *why)
+{
+	const struct incident *usual = &why->survey.judgement.usual;
+	byte_vec text = { 0 };
+
+	if (!trace_holds(why->analysis->info, HOLDS_COMPLETIONS))
+		return alloc_string("No operation or I/O that was selected has a latency. Record "
+				    "again with blktape-record.");
+	bytes_printf(&text, "%s nothing%s left its normal, hung or failed.",
+		     has_seen_all(why) ? "There is no problem to be seen here:"
+				       : "In what the trace has,",
+		     why->survey.troubles.count || !report_sees_everything(why->analysis)
+			     ? " that was asked about"
+			     : "");
+	if (!usual->victims.count)
+		return (char *)text.at;
+
+	scoped_free char *where = cause_sentence(why, usual->causes.at, "Most of that went to");
+	bytes_printf(&text, " Of the work that waited most, ");
+	add_victim(usual->victims.at, &text);
+	bytes_printf(&text, ".%s%s", usual->causes.at->kind == CAUSE_UNKNOWN ? "" : " ",
+		     usual->causes.at->kind == CAUSE_UNKNOWN ? "" : where);
+	return (char *)text.at;
+}
+
+/* What else the reader should know, after the first paragraph's evidence. */
+static void add_remarks(struct why *why)
+{
+	const struct reader *reader = why->analysis->scan.reader;
+	const struct background *known = &why->survey.background;
+	size_t others = 0;
+	byte_vec text = { 0 };
+
+	if (why->verdict.at->evidence)
+		bytes_printf(&text, " %s", why->verdict.at->evidence);
+	vec_for_each(incident, &why->survey.judgement.incidents)
+		others += !why->told.count || !causes_are_alike(incident->causes.at,
+								why->told.at[0]->causes.at)
+				  ? !why->told.count ||
+					    !spans_meet(incident->span, why->told.at[0]->span)
+				  : 0;
+	if (known->trigger && why->analysis->info->save) {
+		bytes_printf(&text, " This save was triggered at ");
+		add_moment(why, known->triggered.end, &text);
+		bytes_printf(&text, ": %s.", known->trigger);
+	}
+	if (others)
+		bytes_printf(&text, " `blktape-analyze incidents` lists %zu more at other times.",
+			     others);
+	if (reader_lack(reader) || reader_totals(reader)->damaged)
+		bytes_printf(&text, " %s",
+			     reader_lack(reader) ? reader_lack(reader)
+						 : "A part of this trace is damaged or missing, "
+						   "and a cause may be in that part.");
+	free(why->verdict.at->evidence);
+	why->verdict.at->evidence = text.count ? alloc_string((char *)text.at + 1) : NULL;
+	bytes_free(&text);
+}
+
+int why_give_verdict(struct why *why, struct error *err)
+{
+	const incident_vec *all = &why->survey.judgement.incidents;
+
+	if (why->number > all->count)
+		return fail(err, EINVAL,
+			    "there is no incident %" PRIu64
+			    "; `blktape-analyze incidents` lists %zu",
+			    why->number, all->count);
+	if (why->number)
+		*vec_add(&why->told) = &all->at[why->number - 1];
+	choose(why);
+	vec_for_each(told, &why->told)
+		*vec_add(&why->verdict) = tell(why, *told);
+	if (!why->told.count)
+		*vec_add(&why->verdict) = (struct paragraph){ .cause = reassure(why) };
+	add_remarks(why);
+	return 0;
 }

@@ -1,17 +1,14 @@
 /*
- * The result behind `why`: the slow operations, where the time of each went, and whose fault it
- * was.
+ * The result behind `why`: an incident with its causes, and the timelines of slow operations.
  *
- * pick.c chooses the operations in a first pass, and gather.c reads what went on around them in a
- * second. explain/ finds the causes. verdict.c and findings.c choose what to say, and accusations.c
- * and advice.c have the words for each cause.
+ * survey.c has explain/ find the incidents. verdict.c chooses which to tell, and accusations.c and
+ * advice.c have the words for each cause. pick.c chooses the operations, gather.c reads what went
+ * on around them, and findings.c says what they have in common.
  */
 #pragma once
 
-#include "analyze/report.h"
-#include "analyze/why/background.h"
-#include "explain/crowd.h"
-#include "ledger/slow_spans.h"
+#include "analyze/why/survey.h"
+#include "explain/inquiry.h"
 
 #define WHY_DEFAULT_COUNT 10
 #define WHY_COUNT_LIMIT 100
@@ -19,49 +16,43 @@
 /* Of the verdict. All but the first may be NULL. */
 struct paragraph {
 	char *cause, *evidence, *advice;
-	const struct cause *about;
+	const struct incident *about;
 };
 
 struct finding {
 	char *text;
-	bool is_inferred, is_trouble;
+	bool is_inferred, is_trouble, is_selected;
 };
 
 struct why {
 	uint64_t count;
+	uint64_t number; /* of the incident to explain, from 1; or 0 for the worst */
 	bool wants_ios;
-	bool wants_timelines_alone; /* and no blame, so that many suspects cost little */
+	bool wants_parts_alone; /* and no neighbours, so that many suspects cost little */
 	struct analysis *analysis;
+
+	struct survey survey;
+	VEC(const struct incident *) told; /* the main one first */
+	VEC(struct paragraph) verdict;
+
+	struct ledger picks;
 	struct inquiry inquiry;
+	VEC(struct finding) findings;
 
-	/* From the first pass. */
-	struct distribution call_latencies, io_latencies;
-	struct dict journal_threads;
-	size_t shown;		      /* the first suspects, slowest first */
-	struct background background; /* from the second, if the first leaves something out */
-
-	/* From the second. */
-	struct filter span;
+	/* For the last pass. */
+	struct filter everything;
 	struct scan context;
 	span_vec suspect_spans; /* merged, and in order */
 	struct dict suspect_threads;
 	VEC(struct dict) unflushed; /* by device: who has written since its last flush */
-	u64_vec refusing_since;	    /* likewise; 0 while it takes requests */
 	size_t kept;
-
-	const char *lack;  /* of the trace, which the verdict owns up to; or NULL */
-	char *reassurance; /* comes before the verdict; NULL if anything was really slow */
-	VEC(struct paragraph) verdict;
-	VEC(struct finding) findings;
 };
-
-#define why_for_each_shown(each, why)                                                              \
-	for (const struct suspect *(each) = (why)->inquiry.suspects.at;                            \
-	     (each) && (each) < (why)->inquiry.suspects.at + (why)->shown; (each)++)
 
 static inline const struct device_info *why_device(const struct why *why, unsigned device)
 {
-	return inquiry_device(&why->inquiry, device);
+	return why->inquiry.later_info && device < why->inquiry.later_info->devices.count
+		       ? inquiry_device(&why->inquiry, device)
+		       : survey_device(&why->survey, why->analysis, device);
 }
 
 /* For sentences. */
@@ -75,34 +66,39 @@ static inline const char *why_device_name(const struct why *why, unsigned device
 	return device == NO_DEVICE ? NULL : why_device(why, device)->name;
 }
 
+/* Whether it is asked about one incident, and not about the whole trace. */
+static inline bool why_has_one_moment(const struct why *why)
+{
+	return why->number || why->analysis->info->save;
+}
+
 static inline unsigned why_percent(double part, double whole)
 {
 	return whole > 0 ? (unsigned)MIN(100 * part / whole + 0.5, 100) : 0;
 }
 
-/* investigate.c: both passes, and then the rest. */
+/* investigate.c: all passes, and then the rest. */
 int why_investigate(struct why *why, struct analysis *analysis, struct error *err);
 void why_free(struct why *why);
 
-/* For one who has added the suspects itself, after the investigation of `first`. */
-int why_draw_timelines(struct why *why, const struct why *first, struct error *err);
-
 /* pick.c */
-int why_pick(struct why *why, struct error *err);
+void why_attach_picks(struct why *why);
+void why_pick(struct why *why);
+const struct distribution *why_latencies(const struct why *why, bool of_calls);
 
 /* Its names must outlive `why`. */
-struct suspect *why_add_suspect(struct why *why, const struct slow_span *candidate);
+void why_add_suspect(struct why *why, const struct slow_span *slow);
 
-/* gather.c */
+/* gather.c: gives the suspects their timelines. */
 int why_gather(struct why *why, const struct background *known, struct error *err);
 
 /* verdict.c */
-const char *cause_name(enum cause_kind kind);
-double cause_share(const struct why *why, const struct cause *cause);
-void why_give_verdict(struct why *why);
+int why_give_verdict(struct why *why, struct error *err);
+const char *why_outcome(const struct why *why);
 
-/* accusations.c and advice.c: each gives a sentence to free. */
-char *cause_sentence(const struct why *why, const struct cause *cause);
+/* accusations.c and advice.c: each gives a sentence to free. `lead` is what comes before the cause.
+ */
+char *cause_sentence(const struct why *why, const struct cause *cause, const char *lead);
 char *cause_advice(const struct why *why, const struct cause *cause);
 
 /* findings.c */

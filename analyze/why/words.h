@@ -18,22 +18,14 @@ static inline bool is_own_cgroup(const char *cgroup)
 	return has_text(cgroup) && strcmp(cgroup, "/") != 0;
 }
 
-static inline bool is_one_of_several(const struct cause *cause)
-{
-	return (cause->kind == CAUSE_NEIGHBOUR || cause->kind == CAUSE_CPU_WAIT) &&
-	       cause->time < cause->kind_time / 2;
-}
-
-static inline bool is_short_of_tags(const struct device_info *device, const struct cause *cause)
-{
-	return device->queue_requests && device->queue_requests < device->hardware_depth &&
-	       2 * cause->depth >= (double)device->queue_requests;
-}
-
 static inline bool has_scheduler(const struct device_info *device)
 {
 	return has_text(device->scheduler) && strcmp(device->scheduler, "none") != 0;
 }
 
-/* To free: what follows "the likely cause is". */
-char *cause_phrase(const struct why *why, const struct cause *cause);
+#define LIKELY "The likely cause is"
+
+static inline struct short_text text_time(double ns)
+{
+	return text_duration((uint64_t)MIN(ns, (double)INT64_MAX));
+}

@@ -356,3 +356,20 @@ void file_totals_free(struct file_totals *totals)
 {
 	fields_free(&file_totals_fields, totals);
 }
+
+void trace_info_list_stack(const struct trace_info *info, uint64_t number, u32_vec *stack)
+{
+	for (size_t i = 0; number && i < info->devices.count; i++) {
+		const struct device_info *device = &info->devices.at[i];
+		bool is_new = device_is_or_holds(device, number);
+
+		vec_for_each(known, stack)
+			is_new &= *known != i;
+		if (!is_new)
+			continue;
+		*vec_add(stack) = i;
+		vec_for_each(lower, &device->lower)
+			trace_info_list_stack(info, *lower, stack);
+		trace_info_list_stack(info, device->backing, stack);
+	}
+}

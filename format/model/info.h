@@ -226,3 +226,6 @@ void trace_info_copy(const struct trace_info *info, struct trace_info *copy);
 void trace_info_free(struct trace_info *info);
 void device_info_free(struct device_info *device);
 void file_totals_free(struct file_totals *totals);
+
+/* Adds the device with that number and all that is below it or behind it, from the top. */
+void trace_info_list_stack(const struct trace_info *info, uint64_t number, u32_vec *stack);

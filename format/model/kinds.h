@@ -131,7 +131,7 @@ enum change {
 	CHANGE_UNMOUNT = 5,
 	CHANGE_CLOCK = 6,      /* the time of day was stepped */
 	CHANGE_PARTITIONS = 7, /* sectors have left a partition */
-	CHANGE_TRIGGER = 8,    /* a watch has seen an incident */
+	CHANGE_TRIGGER = 8,    /* of a watch or a flight recorder */
 	CHANGE_DETAIL_BEGINS = 9,
 	CHANGE_DETAIL_ENDS = 10,
 	CHANGE_END,

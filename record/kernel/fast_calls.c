@@ -14,13 +14,26 @@ static struct tally *tally_of(struct fast_calls *calls, struct call_counts_key k
 	return dict_slot(&calls->tallies, &key, sizeof(key));
 }
 
-void fast_calls_add(struct fast_calls *calls, struct call_counts_key key, uint64_t duration)
+struct own_key {
+	struct call_counts_key call;
+	struct task_stamp task;
+};
+
+void fast_calls_add(struct fast_calls *calls, struct call_counts_key key,
+		    const struct task_stamp *task, uint64_t duration)
 {
 	int bucket = 0;
 
 	for (uint64_t us = duration / NS_PER_US; us > 1 && bucket < LATENCY_BUCKETS - 1; us /= 2)
 		bucket++;
-	tally_of(calls, key)->unwritten.of[bucket]++;
+	calls->deletions.value_size = sizeof(struct tally);
+
+	struct tally *tally =
+		key.kind == EVENT_FILE_UNLINK || key.kind == EVENT_FILE_TRUNCATE
+			? dict_slot(&calls->deletions, &(struct own_key){ key, *task },
+				    sizeof(struct own_key))
+			: tally_of(calls, key);
+	tally->unwritten.of[bucket]++;
 }
 
 static void take_growth(struct tally *tally, const struct call_counts *by_cpu, size_t cpus)
@@ -49,7 +62,7 @@ static int write_tally(struct tally *tally, struct event event, struct writer *w
 }
 
 int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct roster *roster,
-		     struct writer *writer, struct error *err)
+		     struct tasks *tasks, struct writer *writer, struct error *err)
 {
 	size_t cpus = MAX(libbpf_num_possible_cpus(), 1);
 	scoped_free struct call_counts *by_cpu = alloc_zeroed(cpus, sizeof(*by_cpu));
@@ -61,14 +74,19 @@ int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct
 	     last = &key)
 		if (!bpf_map_lookup_elem(map_fd, &key, by_cpu))
 			take_growth(tally_of(calls, key), by_cpu, cpus);
-	dict_for_each(entry, &calls->tallies) {
-		const struct call_counts_key *key = (const void *)entry->key;
-		int device = roster_find(roster, key->device, 0, err);
+	for (struct dict *table = &calls->tallies; table <= &calls->deletions; table++)
+		dict_for_each(entry, table) {
+			const struct own_key *key = (const void *)entry->key;
+			int device = roster_find(roster, key->call.device, 0, err);
 
-		TRY(device);
-		event.device = device;
-		event.call_kind = key->kind;
-		TRY(write_tally(dict_value(entry), event, writer, err));
-	}
+			TRY(device);
+			event.device = device;
+			event.call_kind = key->call.kind;
+			event.task = table == &calls->deletions
+					     ? tasks_look_up(tasks, &key->task)->task
+					     : &no_task;
+			TRY(write_tally(dict_value(entry), event, writer, err));
+		}
+	dict_free(&calls->deletions);
 	return 0;
 }

@@ -5,15 +5,18 @@
 #include "format/model/info.h"
 #include "format/native/writer.h"
 #include "record/names/roster.h"
+#include "record/names/task_names.h"
 
 /* Start from zeroes. */
 struct fast_calls {
-	struct dict tallies; /* by struct call_counts_key */
+	struct dict tallies;   /* by struct call_counts_key */
+	struct dict deletions; /* also by thread, since the discards that follow are its doing */
 };
 
 /* For a call that the kernel could not count, since it did not know the device. */
-void fast_calls_add(struct fast_calls *calls, struct call_counts_key key, uint64_t duration);
+void fast_calls_add(struct fast_calls *calls, struct call_counts_key key,
+		    const struct task_stamp *task, uint64_t duration);
 
 /* Reads the kernel's counts, and writes an event for each count that has grown. */
 int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct roster *roster,
-		     struct writer *writer, struct error *err);
+		     struct tasks *tasks, struct writer *writer, struct error *err);

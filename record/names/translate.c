@@ -49,6 +49,7 @@ void translator_free(struct translator *translator)
 	lookup_free(&translator->lookup);
 	limits_forget(&translator->limits);
 	dict_free(&translator->fast_calls.tallies);
+	dict_free(&translator->fast_calls.deletions);
 	paths_free(&translator->paths);
 	stack_namer_free(&translator->stacks);
 	names_free(&translator->names);
@@ -226,7 +227,7 @@ static int translate_named_call(struct translator *translator, size_t cpu,
 	if (file.device && is_fast)
 		fast_calls_add(&translator->fast_calls,
 			       (struct call_counts_key){ file.device, record->kind },
-			       record->span.duration);
+			       &record->span.task, record->span.duration);
 	if (!file.device || is_fast)
 		return 0;
 

@@ -139,7 +139,7 @@ void flight_request(struct flight *flight)
 	flight->queue.next_try = 0;
 }
 
-void flight_trigger(struct flight *flight, uint64_t now, uint64_t since, const char *reason)
+bool flight_trigger(struct flight *flight, uint64_t now, uint64_t since, const char *reason)
 {
 	uint64_t lead_up = sub_saturating(flight->written, flight->size / 2);
 	uint64_t start = position_at(flight, since);
@@ -147,12 +147,13 @@ void flight_trigger(struct flight *flight, uint64_t now, uint64_t since, const c
 	flight->wants_long_stall |= start < lead_up;
 	want_from(flight, MIN(start, MAX(lead_up, flight->saved_until)));
 	if (flight->triggers++)
-		return;
+		return false;
 	program_say("triggered: %s", reason);
 	if (now - flight->last_triggered_save >= LONGEST_PAUSE)
 		flight->pause = 0;
 	flight->due = MIN(flight->due,
 			  MAX(now + AFTER_TRIGGER, flight->last_triggered_save + flight->pause));
+	return true;
 }
 
 static bool has_room_for_save(const struct flight *flight)

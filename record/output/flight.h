@@ -18,8 +18,8 @@ struct writer_output flight_for_writer(struct flight *flight);
 
 void flight_request(struct flight *flight);
 
-/* `since` is when the incident began. */
-void flight_trigger(struct flight *flight, uint64_t now, uint64_t since, const char *reason);
+/* `since` is when the incident began. Returns whether it is the first for the next save. */
+bool flight_trigger(struct flight *flight, uint64_t now, uint64_t since, const char *reason);
 
 /* When the oldest segment began. */
 uint64_t flight_start_time(const struct flight *flight);

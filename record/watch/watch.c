@@ -2,6 +2,7 @@
 
 #include "common/program.h"
 #include "explain/wait_reasons.h"
+#include "record/changes.h"
 #include "record/kernel/clock.h"
 #include "record/watch/naming.h"
 
@@ -13,23 +14,6 @@
 
 /* After so many in a step, only a slower one is kept. */
 #define SPANS_IN_A_STEP 8
-
-static int write_change(struct watch *watch, enum change change, const char *text,
-			struct error *err)
-{
-	scoped(batch_free) struct batch batch = { 0 };
-
-	return writer_add(
-		watch->writer,
-		&(struct event){ .kind = EVENT_CHANGE,
-				 .time = kernel_now(),
-				 .change = change,
-				 .task = &no_task,
-				 .device = NO_DEVICE,
-				 .cpu = NO_CPU,
-				 .payload = batch_add_payload(&batch, text, strlen(text)) },
-		err);
-}
 
 int watch_start(struct watch *watch, struct error *err)
 {
@@ -66,7 +50,7 @@ int watch_trigger(struct watch *watch, uint64_t since, const char *reason, struc
 		now >= watch->next_detail && (!*oldest || now - *oldest > HOUR + DETAIL_TIME);
 
 	if (gets_detail) {
-		TRY(write_change(watch, CHANGE_DETAIL_BEGINS, "the detail begins", err));
+		TRY(write_change(watch->writer, CHANGE_DETAIL_BEGINS, 0, "the detail begins", err));
 		watch->translator->detail_since = now;
 		probes_wake(watch->probes);
 	}
@@ -81,7 +65,7 @@ int watch_trigger(struct watch *watch, uint64_t since, const char *reason, struc
 		watch->detail_end = kernel_now() + DETAIL_TIME;
 		watch->next_detail = watch->detail_end + BETWEEN_DETAILS;
 	}
-	return write_change(watch, CHANGE_TRIGGER, reason, err);
+	return write_change(watch->writer, CHANGE_TRIGGER, sub_saturating(now, since), reason, err);
 }
 
 static int trigger_for(struct watch *watch, uint64_t since, char *reason, struct error *err)
@@ -228,5 +212,5 @@ int watch_tend(struct watch *watch, struct error *err)
 		return 0;
 	watch->detail_end = 0;
 	probes_rest(watch->probes);
-	return write_change(watch, CHANGE_DETAIL_ENDS, "the detail ends", err);
+	return write_change(watch->writer, CHANGE_DETAIL_ENDS, 0, "the detail ends", err);
 }

@@ -31,10 +31,8 @@ class Beside(harness.Case):
         self.assertEqual(self.cause(self.staged(**TRICKLE))["kind"], "device")
         self.assertEqual(self.cause(self.staged(start=0, **FLOOD))["kind"], "device")
 
-    def test_a_disk_that_is_never_fast_may_be_either(self):
-        cause = self.cause("--since", "2.05", "--until", "2.9", self.staged(usual=50 * MS, **FLOOD))
-        self.assertEqual(cause["kind"], "unknown")
-        self.assertIn("sda2", cause["text"])
+    def test_a_flood_that_changes_nothing_is_no_incident(self):
+        self.assertEqual(self.report("why", self.staged(usual=50 * MS, **FLOOD))["outcome"], "steady")
 
     def test_a_span_that_ends_before_the_reading_still_has_it(self):
         self.assertEqual(self.cause("--until", "2.3", self.staged(**FLOOD))["kind"], "neighbour")

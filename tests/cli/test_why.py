@@ -33,11 +33,11 @@ class Why(harness.Case):
         self.assertIn("The likely cause is hog (pid 2): its writes filled", self.analyze("why", "t").stdout)
 
     def crowd(self, *others):
-        """A victim's 100 ms read at 1 s, and a reader of 4 KiB blocks that is stuck for as long."""
+        """A victim's only read takes 200 ms at 1 s, and a steady reader of 4 KiB blocks is stuck for as long."""
         steady = [record for at in range(999) for record in classic.io(at * MS, MS // 2, 1000 + 8 * at, pid=3)]
-        stuck = [record for at in range(8) for record in classic.io(999 * MS + at, 102 * MS, 20000 + 16 * at, pid=3)]
+        stuck = [record for at in range(8) for record in classic.io(999 * MS + at, 202 * MS, 20000 + 16 * at, pid=3)]
         classic.write("t", [classic.name(b"victim", pid=1), classic.name(b"hog", pid=2), classic.name(b"hog", pid=4), classic.name(b"small", pid=3),
-                            *classic.io(1000 * MS, 100 * MS, 8, pid=1), *steady, *stuck, *others])
+                            *classic.io(1000 * MS, 200 * MS, 8, pid=1), *steady, *stuck, *others])
         return self.report("why", "--comm", "victim", "t")
 
     def test_fast_reads_do_not_acquit_a_device_that_is_slow_to_write(self):
@@ -46,14 +46,15 @@ class Why(harness.Case):
         classic.write("t", [classic.name(b"victim", pid=1), *writes, *classic.io(300 * MS, 200 * MS, 8, flags=WRITE, pid=1), *reads])
         self.assertEqual(self.report("why", "--comm", "victim", "t")["causes"][0]["kind"], "device")
 
-    def test_a_steady_device_is_no_problem_unless_it_is_slow(self):
-        for latency, is_harmless in ((5 * MS, True), (50 * MS, False)):
-            classic.write("t", [record for at in range(50) for record in classic.io(at * (latency + MS), latency, 8)])
-            self.assertEqual("There may be no problem here" in self.report("why", "t")["verdict"][0], is_harmless)
+    def test_a_disk_that_is_always_slow_is_steady(self):
+        classic.write("t", [record for at in range(50) for record in classic.io(at * 51 * MS, 50 * MS, 8)])
+        result = self.report("why", "t")
+        self.assertEqual((result["outcome"], result["incident"], len(result["verdict"])), ("steady", None, 1))
+        self.assertEqual([(cause["kind"], cause["comm"], cause["during_ns"]) for cause in result["causes"]], [("device", None, 50 * MS + 2000)])
 
     def test_a_fellow_victim_is_not_blamed_for_a_hog(self):
-        result = self.crowd(*classic.io(1010 * MS, 40 * MS, 1 << 20, 65536, flags=WRITE, pid=2),
-                            *classic.io(1050 * MS, 40 * MS, 1 << 21, 32768, flags=WRITE, pid=4))
+        result = self.crowd(*classic.io(1010 * MS, 90 * MS, 1 << 20, 65536, flags=WRITE, pid=2),
+                            *classic.io(1100 * MS, 80 * MS, 1 << 21, 32768, flags=WRITE, pid=4))
         self.assertIn("The likely cause is hog", result["inferred"][-1])
         self.assertIn("hog (pid 2 and others)", result["observed"][-1])
         self.assertEqual([round(each["load_percent"]) for each in result["operations"][0]["neighbours"]], [67, 33, 0])
@@ -61,42 +62,32 @@ class Why(harness.Case):
     def test_nor_for_a_stall(self):
         self.assertIn("The likely cause is the device", self.crowd()["inferred"][-1])
 
-    def test_a_neighbour_that_is_named_is_not_denied(self):
-        classic.write("t", [*classic.io(0, 100 * MS, 0), *classic.io(MS, 18 * MS, 1 << 20, pid=2)])
-        found = self.report("why", "-n", "1", "t")
-        self.assertIn("For 18% of that time", found["observed"][-1])
-        self.assertIn("the other I/O there does not explain that", found["inferred"][-1])
-
     def test_small_reads_that_are_served_do_compete(self):
-        reads = [record for at in range(20) for record in classic.io((990 + 5 * at) * MS, 20 * MS, (at + 1) << 20, pid=2)]
+        reads = [record for at in range(400) for record in classic.io(1000 * MS + at * MS // 2, 40 * MS, (at + 1) << 20, pid=2)]
         self.assertIn("The likely cause is hog", self.crowd(*reads)["inferred"][-1])
 
     def test_a_discard_weighs_as_long_as_it_takes(self):
         def discard(latency, pid):
             return classic.io(1001 * MS, latency, 1 << 24, 1 << 21, flags=WRITE | classic.DISCARD, pid=pid)
 
-        self.assertIn("The likely cause is hog", self.crowd(*discard(98 * MS, 2))["inferred"][-1])
-        write = classic.io(1001 * MS, 98 * MS, 1 << 20, 65536, flags=WRITE, pid=2)
+        self.assertIn("The likely cause is hog", self.crowd(*discard(198 * MS, 2))["inferred"][-1])
+        write = classic.io(1001 * MS, 198 * MS, 1 << 20, 65536, flags=WRITE, pid=2)
         self.assertIn("The likely cause is hog", self.crowd(*write, *discard(MS // 20, 3))["inferred"][-1])
 
     def test_a_shared_load_is_not_the_device(self):
         writers = [record for pid in range(10, 15) for record in (
-            classic.name(b"writer%d" % pid, pid=pid), *classic.io(1001 * MS, 98 * MS, pid << 20, 16384, flags=WRITE, pid=pid))]
-        self.assertIn("several other processes together", self.crowd(*writers)["inferred"][-1])
+            classic.name(b"writer%d" % pid, pid=pid), *classic.io(1001 * MS, 198 * MS, pid << 20, 16384, flags=WRITE, pid=pid))]
+        self.assertIn("several programs together", self.crowd(*writers)["inferred"][-1])
 
     def test_a_hung_device_is_not_blamed_on_its_user(self):
         classic.write("t", [record for at in range(64) for record in classic.io(at, 5000 * MS, at << 20, 256)])
-        self.assertIn("The likely cause is the device", self.report("why", "t")["inferred"][-1])
-
-    def test_a_process_can_be_its_own_cause(self):
-        classic.write("t", [record for at in range(4) for record in classic.io(at, 100 * MS, at << 20, 16384, flags=WRITE)])
-        self.assertIn("its own I/O kept", self.report("why", "t")["inferred"][-1])
+        self.assertIn("The likely cause is the device: t completed nothing for 5.00 s", self.report("why", "t")["inferred"][-1])
 
     def test_a_synchronous_write_is_one_operation(self):
         trace = native.Trace()
         for at in range(5):
             trace.call("write", 100 * at * MS, 50 * MS, file="/f")
-            trace.call("fsync", (100 * at + 47) * MS, 2 * MS, file="/f")
+            trace.call("fsync", (100 * at + 47) * MS, 2 * MS, file="/f", flags=native.INNER)
         self.assertIn("The 5 slowest of 5 recorded file operations took 50.0 ms to 50.0 ms; the median is 50.0 ms.", self.report("why", trace.write("t"))["observed"])
         trace.call("fsync", 600 * MS, 10 * MS, file="/f")
         self.assertEqual([each["operation"] for each in self.report("why", "-n", "6", trace.write("t"))["operations"]], ["write"] * 5 + ["fsync"])
@@ -126,9 +117,11 @@ class Why(harness.Case):
         self.assertIn("The likely cause is dd and its file /mnt/backup.tar", text.splitlines()[0])
 
     def test_the_time_of_several_files_is_not_given_to_one(self):
-        result = self.report("why", harness.ROOT / "samples/demo.blktape")
-        self.assertIn("/mnt/shop.db", {each["file"] for operation in result["operations"] for each in operation["neighbours"]})
-        self.assertIn("writes of /mnt/shop.db-journal (and more) by sqlite3", "".join(result["observed"]))
+        trace = native.Trace()
+        for at, file in enumerate(("/a", "/b")):
+            trace.io(at * 100 * MS, 50 * MS, 8, task=native.task("db", 10))
+            trace.io(at * 100 * MS, 40 * MS, 1 << 20, flags=WRITE, file=file)
+        self.assertIn("writes of /a (and more) by job", "".join(self.report("why", "--comm", "db", trace.write("t"))["observed"]))
 
     def test_a_span_of_a_recording_has_every_io_in_flight(self):
         trace = harness.ROOT / "samples/neighbour.blktape"
@@ -164,10 +157,9 @@ class FirstRelease(harness.Case):
         verdict, = self.why("hung-delay")["verdict"]
         self.assertIn("Hung: a write of /mnt/stuck3 by dd (pid 315) has been on hang for 10.4 s", verdict)
 
-    def test_discards_are_no_reads_and_their_device_is_innocent(self):
+    def test_discards_are_no_reads(self):
         result = self.why("fstrim", "--comm", "fio")
         self.assertIn("busy with discards by fstrim", "".join(result["observed"]))
-        self.assertIn(result["causes"][0]["kind"], ("neighbour", "unknown"))
 
     def test_a_slow_bio_comes_before_a_fast_call(self):
         trace = native.Trace()

@@ -202,7 +202,6 @@ incident_libaio_btrfs() {
 }
 
 faults_on() {
-	cause neighbour culprit
 	slow_disk d0
 	filesystem "$1" /dev/d0
 	fallocate -l 32M /mnt/bulk
@@ -210,10 +209,13 @@ faults_on() {
 }
 
 incident_mmap() {
+	cause neighbour culprit
 	faults_on ext4
 }
 
+# On btrfs the same flood slows the reads by less than a fifth. That is no incident.
 incident_mmap_btrfs() {
+	cause device
 	faults_on btrfs
 }
 

@@ -15,7 +15,7 @@
  * @type {{traces: string[], host: ?string, kernel: ?string, wall_ns: ?number, events: number, has_paths: boolean,
  *   filters: Record<string, (string | number)[]>, is_cut: boolean, was_filtered: boolean,
  *   complete: boolean, doubts: string[], warnings: string[], gaps: string, unselected_troubles: string[],
- *   reassurance: ?string, paragraphs: Paragraph[], observed: string[], inferred: string[],
+ *   paragraphs: Paragraph[], observed: string[], inferred: string[],
  *   since_ns: number, duration_ns: number, start_ns: number, bin_ns: number, steps: number, sector_rows: number,
  *   devices: PackedDevice[], other_devices: DeviceFacts[], uncharted_devices: number, idle_devices: number,
  *   shares: {totals: ?string, processes: PackedShares, files: PackedShares}, slowest_bios: PackedBios[],

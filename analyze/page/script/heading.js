@@ -72,7 +72,6 @@ function showDoubts() {
 function showVerdict() {
 	const hasCause = data.paragraphs.some(paragraph => paragraph.example);
 	if (!devices.length && !hasCause) return;
-	if (data.reassurance) add(byId("verdict"), "p", data.reassurance, "finding cause");
 	for (const paragraph of data.paragraphs) if (!paragraph.is_trouble) addParagraph(byId("verdict"), paragraph);
 	// The last that is inferred is the verdict once more.
 	for (const text of data.inferred.slice(0, -1)) add(byId("inferred"), "li", text);

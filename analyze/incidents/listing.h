@@ -1,0 +1,36 @@
+/* The incidents of any number of recordings, histories and hosts, each once. */
+#pragma once
+
+#include "analyze/report.h"
+#include "explain/causes.h"
+#include "format/reading/locate.h"
+
+/* Its texts are the listing's. */
+struct listed {
+	const char *host, *comm, *device;
+	VEC(const char *) victims;
+	enum cause_kind kind;
+	struct span wall; /* in the trace's own time, if that has no wall clock */
+	bool has_wall;
+	double extra, weight;
+	size_t source, number; /* the second counts from 1, within its source */
+};
+
+/* Start from zeroes, but for the baseline. */
+struct listing {
+	string_vec baseline; /* borrowed */
+	trace_vec sources;
+	bool has_descended;	/* into a folder's folders */
+	VEC(struct listed) all; /* in order of time */
+	struct names names;
+};
+
+int listing_find_sources(struct listing *listing, const string_vec *names, struct error *err);
+
+/* Reads each source in turn, and leaves the last one open. */
+int listing_fill(struct listing *listing, struct analysis *analysis, struct error *err);
+void listing_free(struct listing *listing);
+
+/* Turns a number of the listing, or 0 for the worst, into a source and the number there. */
+int listing_choose(const struct listing *listing, uint64_t *number, size_t *source,
+		   struct error *err);

@@ -1,0 +1,383 @@
+#include "explain/demand.h"
+
+static const struct tally *tally_from(const struct series *series, size_t step)
+{
+	size_t low = 0, high = series->tallies.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (series->tallies.at[middle].step < step)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return series->tallies.at + low;
+}
+
+static void add_within(struct amounts *sum, const struct series *series, size_t first, size_t last)
+{
+	for (const struct tally *tally = tally_from(series, first);
+	     tally < series->tallies.at + series->tallies.count && tally->step <= last; tally++)
+		amounts_add(sum, &tally->sums);
+}
+
+struct amounts use_within(const struct scene *scene, unsigned device, size_t first, size_t last)
+{
+	struct amounts sum = { 0 };
+
+	vec_for_each(each, &scene->all)
+		if (is_on(each, device))
+			add_within(&sum, each->series, first, last);
+	return sum;
+}
+
+/* The last step that began by then, or the first. */
+static size_t step_before(const struct scene *scene, size_t step, double time)
+{
+	const struct span *steps = scene->extract->steps.at;
+	uint64_t wanted = sub_saturating(steps[step].start, (uint64_t)time);
+
+	while (step > scene->extract->baseline_steps && steps[step - 1].end > wanted)
+		step--;
+	return step;
+}
+
+/* One series' work beyond its normal. */
+struct surge {
+	const struct comparison *of;
+	double share;  /* of the device's requests, bytes or time, whichever is most */
+	double weight; /* among the others: a light user is there for as long, or asks as often, but
+			  not both */
+};
+
+typedef VEC(struct surge) surge_vec;
+
+static int by_weight(const void *left, const void *right)
+{
+	const struct surge *a = left, *b = right;
+
+	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->of, b->of);
+}
+
+static double stay_of(const struct amounts *sums)
+{
+	return MAX(sums->time, sums->flight);
+}
+
+static struct amounts total_of(const struct scene *scene, unsigned device, bool is_normal)
+{
+	struct amounts total = { 0 };
+
+	vec_for_each(each, &scene->all) {
+		struct amounts sums = is_normal ? each->normal : each->during;
+
+		sums.bytes = each->key.class == CLASS_DISCARD ? 0 : sums.bytes;
+		sums.time = stay_of(&sums);
+		if (is_on(each, device))
+			amounts_add(&total, &sums);
+	}
+	return total;
+}
+
+/* For how long they had I/O in flight. 0 if the victim was as slow for a good while without them.
+ */
+static double presence_of(const struct scene *scene, const surge_vec *surges)
+{
+	double present = 0, without = 0, with = 0;
+
+	for (size_t step = scene->first; step <= scene->last; step++) {
+		struct amounts own = { 0 }, now = { 0 }, near = { 0 };
+		double length = (double)span_length(scene->extract->steps.at[step]);
+
+		add_within(&own, scene->victim->series, step, step);
+		vec_for_each(surge, surges) {
+			add_within(&now, surge->of->series, step, step);
+			add_within(&near, surge->of->series,
+				   step_before(scene, step, own.longest > length ? own.longest : 0),
+				   step);
+		}
+		present += MIN(stay_of(&now), MAX(length, now.longest));
+		if (latency_of(&own) * FACTOR >= latency_of(&scene->victim->during))
+			*(stay_of(&near) > 0 ? &with : &without) += own.time;
+	}
+	return without > LEAST_SHARE * (with + without) ? 0 : present;
+}
+
+/*
+ * Whether a healthy device would be that slow under that work. Either the work fills the delay at
+ * the normal pace, or it is a crowd that has taken most of what the device gives.
+ */
+static bool can_explain(const struct scene *scene, const struct comparison *witness,
+			const surge_vec *surges)
+{
+	unsigned device = surges->at->of->key.device;
+	struct amounts during = total_of(scene, device, false),
+		       normal = total_of(scene, device, true), added = { 0 };
+	double stretch = NEARLY_ALL * scene->length / scene->normal_length,
+	       delay = MAX(MIN(scene->length, scene->delay), 1);
+	double usual_size = MAX(witness->normal.bytes / witness->normal.count, 4 * KIB),
+	       usual = latency_of(&witness->normal), ahead = 1, needed = 0;
+
+	/* Seeks and discards cost what no count shows. */
+	if (scene->info->devices.at[device].rotational ||
+	    surges->at->of->key.class == CLASS_DISCARD)
+		return true;
+	vec_for_each(surge, surges) {
+		const struct amounts *sums = &surge->of->during;
+		double size = sums->bytes / MAX(sums->count, 1), worth = MAX(size / usual_size, 1);
+
+		ahead += stay_of(sums) / delay * worth;
+		needed += sums->count * usual * (size >= LARGE_REQUEST ? worth : 1);
+		amounts_add(&added, sums);
+	}
+
+	bool gives_as_many = during.count >= normal.count * stretch,
+	     gives_as_much = during.bytes >= normal.bytes * stretch;
+	bool is_crowd = stay_of(&added) >= FACTOR * delay &&
+			((gives_as_many && added.count * FACTOR >= during.count) ||
+			 (gives_as_much && added.bytes * FACTOR >= during.bytes));
+	return (is_crowd || (needed * FACTOR >= delay && (gives_as_many || gives_as_much))) &&
+	       witness->during.time / MAX(witness->during.count, 1) <= FAR * ahead * usual;
+}
+
+/* The kernel discards what was freed. NULL if nobody is seen to have freed far more than usual. */
+static const struct comparison *find_deleter(const struct scene *scene)
+{
+	const struct comparison *most = NULL;
+	size_t first = step_before(scene, scene->first, AFTERMATH), last = scene->last;
+	double best = 0;
+
+	/* Fast calls are counted a little later. */
+	while (last + 1 < scene->extract->steps.count &&
+	       scene->extract->steps.at[last].end <
+		       scene->extract->steps.at[scene->last].end + HANG_AGE)
+		last++;
+
+	vec_for_each(each, &scene->all) {
+		struct amounts lately = { 0 };
+
+		if (each->key.subject != SUBJECT_CALLS || !*each->key.party->comm ||
+		    (each->key.class != EVENT_FILE_UNLINK &&
+		     each->key.class != EVENT_FILE_TRUNCATE))
+			continue;
+		add_within(&lately, each->series, first, last);
+
+		/* One who is always at it frees no more now. */
+		double more = each->normal.length > NEARLY_ALL * scene->normal_length
+				      ? lately.count * increase_of(scene, each)
+				      : lately.count;
+		if (more > best) {
+			best = more;
+			most = each;
+		}
+	}
+	return most;
+}
+
+/* A worker of io_uring is a thread of its application. */
+static struct culprit client_of(const struct scene *scene, const struct comparison *work)
+{
+	struct culprit culprit = culprit_of(work->key.party, work->example);
+
+	if (starts_with(culprit.comm, URING_WORKER))
+		vec_for_each(each, &scene->all)
+			if (each->example.pid == culprit.pid &&
+			    !starts_with(each->key.party->comm, URING_WORKER))
+				culprit.comm = each->key.party->comm;
+	return culprit;
+}
+
+static void blame_work(const struct scene *scene, const struct party *party,
+		       const struct comparison *work, struct cause cause, cause_vec *causes)
+{
+	const struct party *owner = work->key.party;
+	bool is_deferred = owner->is_kernel && work->key.class == CLASS_DISCARD;
+	const struct comparison *deleter = is_deferred ? find_deleter(scene) : NULL;
+
+	cause.kind = CAUSE_NEIGHBOUR;
+	cause.culprit = client_of(scene, deleter ? deleter : work);
+	cause.class = work->key.class;
+	cause.is_inferred = work->key.is_inferred || deleter || owner->is_unrecorded;
+	cause.rate = work->during.count / scene->length * NS_PER_S;
+	cause.byte_rate = work->during.bytes / scene->length * NS_PER_S;
+	if (work->normal.length * FACTOR > scene->normal_length)
+		cause.normal_rate = work->normal.count / scene->normal_length * NS_PER_S;
+	cause.sign = deleter ? SIGN_DELETES : owner->is_unrecorded ? SIGN_UNRECORDED : cause.sign;
+	if ((is_deferred && !deleter) || !*owner->comm) {
+		cause.kind = CAUSE_UNKNOWN;
+		cause.sign = SIGN_OWNERLESS;
+		cause.culprit = (struct culprit){ 0 };
+	} else if (!deleter &&
+		   (comm_is_of_journal(owner->comm) || (owner == party && owner->is_kernel))) {
+		cause.kind = CAUSE_JOURNAL;
+		cause.culprit = (struct culprit){ 0 };
+	} else if ((deleter ? deleter->key.party : owner) == scene->victim->key.party) {
+		cause.kind = CAUSE_OWN_LOAD;
+	}
+	causes_add(causes, cause);
+}
+
+/* A flush is slow for what was written before it, by someone who may be idle by now. */
+static bool blame_filler(const struct scene *scene, const struct party *party, struct cause seed,
+			 cause_vec *causes)
+{
+	struct amounts flushes = { 0 }, all = total_of(scene, seed.device, false);
+	size_t first = step_before(scene, scene->first, MIN(scene->length, AFTERMATH));
+	struct comparison most = { 0 };
+	double written = 0;
+
+	vec_for_each(each, &scene->all) {
+		struct comparison lately = *each;
+
+		if (is_on(each, seed.device) && each->key.class == CLASS_FLUSH)
+			amounts_add(&flushes, &each->during);
+		if (!is_on(each, seed.device) || each->key.class != CLASS_WRITE)
+			continue;
+		lately.during = (struct amounts){ 0 };
+		add_within(&lately.during, each->series, first, scene->last);
+		written += lately.during.bytes;
+		if (lately.during.bytes > most.during.bytes &&
+		    lately.during.bytes >=
+			    FAR * each->normal.bytes / MAX(scene->normal_length, 1) * scene->length)
+			most = lately;
+	}
+	if (!most.series || flushes.longest < NOTABLE_DELAY ||
+	    flushes.served * FACTOR < MIN(seed.time, MIN(scene->length, all.time)) ||
+	    most.during.bytes <
+		    MAX(NEARLY_ALL * written, FAR * LARGE_REQUEST * flushes.served / NOTABLE_DELAY))
+		return false;
+	seed.sign = SIGN_FILLED_CACHE;
+	blame_work(scene, party, &most, seed, causes);
+	return true;
+}
+
+/* Only those who weigh about as much as the first are named. */
+static bool share_out(const struct scene *scene, const struct party *party, const surge_vec *surges,
+		      struct cause seed, cause_vec *causes)
+{
+	double all = 0, named = 0, time = seed.time;
+
+	vec_for_each(surge, surges) {
+		all += surge->weight;
+		named += surge->weight * FACTOR >= surges->at->weight ? surge->weight : 0;
+	}
+	seed.sign = surges->at->weight < LEAST_SHARE * FACTOR * all ? SIGN_SEVERAL : SIGN_PLAIN;
+	for (size_t i = 0;
+	     i < surges->count && i < FAR && surges->at[i].weight * FACTOR >= surges->at->weight;
+	     i++) {
+		seed.time = time * surges->at[i].weight / named;
+		blame_work(scene, party, surges->at[i].of, seed, causes);
+	}
+	return true;
+}
+
+static void add_surge(const struct scene *scene, surge_vec *surges, const struct comparison *each,
+		      const struct amounts *total, double increase)
+{
+	double stay = increase * stay_of(&each->during) / MAX(total->time, 1);
+	double size = each->key.class == CLASS_DISCARD
+			      ? increase * MIN(each->during.flight / scene->length, 1)
+			      : increase * each->during.bytes / MAX(total->bytes, 1);
+	double share = MAX(increase * each->during.count / MAX(total->count, 1), size);
+
+	if (share * stay > 0)
+		*vec_add(surges) = (struct surge){ each, share, share * stay };
+}
+
+bool blame_increase(const struct scene *scene, const struct party *party,
+		    const struct comparison *witness, struct cause seed, cause_vec *causes)
+{
+	struct amounts total = total_of(scene, seed.device, false);
+	surge_vec surges = { 0 };
+	double share = 0, work = 0;
+
+	vec_for_each(each, &scene->all)
+		if (is_on(each, seed.device) &&
+		    (witness || each->key.class != CLASS_READ || each->key.party == party) &&
+		    (each->key.class != CLASS_FLUSH || !each->key.party->is_kernel))
+			add_surge(scene, &surges, each, &total, increase_of(scene, each));
+	vec_sort(&surges, by_weight);
+	/* The far lighter ones are only fellow victims. */
+	while (surges.count && surges.at[surges.count - 1].weight * FAR < surges.at->weight)
+		surges.count--;
+	vec_for_each(surge, &surges) {
+		share += surge->share;
+		work += work_of(&surge->of->during,
+				witness ? &witness->normal : &surge->of->during);
+	}
+	if (witness) {
+		seed.latency = witness->during.time / MAX(witness->during.count, 1);
+		seed.normal_latency = latency_of(&witness->normal);
+	}
+
+	bool explains = share >= LEAST_SHARE &&
+			(work >= FAR || !witness || surges.at->of->key.class == CLASS_DISCARD) &&
+			presence_of(scene, &surges) * FACTOR >=
+				MIN(seed.time, scene->length) * NEARLY_ALL &&
+			(!witness || can_explain(scene, witness, &surges)) &&
+			share_out(scene, party, &surges, seed, causes);
+	vec_free(&surges);
+	return explains || blame_filler(scene, party, seed, causes);
+}
+
+bool blame_crowd(const struct scene *scene, const struct comparison *own, struct cause seed,
+		 cause_vec *causes)
+{
+	struct amounts total = total_of(scene, seed.device, false), others = { 0 };
+	surge_vec surges = { 0 };
+
+	if (scene->normal_length <= 0 &&
+	    blame_filler(scene, scene->victim->key.party, seed, causes))
+		return true;
+	if (!own || own->normal.count > 0 || own->during.count <= 0)
+		return false;
+	vec_for_each(each, &scene->all) {
+		const struct amounts *sums = &each->during;
+		bool is_larger =
+			sums->bytes * own->during.count >= FAR * own->during.bytes * sums->count;
+
+		if (is_on(each, seed.device) && each->key.party != own->key.party &&
+		    sums->bytes > 0 && (is_larger || own->during.queued > own->during.served)) {
+			add_surge(scene, &surges, each, &total, 1);
+			amounts_add(&others, sums);
+		}
+	}
+	vec_sort(&surges, by_weight);
+
+	/* Behind them it takes about as long as they do. */
+	bool was_behind =
+		own->during.queued > own->during.served
+			? stay_of(&others) >= NEARLY_ALL * own->during.queued
+			: stay_of(&others) >= FACTOR * MAX(own->during.length, own->during.time) &&
+				  latency_of(&own->during) * FACTOR >= latency_of(&others);
+	seed.latency = latency_of(&own->during);
+	was_behind = was_behind && surges.count && presence_of(scene, &surges) > 0 &&
+		     others.bytes >= NEARLY_ALL * (others.bytes + own->during.bytes) &&
+		     share_out(scene, own->key.party, &surges, seed, causes);
+	vec_free(&surges);
+	return was_behind;
+}
+
+void blame_own_work(const struct scene *scene, const struct comparison *own, struct cause seed,
+		    cause_vec *causes)
+{
+	const struct comparison *victim = scene->victim;
+	double before = own->normal.count /
+			MAX(victim == own ? scene->normal_length : victim->normal.count, 1);
+	double now =
+		own->during.count / MAX(victim == own ? scene->length : victim->during.count, 1);
+	bool is_larger = own->normal.count > 0 &&
+			 work_of(&own->during, &own->normal) >= FACTOR * own->during.count;
+	bool is_of_reads = victim == own || victim->key.subject == SUBJECT_CALLS;
+
+	if (own->key.class != CLASS_READ || !is_of_reads || is_larger || now < FAR * before) {
+		seed.kind = CAUSE_NONE;
+		causes_add(causes, seed);
+		return;
+	}
+	seed.sign = SIGN_MORE_READS;
+	seed.latency = latency_of(&own->during);
+	seed.normal_latency = latency_of(&own->normal);
+	blame_work(scene, own->key.party, own, seed, causes);
+}

@@ -1,0 +1,148 @@
+"""What `why` and `incidents` make of a program's normal."""
+import os
+
+import harness
+import native
+import simulator
+from classic import BOOT, DISCARD, MS, SDA, WRITE
+
+SECOND, WALL = 1000 * MS, 1_800_000_000 * 10 ** 9
+DB, OTHER = native.task("db", 10), native.task("other", 20)
+
+
+def read_steadily(trace, end, latency_at, start=0, pause=10 * MS, **fields):
+    while start < end:
+        trace.io(start, latency_at(start), 8, task=DB, **fields)
+        start += latency_at(start) + pause
+    return trace
+
+
+def slow_within(*spans, usual=MS // 10, slow=20 * MS):
+    return lambda time: slow if any(start * SECOND <= time < end * SECOND for start, end in spans) else usual
+
+
+class Verdicts(harness.Case):
+    def why(self, trace, *words):
+        return self.report("why", *words, trace.write("t"))
+
+    def assert_cause(self, result, kind, comm):
+        self.assertEqual((result["outcome"], result["causes"][0]["kind"], result["causes"][0]["comm"]), ("trouble", kind, comm), result["verdict"])
+
+    def test_the_figures_are_those_of_the_span(self):
+        result = self.why(read_steadily(native.with_waits(), 8 * SECOND, slow_within((4, 6), usual=80_000, slow=5 * MS)))
+        self.assert_cause(result, "device", None)
+        cause, incident = result["causes"][0], result["incident"]
+        self.assertAlmostEqual(cause["normal_ns"], 82_000, delta=1000)
+        self.assertAlmostEqual(cause["during_ns"], 5 * MS, delta=MS // 4)
+        self.assertEqual([cause[key] for key in ("pause_ns", "iops_ceiling", "bytes_per_second_ceiling", "victims")], [None, None, None, ["db"]])
+        self.assertAlmostEqual(incident["start_ns"], 4 * SECOND, delta=SECOND // 8)
+        self.assertAlmostEqual(incident["end_ns"], 6 * SECOND, delta=SECOND // 8)
+        self.assertEqual(incident["start_wall_ns"], WALL + incident["start_ns"])
+
+    def test_a_span_has_its_normal_around_it(self):
+        trace = read_steadily(native.with_waits(), 8 * SECOND, slow_within((4, 6)))
+        self.assert_cause(self.why(trace, "--since", "4.5", "--until", "5"), "device", None)
+        self.assertEqual(self.why(trace, "--until", "3")["outcome"], "steady")
+
+    def test_a_baseline_is_the_normal(self):
+        read_steadily(native.with_waits(), 4 * SECOND, slow_within()).write("good")
+        trace = read_steadily(native.with_waits(), 4 * SECOND, slow_within((0, 4)))
+        self.assertEqual(self.why(trace)["outcome"], "steady")
+        self.assert_cause(self.why(trace, "--baseline", "good"), "device", None)
+        self.assertEqual(self.report("why", "--baseline", "t", "good")["outcome"], "steady")
+
+    def test_a_pause_and_a_ceiling_have_their_true_figures(self):
+        for story, key, setting in ((simulator.pauses, "pause_ns", None), (simulator.hits_a_ceiling, "iops_ceiling", "iops")):
+            world = next(world for seed in range(20) if (world := simulator.world_of(seed, story)).end - world.start > 5 * SECOND)
+            truths = [changed.get(setting) or end - start for start, end, changed in world.changes]
+            for variant in ("plain", "watch"):
+                said = self.report("why", simulator.write(world, variant, "t"))["causes"][0][key]
+                self.assertLess(min(abs(said / truth - 1) for truth in truths), 0.1, (key, variant))
+
+    def test_far_more_reads_at_the_same_latency(self):
+        trace = read_steadily(native.with_waits(), 4 * SECOND, slow_within(usual=2 * MS), pause=100 * MS)
+        result = self.why(read_steadily(trace, 8 * SECOND, slow_within(usual=2 * MS), start=4 * SECOND, pause=MS // 10))
+        self.assert_cause(result, "own_load", "db")
+        self.assertIn("a cache has become too small", result["verdict"][0])
+
+    def flooded(self, trace, task, flags=WRITE, **fields):
+        for at in range(4 * SECOND, 6 * SECOND, 5 * MS):
+            trace.io(at, 20 * MS, at >> 8, 2048, flags=flags, task=task, **fields)
+        return read_steadily(trace, 8 * SECOND, slow_within((4, 6)))
+
+    def test_discards_are_their_deleters(self):
+        trace = self.flooded(native.with_waits(), native.task("kworker/u4:1", 7), flags=WRITE | DISCARD)
+        self.assertEqual(self.why(trace)["outcome"], "unknown")
+        trace.add(native.FAST_CALLS, 3 * SECOND, value=400, detail=native.CALLS["unlink"], sector=5, task=OTHER)
+        self.assert_cause(self.why(trace), "neighbour", "other")
+
+    def test_a_worker_of_io_uring_is_its_application(self):
+        trace = self.flooded(native.with_waits(), native.task("iou-wrk-20", 20, tid=21))
+        trace.call("write", 4 * SECOND, 20 * MS, task=OTHER)
+        self.assert_cause(self.why(trace), "neighbour", "other")
+
+    def test_the_writer_behind_a_loop_file(self):
+        trace = native.with_waits(devi=[dict(numb=SDA, name="loop0", back=SDA + 16), dict(numb=SDA + 16, name="sdb")])
+        self.assert_cause(self.why(self.flooded(trace, OTHER, device=SDA + 16)), "neighbour", "other")
+
+    def test_a_save_is_about_its_trigger(self):
+        trace = read_steadily(native.with_waits(save=1), 12 * SECOND, slow_within((2, 5), (9, 9.5)))
+        self.assertLess(self.why(trace)["incident"]["start_ns"], 3 * SECOND)
+        trace.add(native.CHANGE, int(9.2 * SECOND), detail=8, value=200 * MS, device=None, task=None, cpu=native.NO_CPU, payload=b"an I/O took 20 ms")
+        result = self.why(trace)
+        self.assertGreater(result["incident"]["start_ns"], 8 * SECOND)
+        self.assertIn("an I/O took 20 ms", result["verdict"][0])
+
+    def test_a_hang_on_another_filesystem_does_not_lead(self):
+        trace = read_steadily(native.with_waits(), SECOND, slow_within())
+        for second in range(5):
+            trace.stuck(second * SECOND, (second + 3) * SECOND, "schedule percpu_rwsem_wait __percpu_down_read vfs_write", call="write", task=OTHER, device=None)
+        self.assertEqual(self.report("why", trace.write("t", stop=4 * SECOND + MS))["outcome"], "steady")
+        self.assertRegex(self.analyze("why", "t").stdout, "^There is no problem(.|\n)*Hung: other")
+
+
+class Lists(harness.Case):
+    def save(self, path, host, start, end, *spans):
+        trace = native.with_waits(host=host, uuid=f"{hash(path) % 2 ** 64:032x}", strt=BOOT + start * SECOND)
+        read_steadily(trace, end * SECOND, slow_within(*spans), start=start * SECOND, pause=30 * MS, device=SDA).write(path)
+
+    def test_many_saves_and_hosts(self):
+        os.makedirs("fleet/a"), os.makedirs("fleet/b")
+        self.save("fleet/a/one.blktape", "a", 0, 12, (2, 3), (8, 10))
+        self.save("fleet/a/two.blktape", "a", 5, 16, (8, 10))
+        self.save("fleet/b/one.blktape", "b", 0, 12, (5, 6))
+        found = self.report("incidents", "fleet")["incidents"]
+        self.assertEqual([(each["host"], round((each["start_wall_ns"] - WALL) / SECOND), each["kind"], each["device"], each["victims"]) for each in found],
+                         [(host, start, "device", "sda", ["db"]) for host, start in (("a", 2), ("b", 5), ("a", 8))])
+        self.assertEqual(found[1]["trace"], "fleet/b/one.blktape")
+        for words, incident in ((["--incident", "2"], found[1]), (["--incident", "1"], found[0]), ([], found[2])):
+            result = self.report("why", *words, "fleet")
+            self.assertEqual(result["host"], incident["host"])
+            self.assertAlmostEqual(result["incident"]["start_wall_ns"], incident["start_wall_ns"], delta=SECOND // 4)
+        self.assertIn("lists 3", self.analyze("why", "--incident", "4", "fleet", status=1).stderr)
+
+    def watch(self, is_slow):
+        requests = [simulator.Request("db", 10, "read", 4096, at, at + (50 * MS if is_slow(at // SECOND) else MS)) for at in range(0, 3600 * SECOND, 100 * MS)]
+        return simulator.write_as_watch(requests, [], "t", 3600 * SECOND)
+
+    def test_an_hour_of_a_watch_with_one_that_recurs(self):
+        found = self.report("incidents", self.watch(lambda second: second % 300 in (100, 101)))["incidents"]
+        self.assertEqual([(each["end_wall_ns"] - each["start_wall_ns"], each["recurs"]) for each in found], [(2 * SECOND, "every 5 minutes, 12 times")] * 12)
+
+    def test_a_long_incident_keeps_its_normal_and_stays_one(self):
+        found, = self.report("incidents", self.watch(lambda second: 700 <= second < 3000))["incidents"]
+        self.assertEqual((found["start_wall_ns"] - WALL, found["end_wall_ns"] - WALL), (700 * SECOND, 3000 * SECOND))
+
+    def test_a_healthy_watch_has_none(self):
+        self.assertEqual(self.report("incidents", self.watch(lambda second: False))["incidents"], [])
+
+
+class Frames(harness.Case):
+    def test_user_frames_are_demangled_within_bounds(self):
+        trace, bomb = native.Trace(stck=3), "_Z1fI1AIiiE" + "".join(f"S0_IS{at}_S{at}_E" for at in "123456789ABCDEFGHIJKLMNOPQRSTUVWXY") + "Evv"
+        frames = f"_ZN7rocksdb6DBImpl3GetEv+12\n{bomb}+1\nmain+3"
+        trace.block("Q", 0, 8, 8, origin=native.origin(stack="submit_bio")._replace(user_stack=frames.encode()))
+        trace.io(0, MS, 8, steps="GDC")
+        said = self.report("stacks", trace.write("t"))["buckets"][0]["user_stack"].split("\n")
+        self.assertEqual((said[0], said[2]), ("rocksdb::DBImpl::Get+12", "main+3"))
+        self.assertEqual(said[1], f"{bomb}+1")
