@@ -218,6 +218,8 @@ char *cause_sentence(const struct why *why, const struct cause *cause, const cha
 			     is_own_cgroup(cause->culprit.cgroup) ? ", in " : "",
 			     is_own_cgroup(cause->culprit.cgroup) ? home : "");
 	}
+	if (cause->kind == CAUSE_LOCK && has_text(cause->culprit.path))
+		bytes_printf(&text, " while it used %s", cause->culprit.path);
 	if (cause->kind == CAUSE_MEMORY && has_text(cause->stack))
 		bytes_printf(&text, ": the thread waited for %s",
 			     text_matches(cause->stack, "swapin|do_swap_page") ? "swap"

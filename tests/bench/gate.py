@@ -7,6 +7,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from bench.measure import call, heading, row
@@ -41,7 +42,10 @@ def database(folder):
     try:
         yield
     finally:
+        server = Path("/proc") / (folder / "pg/postmaster.pid").read_text().split()[0] / "cwd"
         call(*as_database(folder, "pg_ctl", "-w", "stop"))
+        while server.exists():  # it keeps the filesystem busy for a moment more
+            time.sleep(0.01)
 
 
 def record_runs(home, rate, names):

@@ -98,7 +98,7 @@ class Verdicts(harness.Case):
         for second in range(5):
             trace.stuck(second * SECOND, (second + 3) * SECOND, "schedule percpu_rwsem_wait __percpu_down_read vfs_write", call="write", task=OTHER, device=None)
         self.assertEqual(self.report("why", trace.write("t", stop=4 * SECOND + MS))["outcome"], "steady")
-        self.assertRegex(self.analyze("why", "t").stdout, "^There is no problem(.|\n)*Hung: other")
+        self.assertRegex(self.analyze("why", "t").stdout, "^There is no problem(.|\n)*Hung: a write by other")
 
 
 class Lists(harness.Case):
