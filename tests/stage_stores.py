@@ -62,11 +62,12 @@ def postgres(folder, variant):
 def rocksdb(folder, variant):
     work = ("readrandom --use_direct_reads", "overwrite --sync", "readrandomwriterandom --use_direct_reads --sync --threads=2",
             "readwhilewriting --use_direct_reads --benchmark_write_rate_limit=2000000 --write_buffer_size=4000000")[variant]
+    reporter = int(work.startswith("readwhilewriting"))  # whose thread 0 only writes
     common = ["db_bench", f"--db={folder}/db", "--num=200000", "--value_size=400"]
     call(*common, "--benchmarks=fillrandom,compact")
     yield lambda: [(at, 1 / max(rate, 0.1)) for at, rate in timed_lines(
-        [*common, "--use_existing_db", f"--duration={SECONDS}", "--stats_interval_seconds=1", "--stats_interval=10", "--ops_between_duration_checks=10",
-         *f"--benchmarks={work}".split()], r"thread 0: .* ops and \(([\d.]+),")]
+        [*common, "--use_existing_db", f"--duration={SECONDS}", "--stats_interval=20", "--ops_between_duration_checks=10",
+         *f"--benchmarks={work}".split()], rf"thread {reporter}: .* ops and \(([\d.]+),")]
 
 
 @contextlib.contextmanager
