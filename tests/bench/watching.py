@@ -55,8 +55,8 @@ def rate_in_window(device, programs):
     return rate
 
 
-def show_cost(name, device, programs, target=None):
-    pairs = [{on: rate_in_window(device, programs if on else []) for on in (pair % 2, 1 - pair % 2)} for pair in range(PAIRS)]
+def show_cost(name, device, programs, target=None, count=PAIRS):
+    pairs = [{on: rate_in_window(device, programs if on else []) for on in (pair % 2, 1 - pair % 2)} for pair in range(count)]
     for program in programs:
         os.close(program)
     watched = statistics.mean(pair[1] for pair in pairs)
@@ -96,7 +96,7 @@ def compare(name, device, command, target):
             time.sleep(5)
             row(f"{name}, the watch's process", [20 * (cpu_seconds(watch.pid) - before)], "% of a core", at_most=0.5)
             row(f"{name}, its memory and tables", [mebibytes(watch.pid)], "MiB", at_most=64)
-            show_cost(f"{name}, a full recording", device, programs_of(watch.pid, False))
+            show_cost(f"{name}, a full recording", device, programs_of(watch.pid, False), count=PAIRS // 3)
             programs = programs_of(watch.pid, True)
             watch.kill()
         show_cost(f"{name}, the watch", device, programs, target)
