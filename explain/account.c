@@ -253,7 +253,9 @@ static void account_for_stack(const struct scene *scene, const struct party *par
 		if (!witness && awaits_others && blame_limit(scene, party, true, seed, causes))
 			return;
 		/* A volume may also hold I/O back for work that passes only below it. */
-		if (scene->normal_length > 0 && (slowed || awaits_others || is_proxy) &&
+		if ((scene->normal_length > 0
+			     ? slowed || awaits_others || is_proxy
+			     : awaits_others && scene->victim->during.longest >= HANG_AGE) &&
 		    blame_increase(scene, party, witness ? witness : slowed, cause, causes))
 			return;
 		if (!witness &&

@@ -88,6 +88,24 @@ size_t slowdown_first_step(const struct extract *extract, const struct tally *ta
 	return step;
 }
 
+/* A great delay carries along the steps around it that are far better, and those are its normal. */
+static struct slowdown trim(const struct search *search, const struct tally *first,
+			    const struct tally *last, double excess)
+{
+	struct amounts all = { 0 };
+
+	for (const struct tally *at = first; at <= last; at++)
+		amounts_add(&all, &at->sums);
+
+	double least = level_of(search, &all) / FAR;
+	while (first < last && (first->sums.length <= 0 || level_of(search, &first->sums) < least))
+		first++;
+	while (first < last && (last->sums.length <= 0 || level_of(search, &last->sums) < least))
+		last--;
+	return (struct slowdown){ search->series, slowdown_first_step(search->extract, first),
+				  last->step, excess, search->is_of_volume };
+}
+
 static void find_runs(const struct search *search, slowdown_vec *found)
 {
 	const struct span *steps = search->extract->steps.at;
@@ -114,10 +132,7 @@ static void find_runs(const struct search *search, slowdown_vec *found)
 		/* A few slow operations in a row may be chance. */
 		if (most >=
 		    search->bar.notable * MAX(1, FAR * latency_of(&search->normal) / NOTABLE_DELAY))
-			*vec_add(found) =
-				(struct slowdown){ search->series,
-						   slowdown_first_step(search->extract, first),
-						   best->step, most, search->is_of_volume };
+			*vec_add(found) = trim(search, first, best, most);
 		first = best;
 	}
 }

@@ -70,6 +70,15 @@ class Verdicts(harness.Case):
             trace.io(at, 20 * MS, at >> 8, 2048, flags=flags, task=task, **fields)
         return read_steadily(trace, 8 * SECOND, slow_within((4, 6)))
 
+    def test_a_program_with_few_operations(self):
+        trace = native.with_waits()
+        for at, duration in ((500, 1.2), (1000, 1.3), (1500, 1.2), (2500, 900), (4000, 1.2), (4500, 1.3)):
+            trace.flush(at * MS, MS // 2, task=DB)
+            trace.wait(at * MS, int(duration * MS), "schedule wb_wait_for_completion", task=DB)
+        for at in range(2500 * MS, 3380 * MS, 20 * MS):
+            trace.io(at, 20 * MS, at >> 8, 2048, flags=WRITE, task=native.task("kworker/u4:1", 7), dirtier=OTHER)
+        self.assert_cause(self.why(trace), "neighbour", "other")
+
     def test_discards_are_their_deleters(self):
         trace = self.flooded(native.with_waits(), native.task("kworker/u4:1", 7), flags=WRITE | DISCARD)
         self.assertEqual(self.why(trace)["outcome"], "unknown")
