@@ -18,9 +18,18 @@
 /* The worst of the past loses half of its weight in about twelve minutes. */
 #define FORGETTING 1024
 
+/* Past so many, all paces are learnt anew. */
+#define MOST_PACES 4096
+
+/* Of a device and a class, or of a reason to wait. */
 struct normal {
-	uint64_t median, longest, steps;
-	struct stored_sums now;
+	uint64_t longest, steps;
+	uint64_t last_step;
+};
+
+/* The most of each that one program's requests of one class on one device have shown lately. */
+struct pace {
+	uint64_t median, size, count, steps;
 };
 
 /* NULL for what says nothing of the storage, or may take any time. */
@@ -76,35 +85,58 @@ static uint64_t median_of(const struct stored_sums *sums)
 	return quarter_bucket_middle(bucket);
 }
 
+static uint64_t worst_lately(uint64_t before, uint64_t now)
+{
+	return MAX(now, before - before / FORGETTING);
+}
+
+/* A program that asks for more, or for larger requests, may wait longer for each. */
+static char *judge_pace(struct normals *normals, const struct trace_info *info,
+			const struct dict_entry *entry, const struct step_row *row)
+{
+	uint64_t count = row->sums.figures.times[TIME_WHOLE].count;
+
+	/* Short waits are not summed, so theirs is no true median. Nobody waits for writeback. */
+	if (row->place.subject == SUBJECT_WAITS || count < LEAST_SAMPLES ||
+	    2 * row->sums.figures.inferred > count)
+		return NULL;
+	if (normals->paces.entries.count == MOST_PACES)
+		dict_free(&normals->paces);
+	normals->paces.value_size = sizeof(struct pace);
+
+	struct pace *pace = dict_slot(&normals->paces, entry->key, entry->key_size), before = *pace;
+	uint64_t median = median_of(&row->sums), size = figures_bytes(&row->sums.figures) / count;
+
+	*pace = (struct pace){ worst_lately(before.median, median), worst_lately(before.size, size),
+			       worst_lately(before.count, count), before.steps + 1 };
+	if (before.steps < STEPS_TO_LEARN || median < NOTABLE_MEDIAN || count > 2 * before.count ||
+	    median / FACTOR / MAX(size / MAX(before.size, 1), 1) <= before.median)
+		return NULL;
+	return describe(info, row->place, "the median", median, before.median);
+}
+
 char *normals_judge_step(struct normals *normals, const struct trace_info *info,
 			 const struct step *step)
 {
 	char *reason = NULL;
 
+	normals->steps++;
 	dict_for_each(entry, &step->rows) {
 		const struct step_row *row = dict_value(entry);
 		struct normal *normal = normal_of(normals, row->place);
 
-		if (normal)
-			stored_sums_add(&normal->now, &row->sums);
-	}
-	dict_for_each(entry, &normals->of) {
-		struct step_place place = *(const struct step_place *)entry->key;
-		struct normal *normal = dict_value(entry);
-		struct time_sums times = normal->now.figures.times[TIME_WHOLE];
-		uint64_t median = times.count ? median_of(&normal->now) : 0;
+		if (!normal)
+			continue;
+		if (normal->last_step != normals->steps)
+			*normal = (struct normal){ worst_lately(normal->longest, 0),
+						   normal->steps + 1, normals->steps };
+		normal->longest = MAX(normal->longest, row->sums.figures.times[TIME_WHOLE].longest);
 
-		/* Short waits are not summed, so theirs is no true median. */
-		if (!reason && place.subject != SUBJECT_WAITS && normal->steps >= STEPS_TO_LEARN &&
-		    times.count >= LEAST_SAMPLES && median >= NOTABLE_MEDIAN &&
-		    median / FACTOR > normal->median)
-			reason = describe(info, place, "the median", median, normal->median);
-		if (times.count)
-			*normal = (struct normal){
-				MAX(median, normal->median - normal->median / FORGETTING),
-				MAX(times.longest, normal->longest - normal->longest / FORGETTING),
-				.steps = normal->steps + 1
-			};
+		char *own = judge_pace(normals, info, entry, row);
+		if (reason)
+			free(own);
+		else
+			reason = own;
 	}
 	return reason;
 }

@@ -5,7 +5,8 @@
 
 /* Start from zeroes. */
 struct normals {
-	struct dict of; /* by struct step_place */
+	struct dict of, paces; /* by struct step_place */
+	uint64_t steps;
 };
 
 /* These give a sentence to free if it has left the normal, and else NULL. The second also learns.

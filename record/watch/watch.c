@@ -34,6 +34,7 @@ void watch_free(struct watch *watch)
 	history_close(watch->history);
 	tables_free(&watch->tables);
 	dict_free(&watch->normals.of);
+	dict_free(&watch->normals.paces);
 	vec_free(&watch->hangs_seen);
 }
 

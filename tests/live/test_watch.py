@@ -86,7 +86,7 @@ class Watch(LiveCase):
         self.stop(recorder)
         why = self.report("why", "--comm", "fio", save)
         self.assertEqual(why["causes"][0]["kind"], "freeze")
-        self.assertIn("The watch was triggered", why["verdict"][0])
+        self.assertIn("This save was triggered", why["verdict"][0])
         self.assertGreater(len(self.report("ios", save)["ios"]), 100)
         self.assertEqual(self.report("summary", save)["troubles"], [])
         self.assertEqual(self.report("waits", "kept")["rows"][0]["reason"], "freeze")
