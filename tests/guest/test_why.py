@@ -35,14 +35,14 @@ class Why:
         self.assertGreaterEqual(self.time_in(slowest, "journal", "queued", "device", "flush"), 0.5 * self.time_off_cpu(slowest))
 
     def test_a_slow_device(self):
-        self.assert_staged(self.explain("device", "--comm", "dd"), "device", 200e6, "the device: slow was slow")
+        self.assert_staged(self.explain("device", "--comm", "dd"), "device", 200e6, "the device: slow took its time, at")
 
     def test_a_slow_flush(self):
-        self.assert_staged(self.explain("flush", "--comm", "dd"), "flush", 200e6, "slow to flush its cache")
+        self.assert_staged(self.explain("flush", "--comm", "dd"), "flush", 200e6, "slow took its time to flush its cache")
 
     def test_a_slow_journal(self):
         self.need_newer_than_5_10("commits")
-        self.assert_staged(self.explain("journal", "--comm", "dd"), "journal", 200e6, "journal was slow to write the journal")
+        self.assert_staged(self.explain("journal", "--comm", "dd"), "journal", 200e6, "journal took its time to write the journal")
 
     def test_throttling(self):
         result = self.explain("throttle")
