@@ -92,6 +92,7 @@ stores:
 	@scripts/install-packages build test stores
 	@$(PARALLEL) all $(TIMED_DISK)
 	@python3 -B tests/stage_stores.py --build $(BUILD) $(STORES)
+	@python3 -B tests/stage_statements.py --build $(BUILD)
 
 fuzz:
 	@scripts/install-packages build test

@@ -54,7 +54,8 @@ struct report {
 
 extern const struct report summary_report, info_report, btt_report, top_report, stacks_report,
 	slower_report, snoop_report, hist_report, ios_report, incidents_report, why_report,
-	waits_report, diff_report, tasks_report, html_report, workload_report, metrics_report;
+	budget_report, waits_report, diff_report, tasks_report, html_report, workload_report,
+	metrics_report;
 
 /* Makes these files the trace in hand, in place of any other. */
 int report_open(struct analysis *analysis, const string_vec *files, struct error *err);

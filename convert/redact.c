@@ -145,6 +145,8 @@ static const struct task *redact_task(struct redactor *redactor, const struct ta
 				   &(struct task){
 					   .tid = task->tid,
 					   .pid = task->pid,
+					   .inner_tid = task->inner_tid,
+					   .inner_pid = task->inner_pid,
 					   .comm = redact_comm(redactor, task->comm),
 					   .cgroup_id = task->cgroup_id,
 					   .cgroup = redact_path(redactor, "cg", task->cgroup),

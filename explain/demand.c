@@ -159,7 +159,7 @@ static const struct comparison *find_deleter(const struct scene *scene)
 
 		if (each->key.subject != SUBJECT_CALLS || !*each->key.party->comm ||
 		    (each->key.class != EVENT_FILE_UNLINK &&
-		     each->key.class != EVENT_FILE_TRUNCATE))
+		     each->key.class != EVENT_FILE_TRUNCATE && each->key.class != EVENT_FILE_CLOSE))
 			continue;
 		add_within(&lately, each->series, first, last);
 
@@ -198,7 +198,7 @@ static void blame_work(const struct scene *scene, const struct party *party,
 	cause.kind = CAUSE_NEIGHBOUR;
 	cause.culprit = client_of(scene, deleter ? deleter : work);
 	cause.class = work->key.class;
-	cause.is_inferred = work->key.is_inferred || deleter || owner->is_unrecorded;
+	cause.is_inferred |= work->key.is_inferred || deleter || owner->is_unrecorded;
 	cause.rate = work->during.count / scene->length * NS_PER_S;
 	cause.byte_rate = work->during.bytes / scene->length * NS_PER_S;
 	if (work->normal.length * FACTOR > scene->normal_length)

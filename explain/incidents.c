@@ -255,15 +255,15 @@ static void search(const struct judgement *judgement, const struct extract *extr
 		found->count = before;
 }
 
-/* All of its time within the span that was asked for. */
-static struct slowdown whole_of(const struct judgement *judgement, const struct extract *extract,
+/* All of its time within that span. */
+static struct slowdown whole_of(struct span span, const struct extract *extract,
 				const struct series *series)
 {
 	struct slowdown whole = { series, .first = SIZE_MAX };
 
 	vec_for_each(tally, &series->tallies)
 		if (tally->step >= extract->baseline_steps && tally->sums.time > 0 &&
-		    spans_meet(extract->steps.at[tally->step], judgement->asked)) {
+		    spans_meet(extract->steps.at[tally->step], span)) {
 			whole.first = MIN(whole.first, slowdown_first_step(extract, tally));
 			whole.last = tally->step;
 			whole.excess += tally->sums.time;
@@ -348,7 +348,7 @@ void judgement_add(struct judgement *judgement, const struct extract *extract)
 	extract_for_each(series, extract)
 	{
 		struct slowdown whole = may_be_victim(judgement, series)
-						? whole_of(judgement, extract, series)
+						? whole_of(judgement->asked, extract, series)
 						: (struct slowdown){ 0 };
 
 		if (whole.excess <= 0)
@@ -397,6 +397,58 @@ void judgement_add(struct judgement *judgement, const struct extract *extract)
 	vec_free(&slowdowns);
 	vec_free(&wholes);
 	vec_free(&again);
+}
+
+static struct slowdown find_breacher(const struct extract *extract, const struct breach *breach,
+				     const struct trace_info *info)
+{
+	const struct objective *objective = breach->objective;
+	struct slowdown worst = { 0 };
+
+	extract_for_each(series, extract)
+	{
+		const struct series_key *key = &series->key;
+		bool is_meant =
+			objective->call
+				? key->subject == SUBJECT_CALLS && key->class == objective->call
+				: key->subject == SUBJECT_REQUESTS &&
+					  objective_takes_requests(objective, info, key->device,
+								   key->class);
+		struct slowdown whole = is_meant && key->party->is_selected
+						? whole_of(breach->span, extract, series)
+						: worst;
+
+		worst = whole.excess > worst.excess ? whole : worst;
+	}
+	return worst;
+}
+
+void judgement_add_breach(struct judgement *judgement, const struct extract *extract,
+			  const struct breach *breach)
+{
+	scoped_free uint8_t *roles = alloc_zeroed(extract->steps.count + 1, 1);
+	struct slowdown whole = find_breacher(extract, breach, judgement->info);
+	struct scene scene = { extract, judgement->info, roles,
+			       FACTOR,	whole.first,	 .last = whole.last };
+	bool is_known = false;
+
+	vec_for_each(known, &judgement->incidents)
+		if (known->span.start < breach->span.end && known->span.end > breach->span.start) {
+			is_known = true;
+			known->breach = *breach;
+		}
+	if (is_known || !whole.series || !spans_meet(breach->span, judgement->asked))
+		return;
+	memset(roles + whole.first, ROLE_DURING, whole.last + 1 - whole.first);
+	scene_compare(&scene, whole.series);
+
+	struct incident incident = explain_scene(&scene, false);
+	vec_free(&scene.all);
+	if (!incident.causes.count || incident.causes.at->kind == CAUSE_NONE)
+		*vec_slot(&incident.causes, 0) =
+			(struct cause){ CAUSE_UNKNOWN, scene.delay, .device = NO_DEVICE };
+	incident.breach = *breach;
+	*vec_add(&judgement->incidents) = incident;
 }
 
 static struct incident incident_of_trouble(const struct trouble *trouble)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "explain/causes.h"
+#include "ledger/breaches.h"
 
 struct victim {
 	const char *comm;
@@ -15,6 +16,7 @@ struct incident {
 	double weight; /* for how long it delayed its first victim, however many threads that has */
 	VEC(struct victim) victims; /* the worst off first */
 	cause_vec causes;	    /* of that one's delay, likeliest first */
+	struct breach breach;	    /* without an objective, unless it has breached one */
 };
 
 typedef VEC(struct incident) incident_vec;
@@ -33,6 +35,10 @@ struct judgement {
 
 /* Adds those of an extract. One that it has met in an earlier extract still counts once. */
 void judgement_add(struct judgement *judgement, const struct extract *extract);
+
+/* After judgement_add(): a breach is an incident even if it has always been so. */
+void judgement_add_breach(struct judgement *judgement, const struct extract *extract,
+			  const struct breach *breach);
 
 /* Adds what hangs or has failed, and puts all in the order of their starts. */
 void judgement_finish(struct judgement *judgement, const trouble_vec *troubles);

@@ -307,6 +307,7 @@ static void claim_for_wait(struct split *split, const struct event *wait)
 		[REASON_SERVER] = { PART_ASLEEP, RANK_ASLEEP },
 		[REASON_PEER] = { PART_ASLEEP, RANK_ASLEEP },
 		[REASON_IO] = { PART_OTHER_IO, RANK_ASLEEP },
+		[REASON_LEADER] = { PART_OTHER_IO, RANK_ASLEEP },
 		[REASON_QUEUE] = { PART_OTHER_IO, RANK_ASLEEP },
 		[REASON_JOURNAL] = { PART_JOURNAL, RANK_JOURNAL },
 		[REASON_HANDLES] = { PART_BLOCKED_COMMIT, RANK_SEEN_WAITING },
@@ -317,7 +318,7 @@ static void claim_for_wait(struct split *split, const struct event *wait)
 		[REASON_IO_LIMIT] = { PART_IO_LIMIT, RANK_SEEN_WAITING },
 	};
 	enum wait_reason reason = wait_reason_of(wait);
-	struct part asleep = plain_part(claims[reason].kind, false);
+	struct part asleep = plain_part(claims[reason].kind, reason == REASON_LEADER);
 	struct part runnable = plain_part(
 		wait->wait_flags & WAIT_CPU_LIMITED ? PART_CPU_LIMIT : PART_CPU_WAIT, false);
 

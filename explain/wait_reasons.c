@@ -108,6 +108,7 @@ static const struct {
 	[REASON_IO_LIMIT] = { "io_limit", "for its cgroup's I/O limit" },
 	[REASON_SERVER] = { "server", "for the filesystem's server" },
 	[REASON_PEER] = { "peer", "for a socket, a pipe or another program" },
+	[REASON_LEADER] = { "leader", "for another thread's operation" },
 	[REASON_CPU_WAIT] = { "cpu_wait", "for a CPU" },
 	[REASON_CPU_LIMIT] = { "cpu_limit", "for its cgroup's CPU limit" },
 };
@@ -171,6 +172,8 @@ enum wait_reason wait_reason_of(const struct event *wait)
 	const char *stack = wait_stack(wait);
 	enum wait_reason reason = look_up(stack);
 
+	if (wait->wait_flags & WAIT_FOLLOWS)
+		return REASON_LEADER;
 	if (reason != REASON_LOCK && reason != REASON_OTHER)
 		return reason;
 	if (is_of_freeze(stack))
@@ -230,7 +233,7 @@ struct short_text wait_place(const char *stack)
 const struct task *wait_waker(const struct event *wait, enum wait_reason reason)
 {
 	bool tells = reason == REASON_LOCK || reason == REASON_FREEZE || reason == REASON_HANDLES ||
-		     reason == REASON_JOURNAL || reason == REASON_SERVER;
+		     reason == REASON_JOURNAL || reason == REASON_SERVER || reason == REASON_LEADER;
 
 	return tells && wait->origin && !(wait->wait_flags & WAIT_OTHER_RAN) ? wait->origin->other
 									     : NULL;

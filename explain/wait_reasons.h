@@ -19,6 +19,7 @@ enum wait_reason {
 	REASON_PEER,	 /* which is not the storage */
 	REASON_CPU_WAIT, /* these two are for the time after the sleep */
 	REASON_CPU_LIMIT,
+	REASON_LEADER, /* a thread that was in a slow operation */
 	REASON_COUNT,
 };
 

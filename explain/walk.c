@@ -30,6 +30,13 @@ static bool is_victims_wait(const struct scene *scene, const struct series_key *
 					    key->call == EVENT_FILE_SYNC && !scene->has_syncs));
 }
 
+/* Where a program's threads follow each other, it is the leader's own waits that count. */
+static bool is_holders_wait(const struct waiter *holder, const struct series_key *key)
+{
+	return key->party->comm == holder->party->comm && key->class != REASON_PEER &&
+	       (key->class != REASON_LEADER || key->other != holder->party->comm);
+}
+
 /* By how much one kind of its waits has grown, for the work that the victim got done. */
 static double growth_of(const struct scene *scene, const struct waiter *waiter,
 			const struct comparison *each)
@@ -40,8 +47,7 @@ static double growth_of(const struct scene *scene, const struct waiter *waiter,
 			   scene->length / MAX(scene->normal_length, 1));
 
 	if (each->key.subject != SUBJECT_WAITS || each->key.class == ALL_WAITS ||
-	    (waiter->behind ? each->key.party->comm != waiter->party->comm ||
-				      each->key.class == REASON_PEER
+	    (waiter->behind ? !is_holders_wait(waiter, &each->key)
 			    : !is_victims_wait(scene, &each->key)))
 		return 0;
 	return MAX(each->during.time - scale * each->normal.time, 0);
@@ -119,18 +125,21 @@ static void follow(const struct scene *scene, const struct waiter *waiter,
 	struct waiter holder = { known ? known->key.party : NULL, waiter, waiter->depth + 1 };
 	double half = MIN(seed.time, scene->length) / 2;
 	bool is_fellow = wait->key.other == waiter->party->comm;
-	bool has_waited = known && holder.depth < DEEPEST &&
-			  !is_in_chain(waiter, holder.party->comm) &&
-			  all_growth(scene, &holder, ALL_WAITS) >= half;
+	bool has_waited =
+		known && holder.depth < DEEPEST &&
+		(seed.reason == REASON_LEADER || !is_in_chain(waiter, holder.party->comm)) &&
+		all_growth(scene, &holder, ALL_WAITS) >= half;
 	bool works_for_all =
-		seed.reason == REASON_JOURNAL || is_fellow ||
+		seed.reason == REASON_JOURNAL || seed.reason == REASON_LEADER || is_fellow ||
 		(known && (holder.party->is_kernel || is_steady(scene, wait->key.other)));
 
-	seed.is_through_journal |= seed.reason != REASON_LOCK;
+	seed.is_through_journal |= seed.reason == REASON_JOURNAL || seed.reason == REASON_HANDLES;
+	seed.is_inferred |= seed.reason == REASON_LEADER;
 	/* This holds unless what the holder waited for explains it. */
 	seed.kind = seed.reason == REASON_JOURNAL || (seed.is_through_journal && works_for_all)
 			    ? CAUSE_JOURNAL
 			    : CAUSE_LOCK;
+	seed.kind = seed.reason == REASON_LEADER ? CAUSE_UNKNOWN : seed.kind;
 	seed.culprit = seed.kind == CAUSE_LOCK ? waker_of(scene, wait) : (struct culprit){ 0 };
 	if (has_waited && (works_for_all || seed.reason == REASON_HANDLES ||
 			   all_growth(scene, &holder, REASON_LOCK) >= half))
@@ -186,6 +195,7 @@ static void blame_wait(const struct scene *scene, const struct waiter *waiter,
 	case REASON_JOURNAL:
 	case REASON_HANDLES:
 	case REASON_LOCK:
+	case REASON_LEADER:
 		follow(scene, waiter, wait, seed, causes);
 		return;
 	case REASON_FREEZE:

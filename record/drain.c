@@ -277,6 +277,14 @@ static int write_all_staged(struct drain *drain, struct error *err)
 	return writer_collect(drain->writer, err);
 }
 
+static int write_count(void *context, const struct event *event, struct error *err)
+{
+	struct drain *drain = context;
+
+	objectives_take_call(&drain->translator->objectives, drain->translator->info, event);
+	return writer_add(drain->writer, event, err);
+}
+
 static int write_fast_calls(struct drain *drain, struct error *err)
 {
 	int map = drain->probes->fast_calls_fd;
@@ -284,7 +292,7 @@ static int write_fast_calls(struct drain *drain, struct error *err)
 	drain->fast_calls_written = drain->last_round;
 	return map ? fast_calls_write(&drain->translator->fast_calls, map, drain->last_round,
 				      &drain->translator->roster, &drain->translator->tasks,
-				      drain->writer, err)
+				      (struct fast_sink){ write_count, drain }, err)
 		   : 0;
 }
 

@@ -126,6 +126,11 @@ static int prepare(struct recording *recording, struct error *err)
 
 	TRY(host_describe(info, err));
 	info->options = alloc_string(options->typed);
+
+	byte_vec rules = { 0 };
+	for (size_t i = 0; i < options->objectives.count; i++)
+		bytes_printf(&rules, "%s%s", i ? "," : "", options->objectives.at[i].typed);
+	info->objectives = (char *)rules.at;
 	info->action_mask = options->action_mask;
 	info->stacks = options->stacks;
 	TRY(devices_choose(options, info, err));

@@ -29,6 +29,7 @@ enum {
 	OPTION_METRICS,
 	OPTION_TRIGGER,
 	OPTION_TRIGGER_ERRORS,
+	OPTION_OBJECTIVE,
 	OPTION_NO_WAITS,
 	OPTION_LIGHT,
 	OPTION_CHECK,
@@ -107,6 +108,10 @@ static const struct argp_option option_table[] = {
 	  "With --flight or --watch, also save when an I/O or a file operation takes longer, even "
 	  "if it never "
 	  "ends",
+	  0 },
+	{ "objective", OPTION_OBJECTIVE, "RULE", 0,
+	  "What you call slow, such as 'fsync:p99>10ms'. The trace keeps it, and a breach triggers "
+	  "a watch; repeat for more",
 	  0 },
 	{ "trigger-errors", OPTION_TRIGGER_ERRORS, NULL, 0,
 	  "With --flight, also save when one fails", 0 },
@@ -270,6 +275,13 @@ static error_t parse_service_option(int key, const char *value, const struct arg
 		if (!parse_duration(value, NS_PER_MS, &options->trigger) || !options->trigger)
 			argp_error(state, "--trigger takes milliseconds above 0");
 		break;
+	case OPTION_OBJECTIVE: {
+		struct error err;
+
+		if (objectives_add(&options->objectives, value, &err) < 0)
+			argp_error(state, "%s", err.text);
+		break;
+	}
 	case OPTION_TRIGGER_ERRORS:
 		options->triggers_on_errors = true;
 		break;

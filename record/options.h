@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/vec.h"
+#include "format/model/objective.h"
 
 enum task_backend {
 	TASKS_BY_EITHER,
@@ -38,6 +39,7 @@ struct options {
 	uint64_t history; /* its size; 0 unless a watch keeps one in `folder` */
 	uint64_t trigger;
 	bool triggers_on_errors;
+	struct objectives objectives;
 	bool force, only_checks;
 	bool acts_as_blktrace; /* it was started through a link of that name */
 	char **command;

@@ -13,12 +13,13 @@ void filter_free(struct filter *filter)
 	strings_free(&filter->containers);
 	strings_free(&filter->files);
 	vec_free(&filter->pids);
+	vec_free(&filter->tids);
 }
 
 bool filter_picks_owners(const struct filter *filter)
 {
 	return filter->comms.count || filter->cgroups.count || filter->containers.count ||
-	       filter->pids.count || filter->files.count;
+	       filter->pids.count || filter->tids.count || filter->files.count;
 }
 
 bool filter_picks_within_devices(const struct filter *filter)
@@ -97,12 +98,18 @@ bool filter_wants_device(const struct filter *filter, const struct device_info *
 	return !filter->devices.count;
 }
 
+static bool has_id(const u64_vec *ids, uint32_t outer, uint32_t inner)
+{
+	vec_for_each(id, ids)
+		if (*id == outer || (inner && *id == inner))
+			return true;
+	return !ids->count;
+}
+
 static bool wants_pid(const struct filter *filter, const struct task *task)
 {
-	vec_for_each(pid, &filter->pids)
-		if (*pid == task_process(task))
-			return true;
-	return !filter->pids.count;
+	return has_id(&filter->pids, task_process(task), task->inner_pid) &&
+	       has_id(&filter->tids, task->tid, task->inner_tid);
 }
 
 /* The kernel keeps 15 bytes of a name, and people type all of it. */

@@ -10,7 +10,7 @@ struct filter {
 	struct moment since, until;
 	string_vec devices, comms, cgroups, containers;
 	string_vec files; /* globs */
-	u64_vec pids;
+	u64_vec pids, tids;
 	unsigned classes;	       /* a bit for each; 0 for all */
 	const struct dialect *dialect; /* of --from, which every pass needs too; or NULL */
 	unsigned jobs;		       /* of --jobs, likewise; 0 for as many as repay */

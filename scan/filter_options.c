@@ -8,6 +8,7 @@ enum {
 	OPTION_UNTIL,
 	OPTION_DEV,
 	OPTION_PID,
+	OPTION_TID,
 	OPTION_COMM,
 	OPTION_CGROUP,
 	OPTION_CONTAINER,
@@ -24,7 +25,9 @@ static const struct argp_option option_table[] = {
 	  0 },
 	{ "until", OPTION_UNTIL, "TIME", 0, "Only I/O that began by then", 0 },
 	{ "dev", OPTION_DEV, "DEV,...", 0, "Only these devices, by name or MAJOR:MINOR", 0 },
-	{ "pid", OPTION_PID, "PID,...", 0, "Only I/O that these processes own", 0 },
+	{ "pid", OPTION_PID, "PID,...", 0,
+	  "Only I/O that these processes own, by their ids on the host or in their container", 0 },
+	{ "tid", OPTION_TID, "TID,...", 0, "Likewise, only these threads", 0 },
 	{ "comm", OPTION_COMM, "NAME", 0,
 	  "Only I/O that commands of this name own; repeat for more", 0 },
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "Only I/O owned in this cgroup; repeat for more", 0 },
@@ -50,16 +53,22 @@ void filter_add_devices(struct filter *filter, const char *value, const struct a
 		argp_error(state, "--dev takes a device");
 }
 
-void filter_add_pids(struct filter *filter, const char *value, const struct argp_state *state)
+static void add_ids(u64_vec *ids, const char *option, const char *what, const char *value,
+		    const struct argp_state *state)
 {
 	scoped(strings_free) string_vec items = { 0 };
 
 	parse_list(value, ", ", &items);
 	if (!items.count)
-		argp_error(state, "--pid takes a process id");
+		argp_error(state, "%s takes a %s id", option, what);
 	vec_for_each(item, &items)
-		if (!parse_number(*item, 10, UINT32_MAX, vec_add(&filter->pids)))
-			argp_error(state, "--pid takes process ids, not '%s'", *item);
+		if (!parse_number(*item, 10, UINT32_MAX, vec_add(ids)))
+			argp_error(state, "%s takes %s ids, not '%s'", option, what, *item);
+}
+
+void filter_add_pids(struct filter *filter, const char *value, const struct argp_state *state)
+{
+	add_ids(&filter->pids, "--pid", "process", value, state);
 }
 
 static void add_containers(struct filter *filter, const char *value, const struct argp_state *state)
@@ -126,6 +135,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_PID:
 		filter_add_pids(filter, value, state);
 		break;
+	case OPTION_TID:
+		add_ids(&filter->tids, "--tid", "thread", value, state);
+		break;
 	case OPTION_COMM:
 		*vec_add(&filter->comms) = alloc_string(value);
 		break;
@@ -150,8 +162,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		filter->jobs = count_of_jobs(value, state);
 		break;
 	case ARGP_KEY_END:
-		if (filter->since.form == filter->until.form &&
-		    filter->since.form != MOMENT_TIME_OF_DAY && filter->since.ns > filter->until.ns)
+		if (filter->since.form == filter->until.form && filter->since.form <= MOMENT_WALL &&
+		    filter->since.ns > filter->until.ns)
 			argp_error(state, "--since is after --until");
 		break;
 	default:

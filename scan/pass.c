@@ -34,7 +34,7 @@ int scan_open(struct scan *scan, const string_vec *traces, const struct filter *
 	reading.dialect = filter->dialect;
 	reading.may_stop = filter->until.form;
 	TRY(reader_open(traces, &reading, &scan->reader, err));
-	if ((filter->comms.count || filter->pids.count) &&
+	if ((filter->comms.count || filter->pids.count || filter->tids.count) &&
 	    trace_holds(reader_info(scan->reader), HOLDS_NO_TASKS))
 		return fail(err, EINVAL,
 			    "this trace names no processes, so --comm and --pid cannot select "
@@ -138,8 +138,13 @@ static int begin(struct scan *scan, uint64_t origin, struct error *err)
 		origin = info->start_time;
 	scan->origin = origin;
 	scan->has_begun = true;
-	TRY(moment_resolve(scan->filter->since, info, origin, &scan->since, err));
-	TRY(moment_resolve(scan->filter->until, info, origin, &scan->until, err));
+
+	struct trace_totals recorded = { 0 };
+	uint64_t end = reader_recorded_totals(scan->reader, &recorded)
+			       ? MAX(recorded.last_time, recorded.stop_time)
+			       : 0;
+	TRY(moment_resolve(scan->filter->since, info, origin, end, &scan->since, err));
+	TRY(moment_resolve(scan->filter->until, info, origin, end, &scan->until, err));
 	/* A span has as many of a watch's steps as it has seconds. */
 	if (scan_has_sums(scan) && scan->since > origin)
 		scan->since -= (scan->since - origin) % NS_PER_S;

@@ -27,17 +27,17 @@ static void warn_of_empty_selection(const struct scan *scan)
 {
 	const struct filter *filter = scan->filter;
 	bool is_filtered = filter_picks_ios(filter) || filter->since.form || filter->until.form;
-	uint64_t wall = trace_info_wall_time(reader_info(scan->reader), scan->origin);
-	struct short_text start = wall ? text_time_of_day(wall) : (struct short_text){ "0 s" };
 	struct trace_totals whole = whole_totals(scan->reader);
 	uint64_t end =
 		MAX(MAX(whole.last_time, whole.stop_time), reader_totals(scan->reader)->last_time);
 
+	scoped_free char *span =
+		moment_describe_trace(reader_info(scan->reader), scan->origin, end);
+
 	if (scan->until < scan->origin)
-		program_say("warning: --until is before the trace, which begins at %s", start.text);
+		program_say("warning: --until is before the trace, which runs %s", span);
 	else if (scan->since > end)
-		program_say("warning: --since is after the trace, which covers %s from %s",
-			    text_duration(sub_saturating(end, scan->origin)).text, start.text);
+		program_say("warning: --since is after the trace, which runs %s", span);
 	else if (is_filtered && !scan->has_selected && reader_info(scan->reader)->devices.count)
 		program_say(
 			"warning: no I/O matches the filters%s",
@@ -188,8 +188,8 @@ int scan_read_sums(struct scan *scan, const char *lacking, struct error *err)
 	const struct filter *filter = scan->filter;
 
 	scan->reads_sums = true;
-	if (!lacking && (filter->pids.count || filter->files.count))
-		lacking = filter->pids.count ? "--pid" : "--file";
+	if (!lacking && (filter->pids.count || filter->tids.count || filter->files.count))
+		lacking = filter->pids.count ? "--pid" : filter->tids.count ? "--tid" : "--file";
 	if (!lacking || !scan_has_sums(scan))
 		return 0;
 	return fail(err, ENODATA,

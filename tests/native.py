@@ -28,6 +28,7 @@ REQUEST, HOLDS_LIGHT = 18, 256
 COUNTERS, LOSS, CHANGE, WAIT, STUCK, BESIDE, COMMIT, COMMIT_PHASE, THROTTLE, FAST_CALLS = 39, 40, 41, 42, 44, 45, 52, 53, 54, 55
 OTHER_OF_KERNEL, OTHER_RAN, CPU_LIMITED, OTHER_RAN_LONG = 4, 8, 16, 32
 CALLS = dict(read=48, write=49, open=50, fsync=51, rename=56, unlink=57, truncate=58, fallocate=59, sendfile=60, splice=61, copy_file_range=62, fault=63)
+FAST_TIME, FOLLOWS = 72, 128
 INNER, XFS = 1 << 30, 1
 OVERFLOW, SKIPPED = 1, 2
 CATEGORIES = dict(D=ISSUE | FS, C=COMPLETE | FS, R=REQUEUE | FS, I=QUEUE | FS, X=0)
@@ -88,7 +89,7 @@ def pack_chunk(events):
         return refer(texts, value) if value else 0
 
     def task_of(each):
-        return refer(tasks, (each.tid, each.pid, text(each.comm), each.cgroup_id, text(each.cgroup), text(each.container))) if each else 0
+        return refer(tasks, (each.tid, each.pid, text(each.comm), each.cgroup_id, text(each.cgroup), text(each.container), each.inner_tid, each.inner_pid)) if each else 0
 
     def origin_of(each):
         return refer(origins, (each.cgroup_id, text(each.cgroup), task_of(each.dirtier), each.inode, text(each.path),

@@ -14,11 +14,11 @@ DECOMPRESS = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_char_p, ctypes.c_size_
     ("ZSTD_decompress", ctypes.CDLL("libzstd.so.1")))
 U32, U64 = 2**32 - 1, 2**64 - 1
 SPLIT, REMAP = 13, 15
-KINDS = {*range(1, 19), *range(31, 64)}
-ACTIVITY = KINDS - {33, 34, 35, *range(39, 46)}
+KINDS = {*range(1, 19), *range(31, 73)}
+ACTIVITY = KINDS - {33, 34, 35, 72, *range(39, 46)}
 
 Frame = namedtuple("Frame", "sync type size stream first_time last_time floor ceiling count body_checksum header_checksum")
-Task = namedtuple("Task", "tid pid comm cgroup_id cgroup container", defaults=[b""])
+Task = namedtuple("Task", "tid pid comm cgroup_id cgroup container inner_tid inner_pid", defaults=[b"", 0, 0])
 Origin = namedtuple("Origin", "cgroup_id cgroup dirtier inode path kernel_stack user_stack initiator destination other limit container",
                     defaults=[b""])
 Event = namedtuple("Event", "time cpu kind flags device sector bytes error id value detail sequence task origin "
@@ -31,7 +31,7 @@ DEVICE.update(dict.fromkeys("name labl modl schd wcch".split(), bytes),
 HEADER = dict.fromkeys("VERS STRM mask strt mono wall".split(), int)
 HEADER.update(dict.fromkeys("uuid srce wrtr opts host kern arch boot idle".split(), bytes),
               cpus=list, step=list, devi=DEVICE, unav=dict(name=bytes, why_=bytes))
-TABLES = ("Ktid Kpid Kcom Kcgi Kcgp kcon", "Ocgi Ocgp Odty Oino Opth Okst Oust oini odst ooth olim ocon",
+TABLES = ("Ktid Kpid Kcom Kcgi Kcgp kcon kiti kipi", "Ocgi Ocgp Odty Oino Opth Okst Oust oini odst ooth olim ocon",
           "Sknd Sflg Sdev Slen Serr Sdet Stsk Sorg Spay Slan Sgrp Smod")
 TIME_COLUMNS = ["Etm" + letter for letter in "abcdefghijklmnop"]
 EVENT_COLUMNS = "Eshp Esec Estp Eids Eval Eseq".split() + TIME_COLUMNS
@@ -122,8 +122,8 @@ def chunk_events(frame, body):
 
     task_rows, origin_rows, shapes = (rows(columns, table) for table in TABLES)
     texts = [b""] + [bytes(take("Xtxt") for _ in range(size)) for size in columns["Xlen"]]
-    tasks = [None] + [Task(tid, pid, texts[comm], cgroup_id, texts[cgroup], texts[container])
-                      for tid, pid, comm, cgroup_id, cgroup, container in task_rows]
+    tasks = [None] + [Task(tid, pid, texts[comm], cgroup_id, texts[cgroup], texts[container], *inner)
+                      for tid, pid, comm, cgroup_id, cgroup, container, *inner in task_rows]
     origins = [None] + [Origin(cgroup_id, texts[cgroup], tasks[dirtier], inode, *(texts[text] for text in rest), tasks[initiator], texts[destination],
                                tasks[other], texts[limit], texts[container])
                         for cgroup_id, cgroup, dirtier, inode, *rest, initiator, destination, other, limit, container in origin_rows]

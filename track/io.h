@@ -120,6 +120,10 @@ static inline enum io_class class_of_span(const struct event *event)
 	case EVENT_THROTTLE:
 		return CLASS_WRITE;
 	case EVENT_FILE_SYNC:
+	case EVENT_FILE_SYNC_RANGE:
+	case EVENT_FILE_SYNC_MAPPING:
+	case EVENT_FILE_SYNC_ALL:
+	case EVENT_FILE_SYNC_FILESYSTEM:
 		return CLASS_FLUSH;
 	default:
 		return CLASS_OTHER;

@@ -132,7 +132,8 @@ static void drop_repeats(struct listing *listing)
 int listing_fill(struct listing *listing, struct analysis *analysis, struct error *err)
 {
 	vec_for_each(source, &listing->sources) {
-		scoped(survey_free) struct survey survey = { .baseline = listing->baseline };
+		scoped(survey_free) struct survey survey = { listing->breaches,
+							     .baseline = listing->baseline };
 
 		TRY(report_open(analysis, source, err));
 		analysis->scan.reads_sums = true;

@@ -4,6 +4,7 @@
 #include "analyze/report.h"
 #include "explain/causes.h"
 #include "format/reading/locate.h"
+#include "ledger/breaches.h"
 
 /* Its texts are the listing's. */
 struct listed {
@@ -16,9 +17,10 @@ struct listed {
 	size_t source, number; /* the second counts from 1, within its source */
 };
 
-/* Start from zeroes, but for the baseline. */
+/* Start from zeroes, but for the first two members. */
 struct listing {
-	string_vec baseline; /* borrowed */
+	struct breaches breaches; /* only its objectives */
+	string_vec baseline;	  /* borrowed */
 	trace_vec sources;
 	bool has_descended;	/* into a folder's folders */
 	VEC(struct listed) all; /* in order of time */

@@ -3,7 +3,10 @@
 #include "analyze/why/recurrence.h"
 #include "common/program.h"
 
-#define OPTION_BASELINE 256
+enum {
+	OPTION_BASELINE = 256,
+	OPTION_OBJECTIVE
+};
 
 static const struct column columns[] = {
 	{ "number", "N", 3, .unit = UNIT_NUMBER },
@@ -111,9 +114,14 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-	if (key != OPTION_BASELINE)
+	struct listing *listing = state->input;
+
+	if (key == OPTION_BASELINE)
+		*vec_add(&listing->baseline) = value;
+	else if (key == OPTION_OBJECTIVE)
+		breaches_take_option(&listing->breaches, value, state);
+	else
 		return ARGP_ERR_UNKNOWN;
-	*vec_add(&((struct listing *)state->input)->baseline) = value;
 	return 0;
 }
 
@@ -124,6 +132,7 @@ static void free_state(void *state)
 }
 
 static const struct argp_option option_table[] = {
+	OBJECTIVE_OPTION(OPTION_OBJECTIVE),
 	{ "baseline", OPTION_BASELINE, "TRACE", 0, "Take the normal from this trace", 0 },
 	{ 0 },
 };

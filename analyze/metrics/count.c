@@ -139,6 +139,7 @@ void metrics_forget(void *state)
 		for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
 			row_free(&device->calls[kind]);
 	}
+	vec_free(&metrics->breaches.found);
 	dict_free(&metrics->devices);
 	dict_free(&metrics->containers);
 	ledger_free(&metrics->ledger);

@@ -143,6 +143,31 @@ static void write_waits(FILE *out, const struct metrics *metrics)
 			seconds((double)metrics->waited[reason]));
 }
 
+/* A rule has only characters that a label may have. */
+static void write_objectives(FILE *out, const struct breaches *breaches)
+{
+	static const char *const names[][3] = {
+		{ "blktape_objective_operations_total", "counter",
+		  "Operations that an objective is about." },
+		{ "blktape_objective_slow_total", "counter",
+		  "Those of them that took longer than its limit." },
+		{ "blktape_objective_breached", "gauge",
+		  "Whether it was breached in the last ten seconds that were judged." },
+	};
+
+	for (size_t name = 0; breaches->objectives.count && name < ARRAY_SIZE(names); name++) {
+		begin(out, names[name][0], names[name][1], names[name][2]);
+		for (size_t i = 0; i < breaches->objectives.count; i++) {
+			const uint64_t values[] = { breaches->totals[i].all,
+						    breaches->totals[i].slow,
+						    breaches->was_breached[i] };
+
+			fprintf(out, "%s{objective=\"%s\"} %" PRIu64 "\n", names[name][0],
+				breaches->objectives.at[i].typed, values[name]);
+		}
+	}
+}
+
 static void write_stuck(FILE *out, const struct metrics *metrics)
 {
 	const char *name = "blktape_oldest_stuck_seconds";
@@ -197,6 +222,7 @@ void metrics_write(const struct metrics *metrics, uint64_t now, FILE *out)
 	if (trace_holds(analysis->info, HOLDS_CGROUPS))
 		write_containers(out, &metrics->containers);
 	write_stuck(out, metrics);
+	write_objectives(out, &metrics->breaches);
 	write_volumes(out, metrics);
 
 	begin(out, "blktape_lost_events_total", "counter", "Events that the trace lacks.");

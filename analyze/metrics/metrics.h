@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analyze/intervals.h"
+#include "ledger/breaches.h"
 #include "ledger/fill.h"
 
 #define MOST_DEVICES 256
@@ -40,6 +41,7 @@ struct metrics {
 	struct dict devices, containers; /* by the value of their label */
 	struct ledger ledger;		 /* of the interval in hand */
 	struct book *requests, *bios, *calls, *waits, *bytes_of_containers;
+	struct breaches breaches;
 	uint64_t waited[REASON_COUNT];
 	uint64_t stuck_elsewhere_for; /* a thread whose device is not known */
 };

@@ -2,6 +2,7 @@
 #include "analyze/metrics/metrics.h"
 #include "common/program.h"
 
+#define OPTION_OBJECTIVE 256
 #define LIVE_INTERVAL (15 * NS_PER_S)
 
 static int publish(struct metrics *metrics, uint64_t now, struct error *err)
@@ -25,6 +26,9 @@ static void show(struct intervals *intervals)
 	struct error err;
 
 	metrics_settle(metrics, intervals->window.span.end);
+	if (scan->has_ended)
+		breaches_finish(&metrics->breaches);
+	metrics->breaches.found.count = 0;
 
 	int result = publish(metrics, intervals->window.span.end, &err);
 	if (result >= 0) {
@@ -47,6 +51,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 		metrics->intervals.length = LIVE_INTERVAL;
 	TRY(scan_read_sums(&analysis->scan, NULL, err));
 	metrics_attach(metrics);
+	TRY(breaches_attach(&metrics->breaches, &analysis->scan, err));
 	/* So that a wrong name shows at once, and the last run's figures go. */
 	if (is_stream && metrics->intervals.length && strcmp(metrics->output, "-") != 0) {
 		TRY(publish(metrics, analysis->info->start_time, err));
@@ -64,6 +69,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return intervals_take_argument(&metrics->intervals, value, state);
 	if (key == 'o')
 		metrics->output = value;
+	else if (key == OPTION_OBJECTIVE)
+		breaches_take_option(&metrics->breaches, value, state);
 	else if (key == ARGP_KEY_END && metrics->intervals.analysis->view.format != VIEW_TEXT)
 		argp_error(state, "metrics has only Prometheus's format; summary has JSON and CSV");
 	else
@@ -83,6 +90,7 @@ static const struct argp_option option_table[] = {
 	{ "output", 'o', "FILE", 0,
 	  "Write them to FILE, which each interval replaces as a whole (default with --live: 15 s)",
 	  0 },
+	OBJECTIVE_OPTION(OPTION_OBJECTIVE),
 	{ 0 },
 };
 

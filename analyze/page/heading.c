@@ -96,6 +96,10 @@ static void show_filters(const struct filter *filter, struct view *view)
 	vec_for_each(pid, &filter->pids)
 		view_number(view, NULL, cell_number(*pid));
 	view_close(view);
+	view_list(view, "tid");
+	vec_for_each(tid, &filter->tids)
+		view_number(view, NULL, cell_number(*tid));
+	view_close(view);
 	view_list(view, "op");
 	for (int class = 0; class < CLASS_COUNT; ++class)
 		if (filter->classes & 1u << class)

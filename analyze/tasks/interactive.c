@@ -78,7 +78,7 @@ static int browse(struct tasks_view *tasks, struct analysis *analysis, struct er
 	struct screen *screen = &tasks->screen;
 
 	screen->wanted_time = add_saturating(analysis->info->start_time, screen_interval(screen));
-	TRY(moment_resolve(analysis->filter.since, analysis->info, analysis->info->start_time,
+	TRY(moment_resolve(analysis->filter.since, analysis->info, analysis->info->start_time, 0,
 			   &screen->wanted_time, err));
 	while (!screen->is_closing) {
 		if (screen->wanted_time != NO_TIME)

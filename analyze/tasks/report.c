@@ -24,9 +24,10 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 		return fail(err, ENODATA,
 			    "this trace has no task samples; record with blktape-record --tasks");
 	/* The keys may change which tasks are shown, so all of their I/O is needed. */
-	tasks->row_filter =
-		(struct filter){ .pids = analysis->filter.pids, .comms = analysis->filter.comms };
-	analysis->filter.pids = (u64_vec){ 0 };
+	tasks->row_filter = (struct filter){ .pids = analysis->filter.pids,
+					     .tids = analysis->filter.tids,
+					     .comms = analysis->filter.comms };
+	analysis->filter.pids = analysis->filter.tids = (u64_vec){ 0 };
 	analysis->filter.comms = (string_vec){ 0 };
 	if (!tasks->is_batch && analysis->view.format == VIEW_TEXT && can_browse &&
 	    isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))

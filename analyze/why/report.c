@@ -8,12 +8,14 @@ enum {
 	OPTION_IOS = 256,
 	OPTION_INCIDENT,
 	OPTION_BASELINE,
+	OPTION_OBJECTIVE,
 };
 
 /* Of several recordings, it opens the one that has the incident. */
 static int open_trace(struct why *why, struct analysis *analysis, struct error *err)
 {
-	scoped(listing_free) struct listing listing = { .baseline = why->survey.baseline };
+	scoped(listing_free) struct listing listing = { why->survey.breaches,
+							.baseline = why->survey.baseline };
 
 	TRY(listing_find_sources(&listing, &analysis->traces, err));
 	if (listing.sources.count > 1) {
@@ -53,6 +55,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	if (key == OPTION_IOS)
 		why->wants_ios = true;
+	else if (key == OPTION_OBJECTIVE)
+		breaches_take_option(&why->survey.breaches, value, state);
 	else if (key == OPTION_BASELINE)
 		*vec_add(&why->survey.baseline) = value;
 	else if (key == OPTION_INCIDENT &&
@@ -85,6 +89,7 @@ static const struct argp_option option_table[] = {
 	{ "ios", OPTION_IOS, NULL, 0, "Only block I/Os, and no file operations", 0 },
 	{ "incident", OPTION_INCIDENT, "N", 0,
 	  "Explain this one of those that `incidents` lists (default: the worst)", 0 },
+	OBJECTIVE_OPTION(OPTION_OBJECTIVE),
 	{ "baseline", OPTION_BASELINE, "TRACE", 0, "Take the normal from this trace", 0 },
 	{ 0 },
 };

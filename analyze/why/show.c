@@ -284,6 +284,8 @@ static void show_causes(const struct why *why, struct view *view)
 		view_group(view, "incident");
 		view_number(view, "start_ns", report_offset(why->analysis, main->span.start));
 		view_number(view, "end_ns", report_offset(why->analysis, main->span.end));
+		view_string(view, "objective",
+			    main->breach.objective ? main->breach.objective->typed : NULL);
 		view_number(view, "start_wall_ns",
 			    report_wall_time(why->analysis, main->span.start));
 		view_close(view);

@@ -57,6 +57,13 @@ static void take_rows(struct survey *survey)
 	ledger_clear(&survey->ledger);
 }
 
+static void judge_breaches(struct survey *survey)
+{
+	vec_for_each(breach, &survey->breaches.found)
+		judgement_add_breach(&survey->judgement, &survey->extract, breach);
+	survey->breaches.found.count = 0;
+}
+
 /* An incident that goes on keeps the normal from before it. */
 static void take_piece(void *context, uint64_t now)
 {
@@ -69,6 +76,7 @@ static void take_piece(void *context, uint64_t now)
 	if (extract->steps.count < extract->baseline_steps + 3 * PIECE)
 		return;
 	judgement_add(&survey->judgement, extract);
+	judge_breaches(survey);
 
 	size_t rest = extract->steps.count - PIECE, since = MIN(survey->judgement.open_since, rest);
 	extract_drop(extract, since, rest);
@@ -77,7 +85,7 @@ static void take_piece(void *context, uint64_t now)
 								 : since);
 }
 
-static void watch_over(struct survey *survey, struct scan *scan)
+static int watch_over(struct survey *survey, struct scan *scan, struct error *err)
 {
 	survey->scan = scan;
 	survey->judgement.info = reader_info(scan->reader);
@@ -85,6 +93,7 @@ static void watch_over(struct survey *survey, struct scan *scan)
 	background_attach(&survey->background, scan);
 	if (scan_has_sums(scan))
 		scan->alarm = (struct alarm){ take_piece, survey, 0 };
+	return breaches_attach(&survey->breaches, scan, err);
 }
 
 /* After the report's own pass, which has found out what span is meant. */
@@ -105,8 +114,8 @@ static int read_around(struct survey *survey, struct analysis *analysis, struct 
 			.ns = add_saturating(sub_saturating(first->until, first->origin), margin)
 		};
 	TRY(scan_open_again(&survey->own_scan, &analysis->traces, &survey->around, err));
-	survey->ledger.chooser = &analysis->filter;
-	watch_over(survey, &survey->own_scan);
+	survey->ledger.chooser = survey->breaches.chooser = &analysis->filter;
+	TRY(watch_over(survey, &survey->own_scan, err));
 	return scan_run(&survey->own_scan, err);
 }
 
@@ -129,7 +138,7 @@ int survey_run(struct survey *survey, struct analysis *analysis, struct error *e
 	}
 	analysis->scan.needs_troubles = true;
 	if (report_sees_everything(analysis))
-		watch_over(survey, &analysis->scan);
+		TRY(watch_over(survey, &analysis->scan, err));
 	TRY(scan_run(&analysis->scan, err));
 	if (!survey->scan)
 		TRY(read_around(survey, analysis, err));
@@ -144,6 +153,8 @@ int survey_run(struct survey *survey, struct analysis *analysis, struct error *e
 		judgement->bar = (struct bar){ SLIGHT_FACTOR, judgement->bar.notable / FACTOR };
 		judgement_add(judgement, &survey->extract);
 	}
+	breaches_finish(&survey->breaches);
+	judge_breaches(survey);
 	scan_list_troubles(&analysis->scan, &survey->troubles);
 	judgement_finish(judgement, &survey->troubles);
 	return 0;
@@ -153,6 +164,7 @@ void survey_free(struct survey *survey)
 {
 	judgement_free(&survey->judgement);
 	vec_free(&survey->troubles);
+	vec_free(&survey->breaches.found);
 	background_free(&survey->background);
 	extract_free(&survey->extract);
 	names_free(&survey->names);

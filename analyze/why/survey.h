@@ -6,8 +6,9 @@
 #include "analyze/why/background.h"
 #include "explain/incidents.h"
 
-/* Start from zeroes, but for the baseline. */
+/* Start from zeroes, but for the first two members. */
 struct survey {
+	struct breaches breaches;
 	string_vec baseline; /* a trace that is the normal; borrowed */
 
 	struct judgement judgement;

@@ -133,6 +133,11 @@ static struct paragraph tell(const struct why *why, const struct incident *incid
 		     incident->victims.at->normal.length > 0
 			     ? "the added time"
 			     : "that time, and the trace has no normal to compare with");
+	if (incident->breach.objective)
+		bytes_printf(&text, " That breaches the objective %s, for %s of %s took longer.",
+			     incident->breach.objective->typed,
+			     text_count(incident->breach.counts.slow).text,
+			     text_count(incident->breach.counts.all).text);
 	for (size_t i = 1; i < MIN(incident->victims.count, MOST_VICTIMS_TOLD); i++)
 		bytes_printf(&text, " The same cause slowed %s.",
 			     name_or_unknown(incident->victims.at[i].comm));

@@ -38,6 +38,8 @@ static __always_inline void enter_vfs(struct file *file, struct transfer transfe
 		return 0;                                                                          \
 	}
 
+#define end_void_call(thread, result) end_named_call(thread, 0)
+
 /* A read or a write. `flags` and `vector` are the arguments that it has of those, or 0. */
 #define ON_VFS(name, kind, arguments, flags, vector)                                               \
 	SEC("fentry/vfs_" #name)                                                                   \
@@ -96,6 +98,15 @@ ON_SYSCALL(fallocate, SYSCALL_FUNCTION(fallocate), 1, EVENT_FILE_ALLOCATE, end_c
 ON_SYSCALL(sendfile, SYSCALL_FUNCTION(sendfile64), 1, EVENT_FILE_SEND, end_call)
 ON_SYSCALL(splice, SYSCALL_FUNCTION(splice), 1, EVENT_FILE_SPLICE, end_call)
 ON_SYSCALL(copy, SYSCALL_FUNCTION(copy_file_range), 1, EVENT_FILE_COPY, end_call)
+ON_SYSCALL(sync_range, SYSCALL_FUNCTION(sync_file_range), 1, EVENT_FILE_SYNC_RANGE, end_call)
+ON_SYSCALL(msync, SYSCALL_FUNCTION(msync), 1, EVENT_FILE_SYNC_MAPPING, end_named_call)
+ON_SYSCALL(sync_all, "ksys_sync", 0, EVENT_FILE_SYNC_ALL, end_void_call)
+ON_SYSCALL(syncfs, SYSCALL_FUNCTION(syncfs), 1, EVENT_FILE_SYNC_FILESYSTEM, end_call)
+ON_SYSCALL(stat, SYSCALL_FUNCTION(newfstatat), 1, EVENT_FILE_STAT, end_named_call)
+ON_SYSCALL(statx, SYSCALL_FUNCTION(statx), 1, EVENT_FILE_STAT, end_named_call)
+ON_SYSCALL(list, SYSCALL_FUNCTION(getdents64), 1, EVENT_FILE_LIST, end_call)
+ON_SYSCALL(mkdir, "do_mkdirat", 3, EVENT_FILE_MAKE_FOLDER, end_named_call)
+ON_SYSCALL(close, SYSCALL_FUNCTION(close), 1, EVENT_FILE_CLOSE, end_call)
 
 /*
  * Not return probes: the kernel has only a few for each function, and the threads that wait to read

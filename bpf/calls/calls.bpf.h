@@ -20,6 +20,8 @@
 #define AT_FILE_POSITION (-1ull)
 #define WRITE_APPENDS 0x10 /* RWF_APPEND */
 #define VECTOR_STEP 8
+#define FAST_TIME_TOLD 4000000
+#define STALL_SHARE 8	     /* so small a part of a stall is beside the point */
 #define SHORT_WAITS_SHARE 20 /* one part in so many */
 
 static struct call_counts no_calls;
@@ -48,9 +50,8 @@ static __always_inline __u32 binary_logarithm(__u64 value)
 }
 
 /* Returns false for a call that must be recorded instead. */
-static __always_inline bool count_if_fast(const struct call *call, int result)
+static __always_inline bool count_if_fast(const struct call *call, __u64 duration, int result)
 {
-	__u64 duration = bpf_ktime_get_ns() - call->start;
 	struct call_counts_key key = { call->device, call->kind };
 
 	if (duration >= settings.call_threshold || call->kind == EVENT_FILE_SYNC ||
@@ -106,6 +107,9 @@ static __always_inline void set_result(struct span_record *record, int result)
 
 static __always_inline struct file_stamp stamp_of_call(const struct call *call)
 {
+	if (!call->inode)
+		return (struct file_stamp){ 0 };
+
 	struct inode *real = POINTER(real_inode(call->inode));
 	struct dentry *name =
 		call->file ? dentry_of_file(POINTER(call->file)) : dentry_of(POINTER(call->inode));
@@ -164,6 +168,31 @@ static __always_inline void record_short_waits(const struct call *call)
 	}
 }
 
+/* Whoever it wakes next may have waited for that. A longer stall just before still counts. */
+static __always_inline void note_stall(struct thread *thread, __u64 start, __u64 end, __u32 device)
+{
+	__u64 earlier = thread->stall.end - thread->stall.start;
+
+	if (end - start >= earlier / STALL_SHARE || end - thread->stall.end > earlier / STALL_SHARE)
+		thread->stall.start = start;
+	thread->stall.end = end;
+	thread->stall.device = device;
+}
+
+__noinline int tell_fast_time(void)
+{
+	struct thread *thread = this_thread(false);
+	struct span_record *record =
+		thread ? span_claim(thread->call.device, thread->fast_since) : NULL;
+
+	if (!record || !thread)
+		return 0;
+	record->position = thread->fast_time;
+	thread->fast_time = 0;
+	span_commit(record, EVENT_FAST_TIME);
+	return 0;
+}
+
 /* The slow part of end_call(). */
 __noinline int record_own_call(int result)
 {
@@ -173,15 +202,34 @@ __noinline int record_own_call(int result)
 		return 0;
 	if (thread->call.vector)
 		thread->call.size = sum_vector(thread->call.vector, thread->call.size);
-	if (bpf_ktime_get_ns() - thread->call.start >= settings.wait_threshold)
+
+	__u64 now = bpf_ktime_get_ns();
+	if (now - thread->call.start >= settings.wait_threshold) {
 		record_short_waits(&thread->call);
+		note_stall(thread, thread->call.start, now, thread->call.device);
+	}
 	record_call(&thread->call, result, NULL);
 	return 0;
 }
 
+static __always_inline void add_fast_time(struct thread *thread, __u64 duration)
+{
+	if (!settings.wait_threshold)
+		return;
+	if (!thread->fast_time)
+		thread->fast_since = thread->call.start;
+	thread->fast_time += duration;
+	if (thread->fast_time >= FAST_TIME_TOLD)
+		tell_fast_time();
+}
+
 static __always_inline void end_call(struct thread *thread, int result)
 {
-	if (!count_if_fast(&thread->call, result))
+	__u64 duration = bpf_ktime_get_ns() - thread->call.start;
+
+	if (count_if_fast(&thread->call, duration, result))
+		add_fast_time(thread, duration);
+	else
 		record_own_call(result);
 	thread->call.start = 0;
 }
@@ -222,7 +270,7 @@ __noinline int remembered_target(__u64 filesystem)
 	return (int)thread->found_target;
 }
 
-/* Only a sync counts on a folder, and nothing on a device node or a pipe. */
+/* Only a sync or a listing counts on a folder, and nothing on a device node or a pipe. */
 static __always_inline __u32 target_of_file(struct file *file, __u32 kind, const bool typed)
 {
 	if (!file)
@@ -230,7 +278,10 @@ static __always_inline __u32 target_of_file(struct file *file, __u32 kind, const
 
 	struct inode *inode = FIELD(typed, file, f_inode);
 	__u32 type = FIELD(typed, inode, i_mode) & FILE_TYPE_MASK;
-	if (type != FILE_TYPE_REGULAR && (type != FILE_TYPE_FOLDER || kind != EVENT_FILE_SYNC))
+	if (type != FILE_TYPE_REGULAR &&
+	    (type != FILE_TYPE_FOLDER ||
+	     (kind != EVENT_FILE_SYNC && kind != EVENT_FILE_SYNC_FILESYSTEM &&
+	      kind != EVENT_FILE_LIST)))
 		return 0;
 
 	struct super_block *super = FIELD(typed, inode, i_sb);
@@ -331,7 +382,7 @@ __noinline int end_request(__u64 request, int result)
 
 	struct pending_call ended = *found;
 	if (!bpf_map_delete_elem(&pending, &request) && ended.call.device &&
-	    !count_if_fast(&ended.call, result))
+	    !count_if_fast(&ended.call, bpf_ktime_get_ns() - ended.call.start, result))
 		record_call(&ended.call, result, &ended.task);
 	return 0;
 }

@@ -255,7 +255,7 @@ __noinline int end_submitted(__u64 index)
 		call.flags |= FLAG_SUBMISSION_ONLY;
 	} else {
 		call.flags |= FLAG_ASYNC;
-		if (count_if_fast(&call, result))
+		if (count_if_fast(&call, bpf_ktime_get_ns() - call.start, result))
 			return 0;
 	}
 	record_call(&call, result, NULL);

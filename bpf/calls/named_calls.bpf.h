@@ -1,4 +1,4 @@
-/* Calls that are given a name, not a descriptor: open, rename, unlink and truncate. */
+/* Calls that are given a name, not a descriptor: open, rename, unlink, truncate, stat and mkdir. */
 #pragma once
 
 #include "bpf/calls/calls.bpf.h"
@@ -120,11 +120,54 @@ __noinline int end_open(int result)
 	return 0;
 }
 
+/* A stat is too common to be looked up unless it is slow, and the others name no file. Their own
+ * I/O shows where they were. */
+__noinline int end_unplaced_call(int result)
+{
+	struct thread *thread = this_thread(false);
+
+	if (!thread)
+		return 0;
+	if (thread->call.kind == EVENT_FILE_STAT &&
+	    bpf_ktime_get_ns() - thread->call.start >= settings.call_threshold)
+		return record_named_call(result);
+	if (thread->last_use < thread->call.start)
+		return 0;
+	thread->call.device = thread->last_device;
+	end_call(thread, result);
+	return 0;
+}
+
+/* One too fast to be kept is time on storage if it has used a device. */
+__noinline int end_change_of_name(int result)
+{
+	struct thread *thread = this_thread(false);
+
+	if (!thread)
+		return 0;
+
+	__u64 duration = bpf_ktime_get_ns() - thread->call.start;
+	record_named_call(result);
+	if (duration < settings.call_threshold && thread->last_use >= thread->call.start) {
+		thread->call.device = thread->last_device;
+		add_fast_time(thread, duration);
+	}
+	return 0;
+}
+
+static __always_inline bool is_placed_by_its_io(__u32 kind)
+{
+	return kind == EVENT_FILE_STAT || kind == EVENT_FILE_SYNC_MAPPING ||
+	       kind == EVENT_FILE_SYNC_ALL;
+}
+
 static __always_inline void end_named_call(struct thread *thread, int result)
 {
 	if (thread->call.kind == EVENT_FILE_OPEN)
 		end_open(result);
+	else if (is_placed_by_its_io(thread->call.kind))
+		end_unplaced_call(result);
 	else
-		record_named_call(result);
+		end_change_of_name(result);
 	thread->call.start = 0;
 }

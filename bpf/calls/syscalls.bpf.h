@@ -8,11 +8,11 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs___x86 {
-	unsigned long di, si, dx, r10, r8, r9, orig_ax;
+	unsigned long di, si, dx, r10, r8, r9, orig_ax, sp;
 };
 
 struct pt_regs___arm64 {
-	__u64 regs[31], pstate, orig_x0;
+	__u64 regs[31], sp, pstate, orig_x0;
 	int syscallno;
 };
 
@@ -79,6 +79,11 @@ static __always_inline __u32 kind_of_syscall(int number)
 		return EVENT_FILE_RENAME;
 	case __NR_unlink:
 		return EVENT_FILE_UNLINK;
+	case __NR_stat:
+	case __NR_lstat:
+		return EVENT_FILE_STAT;
+	case __NR_mkdir:
+		return EVENT_FILE_MAKE_FOLDER;
 #endif
 	case __NR_openat:
 	case __NR_openat2:
@@ -104,6 +109,23 @@ static __always_inline __u32 kind_of_syscall(int number)
 		return EVENT_FILE_SPLICE;
 	case __NR_copy_file_range:
 		return EVENT_FILE_COPY;
+	case __NR_sync_file_range:
+		return EVENT_FILE_SYNC_RANGE;
+	case __NR_msync:
+		return EVENT_FILE_SYNC_MAPPING;
+	case __NR_sync:
+		return EVENT_FILE_SYNC_ALL;
+	case __NR_syncfs:
+		return EVENT_FILE_SYNC_FILESYSTEM;
+	case __NR_newfstatat:
+	case __NR_statx:
+		return EVENT_FILE_STAT;
+	case __NR_getdents64:
+		return EVENT_FILE_LIST;
+	case __NR_mkdirat:
+		return EVENT_FILE_MAKE_FOLDER;
+	case __NR_close:
+		return EVENT_FILE_CLOSE;
 	default:
 		return 0;
 	}
@@ -114,7 +136,8 @@ static __always_inline bool takes_folder(int number)
 {
 #ifdef __NR_open
 	if (number == __NR_open || number == __NR_creat || number == __NR_rename ||
-	    number == __NR_unlink)
+	    number == __NR_unlink || number == __NR_stat || number == __NR_lstat ||
+	    number == __NR_mkdir)
 		return false;
 #endif
 	return true;
@@ -196,6 +219,24 @@ static __always_inline struct thread *enter_allocate(const __u64 *arguments)
 	return thread;
 }
 
+/* A call on an open file that says nothing more. A close counts only if it frees the file, which is
+ * then gone. */
+__noinline int enter_plain(__u32 kind, __u32 descriptor, int number)
+{
+	struct file *file = file_of_descriptor(descriptor);
+	bool is_close = kind == EVENT_FILE_CLOSE;
+	struct thread *thread = is_close && (!file || BPF_CORE_READ(file, f_inode, i_nlink))
+					? NULL
+					: begin_call(file, kind, false);
+
+	if (!thread)
+		return 0;
+	thread->syscall = number;
+	if (is_close)
+		thread->call.file = thread->call.inode = 0;
+	return 0;
+}
+
 struct copy_end {
 	struct file *file;
 	__u64 offset_address; /* 0 for the file's position */
@@ -259,7 +300,17 @@ static __always_inline void enter_syscall(__u32 kind, REGISTERS *saved, const bo
 	case EVENT_FILE_OPEN:
 	case EVENT_FILE_RENAME:
 	case EVENT_FILE_UNLINK:
+	case EVENT_FILE_STAT:
+	case EVENT_FILE_MAKE_FOLDER:
+	case EVENT_FILE_SYNC_MAPPING:
+	case EVENT_FILE_SYNC_ALL:
 		thread = enter_named(kind, number, arguments);
+		break;
+	case EVENT_FILE_SYNC_RANGE:
+	case EVENT_FILE_SYNC_FILESYSTEM:
+	case EVENT_FILE_LIST:
+	case EVENT_FILE_CLOSE:
+		enter_plain(kind, arguments[0], number);
 		break;
 	case EVENT_FILE_TRUNCATE:
 		thread = enter_truncate(number, arguments);

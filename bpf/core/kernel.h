@@ -222,6 +222,7 @@ struct hlist_head {
 
 struct inode {
 	unsigned short i_mode;
+	unsigned int i_nlink;
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	__u32 i_generation;

@@ -58,7 +58,7 @@ struct ring_control {
 #define RING_RECORDS_OFFSET 12288
 #define RING_MAX_RECORD 8192
 
-#define RESCUED_KINDS 64
+#define RESCUED_KINDS 73
 
 /* Shared by every program. */
 struct switches {

@@ -71,6 +71,12 @@ struct thread {
 	__u64 commit_start, phase_start, log_force_start;
 	__u64 transaction; /* that it commits, on btrfs */
 	struct wait wait;
+	__u64 fast_since,
+		fast_time; /* of the calls too fast to record, which it has not yet told */
+	struct {
+		__u64 start, end;
+		__u32 device;
+	} stall; /* its latest slow call, or its wait for another's */
 };
 
 #if PORTABLE

@@ -7,6 +7,7 @@
 #include "bpf/calls/faults.bpf.h"
 #include "bpf/calls/syscalls.bpf.h"
 #include "bpf/waits/busy_cpus.bpf.h"
+#include "bpf/waits/followers.bpf.h"
 #include "bpf/waits/sleeps.bpf.h"
 
 #define RECENT_NS 1000000000ull
@@ -203,7 +204,8 @@ static __always_inline void record_wait(struct task_struct *task, struct thread 
 	if (!device)
 		device = device_of_lookup(task);
 	/* A rename or an unlink does not show its filesystem, and may be on a recorded one. */
-	if (!device && (!thread->call.start || thread->call.kind == EVENT_FILE_OPEN))
+	if (!device && (!thread->call.start || thread->call.kind == EVENT_FILE_OPEN ||
+			is_placed_by_its_io(thread->call.kind)))
 		return;
 
 	struct wait_record *record = claim_wait(task, thread, call_of(thread), wait->is_sleep);
@@ -262,6 +264,8 @@ int BPF_PROG(wait_waking, struct task_struct *task)
 	struct task_struct *waker = current_task();
 	struct thread *thread = task ? thread_of(task, false) : NULL;
 
+	if (task && (!thread || !thread->wait.left))
+		look_for_follower(task, waker);
 	if (!thread || !thread->wait.left || thread->wait.woken)
 		return 0;
 	thread->wait.woken = bpf_ktime_get_ns();
@@ -282,7 +286,8 @@ static __always_inline struct call recover_call(struct task_struct *task)
 					     : kind_of_syscall(number) };
 
 	if (!call.kind || call.kind == EVENT_FILE_OPEN || call.kind == EVENT_FILE_RENAME ||
-	    call.kind == EVENT_FILE_UNLINK || number == __NR_truncate)
+	    call.kind == EVENT_FILE_UNLINK || call.kind == EVENT_FILE_MAKE_FOLDER ||
+	    is_placed_by_its_io(call.kind) || number == __NR_truncate)
 		return call;
 
 	struct file *file = file_of_task(task, arguments[0]);

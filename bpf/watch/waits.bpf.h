@@ -21,11 +21,6 @@ struct {
 	__uint(max_entries, 1);
 } watch_scratch SEC(".maps");
 
-static __always_inline bool has_run_queues(void)
-{
-	return bpf_core_field_exists(((struct sched_entity *)NULL)->cfs_rq);
-}
-
 /* A run queue's clock stands still while it idles. The recorder runs this as it has just woken. */
 SEC("raw_tp")
 int watch_clock(void *context)

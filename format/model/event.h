@@ -16,7 +16,8 @@ struct task {
 	const char *comm; /* "" when the trace does not say */
 	uint64_t cgroup_id;
 	const char *cgroup;
-	const char *container; /* see containers.h */
+	const char *container;	       /* see containers.h */
+	uint32_t inner_tid, inner_pid; /* as it sees them in a pid namespace of its own, or 0 */
 };
 
 /* Where an I/O comes from, beyond the task that submitted it. */
@@ -54,6 +55,7 @@ struct event {
 				      */
 		uint64_t latency_bucket; /* fast calls: the microseconds' binary logarithm */
 		uint64_t beside_sectors;
+		uint64_t fast_time; /* within its duration */
 	};
 	union { /* differs from one event to the next */
 		uint64_t value;

@@ -23,7 +23,7 @@ bool call_has_failed(const struct trace_info *info, const struct event *call)
 {
 	int64_t result = call_result(call);
 	bool is_by_name = call->kind == EVENT_FILE_OPEN || call->kind == EVENT_FILE_RENAME ||
-			  call->kind == EVENT_FILE_UNLINK;
+			  call->kind == EVENT_FILE_UNLINK || call->kind == EVENT_FILE_MAKE_FOLDER;
 
 	if (likely(result >= 0) || !error_is_of_storage((int)result))
 		return false;

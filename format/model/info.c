@@ -94,6 +94,7 @@ static const struct field trace_members[] = {
 	TEXT("arch", trace_info, machine),
 	TEXT("boot", trace_info, boot_id),
 	TEXT("opts", trace_info, options),
+	TEXT("objv", trace_info, objectives),
 	TEXT("idle", trace_info, idle_name),
 	NUMBER("mask", trace_info, action_mask),
 	NUMBER("filt", trace_info, is_filtered),

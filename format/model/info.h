@@ -129,6 +129,7 @@ struct trace_info {
 	char *writer;
 	char *host, *kernel, *machine, *boot_id;
 	char *options;
+	char *objectives;     /* with commas between them, or NULL */
 	char *idle_name;      /* what blkparse would call thread 0 in a classic trace */
 	uint64_t action_mask; /* 0 when every action was recorded */
 	uint64_t is_filtered; /* a conversion kept only the I/O of some owners or operations */

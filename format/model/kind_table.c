@@ -51,6 +51,7 @@ const struct kind kind_table[UINT8_MAX + 1] = {
 
 	[EVENT_WAIT] = { "wait", WAIT, .stamp = STAMP_END },
 	[EVENT_SHORT_WAITS] = { "short waits", WAIT },
+	[EVENT_FAST_TIME] = { "fast time", WAIT, .stamp = STAMP_END, .is_unlisted = true },
 	[EVENT_STUCK] = { "stuck", WAIT },
 
 	[EVENT_SUMS] = { "sums", LEDGER, .redaction = REDACT_SUMS },
@@ -68,6 +69,14 @@ const struct kind kind_table[UINT8_MAX + 1] = {
 	[EVENT_FILE_SPLICE] = { "splice", "C", CALL, HARMLESS, TRANSFER },
 	[EVENT_FILE_COPY] = { "copy_file_range", "C", CALL, HARMLESS, TRANSFER },
 	[EVENT_FILE_FAULT] = { "fault", "M", CALL, HARMLESS, .has_offset = true },
+	[EVENT_FILE_SYNC_RANGE] = { "sync_file_range", "S", CALL, HARMLESS },
+	[EVENT_FILE_SYNC_MAPPING] = { "msync", "S", CALL, HARMLESS },
+	[EVENT_FILE_SYNC_ALL] = { "sync", "S", CALL, HARMLESS },
+	[EVENT_FILE_SYNC_FILESYSTEM] = { "syncfs", "S", CALL, HARMLESS },
+	[EVENT_FILE_STAT] = { "stat", "L", CALL, HARMLESS },
+	[EVENT_FILE_LIST] = { "getdents", "L", CALL, HARMLESS },
+	[EVENT_FILE_MAKE_FOLDER] = { "mkdir", "D", CALL, HARMLESS },
+	[EVENT_FILE_CLOSE] = { "close", "U", CALL, HARMLESS },
 	[EVENT_COMMIT] = { "journal commit", FILESYSTEM, HARMLESS, .stamp = STAMP_END },
 	[EVENT_COMMIT_PHASE] = { "commit phase", FILESYSTEM, HARMLESS, .stamp = STAMP_END },
 	[EVENT_THROTTLE] = { "throttled", FILESYSTEM, HARMLESS, .stamp = STAMP_START },

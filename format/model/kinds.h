@@ -59,8 +59,17 @@ enum event_kind {
 	EVENT_FILE_SEND = 60,
 	EVENT_FILE_SPLICE = 61,
 	EVENT_FILE_COPY = 62,
-	EVENT_FILE_FAULT = 63,	 /* a major page fault */
-	EVENT_KIND_COUNT = 64,	 /* above every kind that this release knows */
+	EVENT_FILE_FAULT = 63, /* a major page fault */
+	EVENT_FILE_SYNC_RANGE = 64,
+	EVENT_FILE_SYNC_MAPPING = 65,
+	EVENT_FILE_SYNC_ALL = 66,
+	EVENT_FILE_SYNC_FILESYSTEM = 67,
+	EVENT_FILE_STAT = 68,
+	EVENT_FILE_LIST = 69,
+	EVENT_FILE_MAKE_FOLDER = 70,
+	EVENT_FILE_CLOSE = 71,	 /* of a file that has no name left, and so is freed */
+	EVENT_FAST_TIME = 72,	 /* that one thread has spent in calls too fast to record */
+	EVENT_KIND_COUNT = 73,	 /* above every kind that this release knows */
 	EVENT_KIND_BEYOND = 255, /* stands for any higher number, which no release will use */
 };
 
@@ -107,6 +116,8 @@ enum wait_flag {
 	WAIT_CPU_LIMITED = 1 << 4,     /* its cgroup ran out of CPU time meanwhile */
 	WAIT_OTHER_RAN_LONG = 1 << 5,  /* it had a long turn, and was not merely the last to run */
 	WAIT_INTERRUPTIBLE = 1 << 6,   /* a signal would have ended its sleep */
+	WAIT_FOLLOWS =
+		1 << 7, /* the other task woke it right after a slow call, which it slept through */
 };
 
 /* Whose commit it is. */

@@ -17,6 +17,8 @@ enum column_id {
 	COLUMN_TASK_CGROUP_ID,
 	COLUMN_TASK_CGROUP,
 	COLUMN_TASK_CONTAINER,
+	COLUMN_TASK_INNER_TID,
+	COLUMN_TASK_INNER_PID,
 
 	COLUMN_ORIGIN_CGROUP_ID,
 	COLUMN_ORIGIN_CGROUP,
@@ -58,10 +60,10 @@ enum column_id {
 static inline uint32_t column_tag(enum column_id column)
 {
 	static const char tags[COLUMN_EVENT_TIME][5] = {
-		"Xlen", "Xtxt", "Ktid", "Kpid", "Kcom", "Kcgi", "Kcgp", "kcon", "Ocgi", "Ocgp",
-		"Odty", "Oino", "Opth", "Okst", "Oust", "oini", "odst", "ooth", "ocon", "olim",
-		"Sknd", "Sflg", "Sdev", "Slen", "Serr", "Sdet", "Stsk", "Sorg", "Spay", "Slan",
-		"Sgrp", "Smod", "Eshp", "Esec", "Estp", "Eids", "Eval", "Eseq",
+		"Xlen", "Xtxt", "Ktid", "Kpid", "Kcom", "Kcgi", "Kcgp", "kcon", "kiti", "kipi",
+		"Ocgi", "Ocgp", "Odty", "Oino", "Opth", "Okst", "Oust", "oini", "odst", "ooth",
+		"ocon", "olim", "Sknd", "Sflg", "Sdev", "Slen", "Serr", "Sdet", "Stsk", "Sorg",
+		"Spay", "Slan", "Sgrp", "Smod", "Eshp", "Esec", "Estp", "Eids", "Eval", "Eseq",
 	};
 
 	if (column >= COLUMN_EVENT_TIME)

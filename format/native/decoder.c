@@ -236,6 +236,8 @@ static void read_tasks(struct decoder *decoder)
 			.cgroup = name_cell(decoder, COLUMN_TASK_CGROUP, row),
 			.container = container_cell(decoder, COLUMN_TASK_CONTAINER,
 						    COLUMN_TASK_CGROUP, row),
+			.inner_tid = cell(decoder, COLUMN_TASK_INNER_TID, row),
+			.inner_pid = cell(decoder, COLUMN_TASK_INNER_PID, row),
 		};
 
 		*vec_add(&decoder->tasks) = names_task(decoder->names, &task);

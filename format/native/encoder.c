@@ -149,6 +149,8 @@ static uint32_t refer_to_task(struct encoder *encoder, const struct task *task)
 		put(encoder, COLUMN_TASK_CGROUP_ID, task->cgroup_id);
 		put_text(encoder, COLUMN_TASK_CGROUP, task->cgroup);
 		put_optional_text(encoder, COLUMN_TASK_CONTAINER, row, task->container);
+		put_optional(encoder, COLUMN_TASK_INNER_TID, row, task->inner_tid);
+		put_optional(encoder, COLUMN_TASK_INNER_PID, row, task->inner_pid);
 	}
 	return row + 1;
 }

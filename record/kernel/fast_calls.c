@@ -48,7 +48,7 @@ static void take_growth(struct tally *tally, const struct call_counts *by_cpu, s
 	}
 }
 
-static int write_tally(struct tally *tally, struct event event, struct writer *writer,
+static int write_tally(struct tally *tally, struct event event, struct fast_sink sink,
 		       struct error *err)
 {
 	for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++) {
@@ -56,13 +56,13 @@ static int write_tally(struct tally *tally, struct event event, struct writer *w
 		event.calls = tally->unwritten.of[bucket];
 		tally->unwritten.of[bucket] = 0;
 		if (event.calls)
-			TRY(writer_add(writer, &event, err));
+			TRY(sink.take(sink.context, &event, err));
 	}
 	return 0;
 }
 
 int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct roster *roster,
-		     struct tasks *tasks, struct writer *writer, struct error *err)
+		     struct tasks *tasks, struct fast_sink sink, struct error *err)
 {
 	size_t cpus = MAX(libbpf_num_possible_cpus(), 1);
 	scoped_free struct call_counts *by_cpu = alloc_zeroed(cpus, sizeof(*by_cpu));
@@ -85,7 +85,7 @@ int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct
 			event.task = table == &calls->deletions
 					     ? tasks_look_up(tasks, &key->task)->task
 					     : &no_task;
-			TRY(write_tally(dict_value(entry), event, writer, err));
+			TRY(write_tally(dict_value(entry), event, sink, err));
 		}
 	dict_free(&calls->deletions);
 	return 0;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/core/shared.h"
+#include "format/model/event.h"
 #include "format/model/info.h"
-#include "format/native/writer.h"
 #include "record/names/roster.h"
 #include "record/names/task_names.h"
 
@@ -17,6 +17,11 @@ struct fast_calls {
 void fast_calls_add(struct fast_calls *calls, struct call_counts_key key,
 		    const struct task_stamp *task, uint64_t duration);
 
+struct fast_sink {
+	int (*take)(void *context, const struct event *event, struct error *err);
+	void *context;
+};
+
 /* Reads the kernel's counts, and writes an event for each count that has grown. */
 int fast_calls_write(struct fast_calls *calls, int map_fd, uint64_t time, struct roster *roster,
-		     struct tasks *tasks, struct writer *writer, struct error *err);
+		     struct tasks *tasks, struct fast_sink sink, struct error *err);

@@ -10,6 +10,7 @@ static const struct {
 	{ "io_uring_submit_req", "io_uring_submit_sqe" },
 	{ "do_renameat2", "filename_renameat2" },
 	{ "do_unlinkat", "filename_unlinkat" },
+	{ "do_mkdirat", "filename_mkdirat" },
 };
 
 static bool is_in_group(const struct bpf_program *program, const char *prefix)

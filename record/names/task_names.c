@@ -1,5 +1,9 @@
 #include "record/names/task_names.h"
 
+#include <fcntl.h>
+
+#include "common/system.h"
+
 void tasks_init(struct tasks *tasks, struct names *names)
 {
 	*tasks = (struct tasks){
@@ -38,6 +42,28 @@ const char *tasks_cgroup_path(struct tasks *tasks, uint64_t id)
 	return *path;
 }
 
+/* The last of a line's ids is that of the innermost namespace. 0 if it has only one. */
+static uint32_t inner_id(const char *status, const char *key)
+{
+	const char *line = strstr(status, key),
+		   *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+
+	return last && last >= line + strlen(key) ? strtoul(last, NULL, 10) : 0;
+}
+
+/* A thread that has gone has none. */
+static void find_inner_ids(struct task *task)
+{
+	scoped_free char *path = alloc_printf("/proc/%u/task/%u/status", task->pid, task->tid);
+	scoped_fd int file = task->pid ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	char status[1024] = "";
+
+	if (file < 0 || read(file, status, sizeof(status) - 1) < 0)
+		return;
+	task->inner_pid = inner_id(status, "\nNStgid:\t");
+	task->inner_tid = inner_id(status, "\nNSpid:\t");
+}
+
 struct known_task *tasks_look_up(struct tasks *tasks, const struct task_stamp *stamp)
 {
 	struct known_task *known = dict_slot(&tasks->by_stamp, stamp, sizeof(*stamp));
@@ -52,6 +78,7 @@ struct known_task *tasks_look_up(struct tasks *tasks, const struct task_stamp *s
 		};
 
 		task.container = containers_name(&tasks->containers, task.cgroup);
+		find_inner_ids(&task);
 		known->task = names_task(tasks->names, &task);
 	}
 	return known;

@@ -18,6 +18,7 @@ int translator_init(struct translator *translator, const struct options *options
 	clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
 	*translator = (struct translator){ .info = info,
 					   .kernel = kernel,
+					   .objectives.rules = options->objectives,
 					   .call_threshold = options->file_threshold,
 					   .trigger = options->trigger || !options->is_watch
 							      ? options->trigger
@@ -176,6 +177,7 @@ static void note_for_triggers(struct translator *translator, const struct event 
 	struct worst *worst = &translator->worst;
 
 	if (event_is_call(event)) {
+		objectives_take_call(&translator->objectives, translator->info, event);
 		if (!call_may_await_peer(event) && !(event->flags & FLAG_SUBMISSION_ONLY))
 			worst_note_time(worst, event_start(event), event->time);
 		if (call_has_failed(translator->info, event))

@@ -14,6 +14,7 @@
 #include "record/names/stacks.h"
 #include "record/names/task_names.h"
 #include "record/options.h"
+#include "record/watch/objectives.h"
 
 /* For the triggers. */
 struct worst {
@@ -47,6 +48,7 @@ struct translator {
 	struct stack_namer stacks;
 	struct ids ids;
 	uint64_t jiffy;
+	struct watched_objectives objectives;
 	struct worst worst;    /* since the caller last cleared it */
 	uint64_t detail_since; /* a watch has not seen the start of what began earlier */
 	uint64_t round_start;  /* when the rings were last all empty */

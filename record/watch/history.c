@@ -46,6 +46,7 @@ int history_open(const char *folder, uint64_t size, const struct trace_info *inf
 		.kernel = alloc_string(info->kernel),
 		.machine = alloc_string(info->machine),
 		.options = alloc_string(info->options),
+		.objectives = info->objectives ? alloc_string(info->objectives) : NULL,
 		.holds = HOLDS_HISTORY | (info->holds & ~(uint64_t)HOLDS_PATHS)
 	};
 	return shelf_open(folder, size, &history->shelf, &history->info.segment, &history->time,

@@ -10,6 +10,7 @@
 #define DETAIL_TIME (3 * NS_PER_S)
 #define BETWEEN_DETAILS (5 * NS_PER_S)
 #define HOUR (3600 * NS_PER_S)
+#define BETWEEN_LOOKS (HOUR / 6)
 #define HANG_TIME NS_PER_S
 
 /* After so many in a step, only a slower one is kept. */
@@ -19,7 +20,8 @@ int watch_start(struct watch *watch, struct error *err)
 {
 	kernel_row_vec none = { 0 };
 
-	watch->step_start = watch->translator->info->start_time;
+	watch->step_start = watch->translator->objectives.judged_at =
+		watch->translator->info->start_time;
 	watch->step_end = watch->step_start + STEP;
 	tables_turn(&watch->tables, &none);
 	vec_free(&none);
@@ -43,29 +45,33 @@ uint64_t watch_due(const struct watch *watch)
 	return watch->detail_end ? MIN(watch->detail_end, watch->step_end) : watch->step_end;
 }
 
+/* If there is any to spare. Returns whether it has begun. */
+static int begin_detail(struct watch *watch, uint64_t now, struct error *err)
+{
+	uint64_t *oldest = &watch->details[watch->detail_count % DETAILS_IN_AN_HOUR];
+
+	if (now < watch->next_detail || (*oldest && now - *oldest <= HOUR + DETAIL_TIME))
+		return 0;
+	TRY(write_change(watch->writer, CHANGE_DETAIL_BEGINS, 0, "the detail begins", err));
+	watch->translator->detail_since = *oldest = now;
+	probes_wake(watch->probes);
+	watch->detail_count++;
+	/* Just after the save, in which what is still in flight then shows. */
+	watch->detail_end = kernel_now() + DETAIL_TIME;
+	watch->next_detail = watch->detail_end + BETWEEN_DETAILS;
+	return 1;
+}
+
 int watch_trigger(struct watch *watch, uint64_t since, const char *reason, struct error *err)
 {
-	uint64_t now = kernel_now(),
-		 *oldest = &watch->details[watch->detail_count % DETAILS_IN_AN_HOUR];
-	bool gets_detail =
-		now >= watch->next_detail && (!*oldest || now - *oldest > HOUR + DETAIL_TIME);
+	uint64_t now = kernel_now();
+	int has_detail = begin_detail(watch, now, err);
 
-	if (gets_detail) {
-		TRY(write_change(watch->writer, CHANGE_DETAIL_BEGINS, 0, "the detail begins", err));
-		watch->translator->detail_since = now;
-		probes_wake(watch->probes);
-	}
+	TRY(has_detail);
 	if (watch->flight)
 		flight_trigger(watch->flight, now, since, reason);
-	else if (gets_detail)
+	else if (has_detail)
 		program_say("triggered: %s", reason);
-	if (gets_detail) {
-		*oldest = now;
-		watch->detail_count++;
-		/* Just after the save, in which what is still in flight then shows. */
-		watch->detail_end = kernel_now() + DETAIL_TIME;
-		watch->next_detail = watch->detail_end + BETWEEN_DETAILS;
-	}
 	return write_change(watch->writer, CHANGE_TRIGGER, sub_saturating(now, since), reason, err);
 }
 
@@ -137,6 +143,22 @@ static int gather_step(struct watch *watch, const kernel_row_vec *rows, struct s
 	return 0;
 }
 
+static int tend_objectives(struct watch *watch, const struct step *step, uint64_t end,
+			   struct error *err)
+{
+	struct watched_objectives *watched = &watch->translator->objectives;
+
+	if (objectives_take_step(watched, watch->translator->info, step) &&
+	    end >= watch->next_look) {
+		watch->next_look = end + BETWEEN_LOOKS;
+		TRY(begin_detail(watch, kernel_now(), err));
+	}
+	if (end - watched->judged_at < OBJECTIVE_WINDOW)
+		return 0;
+	watched->judged_at = end;
+	return trigger_for(watch, end - OBJECTIVE_WINDOW, objectives_judge(watched, false), err);
+}
+
 static int end_step(struct watch *watch, uint64_t end, struct error *err)
 {
 	const struct trace_info *info = watch->translator->info;
@@ -156,7 +178,8 @@ static int end_step(struct watch *watch, uint64_t end, struct error *err)
 	watch->step_start = end;
 	watch->spans_in_step = 0;
 	watch->longest_in_step = 0;
-	return trigger_for(watch, start, normals_judge_step(&watch->normals, info, &step), err);
+	TRY(trigger_for(watch, start, normals_judge_step(&watch->normals, info, &step), err));
+	return tend_objectives(watch, &step, end, err);
 }
 
 int watch_take(struct watch *watch, bool is_last, struct error *err)
@@ -213,5 +236,7 @@ int watch_tend(struct watch *watch, struct error *err)
 		return 0;
 	watch->detail_end = 0;
 	probes_rest(watch->probes);
-	return write_change(watch->writer, CHANGE_DETAIL_ENDS, 0, "the detail ends", err);
+	TRY(write_change(watch->writer, CHANGE_DETAIL_ENDS, 0, "the detail ends", err));
+	return trigger_for(watch, watch->translator->detail_since,
+			   objectives_judge(&watch->translator->objectives, true), err);
 }

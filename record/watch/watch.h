@@ -12,6 +12,7 @@
 #include "record/readings.h"
 #include "record/watch/history.h"
 #include "record/watch/normal.h"
+
 #include "record/watch/tables.h"
 
 /* Of 3 seconds each, in any hour. With the time to attach them, that is under 2%. */
@@ -30,6 +31,8 @@ struct watch {
 
 	struct tables tables;
 	struct normals normals;
+
+	uint64_t next_look; /* at the detail, for an objective alone */
 	uint64_t step_start, step_end;
 	unsigned spans_in_step;
 	uint64_t longest_in_step;

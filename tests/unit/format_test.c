@@ -63,7 +63,9 @@ static struct event random_event(uint64_t *seed, struct workload *world, struct 
 			     random_text(seed, &world->names),
 			     often(seed, 0),
 			     no_name,
-			     random_text(seed, &world->names) };
+			     random_text(seed, &world->names),
+			     often(seed, 0),
+			     often(seed, 0) };
 	struct origin origin = no_origin;
 	uint64_t payload = random_magnitude(seed);
 
