@@ -104,6 +104,23 @@ static double presence_of(const struct scene *scene, const surge_vec *surges)
 	return without > LEAST_SHARE * (with + without) ? 0 : present;
 }
 
+/* Programs that come and go ask no more together, if as much work has left as has come. */
+static bool takes_others_place(const struct scene *scene, const surge_vec *surges)
+{
+	double stretch = scene->length / MAX(scene->normal_length, 1);
+	struct amounts come = { 0 }, gone = { 0 };
+
+	vec_for_each(surge, surges)
+		amounts_add(&come, &surge->of->during);
+	vec_for_each(each, &scene->all)
+		if (is_on(each, surges->at->of->key.device) &&
+		    each->key.class == surges->at->of->key.class && stay_of(&each->during) <= 0)
+			amounts_add(&gone, &each->normal);
+	return surges->count >= FAR && gone.count > 0 &&
+	       gone.count * stretch >= NEARLY_ALL * come.count &&
+	       gone.bytes * stretch >= NEARLY_ALL * come.bytes;
+}
+
 /*
  * Whether a healthy device would be that slow under that work. Either the work fills the delay at
  * the normal pace, or it is a crowd that has taken most of what the device gives.
@@ -116,8 +133,11 @@ static bool can_explain(const struct scene *scene, const struct comparison *witn
 		       normal = total_of(scene, device, true), added = { 0 };
 	double stretch = NEARLY_ALL * scene->length / scene->normal_length,
 	       delay = MAX(MIN(scene->length, scene->delay), 1);
-	double usual_size = MAX(witness->normal.bytes / witness->normal.count, 4 * KIB),
-	       usual = latency_of(&witness->normal), ahead = 1, needed = 0;
+	double usual_size = MAX(witness->normal.bytes / witness->normal.count, 4 * KIB), ahead = 1,
+	       needed = 0;
+	/* A flush does not show how long data takes. */
+	double usual = MAX(latency_of(&witness->normal),
+			   witness->key.class == CLASS_FLUSH ? latency_of(&normal) : 0);
 
 	/* Seeks and discards cost what no count shows. */
 	if (scene->info->devices.at[device].rotational ||
@@ -311,7 +331,7 @@ bool blame_increase(const struct scene *scene, const struct party *party,
 		seed.normal_latency = latency_of(&witness->normal);
 	}
 
-	bool explains = share >= LEAST_SHARE &&
+	bool explains = share >= LEAST_SHARE && !takes_others_place(scene, &surges) &&
 			(work >= FAR || !witness || surges.at->of->key.class == CLASS_DISCARD) &&
 			presence_of(scene, &surges) * FACTOR >=
 				MIN(seed.time, scene->length) * NEARLY_ALL &&

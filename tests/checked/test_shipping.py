@@ -115,14 +115,14 @@ class Manual(Case):
             for made in set(os.listdir()) - {"samples"}:
                 os.remove(made)
 
-        def test_the_manual_shows_real_output(self):
+    def test_the_manual_shows_real_output(self):
         shown = [each for page in PAGES for each in re.findall(r"^\$ (blktape.* samples/.*)\n([^`]*)```", page.read_text(), re.M)]
         self.assertGreater(len(shown), 1)
         for command, output in shown:
             done = self.call("bash", "-c", command, cwd=ROOT, env={**os.environ, "TZ": "UTC", "PATH": f"{harness.BUILD}/bin:{os.environ['PATH']}"})
             self.assertEqual(done.stdout, output)
 
-def test_links(self):
+    def test_links(self):
         for page in PAGES:
             for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
                 self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")

@@ -30,7 +30,7 @@ class Mistakes(harness.Case):
             self.assertIn("no I/O matches the filters; --comm takes one exact name", run("--comm", "dd,sqlite3", SAMPLE).stderr)
             for words in ["--op", "other"], ["--op", "read", "--since", "5ms"]:
                 self.assertTrue(run(*words, "plugs").stderr.endswith("no I/O matches the filters\n"), words)
-            self.assertIn("--since is after the trace, which covers", run("--since", "100", SAMPLE).stderr)
+            self.assertIn("--since is after the trace, which runs from", run("--since", "100", SAMPLE).stderr)
             self.assertIn("--until is before the trace", run("--until", "2001-01-01", SAMPLE).stderr)
             self.assertEqual(run("--comm", "dd", "--since", "1", SAMPLE).stderr, "")
         self.assertIn("no I/O matches", self.analyze("top", "--op", "read", "--since", "5", SAMPLE).stderr)
