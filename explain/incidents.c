@@ -261,13 +261,19 @@ static struct slowdown whole_of(struct span span, const struct extract *extract,
 {
 	struct slowdown whole = { series, .first = SIZE_MAX };
 
-	vec_for_each(tally, &series->tallies)
+	vec_for_each(tally, &series->tallies) {
+		struct span step = extract->steps.at[tally->step];
+
+		/* An operation counts in the step in which it ended. */
+		step.start =
+			MIN(step.start, sub_saturating(step.end, (uint64_t)tally->sums.longest));
 		if (tally->step >= extract->baseline_steps && tally->sums.time > 0 &&
-		    spans_meet(extract->steps.at[tally->step], span)) {
+		    spans_meet(step, span)) {
 			whole.first = MIN(whole.first, slowdown_first_step(extract, tally));
 			whole.last = tally->step;
 			whole.excess += tally->sums.time;
 		}
+	}
 	return whole;
 }
 
