@@ -19,6 +19,8 @@ def recorded(case, trace, folder):
 def check(case, trace, text, folder):
     """Exactly those calls, and each within the time that the program measured around it."""
     theirs, ours = (sorted(calls) for calls in (told(text, folder), recorded(case, trace, folder)))
+    # It does not tell of the calls that only prepare its files.
+    ours = [call for call in ours if call.what.split()[0] not in ("mkdir", "stat", "close")]
     case.assertGreater(len(theirs), 30)
     case.assert_same_lines([call.what for call in ours], [call.what for call in theirs])
     # The trace counts from its own zero, so one shift must fit all calls.
