@@ -34,7 +34,9 @@ class FilesCase(LiveCase):
         return known_calls.check(self, "t", Path("told").read_text(), folder)
 
     def operations(self, *filters):
-        return [(call["operation"], call["file"]) for call in self.report("slower", "0", *filters, "t")["operations"] if call["result"] >= 0]
+        """Without those by which tools only look around."""
+        return [(call["operation"], call["file"]) for call in self.report("slower", "0", *filters, "t")["operations"]
+                if call["result"] >= 0 and call["operation"] not in ("stat", "getdents")]
 
     def writers(self, *filters):
         return Counter({(row["comm"], row["device"]): row["bytes"] for row in self.report("top", "--op", "write", *filters, "t")["rows"]})
@@ -99,6 +101,7 @@ class Ext4(EachFilesystem, FilesCase):
         counts = Counter()
         for bucket in self.report("hist", "--files", "t")["buckets"]:
             counts[bucket["operation"]] += bucket["count"]
+        self.assertGreater(counts.pop("getdents"), 0)
         self.assertEqual(+counts, dict(open=3, write=3, rename=1, unlink=2))
         self.assertIn("no operation that the trace holds took", self.analyze("slower", "t").stderr)
 
