@@ -33,6 +33,7 @@ struct job {
 	uint64_t issued_at, completed_at;
 	uint64_t original_latency; /* 0 when unknown */
 	int64_t result;
+	bool is_repeat; /* of work that has been counted */
 	bool is_skipped, is_started, is_done, original_has_ended;
 };
 

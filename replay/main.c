@@ -1,16 +1,30 @@
 /* blktape-replay: plans, plays and reports. */
 #include "common/program.h"
 #include "format/reading/locate.h"
+#include "replay/actors.h"
+#include "replay/player.h"
 #include "replay/show.h"
+
+static int issue_all(const struct plan *plan, struct scripts *scripts, struct replay_result *result,
+		     struct error *err)
+{
+	scoped(issuer_close) struct issuer issuer = { plan, result, .err = err };
+
+	TRY(issuer_open(&issuer));
+	return plan->options->pace == PACE_THREADS ? act(&issuer, scripts) : play(&issuer);
+}
 
 static int replay(struct options *options, bool *damaged, struct error *err)
 {
 	scoped(plan_free) struct plan plan = { 0 };
+	scoped(scripts_free) struct scripts scripts = { 0 };
 	scoped(replay_result_free) struct replay_result result = { 0 };
 	scoped(view_free) struct view view = { .format = options->format, .out = stdout };
 
 	TRY(locate_keep_streams(&options->traces, err));
 	TRY(plan_make(&plan, options, err));
+	if (options->pace == PACE_THREADS)
+		TRY(scripts_make(&scripts, &plan, err));
 	plan.scan.needs_no_bios = true;
 	scan_warn(&plan.scan);
 	*damaged = reader_totals(plan.scan.reader)->damaged;
@@ -19,7 +33,9 @@ static int replay(struct options *options, bool *damaged, struct error *err)
 	show_plan(&plan, &view);
 	fflush(stdout);
 	if (!options->dry_run) {
-		TRY(play(&plan, &result, err));
+		TRY(issue_all(&plan, &scripts, &result, err));
+		if (options->pace == PACE_THREADS)
+			show_forecasts(&plan, &scripts, &result, &view);
 		show_result(&plan, &result, &view);
 	}
 	view_end(&view);

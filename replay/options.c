@@ -12,6 +12,8 @@ enum {
 	OPTION_PACE,
 	OPTION_SPEED,
 	OPTION_ENGINE,
+	OPTION_OFFSET,
+	OPTION_SIZE,
 	OPTION_WRITE,
 	OPTION_FORCE,
 	OPTION_WRAP,
@@ -25,6 +27,10 @@ static const struct argp_option option_table[] = {
 	  "For the trace's only device, the top of its stack, or --dev", 0 },
 	{ "map", OPTION_MAP, "DEV=TARGET", 0,
 	  "For one of several devices; repeat it, or join with commas", 0 },
+	{ "offset", OPTION_OFFSET, "BYTES", 0,
+	  "Shift the I/O by so much, such as 100G, and touch nothing before it", 0 },
+	{ "size", OPTION_SIZE, "BYTES", 0, "Touch only so much of the target, from --offset on",
+	  0 },
 	{ "write", OPTION_WRITE, NULL, 0,
 	  "Also write and discard, which DESTROYS the target's data", 0 },
 	{ "force", OPTION_FORCE, NULL, 0, "Even if it holds a filesystem, partitions or other data",
@@ -36,8 +42,11 @@ static const struct argp_option option_table[] = {
 	{ NULL, 0, NULL, 0, "How:", 2 },
 	{ "at", OPTION_AT, "q|d", 0,
 	  "Bios as they were queued (default), or requests as they were issued", 0 },
-	{ "pace", OPTION_PACE, "time|depend", 0,
-	  "At the original times (default), or once the I/O that had completed before it has", 0 },
+	{ "pace", OPTION_PACE, "PACE", 0,
+	  "time: at the original times (default). depend: after the I/O that had completed before "
+	  "it. threads: each thread waits for its own I/O, which predicts what its program would "
+	  "feel",
+	  0 },
 	{ "speed", OPTION_SPEED, "X|max", 0, "Divide the waits by X, or leave them out", 0 },
 	{ "engine", OPTION_ENGINE, "NAME", 0,
 	  "uring or threads (default: uring, if the kernel allows it)", 0 },
@@ -97,13 +106,21 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		options->layer = option_choice(state, "--at", value, "q, d");
 		break;
 	case OPTION_PACE:
-		options->pace = option_choice(state, "--pace", value, "time, depend");
+		options->pace = option_choice(state, "--pace", value, "time, depend, threads");
 		break;
 	case OPTION_SPEED:
 		take_speed(options, value, state);
 		break;
 	case OPTION_ENGINE:
 		options->engine = option_choice(state, "--engine", value, "auto, uring, threads");
+		break;
+	case OPTION_OFFSET:
+		if (!parse_size(value, 1, &options->offset))
+			argp_error(state, "--offset takes a size, such as 100G");
+		break;
+	case OPTION_SIZE:
+		if (!parse_size(value, 1, &options->size) || !options->size)
+			argp_error(state, "--size takes a size above 0, such as 20G");
 		break;
 	case OPTION_WRITE ... OPTION_DRY_RUN:
 		*switches[key - OPTION_WRITE] = true;
@@ -133,7 +150,7 @@ void options_parse(int argc, char **argv, struct options *options)
 		       "It only reads unless it is given --write.\n" TRACE_HELP "\v"
 		       "Examples:\n"
 		       "  blktape-replay --target /dev/sdx --dry-run sda\n"
-		       "  blktape-replay --target /dev/sdx --write --pace depend sda\n"
+		       "  blktape-replay --target /dev/sdx --write --pace threads db\n"
 		       "  blktape-replay --map sda=/dev/sdx,sdb=/dev/sdy --at d --speed 2 server",
 		.children = children,
 	};

@@ -12,7 +12,8 @@ enum layer {
 };
 enum pace {
 	PACE_TIME,
-	PACE_DEPEND
+	PACE_DEPEND,
+	PACE_THREADS
 };
 enum engine_choice {
 	ENGINE_AUTO,
@@ -27,11 +28,18 @@ struct options {
 	string_vec map; /* DEV=TARGET */
 	enum layer layer;
 	enum pace pace;
-	double speed; /* 0 for as fast as possible */
+	double speed;	       /* 0 for as fast as possible */
+	uint64_t offset, size; /* of the range of each target; a size of 0 takes the rest */
 	enum engine_choice engine;
 	enum view_format format;
 	bool write, force, wrap, align, dry_run;
 };
+
+/* What --speed makes of it. */
+static inline uint64_t options_pause(const struct options *options, uint64_t original)
+{
+	return options->speed > 0 ? (uint64_t)MIN((double)original / options->speed, 1e18) : 0;
+}
 
 /* Exits after --help and on a usage error. */
 void options_parse(int argc, char **argv, struct options *options);

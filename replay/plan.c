@@ -121,7 +121,8 @@ static int check_fit(struct plan *plan, const struct route *route, struct error 
 			    target->path, text_size(target->block_size).text, route->name);
 	if (extent->end > target->size - target->size % target->block_size &&
 	    (!plan->options->wrap || target->size < largest))
-		return fail(err, ENOSPC, "%s holds %s bytes, and %s's I/O reaches %s; %s",
+		return fail(err, ENOSPC, "%s%s holds %s bytes, and %s's I/O reaches %s; %s",
+			    plan->options->offset || plan->options->size ? "that range of " : "",
 			    target->path, text_count(target->size).text, route->name,
 			    text_count(extent->end).text,
 			    target->size < largest ? "it is too small even for --wrap"
@@ -173,7 +174,7 @@ void plan_place(const struct plan *plan, const struct route *route, const struct
 	/* None of this changes an I/O unless --align or --wrap was needed. */
 	job->offset = start - start % block;
 	job->bytes = MIN(roundup(start + event->bytes, block) - job->offset, size);
-	job->offset = MIN(job->offset % MAX(size, 1), size - job->bytes);
+	job->offset = route->target.start + MIN(job->offset % MAX(size, 1), size - job->bytes);
 }
 
 void plan_free(struct plan *plan)

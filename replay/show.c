@@ -25,9 +25,11 @@ static void show_route(const struct plan *plan, const struct route *route, struc
 	};
 	const struct workload *workload = route->workload;
 
-	view_say(view, "%s's %s go to %s (%s), %s.", route->name,
+	scoped_free char *range =
+		alloc_printf(" from byte %s on", text_count(route->target.start).text);
+	view_say(view, "%s's %s go to %s (%s%s), %s.", route->name,
 		 route->layer == LAYER_QUEUED ? "bios" : "requests", route->target.path,
-		 text_size(route->target.size).text,
+		 text_size(route->target.size).text, route->target.start ? range : "",
 		 plan->options->write ? "whose data they overwrite" : "read-only");
 	if (workload->secure_erases)
 		view_say(view, "%s secure erases become plain discards.",
@@ -126,8 +128,7 @@ static void show_keeping_up(const struct plan *plan, const struct replay_result 
 			 "The target could not keep up: a tenth of the I/Os ended over %s behind "
 			 "the "
 			 "original, so these latencies are mostly time in a queue. With --pace "
-			 "depend, "
-			 "each I/O waits for those that had ended before it, as a program would.",
+			 "threads, each thread waits for its own I/O, as its program would.",
 			 text_duration(distribution_percentile(&result->lag, 900)).text);
 }
 

@@ -58,6 +58,21 @@ static int measure(struct replay_target *target, const struct options *options, 
 		       : 0;
 }
 
+static int confine(struct replay_target *target, const struct options *options, struct error *err)
+{
+	if (options->offset % target->block_size)
+		return fail(err, EINVAL,
+			    "%s has blocks of %s, so --offset must be a multiple of that",
+			    target->path, text_size(target->block_size).text);
+	if (options->offset > target->size || options->size > target->size - options->offset)
+		return fail(err, ENOSPC,
+			    "%s holds %s bytes, and --offset and --size reach past that",
+			    target->path, text_count(target->size).text);
+	target->start = options->offset;
+	target->size = options->size ?: target->size - options->offset;
+	return 0;
+}
+
 int target_open(struct replay_target *target, const char *path, const struct options *options,
 		const stat_vec *inputs, struct error *err)
 {
@@ -85,6 +100,7 @@ int target_open(struct replay_target *target, const char *path, const struct opt
 	if (target->fd < 0)
 		return fail_errno(err, "cannot open %s for direct I/O", path);
 	TRY(measure(target, options, err));
+	TRY(confine(target, options, err));
 	return options->write && !options->force ? contents_check(path, target->is_device, err) : 0;
 }
 

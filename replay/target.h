@@ -8,7 +8,8 @@ struct replay_target {
 	const char *path;
 	int fd;
 	bool is_device;
-	uint64_t size, block_size;
+	uint64_t start, size; /* of the range that may be used */
+	uint64_t block_size;
 	uint64_t largest_request, queue_depth; /* of a device; else very large */
 	struct stat stat;
 };

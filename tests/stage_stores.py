@@ -24,7 +24,7 @@ from bench.measure import call, mounted, recording
 
 SECONDS, FAULT_FROM, FAULT_FOR = 14, 7, 4
 MS = 10 ** 6
-USUAL = dict(request=300_000, mebibyte=8 * MS, flush=500_000, paused_until=0, spacing=0)
+USUAL = dict(request=300_000, mebibyte=8 * MS, flush=500_000, paused_until=0, spacing=0, channels=4)
 
 
 class Disk:

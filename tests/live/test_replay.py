@@ -44,7 +44,7 @@ class Replay(LiveCase):
 
     def test_a_target_that_cannot_keep_up_is_told(self):
         Path("log").write_text(texts.log((at / 1e6, "Read", at % 200 << 22, 4 << 20, 1e-6) for at in range(4000)))
-        self.assertIn("--pace depend", self.replay("log").stdout)
+        self.assertIn("--pace threads", self.replay("log").stdout)
         Path("log").write_text(texts.log((at / 100, "Read", 0, 4096, 30) for at in range(10)))
         result = self.fidelity("log")
         self.assertEqual((result["issued"], result["fell_behind"]), (10, False))

@@ -13,11 +13,11 @@
 #include "common/system.h"
 
 #define DISK_SIZE (3072 * MIB)
-#define CHANNELS 4
+#define MOST_CHANNELS 64
 
-/* In nanoseconds. The last is the least time between two requests. */
+/* Times are in nanoseconds. The spacing is the least between two requests. */
 static const volatile struct {
-	uint64_t request, mebibyte, flush, paused_until, spacing;
+	uint64_t request, mebibyte, flush, paused_until, spacing, channels;
 } * settings;
 
 static char *contents;
@@ -25,11 +25,12 @@ static char *contents;
 static void take_time(uint64_t cost)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static uint64_t busy_until[CHANNELS], last_start;
+	static uint64_t busy_until[MOST_CHANNELS], last_start;
 	uint64_t *channel = busy_until, now = clock_now(CLOCK_MONOTONIC);
 
 	pthread_mutex_lock(&lock);
-	for (uint64_t *other = busy_until; other < busy_until + CHANNELS; other++)
+	for (uint64_t *other = busy_until;
+	     other < busy_until + MIN(settings->channels, MOST_CHANNELS); other++)
 		channel = *other < *channel ? other : channel;
 	last_start = MAX(MAX(now, settings->paused_until), last_start + settings->spacing);
 	*channel = MAX(*channel, last_start) + cost;
