@@ -22,7 +22,8 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 LIBRARY = $(BUILD)/libblktape.a
 SHARED_LIBRARY = $(BUILD)/libblktape.so.0
 TRACKER = $(call objects,track scan) $(patsubst %,$(BUILD)/explain/%.o,troubles wait_reasons)
-ANALYZER = $(call objects,ledger explain analyze analyze/*) $(REDACTOR)
+ANALYZER = $(filter-out $(BUILD)/analyze/tables/%,$(call objects,ledger explain analyze analyze/*)) $(REDACTOR)
+EXPORTER = $(call objects,ledger explain analyze/tables) $(patsubst %,$(BUILD)/analyze/%.o,report live incidents/listing why/survey why/background)
 REDACTOR = $(patsubst %,$(BUILD)/convert/%.o,redacted_copy redact to_native conversion)
 BPF_OBJECTS = $(foreach variant,fast portable,$(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.$(variant).o,$(wildcard bpf/*.bpf.c)))
 OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
@@ -45,7 +46,7 @@ SWEEP_OFTEN = -DNAMES_BETWEEN_SWEEPS=0
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all $(SWEEP_OFTEN)
 FUZZING = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
 
-.PHONY: all offline library unit-tests fuzzers demo check test matrix incidents simulate stores fuzz bench lint clean
+.PHONY: all offline library unit-tests fuzzers demo check test matrix incidents simulate stores fleet fuzz bench lint clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(BPF_OBJECTS)
 
@@ -93,6 +94,12 @@ stores:
 	@$(PARALLEL) all $(TIMED_DISK)
 	@python3 -B tests/stage_stores.py --build $(BUILD) $(STORES)
 	@python3 -B tests/stage_statements.py --build $(BUILD)
+	@python3 -B tests/stage_predictions.py --build $(BUILD)
+
+fleet:
+	@scripts/install-packages build check
+	@$(PARALLEL) offline
+	@python3 -B tests/stage_fleet.py --build $(BUILD)
 
 fuzz:
 	@scripts/install-packages build test
@@ -118,7 +125,7 @@ $(RECORDER): $(BUILD)/linked-$(if $(filter 1,$(STATIC)),statically,dynamically)
 $(BUILD)/bin/blktape-parse: $(call objects,parse) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-parse: LIBRARIES += -ltraceevent
 $(BUILD)/bin/blktape-analyze: LIBRARIES += -lncursesw -ltinfo -liberty
-$(BUILD)/bin/blktape-convert: $(call objects,convert) $(TRACKER) $(LIBRARY)
+$(BUILD)/bin/blktape-convert: $(call objects,convert) $(EXPORTER) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze: $(ANALYZER) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-analyze $(BUILD)/bin/blktape-convert: LIBRARIES += -ljson-c
 $(REPLAYER): $(call objects,replay) $(TRACKER) $(LIBRARY)

@@ -1,4 +1,5 @@
 /* blktape-convert: cuts and redacts a trace, and writes it in another form. */
+#include "analyze/tables/export.h"
 #include "common/program.h"
 #include "convert/options.h"
 #include "convert/straddlers.h"
@@ -71,6 +72,12 @@ static int convert(struct options *options, bool *damaged, struct error *err)
 	return outfiles_commit(&conversion.files, err);
 }
 
+static int export_tables(struct options *options, bool *damaged, struct error *err)
+{
+	TRY(locate_keep_streams(&options->traces, err));
+	return tables_export(&options->traces, &options->filter, options->output, damaged, err);
+}
+
 int main(int argc, char **argv)
 {
 	scoped(options_free) struct options options = { 0 };
@@ -80,7 +87,7 @@ int main(int argc, char **argv)
 	program_start();
 	options_parse(argc, argv, &options);
 
-	int result = convert(&options, &damaged, &err);
+	int result = (options.form ? convert : export_tables)(&options, &damaged, &err);
 
 	return program_finish(result, damaged, &err);
 }

@@ -12,11 +12,13 @@ enum {
 };
 
 static const struct output_form *const forms[] = { &native_form, &classic_form, &fio_form,
-						   &perfetto_form };
+						   &perfetto_form, NULL };
 
 static const struct argp_option option_table[] = {
 	{ "output", 'o', "OUT", 0, "The file to write, or - for standard output", 0 },
-	{ "to", OPTION_TO, "FORM", 0, "blktape (default), blktrace, fio for an iolog, or perfetto",
+	{ "to", OPTION_TO, "FORM", 0,
+	  "blktape (default), blktrace, fio for an iolog, perfetto, or tables for DuckDB and "
+	  "Spark, which go into the folder OUT",
 	  0 },
 	{ "split", OPTION_SPLIT, NULL, 0,
 	  "Write a file for each CPU, with OUT as their base name. For blktrace, an OUT that is a "
@@ -34,6 +36,15 @@ static void finish_parsing(const struct options *options, const struct argp_stat
 		argp_error(state, "name a trace");
 	else if (!options->output || !*options->output)
 		argp_error(state, "name the output with -o");
+	else if (!options->form &&
+		 (options->split || options->redact || !strcmp(options->output, "-")))
+		argp_error(state, "--to tables needs a folder for -o, and takes neither --split "
+				  "nor --redact");
+	else if (!options->form && filter_picks_within_devices(&options->filter))
+		argp_error(state,
+			   "--to tables takes all of a device's I/O; choose among it in the query");
+	else if (!options->form)
+		return;
 	else if (options->split && (!options->form->can_split || !strcmp(options->output, "-")))
 		argp_error(state, "--split needs a base name for -o, and --to blktape or blktrace");
 	else if (options->form->can_split && !strcmp(options->output, "-") && isatty(STDOUT_FILENO))
@@ -56,7 +67,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case OPTION_TO:
 		options->form = forms[option_choice(state, "--to", value,
-						    "blktape, blktrace, fio, perfetto")];
+						    "blktape, blktrace, fio, perfetto, tables")];
 		break;
 	case OPTION_SPLIT:
 		options->split = true;
@@ -92,6 +103,7 @@ void options_parse(int argc, char **argv, struct options *options)
 		       "  blktape-convert -o incident.blktape sda\n"
 		       "  blktape-convert --redact --since 30 --until 40 -o share.blktape sda\n"
 		       "  blktape-convert --to blktrace --split -o classic/ incident.blktape\n"
+		       "  blktape-convert --to tables -o fleet /var/lib/blktape\n"
 		       "  blktape-convert --to fio --dev sda -o sda.iolog incident.blktape",
 		.children = children,
 	};

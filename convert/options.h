@@ -4,7 +4,7 @@
 #include "convert/conversion.h"
 
 struct options {
-	const struct output_form *form;
+	const struct output_form *form; /* NULL for tables */
 	const char *output;
 	bool split, redact, force;
 	string_vec traces;

@@ -33,7 +33,8 @@ install-offline: offline $(SHARED_LIBRARY)
 	install -D -m 644 -t '$(DOCUMENTS)' README.md CHANGELOG.md
 	install -D -m 644 -t '$(DOCUMENTS)/docs' docs/*
 	install -D -m 644 -t '$(DOCUMENTS)/samples' samples/*.blktape
-	install -D -m 644 -t '$(DOCUMENTS)/examples' examples/*.*
+	install -D -m 644 -t '$(DOCUMENTS)/examples' examples/*.c
+	install -D -m 644 -t '$(ROOT)/share/blktape/fleet' examples/fleet/*.sql
 	install -D -m 644 -t '$(ROOT)/share/blktape' packaging/alerts.yml
 	install -D -m 644 -t '$(ROOT)/include' library/blktape.h
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(SHARED_LIBRARY)

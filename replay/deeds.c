@@ -70,7 +70,8 @@ static void add_io(struct collector *collector, const struct io *io, enum layer 
 			     task->tid,
 			     io->owner.task->tid,
 			     .route = route - 1,
-			     .is_of_kernel = comm_is_of_kernel(task->comm),
+			     .was_merged = layer == LAYER_QUEUED && io->steps.merge != NO_TIME,
+.is_of_kernel = comm_is_of_kernel(task->comm),
 			     .is_of_jbd2 = comm_is_of_journal(task->comm) };
 	/* A fast call is not recorded, so its I/O stands for it. Every sync is. */
 	if (is_timed && !deed.is_of_kernel && !is_sync(io->call_kind))

@@ -20,7 +20,7 @@ struct deed {
 	uint32_t file;	/* of a sync, from 1 */
 	uint16_t route, forecast;
 	uint8_t kind;
-	bool is_of_kernel, is_sync, syncs_all, is_of_jbd2;
+	bool was_merged, is_of_kernel, is_sync, syncs_all, is_of_jbd2;
 };
 
 typedef VEC(struct deed) deed_vec;

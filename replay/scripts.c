@@ -5,6 +5,10 @@
 /* The background keeps its own pace, until it has this many in flight or more than it ever had. */
 #define BACKGROUND_DEPTH 32
 
+/* A bio is merged with one of so many before it, up to that size. */
+#define MERGE_REACH 8
+#define LARGEST_MERGED MIB
+
 struct thread {
 	uint32_t script;
 	u32_vec cues;	/* in the order of their ends */
@@ -140,7 +144,7 @@ static void take_io(struct author *author, const struct deed *deed)
 			(struct cue){ deed->span.start, deed->span.end, .sector = deed->sector,
 				      .script = deed->is_of_kernel ? BACKGROUND : thread->script,
 				      .bytes = deed->bytes, .flags = deed->flags,
-				      .route = deed->route, .forecast = deed->forecast });
+				      .route = deed->route, .forecast = deed->forecast, .was_merged = deed->was_merged });
 
 	*vec_add(&thread->cues) = cue;
 	if (deed->is_of_kernel && (deed->flags & logs) == logs)
@@ -286,6 +290,32 @@ static void time_script(struct cue *cues, const struct script *script, bool wait
 	vec_free(&ends);
 }
 
+static bool continues(const struct cue *first, const struct cue *next)
+{
+	return first->kind == CUE_IO && first->script == next->script && first->route == next->route &&
+	       first->flags == next->flags && !first->forecast && !next->forecast && first->end > next->start &&
+	       first->sector + first->bytes / 512 == next->sector && (uint64_t)first->bytes + next->bytes <= LARGEST_MERGED;
+}
+
+/* The kernel merges what one thread submits in a batch, on any disk. A replay submits no batches. */
+static void merge_batches(struct scripts *scripts)
+{
+	struct cue *cues = scripts->cues.at;
+	size_t kept = 0;
+
+	vec_for_each(cue, &scripts->cues) {
+		struct cue *batch = NULL;
+
+		for (size_t i = sub_saturating(kept, MERGE_REACH); cue->was_merged && i < kept; i++)
+			batch = continues(&cues[i], cue) ? &cues[i] : batch;
+		if (batch)
+			batch->bytes += cue->bytes;
+		else
+			cues[kept++] = *cue;
+	}
+	scripts->cues.count = kept;
+}
+
 static void finish(struct scripts *scripts)
 {
 	vec_for_each(cue, &scripts->cues) {
@@ -303,6 +333,7 @@ static void finish(struct scripts *scripts)
 						       MAX(scripts->span.end, cue->end) };
 	}
 	vec_sort(&scripts->cues, by_script);
+merge_batches(scripts);
 	vec_for_each(cue, &scripts->cues)
 		if (!scripts->all.at[cue->script].count++)
 			scripts->all.at[cue->script].first = cue - scripts->cues.at;

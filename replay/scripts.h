@@ -31,6 +31,7 @@ struct cue {
 	uint16_t route;
 	uint16_t forecast; /* from 1: of an end, or of an I/O that is an operation by itself */
 	uint8_t kind;
+	bool was_merged;
 };
 
 struct script {

@@ -63,6 +63,7 @@ def stage(kind, program):
             with recording("-d", folder, "-o", "t.blktape"):
                 original = run(2)
             for number, (name, settings) in enumerate(TARGETS.items()):
+                subprocess.run(["sync", "-f", folder], check=True)
                 disk.set(**{**USUAL, **settings})
                 truths[name] = run(3 + number)
         for name, settings in TARGETS.items():

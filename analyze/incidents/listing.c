@@ -151,6 +151,25 @@ int listing_fill(struct listing *listing, struct analysis *analysis, struct erro
 	return 0;
 }
 
+/* A folder stands for the many files of a history. */
+char *listing_trace(const struct listing *listing, const struct listed *listed)
+{
+	const char *first = listing->sources.at[listed->source].at[0], *slash = strrchr(first, '/');
+
+	return alloc_printf(
+		"%.*s", (int)(slash && starts_with(slash, "/history.") ? slash - first : INT_MAX),
+		first);
+}
+
+char *listing_victims(const struct listed *listed)
+{
+	byte_vec victims = { 0 };
+
+	vec_for_each(victim, &listed->victims)
+		bytes_printf(&victims, "%s%s", victims.count ? ", " : "", *victim);
+	return (char *)victims.at;
+}
+
 int listing_choose(const struct listing *listing, uint64_t *number, size_t *source,
 		   struct error *err)
 {

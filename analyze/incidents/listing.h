@@ -33,6 +33,10 @@ int listing_find_sources(struct listing *listing, const string_vec *names, struc
 int listing_fill(struct listing *listing, struct analysis *analysis, struct error *err);
 void listing_free(struct listing *listing);
 
+/* Each gives a text to free. The second may be NULL. */
+char *listing_trace(const struct listing *listing, const struct listed *listed);
+char *listing_victims(const struct listed *listed);
+
 /* Turns a number of the listing, or 0 for the worst, into a source and the number there. */
 int listing_choose(const struct listing *listing, uint64_t *number, size_t *source,
 		   struct error *err);

@@ -40,20 +40,11 @@ static struct kin *kin_of(struct dict *kins, const struct listed *listed)
 static void show_incident(const struct listing *listing, const struct listed *listed,
 			  const char *recurs, struct view *view)
 {
-	const string_vec *files = &listing->sources.at[listed->source];
-	const char *slash = strrchr(files->at[0], '/');
-	/* A folder stands for the many files of a history. */
-	scoped_free char *trace = alloc_printf(
-		"%.*s",
-		(int)(slash && starts_with(slash, "/history.") ? slash - files->at[0] : INT_MAX),
-		files->at[0]);
+	scoped_free char *trace = listing_trace(listing, listed),
+			 *victims = listing_victims(listed);
 	scoped_free char *start =
 		listed->has_wall ? alloc_string(text_local_time(listed->wall.start).text)
 				 : alloc_printf("%.1f s", (double)listed->wall.start / NS_PER_S);
-	scoped(bytes_free) byte_vec victims = { 0 };
-
-	vec_for_each(victim, &listed->victims)
-		bytes_printf(&victims, "%s%s", victims.count ? ", " : "", *victim);
 
 	const struct cell cells[] = { cell_number(listed - listing->all.at + 1),
 				      cell_text(start),
@@ -67,7 +58,7 @@ static void show_incident(const struct listing *listing, const struct listed *li
 				      cell_number((uint64_t)MIN(listed->extra, (double)INT64_MAX)),
 				      cell_text(trace),
 				      cell_text(recurs),
-				      cell_text((char *)victims.at) };
+				      cell_text(victims) };
 	if (view->format != VIEW_JSON) {
 		view_row(view, cells);
 		return;

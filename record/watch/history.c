@@ -53,6 +53,12 @@ int history_open(const char *folder, uint64_t size, const struct trace_info *inf
 			  err);
 }
 
+static void copy_once(char **own, const char *text)
+{
+	if (text && !*own)
+		*own = alloc_string(text);
+}
+
 /* A name gets a number and a generation that are the same after any reboot. */
 static int find_device(struct history *history, unsigned recorded, struct error *err)
 {
@@ -67,8 +73,10 @@ static int find_device(struct history *history, unsigned recorded, struct error 
 
 	struct device_info *own = &history->info.devices.at[index];
 	device_info_offer_name(own, device->name);
-	if (device->label && !own->label)
-		own->label = alloc_string(device->label);
+	copy_once(&own->label, device->label);
+	copy_once(&own->model, device->model);
+	copy_once(&own->scheduler, device->scheduler);
+	copy_once(&own->write_cache, device->write_cache);
 	for (size_t i = own->lower.count; i < device->lower.count; i++)
 		*vec_add(&own->lower) = device->lower.at[i];
 	own->sectors = device->sectors;

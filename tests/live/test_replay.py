@@ -9,6 +9,7 @@ from pathlib import Path
 
 import classic
 import harness
+import native
 import texts
 from classic import DISCARD, FLUSH, FUA, MS, WRITE
 from live.loop import LiveCase
@@ -75,6 +76,61 @@ class Replay(LiveCase):
         classic.write("t", [record for at in range(10) for record in classic.io(at * 100 * MS, 80 * MS, 8 * at)])
         self.assertGreaterEqual(self.fidelity("--speed", "2", "t")["duration_ns"], 400 * MS)
         self.assertTrue(170 * MS <= self.fidelity("--pace", "depend", "t")["duration_ns"] < 800 * MS)
+
+    def predict(self, trace, *words):
+        result = self.fidelity("--pace", "threads", *words, trace.write("t"))
+        return {(row["comm"], row["operation"]): row for row in result["predicted"]}, result
+
+    def commits(self, trace, task, times):
+        """Each writes its data for 40 ms, works for 5 ms, and waits 40 ms for the journal."""
+        for number, at in enumerate(times):
+            trace.io(at + MS // 10, 40 * MS, 8 * number, flags=WRITE, call="fsync", task=task)
+            trace.io(at + 45 * MS, 40 * MS, 4096 + 8 * number, flags=WRITE | FLUSH | FUA, task=native.JOURNAL)
+            trace.commit(at + 45 * MS - 1000, 40 * MS + 10_000, number)
+            trace.call("fsync", at, 85 * MS + 50_000, file="/log", task=task)
+        return trace
+
+    def test_threads_keep_their_order_and_their_think_time(self):
+        trace = self.commits(native.with_waits(), native.task("db", 7), range(0, 1000 * MS, 100 * MS))
+        rows, result = self.predict(trace, "--write")
+        self.assertEqual((list(rows), rows["db", "fsync"]["count"], rows["db", "fsync"]["original_mean_ns"]), ([("db", "fsync")], 10, 85 * MS + 50_000))
+        self.assertTrue(4 * MS < rows["db", "fsync"]["p50_ns"] < 40 * MS, rows)
+        self.assertGreater(result["duration_ns"], 9 * 19 * MS)
+        self.assertEqual([io["sector"] for io in self.recorded("--pace", "threads", "t") if io["bytes"]], [at + journal for at in range(0, 80, 8) for journal in (0, 4096)])
+
+    def test_a_commit_without_its_writes_is_not_predicted(self):
+        rows, result = self.predict(self.commits(native.with_waits(), native.task("db", 7), (0, 100 * MS)))
+        self.assertIsNone(rows["db", "fsync"]["mean_ns"])
+        self.assertIn("skipped or failed has no prediction", result["cautions"][0])
+
+    def test_threads_do_not_wait_for_each_other_and_the_background_keeps_its_pace(self):
+        trace = native.with_waits()
+        for at in range(0, 1000 * MS, 50 * MS):
+            trace.io(at, 49 * MS, at >> 12, task=native.task("eager", 7))
+            trace.io(at, MS, 8 + (at >> 12), task=native.task("idler", 8))
+        trace.io(1300 * MS, MS, 64, flags=WRITE, task=native.task("kworker/u4:1", 9))
+        rows, result = self.predict(trace, "--write")
+        self.assertGreater(rows["eager", "read"]["per_second"], 3 * rows["idler", "read"]["per_second"])
+        self.assertEqual(([row["count"] for row in rows.values()], result["issued"]), ([20, 20], 41))
+        self.assertGreater(result["duration_ns"], 1250 * MS)
+
+    def test_a_thread_that_finishes_early_goes_on(self):
+        trace = native.with_waits()
+        for at in range(0, 500 * MS, 50 * MS):
+            trace.io(at, 49 * MS, at >> 12, task=native.task("eager", 7))
+            trace.io(at, MS, 8 + (at >> 12), task=native.task("idler", 8))
+        _, result = self.predict(trace)
+        self.assertEqual((result["issued"], result["repeated"] > 10), (20, True))
+
+    def test_a_range_of_the_target(self):
+        self.write_mixture()
+        for pace in ("time", "threads"):
+            ios = [io for io in self.recorded("--pace", pace, "--offset", "8M", "--size", "128K", "--wrap", "t") if io["bytes"]]
+            self.assertEqual((len(ios), min(io["sector"] for io in ios), max(io["sector"] for io in ios)), (20, 16384, 16384 + 192))
+        for words, cause in ((("--size", "128K"), "--wrap folds"), (("--offset", "2G"), "reach past"), (("--offset", "100"), "a multiple")):
+            self.assertIn(cause, self.replay(*words, "t", status=1).stderr)
+        self.mount_ext4()
+        self.assertIn("mounted", self.replay("--write", "--force", "--offset", "900M", "t", status=1).stderr)
 
     def test_written_data_does_not_compress_or_repeat(self):
         classic.write("t", [record for at in range(256) for record in classic.io(at * 1000, 500, 8 * at, flags=WRITE)])
