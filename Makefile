@@ -24,9 +24,9 @@ SHARED_LIBRARY = $(BUILD)/libblktape.so.0
 TRACKER = $(call objects,track scan) $(patsubst %,$(BUILD)/explain/%.o,troubles wait_reasons)
 ANALYZER = $(filter-out $(BUILD)/analyze/tables/%,$(call objects,ledger explain analyze analyze/*)) $(REDACTOR)
 EXPORTER = $(call objects,ledger explain analyze/tables) $(patsubst %,$(BUILD)/analyze/%.o,report live incidents/listing why/survey why/background)
-REDACTOR = $(patsubst %,$(BUILD)/convert/%.o,redacted_copy redact to_native conversion)
+REDACTOR = $(patsubst %,$(BUILD)/convert/%.o,redacted_copy redact to_native conversion straddlers)
 BPF_OBJECTS = $(foreach variant,fast portable,$(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.$(variant).o,$(wildcard bpf/*.bpf.c)))
-OFFLINE = $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
+OFFLINE = $(BUILD)/bin/blktape $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
 RECORDER = $(BUILD)/bin/blktape-record
 REPLAYER = $(BUILD)/bin/blktape-replay
 LINKS = $(addprefix $(BUILD)/lib/blktape/,blkparse btt blktrace)
@@ -122,6 +122,8 @@ $(RECORDER): $(call objects,record record/*) $(BUILD)/explain/wait_reasons.o $(L
 $(RECORDER): UNPACKER =
 $(RECORDER): LIBRARIES += -lbpf -lelf -ljson-c $(if $(filter 1,$(STATIC)),-lz -lzstd -static)
 $(RECORDER): $(BUILD)/linked-$(if $(filter 1,$(STATIC)),statically,dynamically)
+$(BUILD)/bin/blktape: $(call objects,front) $(LIBRARY)
+$(BUILD)/bin/blktape: LIBRARIES =
 $(BUILD)/bin/blktape-parse: $(call objects,parse) $(TRACKER) $(LIBRARY)
 $(BUILD)/bin/blktape-parse: LIBRARIES += -ltraceevent
 $(BUILD)/bin/blktape-analyze: LIBRARIES += -lncursesw -ltinfo -liberty

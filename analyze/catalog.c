@@ -3,11 +3,13 @@
 #include "common/view/options.h"
 
 const struct report *const reports[] = {
-	&summary_report, &info_report,	    &btt_report,   &top_report,
-	&stacks_report,	 &slower_report,    &snoop_report, &hist_report,
-	&ios_report,	 &incidents_report, &why_report,   &budget_report,
-	&waits_report,	 &workload_report,  &diff_report,  &html_report,
-	&metrics_report, &tasks_report,	    NULL,
+	&summary_report,   &info_report,     &btt_report,
+	&top_report,	   &stacks_report,   &slower_report,
+	&snoop_report,	   &hist_report,     &ios_report,
+	&incidents_report, &why_report,	     &budget_report,
+	&waits_report,	   &workload_report, &diff_report,
+	&html_report,	   &metrics_report,  &tasks_report,
+	&status_report,	   &share_report,    NULL,
 };
 
 const struct report *report_named(const char *word)

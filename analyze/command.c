@@ -15,7 +15,7 @@ enum {
 
 struct invocation {
 	const struct report *report;
-	bool was_named;
+	bool was_named, reads_history;
 	void *state;
 	struct analysis analysis;
 };
@@ -57,6 +57,12 @@ static error_t share_inputs(int key, char *value, struct argp_state *state)
 	struct invocation *invocation = state->input;
 
 	(void)value;
+	if (key == ARGP_KEY_END && invocation->report->reads_history &&
+	    !invocation->analysis.traces.count && !invocation->analysis.is_live) {
+		*vec_add(&invocation->analysis.traces) =
+			alloc_string(getenv("BLKTAPE_HISTORY") ?: SERVICE_HISTORY);
+		invocation->reads_history = true;
+	}
 	if (key == ARGP_KEY_END &&
 	    !invocation->analysis.traces.count == !invocation->analysis.is_live)
 		argp_error(state,
@@ -78,6 +84,9 @@ static char *describe(const struct report *report, bool was_named)
 	bytes_printf(&text, "%s.\n" TRACE_HELP,
 		     was_named ? report->purpose
 			       : "Answer questions about a blktape or blktrace trace");
+	if (report->reads_history)
+		bytes_printf(&text,
+			     " Without one, it reads the watch's history in " SERVICE_HISTORY ".");
 	if (!was_named) {
 		bytes_printf(&text, "\n\nReports (each has its own --help):");
 		for (size_t i = 0; reports[i]; i++)
@@ -101,9 +110,7 @@ static void parse_command_line(int argc, char **argv, struct invocation *invocat
 								      : reports[0];
 	scoped_free char *program =
 		alloc_printf("%s %s", program_invocation_short_name, report->name);
-	scoped_free char *usage = alloc_printf("%sTRACE...", !named_at && !is_btt ? "[REPORT] "
-							     : report->arguments ? report->arguments
-										 : "");
+	scoped_free char *usage = alloc_printf("%s%s", !named_at && !is_btt ? "[REPORT] " : report->arguments ?: "", report->reads_history ? "[TRACE...]" : "TRACE...");
 	scoped_free char *doc = describe(report, named_at || is_btt);
 	const struct argp_child children[] = {
 		{ report->options ? report->options : &no_options, 0, NULL, 1 },
@@ -140,11 +147,28 @@ static int start_live(struct invocation *invocation, struct error *err)
 	return live_start(&analysis->live, &analysis->filter, &analysis->traces, err);
 }
 
+static int check_history(const char *folder, struct error *err)
+{
+	if (access(folder, R_OK | X_OK) && errno == EACCES)
+		return fail(
+			err, EACCES,
+			"only root can read the watch's history in %s; use sudo, or name a trace",
+			folder);
+	return word_is_trace(folder)
+		       ? 0
+		       : fail(err, ENOENT,
+			      "there is no history in %s; name a trace, or start the watch with "
+			      "`sudo systemctl enable --now blktape-watch`",
+			      folder);
+}
+
 static int analyze(struct invocation *invocation, bool *damaged, struct error *err)
 {
 	struct analysis *analysis = &invocation->analysis;
 
 	analysis->view.out = stdout;
+	if (invocation->reads_history)
+		TRY(check_history(analysis->traces.at[0], err));
 	device_traces_resolve(&analysis->traces, &analysis->filter);
 	if (!invocation->was_named && !analysis->is_live)
 		TRY(catalog_check_word(analysis->traces.at[0], err));
@@ -186,6 +210,7 @@ int analyze_command(int argc, char **argv)
 
 	int result = analyze(&invocation, &damaged, &err);
 	int status = program_finish(result, damaged, &err);
-	return status != EXIT_FAILED && invocation.analysis.has_broken_rule ? EXIT_RULE_BROKEN
-									    : status;
+	return status != EXIT_FAILED && invocation.analysis.verdict_status
+		       ? invocation.analysis.verdict_status
+		       : status;
 }

@@ -19,7 +19,7 @@ struct analysis {
 	bool damaged_earlier, incomplete_earlier;
 	bool tells_troubles; /* the report does so in its own way */
 	bool is_live, force;
-	bool has_broken_rule; /* for the exit status */
+	int verdict_status; /* unless it is 0, the exit status of a report that has not failed */
 	struct live live;
 	/* Before each wait for a pipe. May be NULL. */
 	void (*on_idle)(void *context);
@@ -41,6 +41,7 @@ struct report {
 	bool needs_no_bios; /* as in struct scan */
 	bool writes_files;  /* so it takes --force */
 	bool opens_traces;  /* itself, with report_open() */
+	bool reads_history; /* the service's, if no trace is named */
 	size_t state_size;  /* zeroes at first */
 
 	void (*init)(void *state, struct analysis *analysis); /* before the options; may be NULL */
@@ -55,7 +56,7 @@ struct report {
 extern const struct report summary_report, info_report, btt_report, top_report, stacks_report,
 	slower_report, snoop_report, hist_report, ios_report, incidents_report, why_report,
 	budget_report, waits_report, diff_report, tasks_report, html_report, workload_report,
-	metrics_report;
+	metrics_report, status_report, share_report;
 
 /* Makes these files the trace in hand, in place of any other. */
 int report_open(struct analysis *analysis, const string_vec *files, struct error *err);

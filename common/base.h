@@ -10,7 +10,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define BLKTAPE_VERSION "0.1.0"
+#define BLKTAPE_VERSION "0.2.0"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define likely(condition) __builtin_expect(!!(condition), 1)

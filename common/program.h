@@ -5,6 +5,9 @@
 
 #include "common/error.h"
 
+/* Where blktape-watch.service keeps it. */
+#define SERVICE_HISTORY "/var/lib/blktape"
+
 enum exit_status {
 	EXIT_DONE = 0,
 	EXIT_FAILED = 1,

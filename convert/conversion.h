@@ -7,6 +7,7 @@
 struct conversion {
 	const char *output;
 	bool split, redact;
+	struct span focus; /* of the incident that it is cut for, or zeroes */
 	struct redactor redactor;
 	FILE *scratch;	  /* takes the place of the output */
 	struct scan scan; /* with its reader open */

@@ -7,6 +7,7 @@
 #include "format/model/containers.h"
 #include "format/model/counters.h"
 #include "format/model/kernel_threads.h"
+#include "format/model/objective.h"
 #include "format/model/sums.h"
 
 #define KNOWN_FLAGS (2u * FLAG_INNER - 1)
@@ -287,6 +288,7 @@ void redact_new_devices(struct redactor *redactor, const device_vec *devices, de
 			.label = pseudonym_copy(redactor, "dm", device->label),
 			.sectors = device->sectors,
 			.disk = device->disk,
+			.backing = device->backing,
 			.start_sector = device->start_sector,
 			.scheduler = setting(device->scheduler),
 			.write_cache = setting(device->write_cache),
@@ -330,6 +332,20 @@ static const char *harmless_name(const struct unavailable_probe *probe)
 	return probe->topic == GAP_OPERATIONS ? "some file operations" : NULL;
 }
 
+/* To free, or NULL. One that names a device is dropped. */
+static char *harmless_objectives(const char *rules)
+{
+	struct objectives all = { 0 };
+	struct error ignored;
+	byte_vec kept = { 0 };
+
+	objectives_add(&all, rules, &ignored);
+	for (size_t i = 0; i < all.count; i++)
+		if (!*all.at[i].device || text_matches(all.at[i].device, KERNEL_DEVICE))
+			bytes_printf(&kept, "%s%s", kept.count ? "," : "", all.at[i].typed);
+	return (char *)kept.at;
+}
+
 void redact_info(struct redactor *redactor, const struct trace_info *info, struct trace_info *clean)
 {
 	*clean = (struct trace_info){
@@ -352,6 +368,9 @@ void redact_info(struct redactor *redactor, const struct trace_info *info, struc
 		.start_time = info->start_time,
 		.anchor_time = info->anchor_time,
 		.anchor_wall = info->anchor_wall,
+		.focus_start = info->focus_start,
+		.focus_end = info->focus_end,
+		.objectives = harmless_objectives(info->objectives),
 	};
 	vec_for_each(cpu, &info->cpus)
 		*vec_add(&clean->cpus) = *cpu;
@@ -368,6 +387,15 @@ void redact_info(struct redactor *redactor, const struct trace_info *info, struc
 	vec_for_each(operations, &info->operations)
 		redact_operations(operations, vec_add(&clean->operations));
 	redact_new_devices(redactor, &info->devices, &clean->devices);
+}
+
+void redactor_write_key(const struct redactor *redactor, FILE *out)
+{
+	dict_for_each(entry, &redactor->pseudonyms) {
+		scoped_free char *name = text_printable(strchr(entry->key, ' ') + 1);
+
+		fprintf(out, "%s\t%s\n", (char *)dict_value(entry), name);
+	}
 }
 
 void redactor_sweep(struct redactor *redactor)

@@ -24,6 +24,10 @@ void redact_new_devices(struct redactor *redactor, const device_vec *devices, de
 
 /* False when the event is dropped. `clean` lasts until the next call. */
 bool redact_event(struct redactor *redactor, const struct event *event, struct event *clean);
+
+/* A line for each pseudonym so far, with a tab and the name that it stands for. */
+void redactor_write_key(const struct redactor *redactor, FILE *out);
+
 /* Before the original names are swept. Frees the clean ones that nothing has marked. */
 void redactor_sweep(struct redactor *redactor);
 void redactor_free(struct redactor *redactor);

@@ -47,6 +47,10 @@ static int start_writing(struct native_job *job, struct error *err)
 	trace_info_new_id(&job->header);
 	job->header.start_time = MAX(job->header.start_time, scan->since);
 	job->header.is_filtered |= scan_picks_within_devices(scan);
+	if (job->conversion->focus.end || scan->filter->since.form || scan->filter->until.form) {
+		job->header.focus_start = job->conversion->focus.start;
+		job->header.focus_end = job->conversion->focus.end;
+	}
 	job->first_devices = job->header.devices;
 	return writer_create(&job->header, &output, &job->writer, err);
 }

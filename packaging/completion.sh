@@ -4,9 +4,14 @@
 _blktape() {
 	local program=$1 word=$2 before=$3 reports='' report='' words='' help option=$3
 
-	if [[ $program == *analyze ]]; then
-		reports=$("$program" --help | sed -n '/^Reports/,/^$/s/^  \([a-z]*\) .*/\1/p')
+	if [[ $program == *analyze || $program == *blktape ]]; then
+		reports=$("${program%-analyze}-analyze" --help | sed -n '/^Reports/,/^$/s/^  \([a-z]*\) .*/\1/p')
+		[[ $program == *blktape ]] && reports+=$'\nrecord\nparse\nconvert\nreplay\nanalyze'
 		report=$(printf '%s\n' "${COMP_WORDS[@]:0:COMP_CWORD}" | grep -m1 -xF -- "$reports")
+	fi
+	if [[ $program == *blktape && $report =~ ^(record|parse|convert|replay|analyze)$ ]]; then
+		_blktape "$program-$report" "$word" "$before"
+		return
 	fi
 	help=$("$program" ${report:+"$report"} --help)
 	# Bash makes three words of --option=value.
@@ -28,4 +33,4 @@ _blktape() {
 	return 0
 }
 
-complete -o default -F _blktape blktape-{record,parse,analyze,convert,replay}
+complete -o default -F _blktape blktape blktape-{record,parse,analyze,convert,replay}

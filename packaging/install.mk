@@ -7,6 +7,7 @@ VERSION = $(shell sed -n 's/.*BLKTAPE_VERSION "\(.*\)"/\1/p' common/base.h)
 
 ROOT = $(DESTDIR)$(PREFIX)
 COMPLETIONS = $(ROOT)/share/bash-completion/completions
+ZSH_COMPLETION = $(ROOT)/share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_blktape
 DOCUMENTS = $(ROOT)/share/doc/blktape
 LINK_FOLDER = $(ROOT)/lib/blktape
 UNITS = $(DESTDIR)$(UNITDIR)
@@ -29,6 +30,7 @@ install-offline: offline $(SHARED_LIBRARY)
 	install -d '$(LINK_FOLDER)'
 	ln -sf ../../bin/blktape-parse '$(LINK_FOLDER)/blkparse'
 	ln -sf ../../bin/blktape-analyze '$(LINK_FOLDER)/btt'
+	$(FILL_IN) packaging/completion.zsh.in | install -D -m 644 /dev/stdin '$(ZSH_COMPLETION)'
 	install -D -m 644 -t '$(ROOT)/share/man/man5' man/blktape.5
 	install -D -m 644 -t '$(DOCUMENTS)' README.md CHANGELOG.md
 	install -D -m 644 -t '$(DOCUMENTS)/docs' docs/*
@@ -50,7 +52,7 @@ install-recorder: $(RECORDER)
 
 uninstall:
 	for name in $(PROGRAMS); do rm -f '$(ROOT)'/bin/$$name '$(ROOT)'/share/man/man1/$$name.1 '$(COMPLETIONS)'/$$name; done
-	rm -f '$(ROOT)/share/man/man5/blktape.5' '$(ROOT)/include/blktape.h' '$(UNITS)/blktape-watch.service' '$(UNITS)/blktape-flight.service'
+	rm -f '$(ZSH_COMPLETION)' '$(ROOT)/share/man/man5/blktape.5' '$(ROOT)/include/blktape.h' '$(UNITS)/blktape-watch.service' '$(UNITS)/blktape-flight.service'
 	rm -f $(foreach name,libblktape.so $(notdir $(SHARED_LIBRARY)) pkgconfig/blktape.pc,'$(DESTDIR)$(LIBDIR)/$(name)')
 	rm -rf '$(DOCUMENTS)' '$(ROOT)/share/blktape' '$(LINK_FOLDER)'
 	$(REFRESH_LIBRARIES)

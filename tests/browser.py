@@ -1,17 +1,58 @@
-"""Drives headless Chromium through its DevTools pipe, with real mouse, touch and key events."""
+"""Drives headless Chromium through its DevTools pipe, and Firefox through Marionette, with real mouse, touch and key events."""
 import base64
 import fcntl
 import itertools
 import json
 import os
+import socket
 import subprocess
 import time
+from pathlib import Path
 
-KEY_CODES = dict(Tab=9, Enter=13, Escape=27, PageUp=33, PageDown=34, End=35, Home=36, ArrowLeft=37, ArrowRight=39, ArrowDown=40)
+KEY_CODES = dict(Tab=9, Enter=13, Escape=27, PageUp=33, PageDown=34, End=35, Home=36, ArrowLeft=37, ArrowUp=38, ArrowRight=39, ArrowDown=40)
 SHIFT = 8
 
 
 class Browser:
+    def wait_for(self, expression):
+        deadline = time.monotonic() + 60
+        while True:
+            try:
+                if self.value(expression):
+                    return self.settle()
+            except RuntimeError:
+                pass  # Between two documents there is none to ask.
+            if time.monotonic() > deadline:
+                raise TimeoutError(expression)
+            time.sleep(0.02)
+
+    def settle(self):
+        self.value("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))")
+
+    def text(self, selector="body"):
+        return self.value(f"document.querySelector({json.dumps(selector)}).innerText")
+
+    def texts(self, selector):
+        return self.value(f"[...document.querySelectorAll({json.dumps(selector)})].map(each => each.innerText)")
+
+    def box(self, selector):
+        """Scrolls to it, and gives its place in the window."""
+        element = f"document.querySelector({json.dumps(selector)})"
+        self.value(f"{element}.scrollIntoView({{block: 'center'}})")
+        self.settle()
+        return self.value(f"{element}.getBoundingClientRect().toJSON()")
+
+    def middle(self, selector):
+        box = self.box(selector)
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def click(self, point):
+        self.drag(point, point)
+
+
+class Chromium(Browser):
+    program = "chromium"
+
     def __init__(self, profile):
         commands, self.commands = os.pipe()
         self.replies, replies = os.pipe()
@@ -84,38 +125,6 @@ class Browser:
             raise RuntimeError(f"{expression}: {reply['result'].get('description')}")
         return reply["result"].get("value")
 
-    def wait_for(self, expression):
-        deadline = time.monotonic() + 60
-        while True:
-            try:
-                if self.value(expression):
-                    return self.settle()
-            except RuntimeError:
-                pass  # Between two documents there is none to ask.
-            if time.monotonic() > deadline:
-                raise TimeoutError(expression)
-            time.sleep(0.02)
-
-    def settle(self):
-        self.value("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))")
-
-    def text(self, selector="body"):
-        return self.value(f"document.querySelector({json.dumps(selector)}).innerText")
-
-    def texts(self, selector):
-        return self.value(f"[...document.querySelectorAll({json.dumps(selector)})].map(each => each.innerText)")
-
-    def box(self, selector):
-        """Scrolls to it, and gives its place in the window."""
-        element = f"document.querySelector({json.dumps(selector)})"
-        self.value(f"{element}.scrollIntoView({{block: 'center'}})")
-        self.settle()
-        return self.value(f"{element}.getBoundingClientRect().toJSON()")
-
-    def middle(self, selector):
-        box = self.box(selector)
-        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
     def mouse(self, kind, x, y, is_down=False):
         is_move = kind == "mouseMoved"
         self.send("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="none" if is_move and not is_down else "left", buttons=int(is_down),
@@ -128,9 +137,6 @@ class Browser:
         if end != start:
             self.mouse("mouseMoved", *end, is_down=True)
         self.mouse("mouseReleased", *end)
-
-    def click(self, point):
-        self.drag(point, point)
 
     def touch(self, *points):
         """One finger, which goes down on the first point and leaves from the last."""
@@ -154,3 +160,76 @@ class Browser:
         size = self.send("Page.getLayoutMetrics")["cssContentSize"]
         clip = dict(x=0, y=0, width=size["width"], height=min(height or size["height"], size["height"]), scale=1)
         return base64.b64decode(self.send("Page.captureScreenshot", captureBeyondViewport=True, clip=clip)["data"])
+
+
+class Firefox(Browser):
+    program = "firefox-esr"
+    KEYS = dict(Tab="\ue004", Enter="\ue006", Shift="\ue008", Escape="\ue00c", PageUp="\ue00e", PageDown="\ue00f", End="\ue010", Home="\ue011",
+                ArrowLeft="\ue012", ArrowUp="\ue013", ArrowRight="\ue014", ArrowDown="\ue015")
+
+    def __init__(self, profile):
+        settings = {"marionette.port": 0, "network.dns.disabled": True, "network.proxy.type": 0, "general.smoothScroll": False, "fission.autostart": False}
+        Path(profile, "user.js").write_text("".join(f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in settings.items()))
+        self.process = subprocess.Popen([self.program, "--headless", "--marionette", "--no-remote", "--profile", profile], cwd="/", env={**os.environ, "HOME": profile},
+                                        stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        port, self.complaints, self.ids = Path(profile, "MarionetteActivePort"), [], itertools.count(1)
+        while not (port.exists() and port.read_text()):
+            if self.process.poll() is not None:
+                raise RuntimeError("Firefox has ended")
+            time.sleep(0.1)
+        with socket.create_connection(("127.0.0.1", int(port.read_text()))) as connection:
+            self.line = connection.makefile("rwb")
+        self.receive()
+        self.send("WebDriver:NewSession")
+
+    def close(self):
+        self.process.terminate()
+        self.process.wait()
+        self.line.close()
+
+    def receive(self):
+        return json.loads(self.line.read(int(b"".join(iter(lambda: self.line.read(1) or b":", b":")))))
+
+    def send(self, method, **params):
+        message = json.dumps([0, next(self.ids), method, params]).encode()
+        self.line.write(b"%d:%s" % (len(message), message))
+        self.line.flush()
+        *_, error, result = self.receive()
+        if error:
+            raise RuntimeError(f"{method}: {error['message']}")
+        return result
+
+    def open(self, url, width=1280, height=900, phone=False, dark=False):
+        """It is no phone, so a narrow window stands for one."""
+        self.send("WebDriver:SetWindowRect", width=width, height=height)
+        self.send("WebDriver:Navigate", url="about:blank")
+        self.go(url)
+
+    def go(self, url):
+        self.send("WebDriver:Navigate", url=url)
+        self.value("addEventListener('error', event => window.complaint = event.message)")
+        self.settle()
+
+    def back(self):
+        self.send("WebDriver:Back")
+        self.settle()
+
+    def value(self, expression):
+        found, complaint = self.send("WebDriver:ExecuteScript", script=f"return Promise.resolve({expression}).then(found => [found, window.complaint])", args=[])["value"]
+        self.complaints += [complaint] * bool(complaint)
+        return found
+
+    def act(self, kind, *actions):
+        self.send("WebDriver:PerformActions", actions=[dict(type=kind, id=kind, actions=actions)])
+        self.settle()
+
+    def mouse(self, kind, x, y):
+        self.act("pointer", dict(type="pointerMove", x=round(x), y=round(y)))
+
+    def drag(self, start, end):
+        start, end = (dict(type="pointerMove", x=round(x), y=round(y)) for x, y in (start, end))
+        self.act("pointer", start, dict(type="pointerDown", button=0), end, dict(type="pointerUp", button=0))
+
+    def press(self, *keys, shift=False):
+        strokes = [dict(type=kind, value=self.KEYS.get(key, key)) for key in keys for kind in ("keyDown", "keyUp")]
+        self.act("key", *[dict(type="keyDown", value=self.KEYS["Shift"])] * shift, *strokes, *[dict(type="keyUp", value=self.KEYS["Shift"])] * shift)

@@ -194,7 +194,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	gate_test_mishaps(&diff->gate, &a->mishaps, &b->mishaps);
 	gate_show(&diff->gate, view);
 	report_end(analysis);
-	analysis->has_broken_rule = diff->gate.broken.count;
+	analysis->verdict_status = diff->gate.broken.count ? EXIT_RULE_BROKEN : 0;
 	/* A run in which all hung or failed has no rows, and that is not the rule's fault. */
 	return b->mishaps.all.count && diff->gate.broken.count
 		       ? 0

@@ -175,8 +175,7 @@ int listing_choose(const struct listing *listing, uint64_t *number, size_t *sour
 {
 	if (*number > listing->all.count)
 		return fail(err, EINVAL,
-			    "there is no incident %" PRIu64
-			    "; `blktape-analyze incidents` lists %zu",
+			    "there is no incident %" PRIu64 "; `blktape incidents` lists %zu",
 			    *number, listing->all.count);
 
 	const struct listed *chosen = *number ? &listing->all.at[*number - 1] : listing->all.at;

@@ -136,6 +136,7 @@ const struct report incidents_report = {
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.reads_twice = true,
 	.opens_traces = true,
+	.reads_history = true,
 	.state_size = sizeof(struct listing),
 	.recorder_options = report_wants_files,
 	.run = run,

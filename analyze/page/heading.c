@@ -109,19 +109,20 @@ static void show_filters(const struct filter *filter, struct view *view)
 	view_flag(view, "is_cut", filter->since.form || filter->until.form);
 }
 
-static void show_trace(struct analysis *analysis, bool is_redacted, struct view *view)
+static void show_trace(struct analysis *analysis, const char *title, struct view *view)
 {
 	const struct trace_info *info = analysis->info;
 
 	view_list(view, "traces");
 	vec_for_each(name, &analysis->traces)
-		view_string(view, NULL, is_redacted ? "a redacted trace" : *name);
+		view_string(view, NULL, title ?: *name);
 	view_close(view);
 	view_string(view, "host", info->host);
 	view_string(view, "kernel", info->kernel);
 	view_number(view, "wall_ns", report_wall_time(analysis, analysis->scan.origin));
 	view_number(view, "events",
 		    cell_number(reader_totals(analysis->scan.reader)->block_events));
+	view_flag(view, "is_history", trace_holds(info, HOLDS_HISTORY));
 	view_flag(view, "has_paths", trace_holds(info, HOLDS_PATHS));
 	view_flag(view, "was_filtered", info->is_filtered || info->action_mask);
 }
@@ -132,16 +133,19 @@ static void show_example(const struct page *page, const struct incident *inciden
 {
 	const struct cause *cause = incident->causes.at;
 	struct span span = incident->span;
+	unsigned device = cause->device;
 
 	for (size_t i = incident->victims.count ? page->why.inquiry.suspects.count : 0; i-- > 0;) {
 		const struct suspect *suspect = &page->why.inquiry.suspects.at[i];
 
 		if (!strcmp(suspect->task->comm, incident->victims.at->comm) &&
-		    spans_meet(suspect->span, incident->span))
+		    spans_meet(suspect->span, incident->span)) {
 			span = suspect->span;
+			device = suspect->call.kind ? cause->device : suspect->io.device;
+		}
 	}
 	view_group(view, "example");
-	view_string(view, "device", why_device_name(&page->why, cause->device));
+	view_string(view, "device", why_device_name(&page->why, device));
 	page_show_time(page, "start_ns", span.start);
 	page_show_time(page, "end_ns", span.end);
 	view_close(view);
@@ -180,7 +184,7 @@ void heading_show(const struct page *page)
 	struct view *view = &analysis->view;
 	scoped(strings_free) string_vec doubts = { 0 };
 
-	show_trace(analysis, page->redacts, view);
+	show_trace(analysis, page->title, view);
 	show_filters(&analysis->filter, view);
 	report_trust(analysis);
 	scan_list_doubts(&analysis->scan, &doubts);

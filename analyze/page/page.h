@@ -25,6 +25,7 @@ struct gaps {
 struct page {
 	bool redacts;
 	const char *output; /* NULL for --json */
+	const char *title;  /* in place of the names of its traces, or NULL */
 	struct analysis *analysis;
 
 	struct why why, timelines;
@@ -63,6 +64,10 @@ static inline void page_show_time(const struct page *page, const char *key, uint
 		   report_signed_offset(page->analysis, time));
 }
 
+/* report.c: for a page whose first members are set, with its trace open. */
+int page_write(struct page *page, FILE *out, struct error *err);
+void page_free(void *state);
+
 /* books.c: the ledger, before and after the first pass. The second chooses devices and grid. */
 void books_attach(struct page *page);
 int books_finish(struct page *page, struct error *err);
@@ -73,6 +78,9 @@ void charts_show(const struct page *page);
 /* heading.c */
 void heading_attach(struct page *page);
 void heading_show(const struct page *page);
+
+/* incidents.c */
+void incidents_show(const struct page *page);
 
 /* shares.c */
 uint64_t share_of_step(const struct row *row, const struct book *book);

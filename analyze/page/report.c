@@ -39,6 +39,7 @@ static void show_data(const struct page *page)
 
 	view_begin(view);
 	heading_show(page);
+	incidents_show(page);
 	charts_show(page);
 	shares_show(page);
 	slowest_show(page);
@@ -95,20 +96,9 @@ static int go_over_to_redacted_copy(struct analysis *analysis, struct error *err
 	return result;
 }
 
-static int run(void *state, struct analysis *analysis, struct error *err)
+int page_write(struct page *page, FILE *out, struct error *err)
 {
-	struct page *page = state;
-	FILE *out = NULL;
-
-	if (page->output)
-		TRY(outfiles_create(&analysis->files, page->output, &out, err));
-	if (page->redacts)
-		TRY(go_over_to_redacted_copy(analysis, err));
 	TRY(gather(page, err));
-	if (!out) {
-		show_data(page);
-		return 0;
-	}
 
 	const char *rest = write_up_to((const char *)template, "/* page.css */", out);
 	fputs((const char *)style, out);
@@ -117,6 +107,24 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	rest = write_up_to(rest, "/* page.js */", out);
 	fputs((const char *)script, out);
 	fputs(rest, out);
+	return 0;
+}
+
+static int run(void *state, struct analysis *analysis, struct error *err)
+{
+	struct page *page = state;
+	FILE *out = NULL;
+
+	if (page->output)
+		TRY(outfiles_create(&analysis->files, page->output, &out, err));
+	if (page->redacts) {
+		page->title = "a redacted trace";
+		TRY(go_over_to_redacted_copy(analysis, err));
+	}
+	if (out)
+		return page_write(page, out, err);
+	TRY(gather(page, err));
+	show_data(page);
 	return 0;
 }
 
@@ -141,7 +149,7 @@ static void init(void *state, struct analysis *analysis)
 	((struct page *)state)->analysis = analysis;
 }
 
-static void free_state(void *state)
+void page_free(void *state)
 {
 	struct page *page = state;
 
@@ -178,5 +186,5 @@ const struct report html_report = {
 	.init = init,
 	.recorder_options = report_wants_files,
 	.run = run,
-	.free = free_state,
+	.free = page_free,
 };

@@ -10,6 +10,7 @@
 /* A timeline is dearer, so several steps share a slot. */
 #define CALL_SLOTS 200
 #define MORE_CALLS 300
+#define BIOS_WITH_NEIGHBOURS 100 /* of all devices */
 
 #define NAMES_ROOM (250 * KIB)
 #define TIMELINE_COLUMNS 100
@@ -56,6 +57,19 @@ static slow_list trim(struct slowest *slots, size_t count, size_t more)
 	return list;
 }
 
+static void add_slowest_bios(struct page *page, unsigned device)
+{
+	slow_list bios = { 0 };
+
+	for (size_t step = 0; step < page->grid.steps; step++)
+		vec_for_each(bio, &page_row(page->totals, device, 0, step)->slowest.kept)
+			*vec_add(&bios) = bio;
+	vec_sort(&bios, slowest_first);
+	for (size_t i = 0; i < MIN(bios.count, BIOS_WITH_NEIGHBOURS / page->charts.count); i++)
+		why_add_suspect(&page->timelines, bios.at[i]);
+	vec_free(&bios);
+}
+
 int slowest_finish(struct page *page, struct error *err)
 {
 	book_for_each(row, &page->calls->rows) if (row->slowest.kept.count) slowest_merge(
@@ -67,7 +81,9 @@ int slowest_finish(struct page *page, struct error *err)
 	vec_for_each(call, &calls)
 		why_add_suspect(&page->timelines, *call);
 	vec_free(&calls);
-	page->timelines.wants_parts_alone = true;
+	vec_for_each(chart, &page->charts)
+		add_slowest_bios(page, *chart);
+	page->timelines.wants_no_fillers = true;
 	return why_gather(&page->timelines, &page->why.survey.background, err);
 }
 
@@ -196,10 +212,33 @@ static void show_calls(const struct page *page, struct view *view)
 	view_group(view, "slowest_calls");
 	view_list(view, "calls");
 	vec_for_each(suspect, &page->timelines.inquiry.suspects)
-		show_call(page, suspect, &glossary);
+		if (suspect->call.kind)
+			show_call(page, suspect, &glossary);
 	view_close(view);
 	view_number(view, "steps_per_slot", cell_number(steps_per_call_slot(page)));
 	show_dropped(page->call_slots.at, page->call_slots.count, view);
+	glossary_show(&glossary, view);
+	view_close(view);
+}
+
+/* For calls and bios alike, which the script finds by their spans and processes. */
+static void show_neighbours(const struct page *page, struct view *view)
+{
+	scoped(glossary_free) struct glossary glossary = { .room = NAMES_ROOM };
+	scoped(bytes_free) byte_vec text = { 0 };
+
+	vec_for_each(suspect, &page->timelines.inquiry.suspects) {
+		append_start(&text, page, suspect->span);
+		bytes_printf(&text, ",%u", task_process(suspect->task));
+		for (size_t rank = 0; rank < NEIGHBOURS_IN_TEXT; rank++) {
+			scoped_free char *line = why_meanwhile(&page->timelines, suspect, rank);
+
+			if (line)
+				append_name(&text, &glossary, line);
+		}
+	}
+	view_group(view, "neighbours");
+	view_string(view, "rows", (char *)text.at);
 	glossary_show(&glossary, view);
 	view_close(view);
 }
@@ -221,4 +260,5 @@ void slowest_show(const struct page *page)
 	}
 	view_close(view);
 	show_calls(page, view);
+	show_neighbours(page, view);
 }

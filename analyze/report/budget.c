@@ -200,6 +200,7 @@ const struct report budget_report = {
 		    "  blktape-analyze budget --comm postgres --since 14:02 --until 14:03 db",
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.needs_no_bios = true,
+	.reads_history = true,
 	.state_size = sizeof(struct state),
 	.init = init,
 	.recorder_options = report_wants_files,

@@ -389,6 +389,7 @@ const struct report top_report = {
 		    "  sudo blktape-analyze top --live",
 	.arguments = "[INTERVAL [COUNT]] ",
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
+	.reads_history = true,
 	.state_size = sizeof(struct top),
 	.init = init,
 	.recorder_options = report_wants_files,

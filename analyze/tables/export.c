@@ -64,7 +64,6 @@ static int export_source(struct warehouse *warehouse, struct analysis *analysis,
 	bool has_saves = trace_holds(analysis->info, HOLDS_HISTORY) && word_is_trace(folder),
 	     is_saves = analysis->info->save;
 	scan_close(&analysis->scan);
-	analysis->scan.reader = NULL;
 	if (!is_saves)
 		TRY(export_recording(warehouse, analysis, files, err));
 	for (size_t i = 0; is_saves && i < files->count; i++)

@@ -58,13 +58,12 @@ static void gather_io(void *context, const struct io *io)
 {
 	struct why *why = context;
 
-	if (io->class == CLASS_WRITE && io->has_request && !why->wants_parts_alone)
+	if (io->class == CLASS_WRITE && io->has_request && !why->wants_no_fillers)
 		neighbours_count_io(vec_slot(&why->unflushed, io->device), io);
 	if (likely(!meets_any_suspect(why, io->first_seen, io->complete)))
 		return;
 	vec_for_each(suspect, &why->inquiry.suspects) {
-		if (!meets(suspect, io->first_seen, io->complete) ||
-		    (why->wants_parts_alone && !may_be_own(suspect, io)))
+		if (!meets(suspect, io->first_seen, io->complete))
 			continue;
 		if (io->outcome == OUTCOME_UNMATCHED)
 			suspect->has_gaps |= io->first_seen >= suspect->span.start;
@@ -241,15 +240,15 @@ int why_gather(struct why *why, const struct background *known, struct error *er
 	why->inquiry.later_info = reader_info(why->context.reader);
 	scan_add_sink(&why->context,
 		      (struct scan_sink){ .io = gather_io,
-					  .request = why->wants_parts_alone ? NULL : note_fillers,
+					  .request = why->wants_no_fillers ? NULL : note_fillers,
 					  .any_event = gather_event,
 					  .keep_names = keep_names,
 					  .takes_requests_as_ios = true,
-					  .takes_ios_as_requests = !why->wants_parts_alone,
+					  .takes_ios_as_requests = !why->wants_no_fillers,
 					  .context = why });
 	vec_for_each(suspect, &why->inquiry.suspects) {
 		/* A long flush is slow for what was written before it. */
-		bool may_flush = !why->wants_parts_alone &&
+		bool may_flush = !why->wants_no_fillers &&
 				 known->longest_flush > span_length(suspect->span) / 4;
 
 		*vec_add(&spans) =

@@ -1,6 +1,26 @@
 /* The steps of `why`, in order. */
 #include "analyze/why/why.h"
+
+#include "analyze/incidents/listing.h"
 #include "ledger/fill.h"
+
+int why_open_trace(struct why *why, struct analysis *analysis, struct error *err)
+{
+	scoped(listing_free) struct listing listing = { why->survey.breaches,
+							.baseline = why->survey.baseline };
+
+	TRY(listing_find_sources(&listing, &analysis->traces, err));
+	if (listing.sources.count > 1) {
+		size_t source = 0;
+
+		TRY(listing_fill(&listing, analysis, err));
+		TRY(listing_choose(&listing, &why->number, &source, err));
+		SWAP(analysis->traces, listing.sources.at[source]);
+	} else if (listing.has_descended) {
+		SWAP(analysis->traces, listing.sources.at[0]);
+	}
+	return report_open(analysis, &analysis->traces, err);
+}
 
 int why_investigate(struct why *why, struct analysis *analysis, struct error *err)
 {

@@ -1,7 +1,6 @@
 /* Why the slowest operations were slow. analyze/why/ does the work. */
 #include "analyze/why/why.h"
 
-#include "analyze/incidents/listing.h"
 #include "common/values.h"
 
 enum {
@@ -11,30 +10,11 @@ enum {
 	OPTION_OBJECTIVE,
 };
 
-/* Of several recordings, it opens the one that has the incident. */
-static int open_trace(struct why *why, struct analysis *analysis, struct error *err)
-{
-	scoped(listing_free) struct listing listing = { why->survey.breaches,
-							.baseline = why->survey.baseline };
-
-	TRY(listing_find_sources(&listing, &analysis->traces, err));
-	if (listing.sources.count > 1) {
-		size_t source = 0;
-
-		TRY(listing_fill(&listing, analysis, err));
-		TRY(listing_choose(&listing, &why->number, &source, err));
-		SWAP(analysis->traces, listing.sources.at[source]);
-	} else if (listing.has_descended) {
-		SWAP(analysis->traces, listing.sources.at[0]);
-	}
-	return report_open(analysis, &analysis->traces, err);
-}
-
 static int run(void *state, struct analysis *analysis, struct error *err)
 {
 	struct why *why = state;
 
-	TRY(open_trace(why, analysis, err));
+	TRY(why_open_trace(why, analysis, err));
 	analysis->scan.reads_sums = true;
 	if (analysis->info->operations.count && !why->wants_ios)
 		TRY(report_need_calls(analysis, err));
@@ -49,6 +29,15 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	return 0;
 }
 
+uint64_t why_take_number(const char *value, const struct argp_state *state)
+{
+	uint64_t number = 0;
+
+	if (!parse_number(value, 10, UINT32_MAX, &number) || !number)
+		argp_error(state, "--incident takes a number that `blktape incidents` shows");
+	return number;
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct why *why = state->input;
@@ -59,12 +48,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		breaches_take_option(&why->survey.breaches, value, state);
 	else if (key == OPTION_BASELINE)
 		*vec_add(&why->survey.baseline) = value;
-	else if (key == OPTION_INCIDENT &&
-		 (!parse_number(value, 10, UINT32_MAX, &why->number) || !why->number))
-		argp_error(state,
-			   "--incident takes a number that `blktape-analyze incidents` shows");
 	else if (key == OPTION_INCIDENT)
-		return 0;
+		why->number = why_take_number(value, state);
 	else if (key != 'n')
 		return ARGP_ERR_UNKNOWN;
 	else if (!parse_number(value, 10, WHY_COUNT_LIMIT, &why->count) || !why->count)
@@ -103,6 +88,7 @@ const struct report why_report = {
 	.options = &(const struct argp){ .options = option_table, .parser = parse_option },
 	.reads_twice = true,
 	.opens_traces = true,
+	.reads_history = true,
 	.state_size = sizeof(struct why),
 	.init = init,
 	.recorder_options = report_wants_files,

@@ -4,7 +4,6 @@
 #include "format/model/containers.h"
 
 #define CHART_WIDTH 40
-#define NEIGHBOURS_IN_TEXT 3
 #define NEIGHBOURS_IN_DATA 20
 #define TIMELINE_LIMIT 500
 
@@ -60,19 +59,25 @@ static void say_part(const struct why *why, const struct suspect *suspect, unsig
 		 percent_of(suspect, part->time), label, part->is_inferred ? " (inferred)" : "");
 }
 
-static void say_neighbour(const struct why *why, const struct suspect *suspect,
-			  const struct neighbour *neighbour, struct view *view)
+char *why_meanwhile(const struct why *why, const struct suspect *suspect, size_t rank)
 {
+	const struct neighbour *neighbour = rank < MIN(suspect->ranked.count, NEIGHBOURS_IN_TEXT)
+						    ? suspect->ranked.at[rank]
+						    : NULL;
+
+	if (!neighbour || percent_of(suspect, neighbour->busy.covered) < LEAST_PERCENT_IN_TEXT)
+		return NULL;
+
 	const struct neighbour_key *key = &neighbour->key;
 	const char *home = *key->container ? key->container : key->cgroup;
-
-	view_say(view, "   Meanwhile on %s, %.0f%% of the time: %s, %s (pid %u%s%s)%s%s%s",
-		 why_device_title(why, key->device), percent_of(suspect, neighbour->busy.covered),
-		 text_size(neighbour->bytes).text, name_or_unknown(key->comm), key->pid,
-		 *home ? ", " : "", home, *key->path ? ", " : "", key->path,
-		 neighbour->is_self	  ? " (the same process)"
-		 : neighbour->is_inferred ? " (owner inferred)"
-					  : "");
+	return alloc_printf("Meanwhile on %s, %.0f%% of the time: %s, %s (pid %u%s%s)%s%s%s",
+			    why_device_title(why, key->device),
+			    percent_of(suspect, neighbour->busy.covered),
+			    text_size(neighbour->bytes).text, name_or_unknown(key->comm), key->pid,
+			    *home ? ", " : "", home, *key->path ? ", " : "", key->path,
+			    neighbour->is_self	     ? " (the same process)"
+			    : neighbour->is_inferred ? " (owner inferred)"
+						     : "");
 }
 
 static void say_suspect(const struct why *why, const struct suspect *suspect, struct view *view)
@@ -101,10 +106,12 @@ static void say_suspect(const struct why *why, const struct suspect *suspect, st
 			 text_duration(phases[COMMIT_LOCKING]).text,
 			 text_duration(phases[COMMIT_FLUSHING]).text,
 			 text_duration(phases[COMMIT_LOGGING]).text);
-	for (size_t i = 0; i < MIN(suspect->ranked.count, NEIGHBOURS_IN_TEXT); i++)
-		if (percent_of(suspect, suspect->ranked.at[i]->busy.covered) >=
-		    LEAST_PERCENT_IN_TEXT)
-			say_neighbour(why, suspect, suspect->ranked.at[i], view);
+	for (size_t rank = 0; rank < NEIGHBOURS_IN_TEXT; rank++) {
+		scoped_free char *line = why_meanwhile(why, suspect, rank);
+
+		if (line)
+			view_say(view, "   %s", line);
+	}
 	if (filler->bytes)
 		view_say(view, "   Written to %s since the flush before: %s, %s (pid %u)%s%s",
 			 why_device_title(why, filler->key.device), text_size(filler->bytes).text,

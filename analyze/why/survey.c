@@ -145,7 +145,8 @@ int survey_run(struct survey *survey, struct analysis *analysis, struct error *e
 	ledger_finish(&survey->ledger);
 	take_rows(survey);
 	/* Whoever has set a trigger has said what is slow. */
-	if (analysis->info->save && span_length(background->triggered))
+	if ((analysis->info->save || analysis->info->focus_end) &&
+	    span_length(background->triggered))
 		judgement->bar.notable = MIN(judgement->bar.notable,
 					     (double)span_length(background->triggered) / FACTOR);
 	judgement_add(judgement, &survey->extract);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analyze/why/recurrence.h"
+#include "analyze/why/saves.h"
 #include "analyze/why/words.h"
 
 #define MOST_PARAGRAPHS 4
@@ -23,13 +24,19 @@ const char *why_outcome(const struct why *why)
 	return has_seen_all(why) ? "steady" : "unknown";
 }
 
-/* A save is about what triggered it. A watch judges a second only when that has ended. */
+/* A save is about what triggered it, and a cut about the incident that it was made for. A watch
+ * judges a second only when that has ended. */
 static bool is_asked_about(const struct why *why, const struct incident *incident)
 {
 	const struct background *known = &why->survey.background;
+	const struct trace_info *info = why->analysis->info;
 
-	return !why->analysis->info->save || !known->trigger || why->analysis->filter.since.form ||
-	       why->analysis->filter.until.form ||
+	if (why->analysis->filter.since.form || why->analysis->filter.until.form)
+		return true;
+	if (info->focus_end)
+		return spans_meet(incident->span,
+				  (struct span){ info->focus_start, info->focus_end });
+	return !info->save || !known->trigger ||
 	       spans_meet(incident->span,
 			  (struct span){ sub_saturating(known->triggered.start, HANG_AGE),
 					 known->triggered.end + HANG_AGE });
@@ -85,9 +92,7 @@ static void add_moment(const struct why *why, uint64_t time, byte_vec *text)
 static void add_victim(const struct victim *victim, byte_vec *text)
 {
 	const struct amounts *during = &victim->during;
-	const char *what = victim->key.subject == SUBJECT_WAITS	  ? "wait"
-			   : victim->key.subject == SUBJECT_CALLS ? call_name(victim->key.class)
-								  : class_name(victim->key.class);
+	const char *what = victim_operation(victim);
 
 	if (during->count > 1)
 		bytes_printf(text, "each of %s %s %s of %s took %s on average and up to %s",
@@ -208,9 +213,12 @@ static void add_remarks(struct why *why)
 		add_moment(why, known->triggered.end, &text);
 		bytes_printf(&text, ": %s.", known->trigger);
 	}
+	scoped_free char *save =
+		why->told.count ? save_of_incident(why->analysis, why->told.at[0]->span) : NULL;
+	if (save)
+		bytes_printf(&text, " Its single operations are in %s.", save);
 	if (others)
-		bytes_printf(&text, " `blktape-analyze incidents` lists %zu more at other times.",
-			     others);
+		bytes_printf(&text, " `blktape incidents` lists %zu more at other times.", others);
 	if (reader_lack(reader) || reader_totals(reader)->damaged)
 		bytes_printf(&text, " %s",
 			     reader_lack(reader) ? reader_lack(reader)
@@ -227,8 +235,7 @@ int why_give_verdict(struct why *why, struct error *err)
 
 	if (why->number > all->count)
 		return fail(err, EINVAL,
-			    "there is no incident %" PRIu64
-			    "; `blktape-analyze incidents` lists %zu",
+			    "there is no incident %" PRIu64 "; `blktape incidents` lists %zu",
 			    why->number, all->count);
 	if (why->number)
 		*vec_add(&why->told) = &all->at[why->number - 1];

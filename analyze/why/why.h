@@ -12,6 +12,7 @@
 
 #define WHY_DEFAULT_COUNT 10
 #define WHY_COUNT_LIMIT 100
+#define NEIGHBOURS_IN_TEXT 3
 
 /* Of the verdict. All but the first may be NULL. */
 struct paragraph {
@@ -28,7 +29,7 @@ struct why {
 	uint64_t count;
 	uint64_t number; /* of the incident to explain, from 1; or 0 for the worst */
 	bool wants_ios;
-	bool wants_parts_alone; /* and no neighbours, so that many suspects cost little */
+	bool wants_no_fillers; /* so that many suspects cost little */
 	struct analysis *analysis;
 
 	struct survey survey;
@@ -69,7 +70,7 @@ static inline const char *why_device_name(const struct why *why, unsigned device
 /* Whether it is asked about one incident, and not about the whole trace. */
 static inline bool why_has_one_moment(const struct why *why)
 {
-	return why->number || why->analysis->info->save;
+	return why->number || why->analysis->info->save || why->analysis->info->focus_end;
 }
 
 static inline unsigned why_percent(double part, double whole)
@@ -77,9 +78,13 @@ static inline unsigned why_percent(double part, double whole)
 	return whole > 0 ? (unsigned)MIN(100 * part / whole + 0.5, 100) : 0;
 }
 
-/* investigate.c: all passes, and then the rest. */
+/* investigate.c. Of several recordings, the first opens the one that has the incident. */
+int why_open_trace(struct why *why, struct analysis *analysis, struct error *err);
 int why_investigate(struct why *why, struct analysis *analysis, struct error *err);
 void why_free(struct why *why);
+
+/* report.c: the value of --incident. */
+uint64_t why_take_number(const char *value, const struct argp_state *state);
 
 /* pick.c */
 void why_attach_picks(struct why *why);
@@ -106,6 +111,9 @@ void why_list_findings(struct why *why);
 
 /* To free: "on nvme0n1", "waiting for a journal commit" and so on. */
 char *part_label(const struct why *why, const struct part *part);
+
+/* To free: the line on its neighbour of that rank, or NULL if that is not worth one. */
+char *why_meanwhile(const struct why *why, const struct suspect *suspect, size_t rank);
 
 /* show.c */
 void why_show(const struct why *why, struct view *view);

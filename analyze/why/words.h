@@ -29,3 +29,10 @@ static inline struct short_text text_time(double ns)
 {
 	return text_duration((uint64_t)MIN(ns, (double)INT64_MAX));
 }
+
+static inline const char *victim_operation(const struct victim *victim)
+{
+	return victim->key.subject == SUBJECT_WAITS   ? "wait"
+	       : victim->key.subject == SUBJECT_CALLS ? call_name(victim->key.class)
+						      : class_name(victim->key.class);
+}

@@ -106,6 +106,8 @@ static const struct field trace_members[] = {
 	NUMBER("strt", trace_info, start_time),
 	NUMBER("mono", trace_info, anchor_time),
 	NUMBER("wall", trace_info, anchor_wall),
+	NUMBER("focs", trace_info, focus_start),
+	NUMBER("foce", trace_info, focus_end),
 	NUMBERS("step", trace_info, clock_steps),
 	NUMBERS("cpus", trace_info, cpus),
 	RECORDS("devi", trace_info, devices, &device_fields),

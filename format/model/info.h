@@ -142,6 +142,7 @@ struct trace_info {
 	uint64_t start_time;		   /* monotonic; 0 when unknown */
 	uint64_t anchor_time, anchor_wall; /* one moment on both clocks; 0 when unknown */
 	u64_vec clock_steps; /* such a pair for each step of the time of day, in order */
+	uint64_t focus_start, focus_end; /* of the incident that it was cut for; 0 for none */
 	u64_vec cpus;
 	device_vec devices;
 	VEC(struct unavailable_probe) unavailable;

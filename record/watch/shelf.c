@@ -9,6 +9,7 @@
 #include "common/system.h"
 #include "format/reading/candidates.h"
 #include "format/reading/identity.h"
+#include "format/reading/keeper.h"
 #include "record/output/destination.h"
 
 #define MOST_WAITING (16 * MIB)
@@ -185,6 +186,7 @@ int shelf_open(const char *folder, uint64_t size, struct shelf **opened, uint64_
 		return fail(err, EBUSY,
 			    "another watch keeps its history in %s; choose another folder with -D",
 			    folder);
+	keeper_announce(shelf->lock_fd);
 	list_segments(shelf, &numbers);
 	*last_segment = numbers.count ? numbers.at[numbers.count - 1] : 0;
 	vec_free(&numbers);

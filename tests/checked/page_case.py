@@ -1,11 +1,11 @@
-"""What the tests of the page share: one Chromium, and ways to read the page as a person does."""
+"""What the tests of the page share: a browser, and ways to read the page as a person does."""
 import re
 import shutil
 import tempfile
 from pathlib import Path
 
 import harness
-from browser import Browser
+from browser import Chromium, Firefox
 
 SAMPLE = harness.ROOT / "samples/neighbour.blktape"
 UNITS = {"": 1, "ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9, "B": 1, "KiB": 2 ** 10, "MiB": 2 ** 20, "GiB": 2 ** 30}
@@ -23,13 +23,21 @@ def chart(title):
     return f".plot[aria-label='{title}']"
 
 
+def in_firefox(checks, namespace, *left_out):
+    """The same tests once more, but for those that need Chromium's emulation."""
+    name = f"{checks.__name__}InFirefox"
+    namespace[name] = type(name, (checks,), {"kind": Firefox, "__module__": checks.__module__, **dict.fromkeys(left_out)})
+
+
 class PageCase(harness.Case):
+    kind = Chromium
+
     @classmethod
     def setUpClass(cls):
-        harness.need("chromium")
+        harness.need(cls.kind.program)
         profile = tempfile.mkdtemp(prefix="blktape-test-")
         cls.addClassCleanup(shutil.rmtree, profile, ignore_errors=True)
-        cls.browser = Browser(profile)
+        cls.browser = cls.kind(profile)
         cls.addClassCleanup(cls.browser.close)
 
     def tearDown(self):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import harness
 import native
-from checked.page_case import SAMPLE, PageCase, chart
+from checked.page_case import SAMPLE, PageCase, chart, in_firefox
 from classic import MS
 
 # The sample's slowest bio: where it ends, and its height in a chart from 1 ms to 1 s.
@@ -108,7 +108,7 @@ class Input(PageCase):
         browser = self.open_page(SAMPLE)
         whole = self.span()
         for _ in range(20):
-            if browser.value("document.activeElement.matches('.plot')"):
+            if browser.value("document.activeElement.ariaLabel == 'Latency of bios'"):
                 break
             browser.press("Tab")
         browser.press("Home", *["PageDown"] * 5)
@@ -127,6 +127,81 @@ class Input(PageCase):
         browser.press("3", "Tab")
         self.assertEqual(self.span(), (3, whole[1]))
 
+    def is_in_sight(self, selector):
+        return self.browser.value(f"(box => box.height > 0 && box.top >= 0 && box.bottom <= innerHeight + 1)(document.querySelector({selector!r}).getBoundingClientRect())")
+
+    def test_a_link_leads_to_the_operation_that_was_opened_in_a_list(self):
+        browser = self.open_page(SAMPLE)
+        for name in ("calls", "bios"):
+            browser.click(browser.middle(f"#{name} > p .link"))
+            wanted = browser.text(f"#{name} .operation:nth-of-type(17) summary")
+            browser.click(browser.middle(f"#{name} .operation:nth-of-type(17) summary"))
+            browser.open(browser.value("location.href"))
+            self.assertEqual(browser.texts("section > .operation[open] summary"), [wanted])
+            self.assertTrue(self.is_in_sight("section > .operation[open]"))
+
+    def test_the_keyboard_reaches_every_operation_and_keeps_its_place(self):
+        browser = self.open_page(SAMPLE, view="from=4&to=5")
+        count = int(browser.text("#calls > p .link").split()[-1])
+        while browser.value("(more => (more?.focus(), !!more))(document.querySelector('#calls > p .link'))"):
+            browser.press("Enter")
+            self.assertEqual(browser.value("document.activeElement.tagName"), "SUMMARY")
+        self.assertEqual(len(browser.texts("#calls summary")), count)
+        browser.press("Enter", "Tab", "Enter")
+        self.assertEqual((self.span() != (4, 5), browser.value("!!document.activeElement.closest('#calls')")), (True, True))
+
+        browser.value(f"document.querySelector({chart('The slowest file operations')!r}).focus()")
+        browser.press("Escape")
+        for _ in range(3):
+            browser.press("ArrowDown")
+        self.assertEqual(browser.text(".picked:not([hidden]) summary"), browser.texts("#calls summary")[2])
+        browser.value("document.getElementById('reset').focus()")
+        browser.press("Enter")
+        self.assertEqual(browser.value("document.activeElement.id"), "reset")
+
+    def test_the_slowest_case_on_a_stack_of_devices(self):
+        trace = native.Trace()
+        volume = trace.device("dm-0", 253 << 20, lowr=(native.SDA,))
+        for at in range(0, 8000 * MS, 50 * MS):
+            trace.stacked_io(volume, at, (45 if at == 4500 * MS else 30 if 4000 * MS <= at < 6000 * MS else 1) * MS, at >> 16)
+        browser = self.open_page(trace.write("t"))
+        browser.click(browser.middle("#verdict .link"))
+        self.assertRegex(browser.text(".picked:not([hidden])"), r"(?s)^45(\.\d)? ms: read.*dm-0")
+        self.assertTrue(self.is_in_sight(".picked:not([hidden])"))
+
+    def test_a_time_from_a_log_and_the_clock_on_the_axis(self):
+        browser = self.open_page(SAMPLE)
+        for line in ("2026-12-25 15:27:07.000 UTC [221] LOG:  duration: 12 ms", "2026-12-25T16:27:07.000000+01:00", "Dec 25 15:27:07 guest kernel: x",
+                     "2026-12-25 16:27:07 CET", "I1225 15:27:07.000000 1 x.go", "2026-12-25T15:27:07Z"):
+            browser.click(browser.middle("#reset"))
+            browser.value(f"(field => (field.value = {line!r}, field.dispatchEvent(new Event('change'))))(document.getElementById('from'))")
+            browser.settle()
+            self.assertEqual(self.span()[0], 4.03, line)
+        browser.value("(real => CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) { (window.drawn ??= []).push(text); real.call(this, text, ...rest); })"
+                      "(CanvasRenderingContext2D.prototype.fillText) && 0")
+        browser.click(browser.middle("#clock"))
+        self.assertRegex(" ".join(browser.value("window.drawn")), r"15:27:09")
+        self.assertRegex(browser.value("document.getElementById('from').value"), r"^2026-12-25 15:27:0[67]")
+
+    def test_an_operation_names_its_neighbour_as_why_does(self):
+        line = next(line.strip() for line in self.analyze("why", "-n1", SAMPLE).stdout.splitlines() if "Meanwhile" in line)
+        browser = self.open_page(SAMPLE)
+        browser.click(browser.middle("#calls summary"))
+        self.assertIn(line, browser.text("#calls .operation"))
+
+    def test_an_incident_has_its_normal_beside_it(self):
+        browser = self.open_page(SAMPLE)
+        (row,) = self.table("incidents").values()
+        self.assertEqual((row["Normally"], row["Then"], row["Victim"]), ("11.2 ms", "52 ms", "fsync of sqlite3"))
+        browser.mouse("mouseMoved", *self.point("Incidents", 5))
+        self.assertIn("The likely cause is dd", browser.text("#tooltip"))
+
+    def test_the_tables_scroll_on_a_phone(self):
+        browser = self.open_page(SAMPLE, width=360, height=700, phone=True)
+        self.assertTrue(browser.value("document.documentElement.scrollWidth <= innerWidth"))
+        self.assertEqual(browser.value("new Set([...document.querySelector('#figures tr').children].map(cell => cell.offsetTop)).size"), 1)
+        self.assertGreater(browser.value("(box => (box.scrollLeft = 999, box.scrollLeft))(document.getElementById('figures').parentElement)"), 0)
+
     def test_paper_has_everything_and_its_colours(self):
         harness.need("pdftotext", "pdftoppm")
         browser = self.open_page(SAMPLE, dark=True)
@@ -139,3 +214,6 @@ class Input(PageCase):
         for what, colour in dict(dd="d9570d", writes="7fb3d5", timeline="d6c08a", flames="f3c98b").items():
             self.assertIn(bytes.fromhex(colour) * 4, pixels, what)
         self.assertEqual(browser.texts("details[open]"), [])
+
+
+in_firefox(Input, globals(), "test_a_finger_scrolls_taps_and_zooms_by_button", "test_paper_has_everything_and_its_colours")

@@ -7,7 +7,7 @@ from pathlib import Path
 import classic
 import harness
 import native
-from checked.page_case import SAMPLE, PageCase, amount, chart
+from checked.page_case import SAMPLE, PageCase, amount, chart, in_firefox
 from classic import MS, WRITE
 
 SECOND = 1000 * MS
@@ -155,6 +155,14 @@ class Truth(PageCase):
         self.assertEqual(len(self.table("devices")), 10)
         self.assertRegex(browser.text("#uncharted"), r"busy1 \(5.05 IOPS\), busy2 .*, busy3 ")
 
+    def test_requests_without_bios_have_charts(self):
+        for name, trace, steps in (("recorded", native.Trace(mask=1 << 6 | 1 << 7), "DC"), ("declared", native.Trace(hold=67), "DC"), ("plain", native.Trace(), "DC")):
+            for at in range(100):
+                trace.io(at * 10 * MS, MS, 8 * at, steps=steps)
+            browser = self.open_page(trace.write(name))
+            self.assertLessEqual({"Latency of bios", "IOPS", "Throughput"}, set(browser.texts(".chart:not([hidden]) b")), name)
+            self.assertEqual(self.table("figures")["read"]["Done"], "100")
+
     def test_an_idle_device(self):
         browser = self.open_page(native.Trace(devi=[dict(numb=7 << 20, name="loop0")]).write("t", stop=2 * SECOND))
         self.assertEqual(browser.text().split("\n\n"), ["t on staged", "2 s · from 2027-01-15 08:00:00 UTC · 0 block events", "No I/O on loop0."])
@@ -192,3 +200,6 @@ class Truth(PageCase):
         self.assertEqual(browser.value("document.documentElement.scrollWidth"), 320)
         self.assertLess(browser.box("#flames")["height"], 400)
         self.assertIn("more files than the page holds", browser.text("#files"))
+
+
+in_firefox(Truth, globals())

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+import time
 from pathlib import Path
 
 import harness
@@ -73,19 +74,34 @@ class Installing(Case):
 
     def test_completion(self):
         def complete(name, *words):
-            line = shlex.join([harness.program(name), *words])
+            line = shlex.join([harness.program(name).removesuffix("-"), *words])
             return self.call("bash", "-c", f"""source {shlex.quote(str(ROOT / 'packaging/completion.sh'))}
                 COMP_WORDS=({line}) COMP_CWORD={len(words)}
                 _blktape "${{COMP_WORDS[0]}}" "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"
                 echo "${{COMPREPLY[@]}}" """).stdout.split()
 
-        self.assertEqual(complete("analyze", "s"), ["summary", "stacks", "slower", "snoop"])
+        self.assertEqual(complete("analyze", "s"), ["summary", "stacks", "slower", "snoop", "status", "share"])
+        self.assertEqual([complete("", *words) for words in (["re"], ["share", "--k"], ["record", "--wat"], ["replay", "--pace", "th"])],
+                         [["record", "replay"], ["--key"], ["--watch"], ["threads"]])
         self.assertEqual(complete("analyze", "why", "--cou"), ["--count"])
         self.assertEqual(complete("analyze", "top", "--by", "c"), ["comm", "cgroup", "container"])
         self.assertEqual(complete("convert", "--to", "=", "blk"), ["blktape", "blktrace"])
         self.assertEqual(complete("analyze", "--comm", "dd", "to"), ["top"])
         self.assertEqual([complete("record", "--stacks", *words) for words in (["u"], ["=", "u"])], [[], ["user"]])
         self.assertEqual(complete("record", "--fl"), ["--flight"])
+
+    def test_completion_in_zsh(self):
+        harness.need("zsh", "tmux")
+        self.make("install-offline", f"PREFIX={self.folder}")
+        Path(".zshrc").write_text(f"fpath+=({self.folder}/share/zsh/site-functions) path=({self.folder}/bin $path) PS1='> '; autoload compinit; compinit -u")
+        tmux = "tmux", "-S", "socket"
+        self.call(*tmux, "new-session", "-d", "-x", "100", f"ZDOTDIR={self.folder} zsh")
+        self.addCleanup(self.call, *tmux, "kill-server")
+        self.call(*tmux, "send-keys", "blktape repl", "Tab", "--pace=thr", "Tab", "--wri", "Tab", "sock", "Tab")
+        deadline = time.monotonic() + 60
+        while "> blktape replay --pace=threads --write socket" not in (screen := self.call(*tmux, "capture-pane", "-p").stdout):
+            self.assertLess(time.monotonic(), deadline, screen)
+            time.sleep(0.1)
 
 
 class Manual(Case):
@@ -106,7 +122,7 @@ class Manual(Case):
 
     def test_commands_on_the_samples(self):
         os.symlink(ROOT / "samples", "samples")
-        commands = [line for page in PAGES for line in re.findall(r"^blktape-.* samples/.*", page.read_text(), re.M)]
+        commands = [line for page in PAGES for line in re.findall(r"^blktape[- ].* samples/.*", page.read_text(), re.M)]
         self.assertGreater(len(commands), 10)
         for command in commands:
             done = self.call("bash", "-o", "pipefail", "-c", command,

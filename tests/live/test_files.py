@@ -34,9 +34,9 @@ class FilesCase(LiveCase):
         return known_calls.check(self, "t", Path("told").read_text(), folder)
 
     def operations(self, *filters):
-        """Without those by which tools only look around."""
+        """Without those by which tools look around, or end a script."""
         return [(call["operation"], call["file"]) for call in self.report("slower", "0", *filters, "t")["operations"]
-                if call["result"] >= 0 and call["operation"] not in ("stat", "getdents")]
+                if call["result"] >= 0 and call["operation"] not in ("stat", "getdents", "syncfs")]
 
     def writers(self, *filters):
         return Counter({(row["comm"], row["device"]): row["bytes"] for row in self.report("top", "--op", "write", *filters, "t")["rows"]})
@@ -102,7 +102,7 @@ class Ext4(EachFilesystem, FilesCase):
         for bucket in self.report("hist", "--files", "t")["buckets"]:
             counts[bucket["operation"]] += bucket["count"]
         self.assertGreater(counts.pop("getdents"), 0)
-        self.assertEqual(+counts, dict(open=3, write=3, rename=1, unlink=2))
+        self.assertEqual(+counts, dict(open=3, write=3, rename=1, unlink=2, mkdir=3))
         self.assertIn("no operation that the trace holds took", self.analyze("slower", "t").stderr)
 
     def test_a_name_is_followed_through_links_and_other_mounts(self):

@@ -29,7 +29,7 @@ function keysOfCommands(owned) {
  * The y axis of latencies counts powers of ten.
  * @param {number[]} latencies
  */
-function latencyAxis(latencies) {
+export function latencyAxis(latencies) {
 	const powers = latencies.filter(Boolean).map(Math.log10);
 	const low = powers.length ? Math.floor(Math.min(...powers)) : 3;
 	return {range: /** @type {[number, number]} */ ([low, Math.max(low + 1, Math.ceil(Math.max(...powers)))]),

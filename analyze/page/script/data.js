@@ -9,16 +9,18 @@
  * @typedef {{failed: ?string, slowest: ?string, longest_dropped: ?string, names: ?string[]}} PackedBios
  * @typedef {{cause: string, evidence: ?string, advice: ?string, is_trouble: boolean, culprit: ?string, stack: ?string,
  *            example?: {device: ?string, start_ns: number, end_ns: number}}} Paragraph
+ * @typedef {{number: number, start_ns: number, end_ns: number, kind: string, culprit: ?string, device: ?string, sentence: string,
+ *            victim: ?string, operation: ?string, during_ns: ?number, normal_ns: ?number}} Incident
  */
 
 /**
- * @type {{traces: string[], host: ?string, kernel: ?string, wall_ns: ?number, events: number, has_paths: boolean,
+ * @type {{traces: string[], host: ?string, kernel: ?string, wall_ns: ?number, events: number, has_paths: boolean, is_history: boolean,
  *   filters: Record<string, (string | number)[]>, is_cut: boolean, was_filtered: boolean,
  *   complete: boolean, doubts: string[], warnings: string[], gaps: string, unselected_troubles: string[],
- *   paragraphs: Paragraph[], observed: string[], inferred: string[],
+ *   paragraphs: Paragraph[], observed: string[], inferred: string[], incidents: Incident[], incident_count: number,
  *   since_ns: number, duration_ns: number, start_ns: number, bin_ns: number, steps: number, sector_rows: number,
  *   devices: PackedDevice[], other_devices: DeviceFacts[], uncharted_devices: number, idle_devices: number,
- *   shares: {totals: ?string, processes: PackedShares, files: PackedShares}, slowest_bios: PackedBios[],
+ *   shares: {totals: ?string, processes: PackedShares, files: PackedShares}, slowest_bios: PackedBios[], neighbours: PackedShares,
  *   slowest_calls: {calls: {facts: string, parts: string, columns: string}[], steps_per_slot: number,
  *                   longest_dropped: ?string, names: ?string[]},
  *   workload: {sizes: {up_to_bytes: number, reads: number, writes: number}[],
@@ -36,7 +38,7 @@ export const data = JSON.parse(document.getElementById("data")?.textContent ?? "
  * @typedef {Amounts & {name: string, home: string, pid: number, isInferred: boolean}} Share Its home is a container or a cgroup.
  * @typedef {{kind: string, label: string, time: number, runs: [number, number][]}} Part Runs are shares of the whole.
  * @typedef {{id: string, start: number, latency: number, what: string, comm: string, pid: number, file: string,
- *            error: string, isUnfinished: boolean, remarks: string[], parts: Part[], sector?: number, bytes?: number}} Operation
+ *            error: string, isUnfinished: boolean, remarks: string[], meanwhile: string[], parts: Part[], sector?: number, bytes?: number}} Operation
  * @typedef {{slowest: Operation[], longestDropped: number[], stepsPerSlot: number}} Kept
  * @typedef {DeviceFacts & {title: string, sectorsPerRow: number, cells: Cell[][], sectors: Counts[], totals: Amounts[],
  *            processes: Share[][], files: Share[][], bios: Kept, failed: Operation[]}} Device Its lists are by step.
@@ -55,6 +57,13 @@ function rowsOf(table) {
 /** @param {?string[]} names @param {number} number */
 function nameIn(names, number) {
 	return number < 0 ? NAME_LEFT_OUT : names?.[number] ?? "";
+}
+
+const neighbours = new Map(rowsOf(data.neighbours.rows).map(row => [row.slice(0, 3).join(), row.slice(3)]));
+
+/** @param {number} start @param {number} latency @param {number} pid */
+function meanwhileOf(start, latency, pid) {
+	return (neighbours.get([start, latency, pid].join()) ?? []).filter(line => line >= 0).map(line => nameIn(data.neighbours.names, line));
 }
 
 /** @template T @returns {T[][]} */
@@ -102,7 +111,7 @@ function unpackBios(index, list) {
 	const packed = data.slowest_bios[index], device = data.devices[index];
 	return rowsOf(packed[list]).map(([start, latency, queued, sector, bytes, unfinished, inferred, pid, ...names], rank) => {
 		const [what, error, comm, file] = names.map(number => nameIn(packed.names, number));
-		return {id: `${list}${rank}`, start, latency, what, comm, pid, file, error, sector, bytes, isUnfinished: !!unfinished,
+		return {id: `${list}${rank}`, start, latency, what, comm, pid, file, error, sector, bytes, isUnfinished: !!unfinished, meanwhile: meanwhileOf(start, latency, pid),
 			remarks: inferred ? ["It is writeback, and is charged to the process that last dirtied the file."] : [],
 			parts: partsOfBio(titleOf(device), latency, queued, device.takes_requests)};
 	});
@@ -120,7 +129,7 @@ function unpackCall(call, rank) {
 		parts[part].runs.push([column / 100, (column + width) / 100]);
 		column += width;
 	}
-	return {id: `call${rank}`, start, latency, what, comm, pid, file, error: "", isUnfinished: !!unfinished,
+	return {id: `call${rank}`, start, latency, what, comm, pid, file, error: "", isUnfinished: !!unfinished, meanwhile: meanwhileOf(start, latency, pid),
 		remarks: hasGaps ? ["The record of this time has gaps."] : [], parts: parts.filter(part => part.time)};
 }
 

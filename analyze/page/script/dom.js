@@ -79,3 +79,16 @@ export function addTrack(parent, pieces) {
 	for (const {start, end, colour} of pieces)
 		Object.assign(tint(add(track, "span"), colour).style, {left: `${100 * start}%`, width: `${100 * (end - start)}%`});
 }
+
+/**
+ * If drawing replaces what has the focus, its like gets it: the one with the same text, or else its section.
+ * @param {() => void} draw
+ */
+export function keepingFocus(draw) {
+	const focused = document.activeElement, home = focused?.parentElement?.closest("[id]");
+	draw();
+	if (!focused || focused.isConnected || !(home instanceof HTMLElement)) return;
+	const alike = [...home.querySelectorAll(focused.tagName)].find(each => each.textContent === focused.textContent);
+	home.tabIndex = -1;
+	(alike instanceof HTMLElement ? alike : home).focus({preventScroll: true});
+}

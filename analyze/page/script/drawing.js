@@ -83,6 +83,26 @@ export function drawGaps(plot, span) {
 }
 
 /**
+ * A band from one latency up to another. Its y is their logarithm.
+ * @param {uPlot} plot
+ * @param {number} start
+ * @param {number} end
+ * @param {?number} low
+ * @param {number} high
+ * @param {string} colour
+ */
+export function drawRise(plot, start, end, low, high, colour) {
+	const {ctx: pen, bbox} = plot, least = 3 * uPlot.pxRatio;
+	const left = Math.min(Math.max(xOfTime(plot, start), bbox.left), bbox.left + bbox.width - least);
+	const width = Math.max(Math.min(xOfTime(plot, end), bbox.left + bbox.width) - left, least);
+	const top = plot.valToPos(Math.log10(high), "y", true), bottom = low ? plot.valToPos(Math.log10(low), "y", true) : bbox.top + bbox.height;
+	Object.assign(pen, {fillStyle: paintOf(colour), globalAlpha: 0.4});
+	pen.fillRect(left, top, width, bottom - top);
+	pen.globalAlpha = 1;
+	pen.fillRect(left, top, width, least);
+}
+
+/**
  * At its end, or at the plot's edge if it ended beyond that. Its y is the logarithm of its latency.
  * @param {uPlot} plot
  * @param {Operation} operation

@@ -41,6 +41,7 @@ function addParagraph(parent, {cause, evidence, advice, stack, example, is_troub
 		addLink(box, isTrouble ? "Show when" : "Show the slowest case", () => {
 			const device = devices.find(({name}) => name === example.device);
 			const same = [...calls.slowest, ...device?.failed ?? [], ...device?.bios.slowest ?? []].find(({start}) => start === example.start_ns);
+			if (same) addEventListener("hashchange", () => document.querySelector(".picked:not([hidden])")?.scrollIntoView({block: "nearest"}), {once: true});
 			changeView({span: spanShowing(example.start_ns, example.end_ns), picked: same?.id ?? "", ...device && {device}});
 			byId("span").scrollIntoView();
 		});

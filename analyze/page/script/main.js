@@ -2,17 +2,18 @@
 import {CHARTS} from "./charts.js";
 import {setUpControls, showControls} from "./controls.js";
 import {devices} from "./data.js";
-import {byId} from "./dom.js";
+import {byId, keepingFocus} from "./dom.js";
 import {showStacks} from "./flames.js";
 import {showHeading} from "./heading.js";
-import {showOperations} from "./operations.js";
+import {incidentChart, showIncidents} from "./incidents.js";
+import {revealPicked, showOperations} from "./operations.js";
 import {Panel} from "./plot.js";
 import {hideReadout} from "./readout.js";
 import {showTables} from "./tables.js";
 import {currentView} from "./view.js";
 import {showWorkload} from "./workload.js";
 
-const panels = CHARTS.map(() => new Panel(byId("charts")));
+const charts = [incidentChart, ...CHARTS], panels = charts.map(() => new Panel(byId("charts")));
 let drawnWidth = 0;
 
 function showCanvases() {
@@ -20,7 +21,7 @@ function showCanvases() {
 	drawnWidth = document.body.clientWidth;
 	hideReadout();
 	showWorkload();
-	if (view.device) CHARTS.forEach((chartOf, index) => panels[index].show(chartOf(view), view));
+	if (view.device) charts.forEach((chartOf, index) => panels[index].show(chartOf(view), view));
 }
 
 function showView() {
@@ -29,6 +30,7 @@ function showView() {
 	showOperations(view);
 	if (!view.device) return;
 	showControls(view);
+	showIncidents(view);
 	showTables(view);
 }
 
@@ -50,8 +52,9 @@ showHeading();
 setUpControls();
 showStacks();
 showView();
-addEventListener("hashchange", showView);
+revealPicked();
+addEventListener("hashchange", () => keepingFocus(showView));
 addEventListener("beforeprint", preparePrint);
-matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", showCanvases);
+matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", () => keepingFocus(showCanvases));
 // A phone resizes whenever its address bar hides.
-addEventListener("resize", () => document.body.clientWidth === drawnWidth || showCanvases());
+addEventListener("resize", () => document.body.clientWidth === drawnWidth || keepingFocus(showCanvases));

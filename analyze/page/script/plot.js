@@ -1,5 +1,6 @@
 // Puts a chart on the page, and lets the mouse, a finger and the keyboard read it and select in it.
 import {axisOf, newPlot} from "./axes.js";
+import {clockAxis} from "./clock.js";
 import {add, addKey} from "./dom.js";
 import {drawGaps, placeOfMark} from "./drawing.js";
 import {addOperation} from "./operations.js";
@@ -85,6 +86,12 @@ function moveCursor(drawn, step) {
 	readOut(drawn, {step, value: null, mark: slowestAt(drawn, step)}, box.left + left, box.top + box.height / 2);
 }
 
+/** @param {import("./data.js").Operation[]} marks Slowest first. @param {View} view @param {number} direction */
+function pickNext(marks, view, direction) {
+	const next = marks[marks.findIndex(({id}) => id === view.picked) + direction];
+	if (next) changeView({picked: next.id});
+}
+
 /**
  * False for a key that means nothing here.
  * @param {Drawn} drawn
@@ -100,6 +107,8 @@ function pressKey(drawn, {key, shiftKey}) {
 		moveCursor(drawn, within(target, view));
 	} else if (key === "Enter") {
 		changeView(cursor.anchor === null ? {picked: slowestAt(drawn, step)?.id ?? ""} : {span: spanFromAnchor(step, cursor.anchor)});
+	} else if ((key === "ArrowUp" || key === "ArrowDown") && drawn.chart.marks) {
+		pickNext(drawn.chart.marks, view, key === "ArrowUp" ? -1 : 1);
 	} else if (key === "+" || key === "=" || key === "-") {
 		zoomBy(key === "-" ? 2 : 0.5);
 	} else if (key === "Escape") {
@@ -127,7 +136,7 @@ function drawChart(parent, chart, view) {
 	return newPlot(parent, {
 		height: chart.height,
 		scales: {x: {time: false, range: () => times}, y: {range: () => chart.range}},
-		axes: [axisOf(format, {size: 22, space: 10 + labelWidth}), axisOf(chart.format, chart.ticks && {incrs: chart.ticks})],
+		axes: [axisOf(format, {size: 22, space: 10 + labelWidth, ...view.showsClock && clockAxis(times)}), axisOf(chart.format, chart.ticks && {incrs: chart.ticks})],
 		cursor: {y: false, points: {show: false}, drag: {x: true, y: false, setScale: false, dist: 5},
 			sync: {key: "time", filters: {pub: type => type === "mousemove" || type === "mouseleave"}}},
 		hooks: {setSelect: [selectDragged], draw: [plot => {
