@@ -149,7 +149,7 @@ static int start_live(struct invocation *invocation, struct error *err)
 
 static int check_history(const char *folder, struct error *err)
 {
-	if (access(folder, R_OK | X_OK) && errno == EACCES)
+	if (access(folder, R_OK) && errno == EACCES)
 		return fail(
 			err, EACCES,
 			"only root can read the watch's history in %s; use sudo, or name a trace",

@@ -124,7 +124,7 @@ static void land(struct stage *stage, struct actor *actor, uint64_t time, bool i
 
 static void measure(const struct stage *stage, unsigned number, struct span span, bool is_spoilt)
 {
-	struct forecast *forecast = scripts_forecast(stage->scripts, number);
+	struct forecast *forecast = forecasts_at(&stage->scripts->forecasts, number);
 
 	forecast->spoilt += is_spoilt;
 	forecast_add(&forecast->replayed, &forecast->span, span);

@@ -4,13 +4,10 @@
 #include "format/model/contents.h"
 #include "format/model/kernel_threads.h"
 
-/* The programs past that many forecasts count together. */
-#define MOST_FORECASTS 4096
-
 struct collector {
 	const struct plan *plan;
 	struct scan scan;
-	struct scripts *scripts;
+	struct forecasts *forecasts;
 	deed_vec *deeds;
 	struct dict files;
 	VEC(uint16_t) routes; /* by device, from 1 */
@@ -21,28 +18,12 @@ static int refuse(struct error *err)
 	return fail(err, E2BIG,
 		    "--pace threads takes at most %s I/Os and operations; choose a span with "
 		    "--since and --until",
-		    text_count(LIMIT_CUES).text);
-}
-
-static uint16_t forecast_of(struct scripts *scripts, const char *comm, const char *operation)
-{
-	char key[128];
-	int size = snprintf(key, sizeof(key), "%s %.64s", operation, comm);
-
-	if (scripts->forecasts.entries.count >= MOST_FORECASTS &&
-	    !dict_find(&scripts->forecasts, key, size))
-		size = (int)strlen(operation) + 1;
-
-	struct dict_entry *entry = dict_add(&scripts->forecasts, key, size);
-	struct forecast *forecast = dict_value(entry);
-	forecast->operation = operation;
-	forecast->comm = entry->key + strlen(operation) + 1;
-	return entry->index + 1;
+		    text_count(LIMIT_DEEDS).text);
 }
 
 static void add(struct collector *collector, struct deed deed)
 {
-	if (collector->deeds->count >= LIMIT_CUES)
+	if (collector->deeds->count >= LIMIT_DEEDS)
 		scan_fail(&collector->scan, refuse(&collector->scan.err));
 	else
 		*vec_add(collector->deeds) = deed;
@@ -71,12 +52,12 @@ static void add_io(struct collector *collector, const struct io *io, enum layer 
 			     io->owner.task->tid,
 			     .route = route - 1,
 			     .was_merged = layer == LAYER_QUEUED && io->steps.merge != NO_TIME,
-.is_of_kernel = comm_is_of_kernel(task->comm),
+			     .is_of_kernel = comm_is_of_kernel(task->comm),
 			     .is_of_jbd2 = comm_is_of_journal(task->comm) };
 	/* A fast call is not recorded, so its I/O stands for it. Every sync is. */
 	if (is_timed && !deed.is_of_kernel && !is_sync(io->call_kind))
-		deed.forecast = forecast_of(collector->scripts, task->comm,
-					    call_name(io->call_kind) ?: class_name(io->class));
+		deed.forecast = forecasts_number(collector->forecasts, task->comm,
+						 call_name(io->call_kind) ?: class_name(io->class));
 	add(collector, deed);
 }
 
@@ -118,8 +99,8 @@ static void on_event(void *context, const struct event *event)
 		deed.is_of_jbd2 = event->journal == JOURNAL_JBD2;
 	} else if (event_is_operation(event)) {
 		deed.kind = DEED_CALL;
-		deed.forecast =
-			forecast_of(collector->scripts, event->task->comm, call_name(event->kind));
+		deed.forecast = forecasts_number(collector->forecasts, event->task->comm,
+						 call_name(event->kind));
 		deed.is_sync = is_sync(event->kind);
 		deed.syncs_all = event->kind == EVENT_FILE_SYNC_ALL ||
 				 event->kind == EVENT_FILE_SYNC_FILESYSTEM;
@@ -127,7 +108,7 @@ static void on_event(void *context, const struct event *event)
 			deed.file = 1 + dict_add(&collector->files, event_path(event),
 						 strlen(event_path(event)))
 						->index;
-		collector->scripts->has_syncs |= deed.is_sync;
+		collector->forecasts->has_syncs |= deed.is_sync;
 	} else if (event_is_call(event) ||
 		   (reason == REASON_JOURNAL && !is_sync(event->call_kind))) {
 		deed.kind = DEED_JOURNAL_WAIT;
@@ -154,15 +135,15 @@ static void collector_free(struct collector *collector)
 	vec_free(&collector->routes);
 }
 
-int deeds_collect(deed_vec *deeds, struct scripts *scripts, const struct plan *plan,
+int deeds_collect(deed_vec *deeds, struct forecasts *forecasts, const struct plan *plan,
 		  struct error *err)
 {
-	scoped(collector_free) struct collector collector = { plan, .scripts = scripts,
+	scoped(collector_free) struct collector collector = { plan, .forecasts = forecasts,
 							      .deeds = deeds };
 
-	if (plan->ios > LIMIT_CUES)
+	if (plan->ios > LIMIT_DEEDS)
 		return refuse(err);
-	scripts->forecasts.value_size = sizeof(struct forecast);
+
 	vec_for_each(route, &plan->routes)
 		*vec_slot(&collector.routes, route->device) = route - plan->routes.at + 1;
 	TRY(scan_open_again(&collector.scan, &plan->options->traces, &plan->options->filter, err));
@@ -172,7 +153,7 @@ int deeds_collect(deed_vec *deeds, struct scripts *scripts, const struct plan *p
 							   .ignores_block_events = true,
 							   .context = &collector });
 	TRY(scan_run(&collector.scan, err));
-	scripts->has_operations =
+	forecasts->has_operations =
 		trace_holds_calls(reader_info(collector.scan.reader), EVENT_FILE_SYNC);
 	vec_sort(deeds, by_end);
 	return 0;

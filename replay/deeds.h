@@ -1,7 +1,11 @@
 /* What the threads of a trace did on the replayed devices, in the order in which it ended. */
 #pragma once
 
-#include "replay/scripts.h"
+#include "replay/forecasts.h"
+#include "replay/plan.h"
+
+/* Of I/Os and operations together. Each takes about 100 bytes. */
+#define LIMIT_DEEDS 5000000
 
 enum deed_kind {
 	DEED_IO,
@@ -25,6 +29,6 @@ struct deed {
 
 typedef VEC(struct deed) deed_vec;
 
-/* Also opens the forecasts of `scripts`, and says what the trace has. */
-int deeds_collect(deed_vec *deeds, struct scripts *scripts, const struct plan *plan,
+/* Also opens the forecasts. */
+int deeds_collect(deed_vec *deeds, struct forecasts *forecasts, const struct plan *plan,
 		  struct error *err);

@@ -35,7 +35,7 @@ static int replay(struct options *options, bool *damaged, struct error *err)
 	if (!options->dry_run) {
 		TRY(issue_all(&plan, &scripts, &result, err));
 		if (options->pace == PACE_THREADS)
-			show_forecasts(&plan, &scripts, &result, &view);
+			show_forecasts(&plan, &scripts.forecasts, &result, &view);
 		show_result(&plan, &result, &view);
 	}
 	view_end(&view);

@@ -139,12 +139,12 @@ static void take_io(struct author *author, const struct deed *deed)
 	struct journal_state *journal = &author->journals.at[deed->route];
 	struct thread *thread = thread_of(author, deed->tid);
 	const uint32_t logs = FLAG_WRITE | FLAG_META | FLAG_SYNC;
-	uint32_t cue =
-		add_cue(author->scripts,
-			(struct cue){ deed->span.start, deed->span.end, .sector = deed->sector,
-				      .script = deed->is_of_kernel ? BACKGROUND : thread->script,
-				      .bytes = deed->bytes, .flags = deed->flags,
-				      .route = deed->route, .forecast = deed->forecast, .was_merged = deed->was_merged });
+	uint32_t cue = add_cue(
+		author->scripts,
+		(struct cue){ deed->span.start, deed->span.end, .sector = deed->sector,
+			      .script = deed->is_of_kernel ? BACKGROUND : thread->script,
+			      .bytes = deed->bytes, .flags = deed->flags, .route = deed->route,
+			      .forecast = deed->forecast, .was_merged = deed->was_merged });
 
 	*vec_add(&thread->cues) = cue;
 	if (deed->is_of_kernel && (deed->flags & logs) == logs)
@@ -238,7 +238,7 @@ static void take_call(struct author *author, struct thread *thread, const struct
 	if (deed->is_sync)
 		join(scripts, thread, script, span);
 
-	struct forecast *forecast = scripts_forecast(scripts, deed->forecast);
+	struct forecast *forecast = forecasts_at(&scripts->forecasts, deed->forecast);
 	forecast_add(&forecast->original, &forecast->original_span, span);
 }
 
@@ -292,12 +292,15 @@ static void time_script(struct cue *cues, const struct script *script, bool wait
 
 static bool continues(const struct cue *first, const struct cue *next)
 {
-	return first->kind == CUE_IO && first->script == next->script && first->route == next->route &&
-	       first->flags == next->flags && !first->forecast && !next->forecast && first->end > next->start &&
-	       first->sector + first->bytes / 512 == next->sector && (uint64_t)first->bytes + next->bytes <= LARGEST_MERGED;
+	return first->kind == CUE_IO && first->script == next->script &&
+	       first->route == next->route && first->flags == next->flags && !first->forecast &&
+	       !next->forecast && first->end > next->start &&
+	       first->sector + first->bytes / 512 == next->sector &&
+	       (uint64_t)first->bytes + next->bytes <= LARGEST_MERGED;
 }
 
-/* The kernel merges what one thread submits in a batch, on any disk. A replay submits no batches. */
+/* The kernel merges what one thread submits in a batch, on any disk. A replay submits no batches.
+ */
 static void merge_batches(struct scripts *scripts)
 {
 	struct cue *cues = scripts->cues.at;
@@ -323,7 +326,8 @@ static void finish(struct scripts *scripts)
 
 		cue->script = script->is_round && !script->is_joined ? BACKGROUND : cue->script;
 		if (cue->kind == CUE_IO && cue->forecast) {
-			struct forecast *forecast = scripts_forecast(scripts, cue->forecast);
+			struct forecast *forecast =
+				forecasts_at(&scripts->forecasts, cue->forecast);
 
 			forecast_add(&forecast->original, &forecast->original_span,
 				     (struct span){ cue->start, cue->end });
@@ -333,7 +337,7 @@ static void finish(struct scripts *scripts)
 						       MAX(scripts->span.end, cue->end) };
 	}
 	vec_sort(&scripts->cues, by_script);
-merge_batches(scripts);
+	merge_batches(scripts);
 	vec_for_each(cue, &scripts->cues)
 		if (!scripts->all.at[cue->script].count++)
 			scripts->all.at[cue->script].first = cue - scripts->cues.at;
@@ -358,7 +362,7 @@ int scripts_make(struct scripts *scripts, const struct plan *plan, struct error 
 	scoped(author_free) struct author author = { scripts, plan,
 						     .threads.value_size = sizeof(struct thread) };
 	deed_vec deeds = { 0 };
-	int result = deeds_collect(&deeds, scripts, plan, err);
+	int result = deeds_collect(&deeds, &scripts->forecasts, plan, err);
 
 	scripts->span.start = UINT64_MAX;
 	add_script(scripts, (struct script){ .start = plan->first_time });
@@ -383,11 +387,7 @@ int scripts_make(struct scripts *scripts, const struct plan *plan, struct error 
 
 void scripts_free(struct scripts *scripts)
 {
-	dict_for_each(entry, &scripts->forecasts) {
-		distribution_free(&((struct forecast *)dict_value(entry))->original);
-		distribution_free(&((struct forecast *)dict_value(entry))->replayed);
-	}
-	dict_free(&scripts->forecasts);
+	forecasts_free(&scripts->forecasts);
 	vec_free(&scripts->cues);
 	vec_free(&scripts->all);
 	vec_free(&scripts->is_serial);

@@ -5,13 +5,10 @@
  */
 #pragma once
 
+#include "replay/forecasts.h"
 #include "replay/plan.h"
 
-/* Of I/Os and operations together. Each takes about 100 bytes. */
-#define LIMIT_CUES 5000000
-
 #define BACKGROUND 0
-#define NO_GATE 0
 
 enum cue_kind {
 	CUE_IO,
@@ -41,35 +38,14 @@ struct script {
 	bool is_round, is_joined;
 };
 
-/* One kind of operation of one program. */
-struct forecast {
-	const char *comm, *operation;
-	struct distribution original, replayed;
-	struct span original_span, span;
-	uint64_t spoilt; /* by I/O that was skipped or that failed */
-};
-
 struct scripts {
 	VEC(struct cue) cues; /* by script, and then in order */
 	VEC(struct script) all;
 	VEC(bool) is_serial; /* by gate */
-	struct dict forecasts;
+	struct forecasts forecasts;
 	struct span span; /* of the threads' I/O */
-	bool has_operations, has_syncs;
 };
 
 /* Free them even if this fails. */
 int scripts_make(struct scripts *scripts, const struct plan *plan, struct error *err);
 void scripts_free(struct scripts *scripts);
-
-static inline struct forecast *scripts_forecast(const struct scripts *scripts, unsigned number)
-{
-	return dict_value(scripts->forecasts.entries.at[number - 1]);
-}
-
-static inline void forecast_add(struct distribution *latencies, struct span *all, struct span one)
-{
-	*all = (struct span){ latencies->count ? MIN(all->start, one.start) : one.start,
-			      MAX(all->end, one.end) };
-	distribution_add(latencies, span_length(one));
-}

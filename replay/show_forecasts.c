@@ -56,13 +56,13 @@ static void caution(struct view *view, bool applies, const char *sentence)
 	view_say(view, "%s", sentence);
 }
 
-void show_forecasts(const struct plan *plan, const struct scripts *scripts,
+void show_forecasts(const struct plan *plan, const struct forecasts *forecasts,
 		    const struct replay_result *result, struct view *view)
 {
 	VEC(const struct forecast *) ranked = { 0 };
 	bool is_spoilt = false;
 
-	dict_for_each(entry, &scripts->forecasts) {
+	dict_for_each(entry, &forecasts->all) {
 		const struct forecast *forecast = dict_value(entry);
 
 		if (forecast->original.count)
@@ -93,10 +93,10 @@ void show_forecasts(const struct plan *plan, const struct scripts *scripts,
 	caution(view, !plan->options->write && result->of[OP_WRITE].skipped,
 		"Without --write the reads meet no writes, so they may look better than they would "
 		"be.");
-	caution(view, !scripts->has_operations,
+	caution(view, !forecasts->has_operations,
 		"The trace has no file operations, so each I/O stands for one, and no thread waits "
 		"for the journal. Record the folder to predict commits.");
-	caution(view, scripts->has_syncs,
+	caution(view, forecasts->has_syncs,
 		"Only the batches of the journal and of recorded followers can grow. A program "
 		"that batches in other ways would do more on a slower disk than this shows.");
 	caution(view, true,

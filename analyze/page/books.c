@@ -55,9 +55,9 @@ static void choose_devices(struct page *page)
 		choose(page, (*told)->causes.at->device);
 	vec_for_each(trouble, &page->why.survey.troubles)
 		choose(page, trouble->device);
-	vec_for_each(suspect, &page->why.inquiry.suspects)
-		if (page->why.told.count && !suspect->call.kind)
-			choose(page, suspect->io.device);
+	vec_for_each(told, &page->why.told)
+		if ((*told)->victims.count)
+			choose(page, (*told)->victims.at->key.device);
 	for (int turn = 0; turn < CHARTED_DEVICES; turn++)
 		choose(page, busiest_without_chart(page));
 }

@@ -1,20 +1,25 @@
 /* biosnoop's list: a row for each request, or for each bio of a device that takes bios. */
 #include "analyze/report.h"
+#include "common/values.h"
 
 #define QUEUE_COLUMN 7
 
 struct snoop {
 	struct analysis *analysis;
 	bool shows_queue;
+	uint64_t least;
 };
 
 static void on_request(void *context, const struct request *request)
 {
-	struct analysis *analysis = context;
+	const struct snoop *snoop = context;
+	struct analysis *analysis = snoop->analysis;
 	char rwbs[8];
 	bool is_passthrough = request->flags & FLAG_PASSTHROUGH;
 
-	if (request->complete == NO_TIME)
+	if (request->complete == NO_TIME ||
+	    (snoop->least &&
+	     (request_latency(request) == NO_TIME || request_latency(request) < snoop->least)))
 		return;
 	view_row(&analysis->view,
 		 (struct cell[]){
@@ -61,7 +66,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 		columns[QUEUE_COLUMN].heading = NULL;
 	scan_add_sink(&analysis->scan, (struct scan_sink){ .request = on_request,
 							   .takes_ios_as_requests = true,
-							   .context = analysis });
+							   .context = state });
 	return report_stream(analysis, "requests", columns, ARRAY_SIZE(columns), err);
 }
 
@@ -71,6 +76,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	if (key == 'Q')
 		snoop->shows_queue = true;
+	else if (key == 'm' && !parse_duration(value, NS_PER_MS, &snoop->least))
+		argp_error(state, "-m takes milliseconds, or a time such as 500us");
+	else if (key == 'm')
+		return 0;
 	else if (key == 'd')
 		filter_add_devices(&snoop->analysis->filter, value, state);
 	else
@@ -85,6 +94,7 @@ static void init(void *state, struct analysis *analysis)
 
 static const struct argp_option option_table[] = {
 	{ "queued", 'Q', NULL, 0, "Also the time from Q to issue", 0 },
+	{ "min", 'm', "MS", 0, "Only those that took at least so long on the device", 0 },
 	{ "disk", 'd', "DEV", 0, "The same as --dev", 0 },
 	{ 0 },
 };

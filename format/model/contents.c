@@ -72,7 +72,7 @@ void contents_declare_operations(struct trace_info *info, const string_vec *type
 	}
 }
 
-/* The first release named files whenever it tried for ext4, even where the kernel had none. */
+/* Version 0.1.0 named files whenever it tried for ext4, even where the kernel had none. */
 static void derive_for_first_release(struct trace_info *info)
 {
 	bool tried_for_ext4 = info->ext4_probes;

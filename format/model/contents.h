@@ -1,7 +1,7 @@
 /*
  * What a trace holds. A report asks here whether it can be made, and never infers that from where
  * the trace came from. A recorder declares its contents in the header; for blktrace's files and
- * those of the first release they are derived, once, when the trace is opened.
+ * those of version 0.1.0 they are derived, once, when the trace is opened.
  */
 #pragma once
 

@@ -135,7 +135,7 @@ struct trace_info {
 	uint64_t is_filtered; /* a conversion kept only the I/O of some owners or operations */
 	uint64_t holds;	      /* of enum holding */
 	VEC(struct recorded_operations) operations;
-	/* The method and minimum once more, where the first release looks for them. */
+	/* The method and minimum once more, where version 0.1.0 looks for them. */
 	char *ext4_probes;
 	uint64_t ext4_threshold;
 	uint64_t stacks;		   /* an enum stacks */

@@ -34,7 +34,7 @@ class Input(PageCase):
         span = self.span()
         browser.open(browser.value("location.href"))
         self.assertEqual(self.span(), span)
-        self.assertRegex(browser.text(".picked"), r"(?s)750 ms.*queued for nullb0.*on nullb0")
+        self.assertRegex(browser.text(".picked:not([hidden])"), r"(?s)750 ms.*queued for nullb0.*on nullb0")
 
     def test_an_operation_opens_its_timeline_of_waits(self):
         browser = self.open_page(harness.DATA / "incidents/freeze.blktape")
@@ -75,8 +75,8 @@ class Input(PageCase):
         whole = self.span()
         self.assertEqual(browser.value("document.documentElement.scrollWidth"), 360)
         browser.touch(self.point(*SPIKE))
-        browser.wait_for("!document.querySelector('.picked').hidden")
-        self.assertIn(SPIKE_TEXT, browser.text(".picked"))
+        browser.wait_for("!!document.querySelector('.picked:not([hidden])')")
+        self.assertIn(SPIKE_TEXT, browser.text(".picked:not([hidden])"))
         browser.touch(self.point("Throughput", 6))
         browser.wait_for("document.getElementById('tooltip').innerText.includes('Throughput: ')")
         browser.touch(browser.middle("#closer"))
@@ -114,7 +114,7 @@ class Input(PageCase):
         browser.press("Home", *["PageDown"] * 5)
         self.assertRegex(browser.text("#tooltip"), r"(?s)^4\.13 s to 4\.14 s.*750 ms.*dd \(214\)")
         browser.press("Enter")
-        self.assertIn(SPIKE_TEXT, browser.text(".picked"))
+        self.assertIn(SPIKE_TEXT, browser.text(".picked:not([hidden])"))
         browser.press("ArrowRight", "ArrowRight", shift=True)
         browser.press("Enter")
         self.assertEqual(self.span(), (4.13, 4.16))
@@ -199,7 +199,7 @@ class Input(PageCase):
     def test_the_tables_scroll_on_a_phone(self):
         browser = self.open_page(SAMPLE, width=360, height=700, phone=True)
         self.assertTrue(browser.value("document.documentElement.scrollWidth <= innerWidth"))
-        self.assertEqual(browser.value("new Set([...document.querySelector('#figures tr').children].map(cell => cell.offsetTop)).size"), 1)
+        self.assertEqual(browser.value("new Set([...document.querySelector('#figures tr').children].map(cell => cell.getBoundingClientRect().top)).size"), 1)
         self.assertGreater(browser.value("(box => (box.scrollLeft = 999, box.scrollLeft))(document.getElementById('figures').parentElement)"), 0)
 
     def test_paper_has_everything_and_its_colours(self):

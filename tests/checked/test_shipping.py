@@ -121,14 +121,15 @@ class Manual(Case):
                 self.assertRegex(page, rf"\\fB{re.escape(flag)}[=,\[\\]", f"{name}: run scripts/update-man")
 
     def test_commands_on_the_samples(self):
-        os.symlink(ROOT / "samples", "samples")
-        commands = [line for page in PAGES for line in re.findall(r"^blktape[- ].* samples/.*", page.read_text(), re.M)]
+        for name in ("samples", "tests"):
+            os.symlink(ROOT / name, name)
+        commands = [line for page in PAGES for line in re.findall(r"^blktape[- ].* (?:samples|tests)/.*", page.read_text(), re.M)]
         self.assertGreater(len(commands), 10)
         for command in commands:
             done = self.call("bash", "-o", "pipefail", "-c", command,
                              env={**os.environ, "PATH": f"{harness.BUILD}/bin:{os.environ['PATH']}"})
-            self.assertTrue(done.stdout or len(os.listdir()) > 1, command)
-            for made in set(os.listdir()) - {"samples"}:
+            self.assertTrue(done.stdout or len(os.listdir()) > 2, command)
+            for made in set(os.listdir()) - {"samples", "tests"}:
                 os.remove(made)
 
     def test_the_manual_shows_real_output(self):
@@ -138,10 +139,23 @@ class Manual(Case):
             done = self.call("bash", "-c", command, cwd=ROOT, env={**os.environ, "TZ": "UTC", "PATH": f"{harness.BUILD}/bin:{os.environ['PATH']}"})
             self.assertEqual(done.stdout, output)
 
+    def test_the_other_commands_have_options_that_exist(self):
+        commands = [words for page in PAGES for words in re.findall(r"^(?:sudo |.* \| )?(blktape[- ].*?)(?: +#.*| \| .*| > \S+\.\w+)?$", "".join(re.findall(r"```sh\n([^`]*)", page.read_text())), re.M)]
+        self.assertGreater(len(commands), 40)
+        for program, *words in map(shlex.split, commands):
+            self.assertIn("Usage:", self.call(harness.BUILD / "bin" / program, *words, "--help").stdout)
+
+    def test_the_manual_is_short(self):
+        self.assertLessEqual(sum(len(page.read_text().split()) for page in PAGES if page.stem not in ("format", "tracker")), 18_000)
+
     def test_links(self):
         for page in PAGES:
-            for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-                self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
+            for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+                path = page.parent / (target or page.name)
+                self.assertTrue(path.exists(), f"{page.name}: {target}")
+                if anchor:
+                    headings = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", path.read_text(), re.M)]
+                    self.assertIn(anchor, headings, f"{page.name}: {target}")
 
     def test_no_source_files_go_round_in_a_circle(self):
         """A file leads to another if it includes its header, however indirectly, or uses one of its symbols."""

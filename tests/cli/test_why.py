@@ -132,7 +132,7 @@ class Why(harness.Case):
 
 
 class FirstRelease(harness.Case):
-    """Recordings without waits, which the first release explained wrongly."""
+    """Recordings without waits, which version 0.1.0 explained wrongly."""
 
     def why(self, name, *words):
         return self.report("why", *words, harness.DATA / f"why/{name}.blktape")

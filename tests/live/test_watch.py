@@ -90,6 +90,11 @@ class Watch(LiveCase):
         self.assertGreater(len(self.report("ios", save)["ios"]), 100)
         self.assertEqual(self.report("summary", save)["troubles"], [])
         self.assertEqual(self.report("waits", "kept")["rows"][0]["reason"], "freeze")
+        self.assertIn(Path(save).name, " ".join(self.report("why", "kept")["verdict"]))
+        self.analyze("share", "-o", "sent", "kept")
+        self.assertEqual((self.report("why", "sent.blktape")["causes"][0]["kind"], len(self.report("ios", "sent.blktape")["ios"]) > 100), ("freeze", True))
+        self.convert("--to", "tables", "-o", "tables", "kept")
+        self.assertEqual([len(list(Path("tables", name).glob(f"*/*/{self.name}+*"))) for name in ("ledger", "ios", "devices")], [1, 1, 1])
 
     def test_a_history_goes_on_after_a_kill(self):
         for count, end in ((100, signal.SIGKILL), (30, signal.SIGTERM)):
@@ -101,10 +106,14 @@ class Watch(LiveCase):
                 time.sleep(0.2)
             if end == signal.SIGKILL:
                 self.assertIn("another watch", self.record("--watch", "-d", self.device, "-D", "kept", status=1).stderr)
-                time.sleep(1.2)
+                status = self.report("status", "kept")
+                self.assertEqual((status["healthy"], status["pid"], status["incidents"]), (True, recorder.pid, []))
+                self.assertTrue(0 < status["process_cpu"] < 1 and status["programs_cpu"] is not None and status["memory_bytes"] > 1 << 20, status)
+                time.sleep(0.2)
             recorder.send_signal(end)
             recorder.wait()
             time.sleep(1.0 if end == signal.SIGKILL else 0)
         self.assertEqual(self.summary("--comm", "dd", "kept")[self.name]["requests"], 130)
         self.assertEqual(self.summary("--comm", "dd", "--since", began, "kept")[self.name]["requests"], 30)
         self.assertEqual(list(Path("kept/incidents").iterdir()), [])
+        self.assertIn("not running", self.analyze("status", "kept", status=1).stdout)

@@ -45,7 +45,7 @@ function drawMarks(plot, marks, picked) {
 
 /** @param {View} view @returns {?Chart} */
 function latencyChart({device, span, picked}) {
-	if (!device.bios.slowest.length && !device.failed.length) return null;
+	if (!device.bios.slowest.length && !device.failed.length && !device.cells.flat().some(cell => cell.latencies.count)) return null;
 	const columns = stepsIn(span).map(step => ({first: 0, counts: bucketsOf(device.cells[step])}));
 	const {p99} = figuresOf(device, span, CLASSES), used = bucketsOf(device.cells.slice(span.from, span.to).flat());
 	const kept = operationsIn(device.bios.slowest, span).filter(bio => !bio.error), failed = operationsIn(device.failed, span);

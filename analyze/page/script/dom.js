@@ -88,7 +88,9 @@ export function keepingFocus(draw) {
 	const focused = document.activeElement, home = focused?.parentElement?.closest("[id]");
 	draw();
 	if (!focused || focused.isConnected || !(home instanceof HTMLElement)) return;
-	const alike = [...home.querySelectorAll(focused.tagName)].find(each => each.textContent === focused.textContent);
 	home.tabIndex = -1;
-	(alike instanceof HTMLElement ? alike : home).focus({preventScroll: true});
+	// One inside a closed operation refuses it.
+	for (const each of [...home.querySelectorAll(focused.tagName), home])
+		if (each instanceof HTMLElement && !home.contains(document.activeElement) && (each === home || each.textContent === focused.textContent))
+			each.focus({preventScroll: true});
 }
