@@ -23,7 +23,7 @@ LIBRARY = $(BUILD)/libblktape.a
 SHARED_LIBRARY = $(BUILD)/libblktape.so.0
 TRACKER = $(call objects,track scan) $(patsubst %,$(BUILD)/explain/%.o,troubles wait_reasons)
 ANALYZER = $(filter-out $(BUILD)/analyze/tables/%,$(call objects,ledger explain analyze analyze/*)) $(REDACTOR)
-EXPORTER = $(call objects,ledger explain analyze/tables) $(patsubst %,$(BUILD)/analyze/%.o,report live incidents/listing why/survey why/background)
+EXPORTER = $(call objects,ledger explain analyze/tables) $(patsubst %,$(BUILD)/analyze/%.o,report live incidents/listing why/saves why/survey why/background)
 REDACTOR = $(patsubst %,$(BUILD)/convert/%.o,redacted_copy redact to_native conversion straddlers)
 BPF_OBJECTS = $(foreach variant,fast portable,$(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.$(variant).o,$(wildcard bpf/*.bpf.c)))
 OFFLINE = $(BUILD)/bin/blktape $(addprefix $(BUILD)/bin/blktape-,parse analyze convert)
@@ -46,7 +46,7 @@ SWEEP_OFTEN = -DNAMES_BETWEEN_SWEEPS=0
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all $(SWEEP_OFTEN)
 FUZZING = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
 
-.PHONY: all offline library unit-tests fuzzers demo check test matrix incidents simulate stores fleet fuzz bench lint clean
+.PHONY: all offline library unit-tests fuzzers demo check test matrix incidents simulate stores fleet journey fuzz bench lint clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(BPF_OBJECTS)
 
@@ -100,6 +100,10 @@ fleet:
 	@scripts/install-packages build check
 	@$(PARALLEL) offline
 	@python3 -B tests/stage_fleet.py --build $(BUILD)
+
+journey: deb
+	@scripts/install-packages test journey
+	@python3 -B tests/stage_journey.py $(BUILD)/deb/blktape_*.deb $(BUILD)/deb/blktape-record_*.deb
 
 fuzz:
 	@scripts/install-packages build test

@@ -263,7 +263,9 @@ static void account_for_stack(const struct scene *scene, const struct party *par
 			return;
 	}
 	if (!slowed && scene->normal_length <= 0 && (!is_proxy || party->is_kernel))
-		slowed = own ? own : find_main_layer(scene, NULL, stack, seed.time);
+		slowed = !own ? find_main_layer(scene, NULL, stack, seed.time)
+			 : !is_proxy && is_on(scene->victim, own->key.device) ? scene->victim
+									      : own;
 	if (slowed)
 		blame_device(scene, slowed, seed, causes);
 	else if (!awaits_others && !is_proxy)

@@ -405,11 +405,13 @@ void judgement_add(struct judgement *judgement, const struct extract *extract)
 	vec_free(&again);
 }
 
-static struct slowdown find_breacher(const struct extract *extract, const struct breach *breach,
+/* Of those that were there for about the longest, the one that waited most. */
+static struct slowdown find_breacher(const struct extract *extract,
+				     const struct objective *objective, struct span span,
 				     const struct trace_info *info)
 {
-	const struct objective *objective = breach->objective;
 	struct slowdown worst = { 0 };
+	double most = 0;
 
 	extract_for_each(series, extract)
 	{
@@ -421,31 +423,56 @@ static struct slowdown find_breacher(const struct extract *extract, const struct
 					  objective_takes_requests(objective, info, key->device,
 								   key->class);
 		struct slowdown whole = is_meant && key->party->is_selected
-						? whole_of(breach->span, extract, series)
+						? whole_of(span, extract, series)
 						: worst;
 
-		worst = whole.excess > worst.excess ? whole : worst;
+		size_t steps = 0;
+
+		vec_for_each(tally, &series->tallies)
+			steps += whole.series == series && tally->step >= whole.first &&
+				 tally->step <= whole.last;
+		if (whole.excess > 0 && steps &&
+		    ((double)steps >= FACTOR * most ||
+		     ((double)steps * FACTOR > most && whole.excess > worst.excess))) {
+			worst = whole;
+			most = (double)steps;
+		}
 	}
 	return worst;
+}
+
+/* Marks the steps of the span that no incident has. False if those have most of it. */
+static bool take_free_steps(const struct judgement *judgement, const struct extract *extract,
+			    const struct slowdown *whole, uint8_t *roles)
+{
+	size_t taken = 0;
+
+	for (size_t step = whole->first; step <= whole->last; step++) {
+		roles[step] = ROLE_DURING;
+		vec_for_each(known, &judgement->incidents)
+			if (known->span.start < extract->steps.at[step].end &&
+			    known->span.end > extract->steps.at[step].start)
+				roles[step] = ROLE_NONE;
+		taken += roles[step] == ROLE_DURING;
+	}
+	return (double)taken * FACTOR > (double)(whole->last + 1 - whole->first);
 }
 
 void judgement_add_breach(struct judgement *judgement, const struct extract *extract,
 			  const struct breach *breach)
 {
 	scoped_free uint8_t *roles = alloc_zeroed(extract->steps.count + 1, 1);
-	struct slowdown whole = find_breacher(extract, breach, judgement->info);
+	struct span asked = span_within(breach->span.start, breach->span.end, judgement->asked);
+	struct slowdown whole = find_breacher(extract, breach->objective, asked, judgement->info);
 	struct scene scene = { extract, judgement->info, roles,
 			       FACTOR,	whole.first,	 .last = whole.last };
-	bool is_known = false;
 
 	vec_for_each(known, &judgement->incidents)
-		if (known->span.start < breach->span.end && known->span.end > breach->span.start) {
-			is_known = true;
+		if (known->span.start < breach->span.end && known->span.end > breach->span.start)
 			known->breach = *breach;
-		}
-	if (is_known || !whole.series || !spans_meet(breach->span, judgement->asked))
+	if (!whole.series || !spans_meet(breach->span, judgement->asked) ||
+	    !take_free_steps(judgement, extract, &whole, roles))
 		return;
-	memset(roles + whole.first, ROLE_DURING, whole.last + 1 - whole.first);
 	scene_compare(&scene, whole.series);
 
 	struct incident incident = explain_scene(&scene, false);

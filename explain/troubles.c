@@ -185,6 +185,7 @@ static void add_reading(void *context, const struct event *reading, uint64_t tra
 		device->began_clear = !traced;
 		device->is_of_watch = traced == ONLY_SUMS;
 	}
+	device->last_reading = reading->time;
 	device->in_flight = counters.of[KERNEL_IN_FLIGHT];
 	if (!device->in_flight)
 		device->last_idle = reading->time;
@@ -283,8 +284,13 @@ static void add_earlier_hang(const struct troubles *troubles, unsigned index, tr
 	const struct device_troubles *device = &troubles->devices.at[index];
 	uint64_t age = sub_saturating(troubles->end, device->first_reading);
 
-	if (device->readings > 1 && !(device->is_of_watch && device->hung.count) &&
-	    device->untraced && age >= SHORTEST_STANDSTILL &&
+	/* A pass that ends early has not seen whether it went on. */
+	bool has_other_word = device->is_of_watch &&
+			      (device->hung.count ||
+			       add_saturating(device->last_reading, 2 * LAST_LOOK) < troubles->end);
+
+	if (device->readings > 1 && !has_other_word && device->untraced &&
+	    age >= SHORTEST_STANDSTILL &&
 	    (device->was_certain || device->last_completed == device->first_completed))
 		*vec_add(list) = (struct trouble){ .kind = TROUBLE_HUNG_EARLIER,
 						   .device = index,

@@ -44,7 +44,7 @@ struct device_troubles {
 	uint64_t last_moved[CLASS_COUNT];
 
 	/* From the kernel's counters. */
-	uint64_t readings, first_reading, first_completed, last_completed;
+	uint64_t readings, first_reading, last_reading, first_completed, last_completed;
 	uint64_t in_flight,
 		untraced;   /* at the last reading; the least at any that the trace lacks */
 	uint64_t last_idle; /* the latest reading with nothing in flight */

@@ -2,6 +2,8 @@
 
 #include <argp.h>
 
+#include "format/model/contents.h"
+
 void breaches_take_option(struct breaches *breaches, const char *rule,
 			  const struct argp_state *state)
 {
@@ -96,8 +98,19 @@ static void take_request(void *context, const struct request *request)
 
 int breaches_attach(struct breaches *breaches, struct scan *scan, struct error *err)
 {
+	const struct trace_info *info = reader_info(scan->reader);
+
 	breaches->scan = scan;
-	TRY(objectives_add(&breaches->objectives, reader_info(scan->reader)->objectives, err));
+	for (size_t i = 0; i < breaches->objectives.count; i++)
+		if (breaches->objectives.at[i].call &&
+		    (trace_holds(info, HOLDS_HISTORY) || !info->operations.count))
+			return fail(
+				err, ENODATA,
+				"this %s has no file operations to judge '%s' by; give that to the "
+				"recorder, or use a rule on requests such as 'flush:p99>10ms'",
+				trace_holds(info, HOLDS_HISTORY) ? "history" : "trace",
+				breaches->objectives.at[i].typed);
+	TRY(objectives_add(&breaches->objectives, info->objectives, err));
 	if (breaches->objectives.count)
 		scan_add_sink(scan, (struct scan_sink){
 					    .event = take_event,

@@ -16,7 +16,7 @@ struct forecast {
 /* Start from zeroes. */
 struct forecasts {
 	struct dict all;
-	bool has_operations, has_syncs; /* of the trace */
+	bool has_operations, has_syncs, has_merges; /* of the trace */
 };
 
 /* From 1. It adds one that is new. */

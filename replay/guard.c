@@ -81,7 +81,7 @@ static int refuse_swap(const struct guard *guard, struct error *err)
 	return result;
 }
 
-/* For a device that has no node here, or that we may not open. */
+/* It can say where, and needs no node for the device. */
 static int refuse_mounted(const struct guard *guard, struct error *err)
 {
 	struct libmnt_table *mounts = allocated(mnt_new_table());
@@ -154,11 +154,12 @@ int guard_check(const char *path, const struct stat *status, const stat_vec *inp
 	int result = refuse_traces(&guard, status, inputs, err);
 	if (result >= 0)
 		result = refuse_swap(&guard, err);
+	if (result >= 0)
+		result = refuse_mounted(&guard, err);
 	vec_for_each(device, &devices)
 		if (result >= 0)
 			result = refuse_if_held(&guard, *device, err);
-	if (result >= 0)
-		result = refuse_mounted(&guard, err);
+
 	vec_free(&devices);
 	footprint_free(&guard.footprint);
 	return result;

@@ -316,6 +316,7 @@ static void merge_batches(struct scripts *scripts)
 		else
 			cues[kept++] = *cue;
 	}
+	scripts->forecasts.has_merges = kept < scripts->cues.count;
 	scripts->cues.count = kept;
 }
 

@@ -85,8 +85,8 @@ void show_forecasts(const struct plan *plan, const struct forecasts *forecasts,
 	view_number(view, "repeated", cell_number(result->repeated));
 	if (result->repeated)
 		view_say(view,
-			 "Threads that finished early repeated %s I/Os, so that the others did not "
-			 "have the disk to themselves.",
+			 "Threads that finished early went on, so that the others did not have the "
+			 "disk to themselves. Their repeated I/Os: %s.",
 			 text_count(result->repeated).text);
 	view_list(view, "cautions");
 	caution(view, is_spoilt, "An operation whose I/O was skipped or failed has no prediction.");
@@ -99,6 +99,9 @@ void show_forecasts(const struct plan *plan, const struct forecasts *forecasts,
 	caution(view, forecasts->has_syncs,
 		"Only the batches of the journal and of recorded followers can grow. A program "
 		"that batches in other ways would do more on a slower disk than this shows.");
+	caution(view, forecasts->has_merges,
+		"Bios that the kernel had merged were issued as one, so the counts below are under "
+		"the plan's.");
 	caution(view, true,
 		"Operations that needed no I/O are not counted, and the time between operations is "
 		"taken to stay the same.");

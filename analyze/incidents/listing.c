@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "analyze/why/saves.h"
 #include "analyze/why/survey.h"
 #include "format/reading/candidates.h"
 
@@ -57,6 +58,7 @@ static void add_incident(struct listing *listing, const struct analysis *analysi
 								   : device->name)
 							: NULL),
 				   .kind = cause->kind,
+				   .sign = cause->sign,
 				   .has_wall = analysis->info->anchor_wall,
 				   .weight = incident->weight,
 				   .source = source,
@@ -154,7 +156,10 @@ int listing_fill(struct listing *listing, struct analysis *analysis, struct erro
 /* A folder stands for the many files of a history. */
 char *listing_trace(const struct listing *listing, const struct listed *listed)
 {
-	const char *first = listing->sources.at[listed->source].at[0], *slash = strrchr(first, '/');
+	const string_vec *files = &listing->sources.at[listed->source];
+	const char *first = (files->count > 1 ? save_holding(files, listed->wall) : NULL)
+				    ?: files->at[0],
+		   *slash = strrchr(first, '/');
 
 	return alloc_printf(
 		"%.*s", (int)(slash && starts_with(slash, "/history.") ? slash - first : INT_MAX),

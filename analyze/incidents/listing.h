@@ -11,6 +11,7 @@ struct listed {
 	const char *host, *comm, *device;
 	VEC(const char *) victims;
 	enum cause_kind kind;
+	enum sign sign;
 	struct span wall; /* in the trace's own time, if that has no wall clock */
 	bool has_wall;
 	double extra, weight;

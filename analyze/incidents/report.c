@@ -31,8 +31,8 @@ struct kin {
 
 static struct kin *kin_of(struct dict *kins, const struct listed *listed)
 {
-	const char *key[] = { listed->host, listed->comm, listed->device,
-			      cause_name(listed->kind) };
+	const uintptr_t key[] = { (uintptr_t)listed->host, (uintptr_t)listed->comm,
+				  (uintptr_t)listed->device, listed->kind, listed->sign };
 
 	return dict_slot(kins, key, sizeof(key));
 }
@@ -83,7 +83,8 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	vec_for_each(listed, &listing->all)
 		*vec_add(&kin_of(&kins, listed)->starts) = listed->wall.start;
 	view_begin(view);
-	view_table(view, "incidents", columns, ARRAY_SIZE(columns));
+	if (listing->all.count || view->format != VIEW_TEXT)
+		view_table(view, "incidents", columns, ARRAY_SIZE(columns));
 	vec_for_each(listed, &listing->all) {
 		struct kin *kin = kin_of(&kins, listed);
 

@@ -97,11 +97,14 @@ static void show_parts(struct analysis *analysis, const struct budget *budget)
 static int check_span(const struct scan *scan, struct error *err)
 {
 	const struct trace_info *info = reader_info(scan->reader);
-	struct trace_totals totals = *reader_totals(scan->reader);
+	const struct trace_totals *read = reader_totals(scan->reader);
+	struct trace_totals totals = *read;
 
 	reader_recorded_totals(scan->reader, &totals);
 
-	uint64_t end = MAX(totals.last_time, totals.stop_time);
+	/* Those of a history leave out the segment that is still growing. */
+	uint64_t end =
+		MAX(MAX(totals.last_time, totals.stop_time), MAX(read->last_time, read->stop_time));
 	scoped_free char *span = moment_describe_trace(info, scan->origin, end);
 	if (!scan_duration(scan))
 		return fail(err, ERANGE, "that span is outside the trace, which runs %s", span);
@@ -133,9 +136,8 @@ static int run(void *context, struct analysis *analysis, struct error *err)
 	view_number(view, "threads", cell_if(!is_watch, budget->threads));
 	if (is_watch)
 		view_say(view,
-			 "A watch has sums by program and second, so this counts each of %zu "
-			 "programs as one thread, and no wait for another thread.",
-			 budget->threads);
+			 "A watch has only sums, so the span is widened to whole seconds, each "
+			 "program counts as one thread, and waits for other threads are missing.");
 	else if (budget->threads > 1)
 		view_say(view, "That is the time of %zu threads in %zu process%s together.",
 			 budget->threads, budget->processes, budget->processes > 1 ? "es" : "");

@@ -40,7 +40,7 @@ static int export_recording(struct warehouse *warehouse, struct analysis *analys
 	TRY(event_rows_attach(&exporter, files, err));
 
 	scoped_free char *host = host_of(analysis->info->host, files);
-	warehouse_begin(warehouse, host);
+	warehouse_begin(warehouse, host, analysis->info->id ?: "");
 	TRY(scan_run(&analysis->scan, err));
 	if (!analysis->info->anchor_wall)
 		return fail(err, EINVAL,
@@ -98,7 +98,7 @@ static int export_incidents(struct warehouse *warehouse, struct listing *listing
 
 		if (!warehouse->host || strcmp(host, warehouse->host) != 0) {
 			TRY(warehouse_commit(warehouse, err));
-			warehouse_begin(warehouse, host);
+			warehouse_begin(warehouse, host, "");
 			reached = 0;
 		}
 		if (listed->wall.start > reached)
@@ -126,7 +126,8 @@ static void tell_totals(const struct warehouse *warehouse)
 			     text_count(warehouse->written[table]).text);
 		known += warehouse->known[table];
 	}
-	program_say("new rows: %s; %s were there already", (char *)text.at, text_count(known).text);
+	program_say("new rows: %s; %s repeated rows were left out", (char *)text.at,
+		    text_count(known).text);
 }
 
 static void analysis_close(struct analysis *analysis)

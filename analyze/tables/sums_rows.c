@@ -13,6 +13,15 @@ struct heading {
 	const char *comm, *cgroup, *waker;
 };
 
+/* A watch's sums have no operations, so those are filed apart. */
+static struct short_text shelf_name(const char *device, bool is_of_calls)
+{
+	struct short_text name;
+
+	snprintf(name.text, sizeof(name.text), "%.32s%s", device, is_of_calls ? ".operations" : "");
+	return name;
+}
+
 static void describe_device(struct exporter *exporter, unsigned index, uint64_t wall)
 {
 	const struct device_info *device = report_device(exporter->analysis, index);
@@ -46,7 +55,8 @@ static void add_row(struct exporter *exporter, struct span step, struct heading 
 	if (!sums->count && !figures_bytes(sums))
 		return;
 	warehouse_add(
-		exporter->warehouse, TABLE_LEDGER, device, (struct span){ start, end },
+		exporter->warehouse, TABLE_LEDGER,
+		shelf_name(device, of.subject == SUBJECT_CALLS).text, (struct span){ start, end },
 		(struct cell[]){
 			cell_text(device), cell_number(start), cell_number(end),
 			cell_text(is_io				? "request"
@@ -118,10 +128,12 @@ static void begin_step(void *context, uint64_t now)
 
 	end_step(exporter, sub_saturating(scan->alarm.time, 1));
 	vec_for_each(device, &exporter->analysis->info->devices)
-		for (uint64_t edge = step.start;
-		     (edge = warehouse_next_edge(exporter->warehouse, device->name, edge)) <
-		     step.end;)
-			*(edge <= before ? &step.start : &step.end) = edge;
+		for (int of_calls = 0; of_calls < 2; of_calls++)
+			for (uint64_t edge = step.start;
+			     (edge = warehouse_next_edge(exporter->warehouse,
+							 shelf_name(device->name, of_calls).text,
+							 edge)) < step.end;)
+				*(edge <= before ? &step.start : &step.end) = edge;
 	exporter->step_start = MAX(sub_saturating(now, wall - step.start),
 				   sub_saturating(scan->window.span.start, 1));
 	scan->alarm.time = add_saturating(now, step.end - wall + 1);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <sys/file.h>
 #include <time.h>
+#include <xxhash.h>
 #include <zlib.h>
 
 #include "common/outfile.h"
@@ -19,6 +20,9 @@
 
 /* Two recordings of one second differ a little in their clocks. */
 #define CLOCK_SLACK_SHARE 100
+
+/* And two recorders see one event at slightly different times. */
+#define RECORDERS_APART (100 * NS_PER_US)
 
 struct shelf {
 	span_vec covered; /* apart, and in order */
@@ -58,7 +62,7 @@ static int by_start(const void *left, const void *right)
 	return COMPARE(((const struct span *)left)->start, ((const struct span *)right)->start);
 }
 
-static void read_coverage(struct shelf *shelf)
+static void read_coverage(struct shelf *shelf, const char *recording)
 {
 	const char *name = strrchr(shelf->prefix, '/') + 1;
 	scoped_free char *folder = allocated(strndup(shelf->prefix, name - shelf->prefix));
@@ -72,9 +76,15 @@ static void read_coverage(struct shelf *shelf)
 			continue;
 
 		uint64_t start = strtoull(entry->d_name + strlen(name), &end, 10);
-		if (*end == '-')
+		uint64_t last = *end == '-' ? strtoull(end + 1, &end, 10) : 0;
+		uint64_t slack = shelf->table == TABLE_LEDGER || shelf->table == TABLE_DEVICES ||
+						 starts_with(end, recording)
+					 ? 0
+					 : RECORDERS_APART;
+		if (last)
 			*vec_add(&shelf->covered) =
-				(struct span){ start, MAX(start, strtoull(end + 1, NULL, 10)) };
+				(struct span){ sub_saturating(start, slack),
+					       add_saturating(MAX(start, last), slack) };
 	}
 	if (listing)
 		closedir(listing);
@@ -106,7 +116,7 @@ static struct shelf *shelf_of(struct warehouse *warehouse, enum table_name table
 	append_escaped(&prefix, device);
 	bytes_printf(&prefix, "+");
 	*shelf = (struct shelf){ .prefix = (char *)prefix.at, table };
-	read_coverage(shelf);
+	read_coverage(shelf, warehouse->recording.text);
 	return shelf;
 }
 
@@ -175,8 +185,8 @@ static void close_file(struct warehouse *warehouse, struct shelf *shelf)
 		fail_to_write(warehouse);
 	shelf->file = NULL;
 	warehouse->final_names.at[shelf->draft] =
-		alloc_printf("%s%" PRIu64 "-%" PRIu64 ".csv.gz", shelf->prefix, shelf->span.start,
-			     shelf->span.end);
+		alloc_printf("%s%" PRIu64 "-%" PRIu64 "%s.csv.gz", shelf->prefix, shelf->span.start,
+			     shelf->span.end, warehouse->recording.text);
 }
 
 void warehouse_add(struct warehouse *warehouse, enum table_name table, const char *device,
@@ -236,8 +246,10 @@ static void clear_shelves(struct warehouse *warehouse)
 	dict_free(&warehouse->shelves);
 }
 
-void warehouse_begin(struct warehouse *warehouse, const char *host)
+void warehouse_begin(struct warehouse *warehouse, const char *host, const char *recording)
 {
+	snprintf(warehouse->recording.text, sizeof(warehouse->recording.text), "-%08x",
+		 XXH32(recording, strlen(recording), 0));
 	free(warehouse->host);
 	warehouse->host = alloc_string(host);
 }

@@ -14,6 +14,7 @@
 /* Start from zeroes. Times are those of the wall clock. */
 struct warehouse {
 	char *folder, *host;
+	struct short_text recording; /* how the names of its files end */
 	int lock;
 	struct dict shelves; /* of the host in hand, by table, day and device */
 	string_vec drafts, final_names;
@@ -29,7 +30,7 @@ int warehouse_open(struct warehouse *warehouse, const char *folder, struct error
 void warehouse_close(struct warehouse *warehouse);
 
 /* The rows between these two appear only at the second, in whole files. */
-void warehouse_begin(struct warehouse *warehouse, const char *host);
+void warehouse_begin(struct warehouse *warehouse, const char *host, const char *recording);
 int warehouse_commit(struct warehouse *warehouse, struct error *err);
 
 /* `span` is what the row stands for. It belongs to the day on which that ends. */

@@ -3,5 +3,8 @@
 
 #include "analyze/report.h"
 
-/* To free: the first save that holds the beginning of that span of the history; or NULL. */
+/* Of those files, a save that holds the beginning of that span of the wall clock; or NULL. */
+const char *save_holding(const string_vec *paths, struct span wall);
+
+/* To free: the save that such an incident of the history has triggered; or NULL. */
 char *save_of_incident(const struct analysis *analysis, struct span span);

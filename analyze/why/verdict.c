@@ -95,11 +95,11 @@ static void add_victim(const struct victim *victim, byte_vec *text)
 	const char *what = victim_operation(victim);
 
 	if (during->count > 1)
-		bytes_printf(text, "each of %s %s %s of %s took %s on average and up to %s",
+		bytes_printf(text, "each of %s %s%s of %s took %s on average and up to %s",
 			     text_count((uint64_t)MIN(during->count, (double)INT64_MAX)).text, what,
-			     victim->key.subject == SUBJECT_CALLS   ? "calls"
-			     : victim->key.subject == SUBJECT_WAITS ? "spans"
-								    : "requests",
+			     victim->key.subject == SUBJECT_CALLS   ? " calls"
+			     : victim->key.subject == SUBJECT_WAITS ? "s"
+								    : " requests",
 			     name_or_unknown(victim->comm),
 			     text_time(during->time / during->count).text,
 			     text_time(during->longest).text);

@@ -171,10 +171,12 @@ static __always_inline void record_short_waits(const struct call *call)
 /* Whoever it wakes next may have waited for that. A longer stall just before still counts. */
 static __always_inline void note_stall(struct thread *thread, __u64 start, __u64 end, __u32 device)
 {
-	__u64 earlier = thread->stall.end - thread->stall.start;
+	__u64 grace = thread->stall.length / STALL_SHARE;
 
-	if (end - start >= earlier / STALL_SHARE || end - thread->stall.end > earlier / STALL_SHARE)
+	if (end - start >= grace || end - thread->stall.start > thread->stall.length + grace) {
 		thread->stall.start = start;
+		thread->stall.length = end - start;
+	}
 	thread->stall.end = end;
 	thread->stall.device = device;
 }

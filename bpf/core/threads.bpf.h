@@ -74,7 +74,8 @@ struct thread {
 	__u64 fast_since,
 		fast_time; /* of the calls too fast to record, which it has not yet told */
 	struct {
-		__u64 start, end;
+		__u64 start, length,
+			end; /* the end is that of any far shorter one right after it */
 		__u32 device;
 	} stall; /* its latest slow call, or its wait for another's */
 };

@@ -86,7 +86,7 @@ static __always_inline void look_for_follower(struct task_struct *task, struct t
 		return;
 
 	__u64 now = bpf_ktime_get_ns(), start = leader->stall.start;
-	__u64 slack = HANDING_OVER + (leader->stall.end - start) / STALL_SHARE;
+	__u64 slack = HANDING_OVER + leader->stall.length / STALL_SHARE;
 	/* The waker's clock is fresh, since it has only just woken itself. */
 	__s64 slept = waker->se.cfs_rq->rq->clock - since;
 	/* One that slept long before the call is idle, and is only being handed its next job. */

@@ -50,7 +50,7 @@ struct watch_sums {
 struct watch_span {
 	struct watch_key key;
 	__u64 end, queued, served, sector;
-	__u32 tid, pid, bytes, opf;
+	__u32 tid, pid, waker_tid, waker_pid, bytes, opf;
 	__s32 status;
 };
 

@@ -96,6 +96,8 @@ int BPF_PROG(watch_waking, struct task_struct *task)
 	span.key.owner = owner_of(&stamp);
 	span.tid = stamp.tid;
 	span.pid = stamp.pid;
+	span.waker_tid = bpf_get_current_pid_tgid();
+	span.waker_pid = bpf_get_current_pid_tgid() >> 32;
 	/* An I/O ends in an interrupt, of whichever task is there. */
 	if (!(span.key.wait_flags & WAIT_FOR_IO))
 		bpf_get_current_comm(span.key.waker, sizeof(span.key.waker));

@@ -7,7 +7,7 @@ seen AS (
     FROM (SELECT host, weeks_ago, max(end_ns - start_ns) AS length FROM recent WHERE weeks_ago < 2 GROUP BY host, weeks_ago, floor(end_ns / 1e9)) steps
     GROUP BY host, weeks_ago),
 weeks AS (
-    SELECT host, device, coalesce(comm, '-') AS comm, class, weeks_ago, sum(r.count) / max(seconds) AS iops, sum(total_ns) / nullif(sum(timed), 0) / 1e6 AS ms
+    SELECT host, device, coalesce(comm, '-') AS comm, class, weeks_ago, sum(r.count) / max(seconds) AS iops, sum(served_ns) / nullif(sum(timed), 0) / 1e6 AS ms
     FROM recent r JOIN seen USING (host, weeks_ago)
     WHERE host IN (SELECT host FROM seen GROUP BY host HAVING count(*) = 2)
     GROUP BY host, device, comm, class, weeks_ago),

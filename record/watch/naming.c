@@ -17,8 +17,10 @@ static const struct task *task_of(struct translator *translator, const struct wa
 }
 
 static const struct origin *origin_of_wait(struct translator *translator,
-					   const struct tables *tables, const struct watch_key *key)
+					   const struct tables *tables,
+					   const struct watch_span *span)
 {
+	const struct watch_key *key = &span->key;
 	struct watch_stack stack = tables_stack(tables, key->stack);
 	struct origin origin = no_origin;
 	size_t depth = 0;
@@ -27,19 +29,21 @@ static const struct origin *origin_of_wait(struct translator *translator,
 		depth++;
 	if (depth && translator->stacks.names)
 		origin.kernel_stack = name_kernel_stack(&translator->stacks, stack.frames, depth);
+	/* Only the idle task has no id, and a row keeps nothing but the name. */
 	if (key->waker[0])
 		origin.other = task_of(
 			translator,
 			&(struct watch_owner){ ROOT_CGROUP_ID, { key->waker[0], key->waker[1] } },
-			1, 0);
+			span->waker_tid ?: 1, span->waker_pid);
 	return names_origin(&translator->names, &origin);
 }
 
 /* What a row's key says, as an event of the kind that it sums. */
 static int describe(struct translator *translator, const struct tables *tables,
-		    const struct watch_key *key, uint32_t opf, struct event *event,
-		    struct error *err)
+		    const struct watch_span *span, struct event *event, struct error *err)
 {
+	const struct watch_key *key = &span->key;
+	uint32_t opf = span->opf;
 	*event = (struct event){ .kind = EVENT_WAIT,
 				 .task = task_of(translator, &key->owner, 0, 0),
 				 .device = NO_DEVICE,
@@ -52,7 +56,7 @@ static int describe(struct translator *translator, const struct tables *tables,
 	event->device = device;
 	if (key->subject == WATCHED_WAIT) {
 		event->wait_flags = key->wait_flags;
-		event->origin = origin_of_wait(translator, tables, key);
+		event->origin = origin_of_wait(translator, tables, span);
 		return 0;
 	}
 	event->kind = EVENT_COMPLETE;
@@ -70,7 +74,9 @@ int name_row(struct translator *translator, const struct tables *tables,
 	struct figures *figures = &row->sums.figures;
 	struct event event;
 
-	TRY(describe(translator, tables, &summed->key, summed->key.operation, &event, err));
+	TRY(describe(translator, tables,
+		     &(struct watch_span){ summed->key, .opf = summed->key.operation }, &event,
+		     err));
 	*row = (struct step_row){ event.task->comm, event.task->cgroup, event.task->container,
 				  .place.device = event.device };
 	*figures = (struct figures){ sums->count, sums->errors, sums->failures,
@@ -108,7 +114,7 @@ int name_row(struct translator *translator, const struct tables *tables,
 int name_span(struct translator *translator, const struct tables *tables,
 	      const struct watch_span *span, struct event *event, struct error *err)
 {
-	TRY(describe(translator, tables, &span->key, span->opf, event, err));
+	TRY(describe(translator, tables, span, event, err));
 	if (event->kind == EVENT_COMPLETE) {
 		event->sector = span->bytes ? span->sector : 0;
 		event->bytes = span->bytes;

@@ -76,6 +76,13 @@ class Objectives(harness.Case):
         found, = self.report("incidents", "--objective", "fsync:p99>10ms", "t")["incidents"]
         self.assertEqual((found["kind"], found["comm"], found["victims"]), ("device", None, ["job"]))
 
+    def test_a_breach_is_told_for_the_span_that_was_asked_about(self):
+        incident = self.report("why", "--objective", "flush:p50>1ms", "--since", "12", "--until", "14", self.staged())["incident"]
+        self.assertEqual((round(incident["start_ns"] / SECOND), round(incident["end_ns"] / SECOND)), (12, 14))
+
+    def test_a_rule_that_the_trace_cannot_judge_is_refused(self):
+        self.assertIn("no file operations to judge", self.analyze("why", "--objective", "fsync:p99>10ms", *self.unpack("ext4-fsync"), status=1).stderr)
+
     def test_a_trace_has_its_own(self):
         self.assertIn("breaches the objective fsync:p99>10ms, for 500 of 500", self.report("why", self.staged(objv="fsync:p99>10ms"))["verdict"][0])
         samples = prometheus.samples(self.analyze("metrics", "--objective", "fsync:p50>1s", "t").stdout)

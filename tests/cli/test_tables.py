@@ -77,6 +77,12 @@ class Tables(harness.Case):
         self.assertIn("ledger 0, incidents 0", self.export("watch").stderr)
         self.export(simulator.write(world, "plain", "full"))
         self.assertEqual((totals("out")["requests"], totals("out")["incidents"]), (len(world.requests), 1))
+        self.assertEqual(sum(int(row["count"]) for row in rows("out", "ledger") if row["subject"] == "operation"), totals("out")["operations"])
+
+    def test_two_recorders_see_one_event_a_little_apart(self):
+        self.export(steady(0, SECOND).write("a"))
+        self.export(steady(0, 2 * SECOND, uuid="1" * 32, wall=1_800_000_000 * SECOND + 700).write("b"))
+        self.assertEqual([totals("out")[name] for name in ("ios", "operations", "requests")], [200] * 3)
 
     def test_days_and_strange_names(self):
         trace = steady(0, 2 * SECOND, host="../a b/=", wall=1_800_057_599 * SECOND)

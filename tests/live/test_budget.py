@@ -47,6 +47,22 @@ for pipe in pipes.values():
 print(json.dumps({**ids, "leader": os.getpid()}))
 """
 
+# The leader's writes follow each other closely, and it wakes a sleeper after many of them.
+CHAIN = """
+import mmap, os, sys, time
+file, (jobs, pipe) = os.open(sys.argv[1], os.O_WRONLY | os.O_DIRECT), os.pipe()
+data, sleeper = mmap.mmap(-1, 128 << 20), os.fork()
+if not sleeper:
+    time.sleep(0.01)
+    os.read(jobs, 1)
+    os._exit(0)
+os.pwrite(file, data, 0)
+for turn in range(200):
+    os.pwrite(file, memoryview(data)[:12 << 20], 0)
+os.write(pipe, b"j")
+print(sleeper)
+"""
+
 CALLS = """
 import ctypes, mmap, os, sys
 libc = ctypes.CDLL(None)
@@ -94,6 +110,12 @@ class Budget(LiveCase):
         fed, polling, leader = (self.report("budget", "--pid", ids[name], "t.blktape")["storage_ns"] for name in ("fed", "polling", "leader"))
         self.assertEqual(polling, 0)
         self.assertLess(fed, leader / 4)
+
+    def test_a_sleep_through_many_operations_follows_none(self):
+        folder = self.mount_ext4()
+        (folder / "log").touch()
+        sleeper = self.record("-d", folder, "-o", "t.blktape", "--", sys.executable, "-c", CHAIN, folder / "log").stdout.split()[0]
+        self.assertEqual(self.report("budget", "--pid", sleeper, "t.blktape")["storage_ns"], 0)
 
     def test_the_calls_in_which_programs_stall(self):
         folder = self.mount_ext4()

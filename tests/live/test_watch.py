@@ -85,7 +85,7 @@ class Watch(LiveCase):
         save = re.search(r"to (\S+)", self.await_line(recorder, "saved"))[1]
         self.stop(recorder)
         why = self.report("why", "--comm", "fio", save)
-        self.assertEqual(why["causes"][0]["kind"], "freeze")
+        self.assertEqual((why["causes"][0]["kind"], why["causes"][0]["pid"] > 1), ("freeze", True))
         self.assertIn("This save was triggered", why["verdict"][0])
         self.assertGreater(len(self.report("ios", save)["ios"]), 100)
         self.assertEqual(self.report("summary", save)["troubles"], [])

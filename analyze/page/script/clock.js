@@ -64,7 +64,7 @@ export function clockAxis([start, end]) {
 	/** @param {number} time @param {number} length */
 	const label = (time, length) => wallTime(time * 1e9 + 5e5).slice(hasDays ? 5 : 11, length >= 86400 ? 10 : length >= 60 ? 16 : length >= 1 ? 19 : 23);
 	return {
-		space: 90,
+		space: end - start > 20 && !hasDays ? 56 : 80,
 		incrs: TICK_LENGTHS,
 		splits(_plot, _axis, least, most, length) {
 			const first = Math.ceil((least + sinceMidnight) / length) * length - sinceMidnight;

@@ -21,7 +21,7 @@ function showTitle() {
 	document.title = `${name}${data.host && data.host !== "(none)" ? ` on ${data.host}` : ""}${limits.length ? ", filtered" : ""}`;
 	say("title", document.title);
 	say("about", [duration(data.duration_ns), wallTime(data.since_ns) && `from ${wallTime(data.since_ns).replace(/\.\d+/, "")}`,
-		data.kernel && `Linux ${data.kernel}`, !limits.length && several(data.events, "block event"),
+		data.kernel && `Linux ${data.kernel}`, !limits.length && data.events && several(data.events, "block event"),
 		devices.length && data.since_ns < 0 && "0 s is the first event"].filter(Boolean).join(" · "));
 	say("filters", [limits.length && `This page shows ${limits.join(", and ")}.`,
 		data.was_filtered && "The trace was filtered when it was made, so its devices may have done more."].filter(Boolean).join(" "));
@@ -31,7 +31,7 @@ function showTitle() {
 function addParagraph(parent, {cause, evidence, advice, stack, example, is_trouble: isTrouble}) {
 	const box = add(parent, "div", "", isTrouble ? "trouble" : "finding");
 	add(box, "p", cause, "cause");
-	for (const text of [evidence, advice]) if (text) add(box, "p", text);
+	for (const text of [evidence, advice]) if (text) add(box, "p", text.replaceAll("`", ""));
 	if (stack) {
 		const more = add(box, "details");
 		add(more, "summary", "Where it waits in the kernel", "quiet");
