@@ -14,17 +14,13 @@ static __always_inline void return_from_syscall(REGISTERS *saved, int result)
 		leave_syscall(thread, result);
 }
 
-/* Most system calls are of no interest, so each copy sees to that before it takes its turn. */
-static __always_inline void see_syscall(void *context, REGISTERS *saved, int number,
-					const bool can_cast)
+static __always_inline void see_syscall(REGISTERS *saved, int number, const bool can_cast)
 {
 	__u32 kind = kind_of_syscall(number);
 
-	if ((!kind && number != __NR_io_submit) || !is_my_turn(context, EVENT_FILE_READ))
-		return;
 	if (kind) {
 		enter_syscall(kind, saved, can_cast);
-	} else if (!IS_32_BIT(saved)) {
+	} else if (number == __NR_io_submit && !IS_32_BIT(saved)) {
 		const __u64 arguments[ARGUMENT_COUNT] = SYSCALL_ARGUMENTS(saved);
 
 		enter_submission(arguments[0], arguments[2]);
@@ -33,23 +29,22 @@ static __always_inline void see_syscall(void *context, REGISTERS *saved, int num
 
 #if MAY_CAST
 SEC("tp_btf/sys_enter")
-int BPF_PROG(tracepoint_call_enter_casting, REGISTERS *saved, long number)
+int SHARED_PROG(tracepoint_call_enter_casting, EVENT_FILE_READ, REGISTERS *saved, long number)
 {
-	see_syscall(ctx, saved, (int)number, true);
+	see_syscall(saved, (int)number, true);
 	return 0;
 }
 #endif
 
 SEC("tp_btf/sys_enter")
-int BPF_PROG(tracepoint_call_enter, REGISTERS *saved, long number)
+int SHARED_PROG(tracepoint_call_enter, EVENT_FILE_READ, REGISTERS *saved, long number)
 {
-	see_syscall(ctx, saved, (int)number, false);
+	see_syscall(saved, (int)number, false);
 	return 0;
 }
 
-/* This takes no turn: the first copy ends the call, and the others find none. */
 SEC("tp_btf/sys_exit")
-int BPF_PROG(tracepoint_call_return, REGISTERS *saved, long result)
+int SHARED_PROG(tracepoint_call_return, EVENT_FILE_READ, REGISTERS *saved, long result)
 {
 	int number = SYSCALL_NUMBER(saved);
 
