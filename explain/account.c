@@ -172,9 +172,9 @@ static void blame_device(const struct scene *scene, const struct comparison *wit
 	bool was_held = normal->count > 0 ? during->served < FACTOR * usual * work &&
 						    during->queued > during->served - usual * work
 					  : during->queued > during->served;
-	bool may_hold =
-		is_short_of_tags(device) ||
-		(normal->count > 0 && (!device->scheduler || strcmp(device->scheduler, "none")));
+	bool may_hold = is_short_of_tags(device) ||
+			(normal->count > 0 &&
+			 (!device->scheduler || strcmp(device->scheduler, "none") != 0));
 
 	cause.kind = was_held && may_hold && has_room(scene, witness->key.device) ? CAUSE_QUEUE
 										  : CAUSE_DEVICE;

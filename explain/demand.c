@@ -331,7 +331,7 @@ bool blame_increase(const struct scene *scene, const struct party *party,
 		seed.normal_latency = latency_of(&witness->normal);
 	}
 
-	bool explains = share >= LEAST_SHARE && !takes_others_place(scene, &surges) &&
+	bool explains = surges.at && share >= LEAST_SHARE && !takes_others_place(scene, &surges) &&
 			(work >= FAR || !witness || surges.at->of->key.class == CLASS_DISCARD) &&
 			presence_of(scene, &surges) * FACTOR >=
 				MIN(seed.time, scene->length) * NEARLY_ALL &&

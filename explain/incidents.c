@@ -387,17 +387,16 @@ void judgement_add(struct judgement *judgement, const struct extract *extract)
 		judge(judgement, extract, slowdown, victim, roles, &found);
 		left--;
 	}
-	for (size_t i = 0; i < MIN(wholes.count, FAR * FACTOR); i++) {
+	wholes.count = MIN(wholes.count, FAR * FACTOR);
+	vec_for_each(whole, &wholes) {
 		bool has_slowed = false;
 
 		vec_for_each(incident, &found)
-			has_slowed |=
-				incident->victims.at->key.party == wholes.at[i].series->key.party &&
-				incident->victims.at->normal.length > 0;
+			has_slowed |= incident->victims.at->key.party == whole->series->key.party &&
+				      incident->victims.at->normal.length > 0;
 		memset(roles, ROLE_NONE, extract->steps.count);
 		if (!has_slowed)
-			judge(judgement, extract, &wholes.at[i], wholes.at[i].series, roles,
-			      &found);
+			judge(judgement, extract, whole, whole->series, roles, &found);
 	}
 	merge_into(&judgement->incidents, &found);
 	vec_free(&slowdowns);

@@ -223,7 +223,9 @@ static void divide(const struct scene *scene, const struct waiter *waiter, struc
 	vec_for_each(each, &scene->all) {
 		double growth = growth_of(scene, waiter, each);
 
-		seed.time = growth > 0 ? time * growth / all : 0;
+		if (growth <= 0)
+			continue;
+		seed.time = time * growth / all;
 		/* This bounds the work, however many there are. */
 		if (seed.time * FAR * FAR > scene->delay)
 			blame_wait(scene, waiter, each, seed, causes);

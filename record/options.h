@@ -18,12 +18,13 @@ struct wanted_tracepoint {
 struct options {
 	string_vec devices;
 	string_vec device_lists; /* files that name more */
-	bool names_one_device;	 /* known once they have been found */
+
 	const char *name, *folder;
 	const char *metrics; /* the file for them, or NULL */
 	uint64_t duration;   /* 0 for no limit */
+	uint64_t ring_size;  /* 0 for the default */
 	uint32_t action_mask;
-	uint64_t ring_size; /* 0 for the default */
+	bool names_one_device; /* known once the devices have been found */
 	bool no_files, no_waits, is_light;
 	bool asked_for_files;	 /* so that having none of it is an error */
 	const char *file_probes; /* NULL for the best that works */
@@ -35,11 +36,10 @@ struct options {
 	bool scans_threads, records_command_lines, has_task_options;
 	VEC(struct wanted_tracepoint) tracepoints;
 	uint64_t keep, flight, keep_saves; /* sizes; 0 when not given */
-	bool is_watch;
-	uint64_t history; /* its size; 0 unless a watch keeps one in `folder` */
+	uint64_t history;		   /* its size; 0 unless a watch keeps one in `folder` */
 	uint64_t trigger;
-	bool triggers_on_errors;
 	struct objectives objectives;
+	bool is_watch, triggers_on_errors;
 	bool force, only_checks;
 	bool acts_as_blktrace; /* it was started through a link of that name */
 	char **command;

@@ -14,7 +14,7 @@ import harness
 from bench import cost, gate, reading, replaying, sampling, watching, workloads
 
 PARTS = {part.__name__: part for part in (reading.speed, reading.scaling, reading.jobs, reading.page, reading.names, reading.size, cost.cost, cost.file_calls, cost.waits,
-                                          cost.emulated, watching.watch, watching.history, replaying.replay, sampling.tasks, workloads.text, workloads.curves, workloads.imitation, gate.gate)}
+                                          cost.emulated, watching.watch, watching.programs, watching.history, replaying.replay, sampling.tasks, workloads.text, workloads.curves, workloads.imitation, gate.gate)}
 
 
 def main():

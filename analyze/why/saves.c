@@ -37,7 +37,8 @@ const char *save_holding(const string_vec *paths, struct span wall)
 		uint64_t rank = saved.end >= wall.end ? saved.end - wall.end
 						      : INT64_MAX + (wall.end - saved.end) / 2;
 
-		if (saved.start <= add_saturating(wall.start, NS_PER_S) && saved.end > wall.start && rank < best) {
+		if (saved.start <= add_saturating(wall.start, NS_PER_S) && saved.end > wall.start &&
+		    rank < best) {
 			found = *path;
 			best = rank;
 		}

@@ -274,8 +274,9 @@ static void show_cause(const struct why *why, const struct incident *incident,
 	view_string(view, "text", text);
 	view_string(view, "advice", advice);
 	view_list(view, "victims");
-	for (size_t i = 0; leads && i < incident->victims.count; i++)
-		view_string(view, NULL, incident->victims.at[i].comm);
+	vec_for_each(each, &incident->victims)
+		if (leads)
+			view_string(view, NULL, each->comm);
 	view_close(view);
 	view_close(view);
 }

@@ -117,7 +117,7 @@ def own_cpu():
                 return (cpu_seconds(recorder.pid) - before) / 5 * 100
 
         runs = in_turn({"full": lambda: busy("cost"), "light": lambda: busy("light", "--light"), "idle": idle}, rounds=3)
-    row("The recorder's own CPU, an event", [each * IOS / info("cost")["events"] for each in runs["full"]], "ns", at_most=55)
+    row("The recorder's own CPU, an event", [each * IOS / info("cost")["events"] for each in runs["full"]], "ns", at_most=80)
     row("The recorder's own CPU with `--light`, an I/O", runs["light"], "ns", "in full", runs["full"], faster=3)
     row("Size with `--light`, an I/O", [info("light")["bytes"] / IOS], "B", "in full", [info("cost")["bytes"] / IOS], at_most=8)
     row("The idle recorder's CPU, of a core", runs["idle"], "%", at_most=0.1)

@@ -28,7 +28,7 @@ def speed():
         os.remove("dump")
         row("Listing", seconds(runs["native"]), "s", "blkparse", seconds(runs["blkparse"]), faster=40)
         row("Listing of classic files", seconds(runs["classic"]), "s", "blkparse", seconds(runs["blkparse"]), faster=15)
-        for report, target in (("btt", 30), ("summary", 45)):
+        for report, target in (("btt", 40), ("summary", 45)):
             row(f"`{report}`", seconds(runs[report]), "s", "blkparse -d, btt", seconds(runs["peer"]), faster=target)
         for report in ("top", "hist"):
             row(f"`{report}`", seconds(runs[report]), "s", "`summary`", seconds(runs["summary"]), within=1.3)
@@ -72,13 +72,14 @@ def longest_stretch(*command):
 def jobs():
     """On one CPU, because two that share a core slow each other down, and that would count as CPU time."""
     pinned = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
-    one, many = ([*pinned, program("analyze"), f"--jobs={count}", traces.large()] for count in (1, 16))
-    runs = in_turn({"one": lambda: timed(*one), "many": lambda: timed(*many), "longest": lambda: longest_stretch(*many)}, rounds=3)
-    one_cpu, many_cpu = ([run.cpu_seconds for run in runs[name]] for name in ("one", "many"))
-    heading("`summary --jobs 16` of 100M events")
-    row("CPU time of all threads", many_cpu, "s", "`--jobs 1`", one_cpu, within=1.3)
-    row("CPU time of the longest stretch", runs["longest"], "s", "`--jobs 1`", one_cpu, faster=8)
-    row("Memory", [run.mib for run in runs["many"]], "MiB", "`--jobs 1`", [run.mib for run in runs["one"]])
+    for events, trace, rounds in (("7M", traces.recorded("seven", 7_000_000), 7), ("100M", traces.large(), 3)):
+        one, many = ([*pinned, program("analyze"), f"--jobs={count}", trace] for count in (1, 16))
+        runs = in_turn({"one": lambda: timed(*one), "many": lambda: timed(*many), "longest": lambda: longest_stretch(*many)}, rounds)
+        one_cpu, many_cpu = ([run.cpu_seconds for run in runs[name]] for name in ("one", "many"))
+        heading(f"`summary --jobs 16` of {events} events")
+        row("CPU time of all threads", many_cpu, "s", "`--jobs 1`", one_cpu, within=1.2)
+        row("CPU time of the longest stretch", runs["longest"], "s", "`--jobs 1`", one_cpu, faster=8)
+        row("Memory", [run.mib for run in runs["many"]], "MiB", "`--jobs 1`", [run.mib for run in runs["one"]])
 
 
 def page():

@@ -16,7 +16,7 @@ from bench.gate import as_database, database
 from bench.measure import call, cpu_seconds, heading, loop_device, mounted, recording, row, seconds, time_in_turn
 
 WINDOW, PAIRS = 0.015, 1000
-GET_PROGRAM, OPEN_TRACEPOINT = 13, 17
+GET_PROGRAM, OPEN_TRACEPOINT, COUNT_RUNS = 13, 17, 32
 TRACING = "26"
 LIBC = ctypes.CDLL(None, use_errno=True)
 
@@ -87,7 +87,7 @@ def show_peers(name, device, *commands):
         print(f"| {name} | It does not attach here |  |  |  |")
 
 
-def compare(name, device, command, target):
+def compare(name, device, command, target, full_target):
     """A watch that is alive drains a full recording's programs. Its own stay switched on after it is killed."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as load:
         with recording("--watch", "-d", device, "-o", "watch.blktape") as watch:
@@ -96,7 +96,7 @@ def compare(name, device, command, target):
             time.sleep(5)
             row(f"{name}, the watch's process", [20 * (cpu_seconds(watch.pid) - before)], "% of a core", at_most=0.5)
             row(f"{name}, its memory and tables", [mebibytes(watch.pid)], "MiB", at_most=64)
-            show_cost(f"{name}, a full recording", device, programs_of(watch.pid, False), count=PAIRS // 3)
+            show_cost(f"{name}, a full recording", device, programs_of(watch.pid, False), full_target, PAIRS // 3)
             programs = programs_of(watch.pid, True)
             watch.kill()
         show_cost(f"{name}, the watch", device, programs, target)
@@ -110,12 +110,29 @@ def watch():
     with loop_device(2 << 30) as device, mounted("ext4", device, "-E", "lazy_itable_init=0,lazy_journal_init=0") as folder:
         common = ["db_bench", f"--db={folder}/db", "--num=500000", "--value_size=400"]
         call(*common, "--benchmarks=fillrandom,compact")
-        compare("db_bench", device, [*common, "--use_existing_db", "--readonly", "--benchmarks=readrandom", "--use_direct_reads", "--duration=600"], 4)
+        compare("db_bench", device, [*common, "--use_existing_db", "--readonly", "--benchmarks=readrandom", "--use_direct_reads", "--duration=600"], 4, 12)
         shutil.chown(folder, "nobody")
         call(*as_database(folder, "initdb", "--no-sync", "--no-locale"))
         with database(folder):
             call(*as_database(folder, "pgbench", "-i", "-q", "-s", "4"))
-            compare("pgbench", device, as_database(folder, "pgbench", "-n", "-c", "1", "-T", "600"), 1)
+            compare("pgbench", device, as_database(folder, "pgbench", "-n", "-c", "1", "-T", "600"), 1, 3)
+
+
+def programs():
+    """dd's write to /dev/null is a system call too, and counts."""
+    heading("BPF programs run for one direct read by `dd`")
+    reads = 100_000
+    with loop_device() as device, mounted("ext4", device, "-E", "lazy_itable_init=0,lazy_journal_init=0") as folder:
+        call("dd", "if=/dev/zero", f"of={folder}/file", "bs=4k", f"count={reads}", "conv=fsync")
+        counting = bpf(COUNT_RUNS, b"")
+        for name, words, target in (("A full recording", ["-o", "cost"], 14), ("The watch", ["--watch", "-o", "watch.blktape"], None)):
+            with recording("-d", device, *words) as recorder:
+                def runs():
+                    return sum(int(each.get("run_cnt", 0)) for each in descriptions(recorder.pid))
+                before = runs()
+                call("dd", f"if={folder}/file", "of=/dev/null", "bs=4k", "iflag=direct")
+                row(name, [(runs() - before) / reads], "runs", at_most=target)
+        os.close(counting)
 
 
 def history():

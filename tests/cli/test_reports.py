@@ -41,6 +41,10 @@ class Classic(harness.Case):
         self.assertEqual(self.analyze("snoop", "-Q", "t").stdout.splitlines()[2].split(),
                          "0.025002 =writer 2 t W 1000000 262144 0.002 20.000".split())
 
+    def test_snoop_leaves_out_what_is_faster_than_a_minimum(self):
+        for least, count in (("1", 35), ("1001us", 5), ("20", 5), ("21", 0)):
+            self.assertEqual(len(self.report("snoop", "-m", least, "t")["requests"]), count, least)
+
     def test_ios(self):
         row = list(csv.DictReader(self.analyze("ios", "--csv", "t").stdout.splitlines()))[1]
         self.assertEqual([row[key] for key in ("time_ns", "comm", "q2g_ns", "g2i_ns", "d2c_ns", "q2c_ns")],

@@ -35,10 +35,10 @@ static const char *const commands[] = {
 	"tasks --batch --threads",
 };
 
-static const struct task tasks[] = { { 1, 1, "a", 1, "/a", "web\"" },
-				     { 2, 1, "b\033", 1, "/a", "a.service" },
-				     { 3, 3, "", 0, "", "" },
-				     { 0, 0, "swapper", 0, "", "" } };
+static const struct task tasks[] = { { 1, 1, "a", 1, "/a", "web\"", 7, 7 },
+				     { 2, 1, "b\033", 1, "/a", "a.service", 8, 7 },
+				     { 3, 3, "", 0, "", "", 0, 0 },
+				     { 0, 0, "swapper", 0, "", "", 0, 0 } };
 static const struct origin origins[] = {
 	{ 0, "", "", NULL, &tasks[1], &tasks[2], 1, "/x", "", "", "f+1\nmutex_lock+2", "" },
 	{ 2, "/b", "b", &tasks[0], NULL, &tasks[0], 2, "/y\n", "/x", "io.max", "\n\n;+",
