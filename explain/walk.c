@@ -185,6 +185,8 @@ static void blame_wait(const struct scene *scene, const struct waiter *waiter,
 	seed.reason = wait->key.class;
 	seed.stack = wait->example.stack;
 	switch (seed.reason) {
+	case ALL_WAITS:
+		return;
 	case REASON_IO:
 	case REASON_QUEUE:
 		seed.device = wait->key.device == NO_DEVICE || !waiter->party->is_kernel

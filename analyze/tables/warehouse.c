@@ -115,7 +115,8 @@ static struct shelf *shelf_of(struct warehouse *warehouse, enum table_name table
 	bytes_printf(&prefix, "%s/%s/%s/", warehouse->folder, schemas[table].name, partition);
 	append_escaped(&prefix, device);
 	bytes_printf(&prefix, "+");
-	*shelf = (struct shelf){ .prefix = allocated(prefix.at), table };
+	shelf->prefix = allocated(prefix.at);
+	shelf->table = table;
 	read_coverage(shelf, warehouse->recording.text);
 	return shelf;
 }

@@ -99,34 +99,44 @@ enum cgroup_subsys_id {
 };
 
 /* NULL in a kernel without that controller. */
-static __always_inline struct cgroup *io_cgroup_of(const struct task_struct *task)
+static __always_inline struct cgroup *io_cgroup_of(const struct task_struct *task, const bool typed)
 {
-	struct css_set *groups = BPF_CORE_READ(task, cgroups);
+	struct css_set *groups = FIELD(typed, task, cgroups);
 	struct cgroup_subsys_state *io = NULL;
 
 	if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, io_cgrp_id))
 		return NULL;
-	bpf_probe_read_kernel(&io, sizeof(void *),
-			      &groups->subsys[0] +
-				      bpf_core_enum_value(enum cgroup_subsys_id, io_cgrp_id));
+
+	struct cgroup_subsys_state **place =
+		&groups->subsys[0] + bpf_core_enum_value(enum cgroup_subsys_id, io_cgrp_id);
+	if (typed)
+		return (*place)->cgroup;
+	bpf_probe_read_kernel(&io, sizeof(void *), place);
 	return BPF_CORE_READ(io, cgroup);
 }
 
-static __always_inline __u64 id_of_io_cgroup(const struct cgroup *cgroup)
+static __always_inline __u64 id_of_cgroup(const struct cgroup *cgroup, const bool typed)
 {
-	return BPF_CORE_READ(cgroup, kn, id) | (settings.has_v1_io ? CGROUP_OF_V1 : 0);
+	const struct kernfs_node *node = FIELD(typed, cgroup, kn);
+
+	return FIELD(typed, node, id);
 }
 
 /* Where a task is in two hierarchies, the deeper cgroup tells more about it. */
-__noinline __u64 cgroup_id_beside_v1(__u64 address)
+static __always_inline __u64 cgroup_id_of(const struct task_struct *task, const bool typed)
 {
-	const struct task_struct *task = POINTER(address);
-	const struct cgroup *unified = BPF_CORE_READ(task, cgroups, dfl_cgrp);
-	const struct cgroup *io = io_cgroup_of(task);
+	const struct css_set *groups = FIELD(typed, task, cgroups);
+	const struct cgroup *unified = FIELD(typed, groups, dfl_cgrp);
+	const struct cgroup *io = settings.has_v1_io ? io_cgroup_of(task, typed) : NULL;
 
-	if (BPF_CORE_READ(io, level) + !settings.has_v2 > BPF_CORE_READ(unified, level))
-		return id_of_io_cgroup(io);
-	return BPF_CORE_READ(unified, kn, id);
+	if (io && FIELD(typed, io, level) + !settings.has_v2 > FIELD(typed, unified, level))
+		return id_of_cgroup(io, typed) | CGROUP_OF_V1;
+	return id_of_cgroup(unified, typed);
+}
+
+__noinline __u64 distant_cgroup_id(__u64 task)
+{
+	return cgroup_id_of(POINTER(task), false);
 }
 
 static __always_inline void stamp_distant_task(struct task_stamp *stamp,
@@ -134,8 +144,7 @@ static __always_inline void stamp_distant_task(struct task_stamp *stamp,
 {
 	stamp->tid = BPF_CORE_READ(task, pid);
 	stamp->pid = BPF_CORE_READ(task, tgid);
-	stamp->cgroup_id = settings.has_v1_io ? cgroup_id_beside_v1(address_of(task))
-					      : BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	stamp->cgroup_id = distant_cgroup_id(address_of(task));
 	bpf_core_read(stamp->comm, sizeof(stamp->comm), &task->comm);
 }
 
@@ -148,9 +157,7 @@ static __always_inline void stamp_task(struct task_stamp *stamp, const struct ta
 	}
 	stamp->tid = task->pid;
 	stamp->pid = task->tgid;
-	stamp->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
-	if (settings.has_v1_io)
-		stamp->cgroup_id = cgroup_id_beside_v1(address_of(task));
+	stamp->cgroup_id = cgroup_id_of(task, true);
 	stamp->comm[0] = ((const __u64 *)task->comm)[0];
 	stamp->comm[1] = ((const __u64 *)task->comm)[1];
 }

@@ -64,13 +64,13 @@ static __always_inline void set_sleeper(struct sleeper_key key, struct task_stru
 /* Under cgroup v2, the root has no limits. */
 static __always_inline void note_sleeper(struct task_struct *task, const struct thread *thread)
 {
-	if (task->flags & PF_KTHREAD ||
-	    (!settings.has_v1_io && task->cgroups->dfl_cgrp->kn->id == ROOT_CGROUP_ID))
+	const struct cgroup *cgroup = io_cgroup_of(task, !PORTABLE);
+
+	if (task->flags & PF_KTHREAD || !cgroup || (!settings.has_v1_io && !READ(cgroup, level)))
 		return;
 
-	struct sleeper_key key = { .cgroup_id = id_of_io_cgroup(io_cgroup_of(task)) };
-	if (!key.cgroup_id || key.cgroup_id == ROOT_CGROUP_ID)
-		return;
+	struct sleeper_key key = { .cgroup_id = id_of_cgroup(cgroup, !PORTABLE) |
+						(settings.has_v1_io ? CGROUP_OF_V1 : 0) };
 	set_sleeper(key, task);
 	if (thread && thread->call.start && thread->call.inode) {
 		key.inode = real_inode(thread->call.inode);

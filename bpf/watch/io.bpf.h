@@ -76,7 +76,7 @@ static __always_inline struct note *make_note(__u64 key)
 	return &notes->of[chosen];
 }
 
-/* Under cgroup v1 it takes many reads to find a task's cgroup, so that is remembered. */
+/* An old kernel takes many calls to find a task's cgroup, so that is remembered. */
 static __always_inline void stamp_user(struct task_stamp *stamp, struct task_struct *task,
 				       __u32 device)
 {
