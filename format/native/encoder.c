@@ -46,10 +46,6 @@ struct encoder {
 
 static void start_chunk(struct encoder *encoder)
 {
-	/* These columns are written only where needed, so their gaps must read as zeroes. */
-	vec_free(&encoder->columns[COLUMN_TASK_CONTAINER]);
-	for (int i = COLUMN_ORIGIN_INITIATOR; i <= COLUMN_ORIGIN_LIMIT; i++)
-		vec_free(&encoder->columns[i]);
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		encoder->columns[i].count = 0;
 	dict_free(&encoder->texts);
@@ -102,11 +98,15 @@ static inline void put(struct encoder *encoder, enum column_id column, uint64_t 
 	*vec_add(&encoder->columns[column]) = value;
 }
 
+/* Such a column ends at the last row that needs it. */
 static void put_optional(struct encoder *encoder, enum column_id column, size_t row,
 			 uint32_t reference)
 {
-	if (reference)
-		*vec_slot(&encoder->columns[column], row) = reference;
+	if (!reference)
+		return;
+	while (encoder->columns[column].count < row)
+		put(encoder, column, 0);
+	put(encoder, column, reference);
 }
 
 /* A reference to a table is its row + 1, or 0 for none. */

@@ -15,6 +15,9 @@ static void assert_same_task(const struct task *a, const struct task *b)
 	assert_int_equal(a->cgroup_id, b->cgroup_id);
 	assert_string_equal(a->comm, b->comm);
 	assert_string_equal(a->cgroup, b->cgroup);
+	assert_string_equal(a->container, b->container);
+	assert_int_equal(a->inner_tid, b->inner_tid);
+	assert_int_equal(a->inner_pid, b->inner_pid);
 }
 
 static void assert_same_event(const struct event *a, const struct event *b)
@@ -100,6 +103,15 @@ static struct frame encode(const struct workload *world, const struct batch *bat
 	struct encoder *encoder = encoder_create(&world->info.devices);
 	struct compressor compressor = { 0 };
 	struct error err;
+
+	/* Nothing of an earlier chunk may show in the next. */
+	for (size_t i = batch->events.count; i-- > 0;)
+		encoder_add(encoder, &(struct event){ .task = batch->events.at[i].task,
+						      .origin = batch->events.at[i].origin,
+						      .kind = EVENT_QUEUE,
+						      .device = NO_DEVICE });
+	assert_int_equal(encoder_finish(encoder, &compressor, body, &err), 0);
+	body->count = 0;
 
 	vec_for_each(event, &batch->events)
 		encoder_add(encoder, event);
