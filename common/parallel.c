@@ -3,12 +3,10 @@
 #include <pthread.h>
 #include <sched.h>
 
-struct worker {
+struct jobs {
 	void (*work)(void *context, unsigned number);
 	void *context;
-	unsigned number;
-	pthread_t thread;
-	bool has_thread;
+	unsigned count, next;
 };
 
 unsigned parallel_cpus(void)
@@ -20,27 +18,27 @@ unsigned parallel_cpus(void)
 	return CPU_COUNT_S(sizeof(allowed), allowed);
 }
 
-static void *run_worker(void *context)
+static void *take_jobs(void *context)
 {
-	const struct worker *worker = context;
+	struct jobs *jobs = context;
 
-	worker->work(worker->context, worker->number);
+	for (unsigned number;
+	     (number = __atomic_fetch_add(&jobs->next, 1, __ATOMIC_RELAXED)) < jobs->count;)
+		jobs->work(jobs->context, number);
 	return NULL;
 }
 
 void parallel_run(unsigned count, void (*work)(void *context, unsigned number), void *context)
 {
-	scoped_free struct worker *workers = alloc_zeroed(count, sizeof(*workers));
+	struct jobs jobs = { work, context, count, .next = 1 };
+	/* More would only push each other's data out of the cache. */
+	unsigned wanted = count > 1 ? MIN(count - 1, parallel_cpus()) : 0, started = 0;
+	scoped_free pthread_t *threads = alloc_zeroed(count, sizeof(*threads));
 
-	for (unsigned number = 1; number < count; number++) {
-		struct worker *worker = &workers[number];
-
-		*worker = (struct worker){ .work = work, .context = context, .number = number };
-		worker->has_thread = !pthread_create(&worker->thread, NULL, run_worker, worker);
-	}
-	for (unsigned number = 0; number < count; number++)
-		if (workers[number].has_thread)
-			pthread_join(workers[number].thread, NULL);
-		else
-			work(context, number);
+	while (started < wanted && !pthread_create(&threads[started], NULL, take_jobs, &jobs))
+		started++;
+	work(context, 0);
+	take_jobs(&jobs);
+	while (started)
+		pthread_join(threads[--started], NULL);
 }
