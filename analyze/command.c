@@ -15,7 +15,7 @@ enum {
 
 struct invocation {
 	const struct report *report;
-	bool was_named, reads_history;
+	bool was_named;
 	void *state;
 	struct analysis analysis;
 };
@@ -52,17 +52,31 @@ static error_t parse_shared_option(int key, char *value, struct argp_state *stat
 	}
 }
 
+static const char *find_history(const struct argp_state *state)
+{
+	const char *folder = getenv("BLKTAPE_HISTORY") ?: SERVICE_HISTORY;
+
+	if (access(folder, R_OK) && errno == EACCES)
+		argp_failure(
+			state, EXIT_USAGE, 0,
+			"only root can read the watch's history in %s; use sudo, or name a trace",
+			folder);
+	if (!word_is_trace(folder))
+		argp_failure(state, EXIT_USAGE, 0,
+			     "there is no history in %s; name a trace, or start the watch with "
+			     "`sudo systemctl enable --now blktape-watch`",
+			     folder);
+	return folder;
+}
+
 static error_t share_inputs(int key, char *value, struct argp_state *state)
 {
 	struct invocation *invocation = state->input;
 
 	(void)value;
 	if (key == ARGP_KEY_END && invocation->report->reads_history &&
-	    !invocation->analysis.traces.count && !invocation->analysis.is_live) {
-		*vec_add(&invocation->analysis.traces) =
-			alloc_string(getenv("BLKTAPE_HISTORY") ?: SERVICE_HISTORY);
-		invocation->reads_history = true;
-	}
+	    !invocation->analysis.traces.count && !invocation->analysis.is_live)
+		*vec_add(&invocation->analysis.traces) = alloc_string(find_history(state));
 	if (key == ARGP_KEY_END &&
 	    !invocation->analysis.traces.count == !invocation->analysis.is_live)
 		argp_error(state,
@@ -147,28 +161,12 @@ static int start_live(struct invocation *invocation, struct error *err)
 	return live_start(&analysis->live, &analysis->filter, &analysis->traces, err);
 }
 
-static int check_history(const char *folder, struct error *err)
-{
-	if (access(folder, R_OK) && errno == EACCES)
-		return fail(
-			err, EACCES,
-			"only root can read the watch's history in %s; use sudo, or name a trace",
-			folder);
-	return word_is_trace(folder)
-		       ? 0
-		       : fail(err, ENOENT,
-			      "there is no history in %s; name a trace, or start the watch with "
-			      "`sudo systemctl enable --now blktape-watch`",
-			      folder);
-}
-
 static int analyze(struct invocation *invocation, bool *damaged, struct error *err)
 {
 	struct analysis *analysis = &invocation->analysis;
 
 	analysis->view.out = stdout;
-	if (invocation->reads_history)
-		TRY(check_history(analysis->traces.at[0], err));
+
 	device_traces_resolve(&analysis->traces, &analysis->filter);
 	if (!invocation->was_named && !analysis->is_live)
 		TRY(catalog_check_word(analysis->traces.at[0], err));

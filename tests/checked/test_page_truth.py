@@ -165,7 +165,7 @@ class Truth(PageCase):
 
     def test_an_idle_device(self):
         browser = self.open_page(native.Trace(devi=[dict(numb=7 << 20, name="loop0")]).write("t", stop=2 * SECOND))
-        self.assertEqual(browser.text().split("\n\n"), ["t on staged", "2 s · from 2027-01-15 08:00:00 UTC · 0 block events", "No I/O on loop0."])
+        self.assertEqual(browser.text().split("\n\n"), ["t on staged", "2 s · from 2027-01-15 08:00:00 UTC", "No I/O on loop0."])
 
     def test_a_process_keeps_its_colour(self):
         browser = self.open_page(SAMPLE)

@@ -43,7 +43,7 @@ class Commands(FrontCase):
         for name in ("incidents", "why", "budget", "top"):
             self.assertEqual(self.blktape(name, env={**os.environ, "BLKTAPE_HISTORY": str(SAMPLE)}).stdout, self.blktape(name, SAMPLE).stdout)
         for words in (["why"], ["status"], ["share", "-o", "x"]):
-            self.assertIn("systemctl enable --now blktape-watch", self.blktape(*words, env={**os.environ, "BLKTAPE_HISTORY": "none"}, status=1).stderr)
+            self.assertIn("systemctl enable --now blktape-watch", self.blktape(*words, env={**os.environ, "BLKTAPE_HISTORY": "none"}, status=2).stderr)
         self.assertIn("not the folder of a watch", self.blktape("status", SAMPLE, status=1).stderr)
 
 

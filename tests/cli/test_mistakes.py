@@ -19,7 +19,7 @@ class Mistakes(harness.Case):
         meant = self.analyze("top", "-r", "1", "--comm", "dd", SAMPLE).stdout
         self.assertEqual(self.analyze("--comm", "dd", "-r", "1", "top", SAMPLE).stdout, meant)
         self.assertIn("devices", self.report("summary", "--comm", "top", SAMPLE))
-        self.assertIn("name a trace", self.analyze("--comm", "dd", "top", status=2).stderr)
+        self.assertIn("name a trace", self.analyze("--comm", "dd", "hist", status=2).stderr)
         self.analyze("-o", "info", "html", SAMPLE)
         shutil.copy(SAMPLE, "top")
         self.assertEqual(self.analyze("--comm", "dd", "top", "--json").stdout, self.analyze("--comm", "dd", SAMPLE, "--json").stdout)
