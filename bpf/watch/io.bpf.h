@@ -255,24 +255,10 @@ static __always_inline __u64 quiet_before(struct watch_state *state, const struc
 	return (__u64)quiet < span->served ? (__u64)quiet : span->served;
 }
 
-/* `span` has the device and what the kernel tells at the end. `note` may be NULL. */
-static __always_inline void count_end(struct watch_span *span, struct note *note, bool is_last,
-				      bool is_dated)
+static __always_inline void add_end(struct watch_state *state, struct watch_sums *sums,
+				    struct watch_span *span, const struct note *note, bool is_last,
+				    bool is_dated)
 {
-	struct watch_state *state = state_if_on();
-
-	span->end = bpf_ktime_get_ns();
-	if (note) {
-		span->key.owner = owner_of(&note->task);
-		span->tid = note->task.tid;
-		span->pid = note->task.pid;
-		span->queued = note->issue - note->queue;
-		span->served = span->end - note->issue;
-	}
-
-	struct watch_sums *sums = state ? row_of(state, &span->key) : NULL;
-	if (!sums || !state)
-		return;
 	sums->bytes += span->bytes;
 
 	__u64 quiet = quiet_before(state, span);
@@ -294,6 +280,27 @@ static __always_inline void count_end(struct watch_span *span, struct note *note
 	}
 	if (is_slowest && (span->status || span->queued + span->served >= SLOW_IO))
 		tell_of_span(state, span);
+}
+
+/* `span` has the device and what the kernel tells at the end. `note` may be NULL. */
+static __always_inline void count_end(struct watch_span *span, struct note *note, bool is_last,
+				      bool is_dated)
+{
+	struct watch_state *state = state_if_on();
+
+	span->end = bpf_ktime_get_ns();
+	if (note) {
+		span->key.owner = owner_of(&note->task);
+		span->tid = note->task.tid;
+		span->pid = note->task.pid;
+		span->queued = note->issue - note->queue;
+		span->served = span->end - note->issue;
+	}
+
+	struct watch_sums *sums = state ? open_row(state, &span->key) : NULL;
+	if (sums && state)
+		add_end(state, sums, span, note, is_last, is_dated);
+	close_row(&span->key);
 }
 
 SEC("tp_btf/block_rq_complete")

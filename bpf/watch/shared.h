@@ -58,6 +58,13 @@ struct watch_stack {
 	__u64 frames[WAIT_FRAMES];
 };
 
+#define OPEN_ROWS 4
+
+/* For each subject, the step of the row that a CPU is changing, or 0. */
+struct open_rows {
+	__u32 steps[OPEN_ROWS];
+};
+
 struct watch_state {
 	__u32 step;	      /* 0 while it is off */
 	__u8 is_failure[256]; /* by status */

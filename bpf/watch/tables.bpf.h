@@ -26,6 +26,14 @@ struct {
 	__uint(max_entries, 1 << 19);
 } watch_spans SEC(".maps");
 
+/* A program can be held up for long, and the recorder must not take its row meanwhile. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__type(key, __u32);
+	__type(value, struct open_rows);
+	__uint(max_entries, 1);
+} watch_open_rows SEC(".maps");
+
 #define USERS 16384
 
 /* The device that a process has used last. Each takes the place of any other with the same
@@ -67,9 +75,24 @@ static __always_inline struct watch_sums *row_in(void *table, const struct watch
 	return bpf_map_lookup_elem(table, key);
 }
 
-static __always_inline struct watch_sums *row_of(struct watch_state *state, struct watch_key *key)
+static __always_inline void set_open_row(const struct watch_key *key, __u32 step)
+{
+	volatile struct open_rows *open = bpf_map_lookup_elem(&watch_open_rows, &(__u32){ 0 });
+
+	if (open)
+		open->steps[key->subject % OPEN_ROWS] = step;
+}
+
+static __always_inline void close_row(const struct watch_key *key)
+{
+	set_open_row(key, 0);
+}
+
+/* It must be closed, even if it is NULL. */
+static __always_inline struct watch_sums *open_row(struct watch_state *state, struct watch_key *key)
 {
 	key->step = state->step;
+	set_open_row(key, key->step);
 	key->cpu = bpf_get_smp_processor_id();
 
 	struct watch_sums *sums = row_in(&watch_rows, key);

@@ -102,11 +102,12 @@ int BPF_PROG(watch_waking, struct task_struct *task)
 	if (!(span.key.wait_flags & WAIT_FOR_IO))
 		bpf_get_current_comm(span.key.waker, sizeof(span.key.waker));
 
-	struct watch_sums *sums = row_of(state, &span.key);
-	if (!sums)
-		return 0;
-	sums->count++;
-	if (add_time(sums, 0, slept) && slept >= SLOW_WAIT)
-		tell_of_span(state, &span);
+	struct watch_sums *sums = open_row(state, &span.key);
+	if (sums) {
+		sums->count++;
+		if (add_time(sums, 0, slept) && slept >= SLOW_WAIT)
+			tell_of_span(state, &span);
+	}
+	close_row(&span.key);
 	return 0;
 }

@@ -15,8 +15,9 @@
 /* Below so many requests in a step, one more program for each costs nothing to speak of. */
 #define MANY_REQUESTS 2000
 
-/* A program that had begun before a step was turned has ended by then. */
+/* A program that had begun before a step was turned has ended by then, unless it was held up. */
 #define SETTLING_US 200
+#define MOST_SETTLINGS 1000
 
 static const struct program {
 	const char *name, *tracepoint;
@@ -158,6 +159,18 @@ static void take_rows(int table, uint32_t step, kernel_row_vec *rows)
 			bpf_map_delete_elem(table, &rows->at[i].key);
 }
 
+static bool has_older_row_open(const struct tables *tables, uint32_t step)
+{
+	size_t count = (size_t)MAX(libbpf_num_possible_cpus(), 1) * OPEN_ROWS;
+	scoped_free uint32_t *steps = alloc_zeroed(count, sizeof(*steps));
+
+	bpf_map_lookup_elem(map_fd(tables, "watch_open_rows"), &(uint32_t){ 0 }, steps);
+	for (size_t i = 0; i < count; i++)
+		if (steps[i] && steps[i] != step)
+			return true;
+	return false;
+}
+
 uint64_t tables_turn(struct tables *tables, kernel_row_vec *rows)
 {
 	uint32_t step = MAX(tables->state->step + 1, 1);
@@ -165,6 +178,8 @@ uint64_t tables_turn(struct tables *tables, kernel_row_vec *rows)
 
 	__atomic_store_n(&tables->state->step, step, __ATOMIC_SEQ_CST);
 	set_clock(tables);
+	for (int i = 0; i < MOST_SETTLINGS && has_older_row_open(tables, step); i++)
+		usleep(SETTLING_US);
 	take_rows(map_fd(tables, "watch_rows"), step, rows);
 	take_rows(map_fd(tables, "watch_others"), step, rows);
 	tables->lost = __atomic_load_n(&tables->state->lost, __ATOMIC_ACQUIRE);

@@ -88,7 +88,7 @@ class Layers:
 
     def test_replay_decides_by_the_storage_underneath(self):
         self.enter("guard")
-        verdicts = ("nvme0n1 is held by /dev/loop", "allowed /dev/nvme0n1p2", "nvme0n1p1 is held by /dev/loop", "has blocks of /dev/nvme0n1p1",
+        verdicts = ("nvme0n1 is mounted on /mnt, as /dev/loop", "allowed /dev/nvme0n1p2", "nvme0n1p1 is held by /dev/loop", "has blocks of /dev/nvme0n1p1",
                     "allowed /dev/mapper/first", "held by dm", "alias has blocks of /dev/dm-1")
         for line, verdict in zip(Path("refusals.txt").read_text().splitlines(), verdicts, strict=True):
             self.assertIn(verdict, line)
