@@ -67,8 +67,11 @@ __noinline int take_turn(__u32 event, __u32 kind)
 
 	struct switches *state =
 		is_mine && settings.copy ? bpf_map_lookup_elem(&switches, &(__u32){ 0 }) : NULL;
-	if (state)
-		__sync_fetch_and_add(&state->rescued[kind % RESCUED_KINDS], 1);
+	__u64 index = kind;
+
+	barrier_var(index);
+	if (state && index < RESCUED_KINDS)
+		__sync_fetch_and_add(&state->rescued[index], 1);
 	return is_mine;
 }
 
