@@ -25,7 +25,7 @@ if [ ! -e stalled ]; then
 	systemctl enable --now blktape-watch
 	until blktape status; do sleep 2; done
 	cp /usr/bin/dd /usr/local/bin/ledgerd
-	while sleep 0.05; do echo paid; done | ledgerd of=/srv/takings bs=5 oflag=dsync &
+	(set +x; while sleep 0.05; do echo paid; done) | ledgerd of=/srv/takings bs=5 oflag=dsync &
 	sleep 20; fsfreeze -f /srv; sleep 8; fsfreeze -u /srv; sleep 15
 	touch stalled
 	exec systemctl reboot
