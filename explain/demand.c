@@ -162,11 +162,12 @@ static bool can_explain(const struct scene *scene, const struct comparison *witn
 }
 
 /* The kernel discards what was freed. NULL if nobody is seen to have freed far more than usual. */
-static const struct comparison *find_deleter(const struct scene *scene)
+static const struct comparison *find_deleter(const struct scene *scene, double *added)
 {
 	const struct comparison *most = NULL;
 	size_t first = step_before(scene, scene->first, AFTERMATH), last = scene->last;
-	double best = 0;
+
+	*added = 0;
 
 	/* Fast calls are counted a little later. */
 	while (last + 1 < scene->extract->steps.count &&
@@ -187,8 +188,8 @@ static const struct comparison *find_deleter(const struct scene *scene)
 		double more = each->normal.length > NEARLY_ALL * scene->normal_length
 				      ? lately.count * increase_of(scene, each)
 				      : lately.count;
-		if (more > best) {
-			best = more;
+		if (more > *added) {
+			*added = more;
 			most = each;
 		}
 	}
@@ -213,7 +214,7 @@ static void blame_work(const struct scene *scene, const struct party *party,
 {
 	const struct party *owner = work->key.party;
 	bool is_deferred = owner->is_kernel && work->key.class == CLASS_DISCARD;
-	const struct comparison *deleter = is_deferred ? find_deleter(scene) : NULL;
+	const struct comparison *deleter = is_deferred ? find_deleter(scene, &(double){ 0 }) : NULL;
 
 	cause.kind = CAUSE_NEIGHBOUR;
 	cause.culprit = client_of(scene, deleter ? deleter : work);
@@ -305,6 +306,16 @@ static void add_surge(const struct scene *scene, surge_vec *surges, const struct
 		*vec_add(surges) = (struct surge){ each, share, share * stay };
 }
 
+/* Each added deletion accounts for a discard, even if others have ended meanwhile. */
+static double new_share_of(const struct scene *scene, const struct comparison *each)
+{
+	double deletions = 0;
+
+	if (each->key.class == CLASS_DISCARD && each->key.party->is_kernel)
+		find_deleter(scene, &deletions);
+	return MAX(increase_of(scene, each), MIN(deletions / MAX(each->during.count, 1), 1));
+}
+
 bool blame_increase(const struct scene *scene, const struct party *party,
 		    const struct comparison *witness, struct cause seed, cause_vec *causes)
 {
@@ -316,7 +327,7 @@ bool blame_increase(const struct scene *scene, const struct party *party,
 		if (is_on(each, seed.device) &&
 		    (witness || each->key.class != CLASS_READ || each->key.party == party) &&
 		    (each->key.class != CLASS_FLUSH || !each->key.party->is_kernel))
-			add_surge(scene, &surges, each, &total, increase_of(scene, each));
+			add_surge(scene, &surges, each, &total, new_share_of(scene, each));
 	vec_sort(&surges, by_weight);
 	/* The far lighter ones are only fellow victims. */
 	while (surges.count && surges.at[surges.count - 1].weight * FAR < surges.at->weight)
@@ -390,8 +401,10 @@ void blame_own_work(const struct scene *scene, const struct comparison *own, str
 	bool is_larger = own->normal.count > 0 &&
 			 work_of(&own->during, &own->normal) >= FACTOR * own->during.count;
 	bool is_of_reads = victim == own || victim->key.subject == SUBJECT_CALLS;
+	/* One that only read less afterwards may have begun and ended its work. */
+	bool has_risen = now >= FAR * before && memchr(scene->roles, ROLE_NORMAL, scene->first);
 
-	if (own->key.class != CLASS_READ || !is_of_reads || is_larger || now < FAR * before) {
+	if (own->key.class != CLASS_READ || !is_of_reads || is_larger || !has_risen) {
 		seed.kind = CAUSE_NONE;
 		causes_add(causes, seed);
 		return;

@@ -85,6 +85,17 @@ class Verdicts(harness.Case):
         trace.add(native.FAST_CALLS, 3 * SECOND, value=400, detail=native.CALLS["unlink"], sector=5, task=OTHER)
         self.assert_cause(self.why(trace), "neighbour", "other")
 
+    def test_steady_discards_are_news_only_as_far_as_deletions_were_added(self):
+        for deletions, kind, comm in ((200, "neighbour", "other"), (1, "device", None)):
+            trace = read_steadily(native.with_waits(), 8 * SECOND, slow_within((4, 8)))
+            for start in range(0, 8 * SECOND, 21 * MS):
+                trace.io(start, 20 * MS, 1 << 20, 128, flags=WRITE | DISCARD, task=native.task("kworker/u4:1", 7))
+            trace.add(native.FAST_CALLS, 5 * SECOND, value=deletions, detail=native.CALLS["unlink"], sector=5, task=OTHER)
+            self.assert_cause(self.report("why", trace.write(f"t{deletions}")), kind, comm)
+
+    def test_a_newcomer_has_not_begun_to_read_more(self):
+        self.assertEqual(simulator.judge(203, ["watch"])[2], {"watch": "right"})
+
     def test_a_worker_of_io_uring_is_its_application(self):
         trace = self.flooded(native.with_waits(), native.task("iou-wrk-20", 20, tid=21))
         trace.call("write", 4 * SECOND, 20 * MS, task=OTHER)
