@@ -270,6 +270,9 @@ static void account_for_stack(const struct scene *scene, const struct party *par
 		blame_device(scene, slowed, seed, causes);
 	else if (!awaits_others && !is_proxy)
 		blame_own_work(scene, own, seed, causes);
+	else if (!awaits_others && seed.is_through_journal && !party->is_kernel)
+		/* It kept a transaction open while it waited for its own I/O. */
+		blame_work(scene, party, own, seed, causes);
 	else
 		causes_add(causes, seed);
 }

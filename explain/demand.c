@@ -209,8 +209,8 @@ static struct culprit client_of(const struct scene *scene, const struct comparis
 	return culprit;
 }
 
-static void blame_work(const struct scene *scene, const struct party *party,
-		       const struct comparison *work, struct cause cause, cause_vec *causes)
+void blame_work(const struct scene *scene, const struct party *party, const struct comparison *work,
+		struct cause cause, cause_vec *causes)
 {
 	const struct party *owner = work->key.party;
 	bool is_deferred = owner->is_kernel && work->key.class == CLASS_DISCARD;

@@ -142,10 +142,11 @@ static double rank_of(const struct incident *incident)
 								 : 1);
 }
 
-/* Of a device, without a normal. Whoever has one knows better. */
+/* Of a device or a journal, without a normal. Whoever has one knows better. */
 static bool is_guess(const struct incident *incident)
 {
-	return incident->victims.at->normal.length <= 0 && incident->causes.at->kind <= CAUSE_QUEUE;
+	return incident->victims.at->normal.length <= 0 &&
+	       incident->causes.at->kind <= CAUSE_JOURNAL;
 }
 
 static int by_rank(const void *left, const void *right)

@@ -69,3 +69,7 @@ void walk_waits(const struct scene *scene, cause_vec *causes);
 /* account.c: divides `seed.time`, which the party spent on `seed.device` or below it. */
 void account_for_device(const struct scene *scene, const struct party *party, struct cause seed,
 			cause_vec *causes);
+
+/* `work` has kept `party` waiting. */
+void blame_work(const struct scene *scene, const struct party *party, const struct comparison *work,
+		struct cause cause, cause_vec *causes);

@@ -157,6 +157,11 @@ class FirstRelease(harness.Case):
         verdict, = self.why("hung-delay")["verdict"]
         self.assertIn("Hung: a write of /mnt/stuck3 by dd (pid 315) has been on hang for 10.4 s", verdict)
 
+    def test_who_keeps_a_transaction_open_for_its_own_writes_is_named(self):
+        for words in ([], ["--comm", "victim"]):
+            cause = self.report("why", *words, harness.DATA / "why/open_transaction.blktape")["causes"][0]
+            self.assertEqual((cause["kind"], cause["comm"], cause["file"]), ("neighbour", "culprit", "/mnt/bulk"))
+
     def test_discards_are_no_reads(self):
         result = self.why("fstrim", "--comm", "fio")
         self.assertIn("busy with discards by fstrim", "".join(result["observed"]))
