@@ -74,6 +74,11 @@ class Why(harness.Case):
         write = classic.io(1001 * MS, 198 * MS, 1 << 20, 65536, flags=WRITE, pid=2)
         self.assertIn("The likely cause is hog", self.crowd(*write, *discard(MS // 20, 3))["inferred"][-1])
 
+    def test_who_keeps_a_transaction_open_for_its_own_writes_is_named(self):
+        for words in ([], ["--comm", "victim"]):
+            cause = self.report("why", *words, harness.DATA / "why/open_transaction.blktape")["causes"][0]
+            self.assertEqual((cause["kind"], cause["comm"], cause["file"]), ("neighbour", "culprit", "/mnt/bulk"))
+
     def test_a_shared_load_is_not_the_device(self):
         writers = [record for pid in range(10, 15) for record in (
             classic.name(b"writer%d" % pid, pid=pid), *classic.io(1001 * MS, 198 * MS, pid << 20, 16384, flags=WRITE, pid=pid))]
@@ -156,11 +161,6 @@ class FirstRelease(harness.Case):
     def test_a_hang_comes_before_any_slow_fsync(self):
         verdict, = self.why("hung-delay")["verdict"]
         self.assertIn("Hung: a write of /mnt/stuck3 by dd (pid 315) has been on hang for 10.4 s", verdict)
-
-    def test_who_keeps_a_transaction_open_for_its_own_writes_is_named(self):
-        for words in ([], ["--comm", "victim"]):
-            cause = self.report("why", *words, harness.DATA / "why/open_transaction.blktape")["causes"][0]
-            self.assertEqual((cause["kind"], cause["comm"], cause["file"]), ("neighbour", "culprit", "/mnt/bulk"))
 
     def test_discards_are_no_reads(self):
         result = self.why("fstrim", "--comm", "fio")

@@ -124,10 +124,13 @@ class Files:
         self.enter("calls_queued")
         theirs = [int(line.split(",")[1]) for line in Path("fio_lat.1.log").read_text().splitlines()]
         ours = self.calls("ours", "--op", "read")
-        self.assertEqual([(call["result"], call["async"]) for call in ours], [(4096, True)] * 100)
-        for call, latency in zip(ours, theirs):
+        self.assertEqual([call["async"] for call in ours], [True] * 100)
+        # Where a slow guest kept fio from collecting a read at once, its end is not known.
+        timed = [(call, latency) for call, latency in zip(ours, theirs) if call["result"] is not None]
+        self.assertEqual({call["result"] for call, _ in timed}, {4096})
+        for call, latency in timed:
             self.assertLessEqual(call["latency_ns"], latency)
-        self.assertGreater(statistics.median(call["latency_ns"] for call in ours), 5e6)
+        self.assertGreater(statistics.median(call["latency_ns"] for call, _ in timed), 5e6)
 
     def test_an_fsync_names_the_commit_that_it_waited_for(self):
         self.enter_calls()

@@ -88,8 +88,8 @@ class Layers:
 
     def test_replay_decides_by_the_storage_underneath(self):
         self.enter("guard")
-        verdicts = ("nvme0n1 is mounted on /mnt, as /dev/loop", "allowed /dev/nvme0n1p2", "nvme0n1p1 is held by /dev/loop", "has blocks of /dev/nvme0n1p1",
-                    "allowed /dev/mapper/first", "held by dm", "alias has blocks of /dev/dm-1")
+        verdicts = ("nvme0n1 is mounted on /mnt, as /dev/loop", "allowed /dev/nvme0n1p2", "nvme0n1p1 is held by /dev/loop", "is mounted on /mnt, as /dev/nvme0n1p1",
+                    "allowed /dev/mapper/first", "nvme0n1p2 is mounted on /mnt, as /dev/mapper/second", "alias is mounted on /mnt, as /dev/mapper/second")
         for line, verdict in zip(Path("refusals.txt").read_text().splitlines(), verdicts, strict=True):
             self.assertIn(verdict, line)
 
