@@ -75,7 +75,7 @@ class Causes(harness.Case):
             trace.wait(10 * at * MS, 9 * MS, "io_schedule blk_mq_get_tag", task=BACKUP)
             trace.io(10 * at * MS, 20 * MS, at << 20, 2048, flags=WRITE, task=BACKUP)
         cause = self.report("why", "--comm", "db", trace.write("t"))["causes"][0]
-        self.assertEqual((cause["kind"], cause["comm"]), ("lock", "backup"))
+        self.assertEqual((cause["kind"], cause["comm"]), ("neighbour", "backup"))
 
     def test_each_process_gets_its_own_verdict_whatever_is_shown(self):
         trace = native.with_waits()
