@@ -39,6 +39,21 @@ void *vec_grow(void *elements, size_t *capacity, size_t wanted, size_t element_s
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->count ? qsort((vec)->at, (vec)->count, vec_element_size(vec), compare) : (void)0)
 
+/* How many elements, from the first on, meet a condition that none after them meets. */
+#define vec_count_leading(element, vec, condition)                                                 \
+	({                                                                                         \
+		size_t low_ = 0;                                                                   \
+		for (size_t high_ = (vec)->count; low_ < high_;) {                                 \
+			size_t middle_ = low_ + (high_ - low_) / 2;                                \
+			const __typeof__(*(vec)->at) *(element) = &(vec)->at[middle_];             \
+			if (condition)                                                             \
+				low_ = middle_ + 1;                                                \
+			else                                                                       \
+				high_ = middle_;                                                   \
+		}                                                                                  \
+		low_;                                                                              \
+	})
+
 #define vec_free(vec) (free((vec)->at), (vec)->at = NULL, (vec)->count = (vec)->capacity = 0)
 
 typedef VEC(uint8_t) byte_vec;

@@ -1,25 +1,10 @@
 #include "explain/demand.h"
 
-static const struct tally *tally_from(const struct series *series, size_t step)
-{
-	size_t low = 0, high = series->tallies.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (series->tallies.at[middle].step < step)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return series->tallies.at + low;
-}
-
 static void add_within(struct amounts *sum, const struct series *series, size_t first, size_t last)
 {
-	for (const struct tally *tally = tally_from(series, first);
-	     tally < series->tallies.at + series->tallies.count && tally->step <= last; tally++)
-		amounts_add(sum, &tally->sums);
+	for (size_t i = vec_count_leading(tally, &series->tallies, tally->step < first);
+	     i < series->tallies.count && series->tallies.at[i].step <= last; i++)
+		amounts_add(sum, &series->tallies.at[i].sums);
 }
 
 struct amounts use_within(const struct scene *scene, unsigned device, size_t first, size_t last)

@@ -15,47 +15,52 @@ static bool is_top_volume(const struct trace_info *info, size_t index)
 	return device->label;
 }
 
-/* Which starts may be those of I/O that has waited too long, and not of I/O whose end we missed. */
-static struct unfinished span_to_look_at(const struct triggers *triggers,
-					 const struct recording *recording, size_t index)
+/* By device: the I/Os that began in that span and have not ended, unless we may have missed that.
+ */
+static unfinished_vec count_unfinished(const struct triggers *triggers,
+				       const struct recording *recording, uint64_t from,
+				       uint64_t to)
 {
 	const struct readings *readings = &recording->readings;
-	uint64_t last_idle =
-		is_top_volume(&recording->info, index) ? 0 : readings->devices.at[index].last_idle;
+	unfinished_vec by_device = { 0 };
 
-	return (struct unfinished){
-		.from = MAX(MAX(triggers->io_seen_until, triggers->last_loss), last_idle),
-		.to = sub_saturating(readings->read_at, recording->options.trigger),
-	};
+	for (size_t i = 0; i < readings->devices.count; i++) {
+		uint64_t last_idle =
+			is_top_volume(&recording->info, i) ? 0 : readings->devices.at[i].last_idle;
+
+		*vec_add(&by_device) =
+			(struct unfinished){ .from = MAX(MAX(from, triggers->last_loss), last_idle),
+					     .to = to };
+	}
+	ids_count_unfinished(&recording->translator.ids, &by_device);
+	return by_device;
 }
 
-/* At a new reading of the kernel's counters: when the oldest I/O that waits too long began, or 0.
- */
+/* At a new reading of the counters: when the oldest I/O that waits too long began, or 0. */
 static uint64_t find_waiting_io(struct triggers *triggers, const struct recording *recording)
 {
 	const struct readings *readings = &recording->readings;
 	uint64_t limit = sub_saturating(readings->read_at, recording->options.trigger);
 	uint64_t earliest = UINT64_MAX;
-	unfinished_vec by_device = { 0 };
+	unfinished_vec fresh =
+		count_unfinished(triggers, recording, triggers->io_seen_until, limit);
+	unfinished_vec told = count_unfinished(triggers, recording, 0, triggers->io_seen_until);
 
-	for (size_t i = 0; i < readings->devices.count; i++)
-		*vec_add(&by_device) = span_to_look_at(triggers, recording, i);
-	ids_count_unfinished(&recording->translator.ids, &by_device);
 	for (size_t i = 0; i < readings->devices.count; i++) {
 		const struct device_readings *device = &readings->devices.at[i];
-		const struct unfinished *unfinished = &by_device.at[i];
 		uint64_t in_flight = device->stored.of[KERNEL_IN_FLIGHT];
 
-		/* What hangs since before the recording, or since a loss, has no events to go by.
-		 */
-		if (in_flight && device->last_progress > triggers->io_seen_until &&
+		/* What hangs since before the recording, or since a loss, has no events. */
+		if (in_flight > told.at[i].count &&
+		    device->last_progress > triggers->io_seen_until &&
 		    device->last_progress <= limit)
 			earliest = MIN(earliest, device->last_progress);
-		if (unfinished->count &&
-		    (unfinished->count <= in_flight || is_top_volume(&recording->info, i)))
-			earliest = MIN(earliest, unfinished->earliest);
+		if (fresh.at[i].count &&
+		    (fresh.at[i].count <= in_flight || is_top_volume(&recording->info, i)))
+			earliest = MIN(earliest, fresh.at[i].earliest);
 	}
-	vec_free(&by_device);
+	vec_free(&fresh);
+	vec_free(&told);
 	if (earliest == UINT64_MAX)
 		return 0;
 	triggers->io_seen_until = limit;

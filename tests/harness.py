@@ -22,6 +22,12 @@ os.environ["PATH"] += ":/usr/sbin:/sbin"
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
 
 
+def plain_build_only(test):
+    """For a test of memory, since a sanitizer keeps what is freed."""
+    test.is_of_plain_build = True
+    return test
+
+
 def program(name):
     return str(BUILD / "bin" / f"blktape-{name}")
 

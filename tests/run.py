@@ -82,11 +82,15 @@ def cases_in(suite):
         yield from cases_in(item) if isinstance(item, unittest.TestSuite) else [item]
 
 
+def suits(case):
+    return not harness.is_sanitized() or not hasattr(getattr(case, case.id().rpartition(".")[2]), "is_of_plain_build")
+
+
 def run_file(path, build, patterns, score):
     harness.BUILD = build
     suite = unittest.defaultTestLoader.loadTestsFromName(f"{path.parent.name}.{path.stem}")
     unittest.TestSuite(case for case in cases_in(suite)
-                       if is_wanted(case.id(), patterns, score) or "_FailedTest" in case.id()).run(score)
+                       if "_FailedTest" in case.id() or is_wanted(case.id(), patterns, score) and suits(case)).run(score)
 
 
 def files_in(folder):

@@ -21,16 +21,8 @@ static struct cell id_of(uint32_t tid, struct span span)
 static struct cell operation_at(const struct exporter *exporter, uint32_t tid, uint64_t time)
 {
 	const struct thread_span wanted = { tid, { time, time } }, *all = exporter->operations.at;
-	size_t low = 0, high = exporter->operations.count;
+	size_t low = vec_count_leading(each, &exporter->operations, by_thread(each, &wanted) <= 0);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (by_thread(&all[middle], &wanted) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low && all[low - 1].tid == tid && all[low - 1].span.end >= time
 		       ? id_of(tid, all[low - 1].span)
 		       : NO_CELL;

@@ -124,16 +124,8 @@ static struct shelf *shelf_of(struct warehouse *warehouse, enum table_name table
 /* The first span that ends at that time or later, or NULL. */
 static const struct span *coverage_from(const struct shelf *shelf, uint64_t time)
 {
-	size_t low = 0, high = shelf->covered.count;
+	size_t low = vec_count_leading(span, &shelf->covered, span->end < time);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (shelf->covered.at[middle].end < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low < shelf->covered.count ? &shelf->covered.at[low] : NULL;
 }
 

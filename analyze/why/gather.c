@@ -13,16 +13,8 @@
 
 static bool meets_any_suspect(const struct why *why, uint64_t start, uint64_t end)
 {
-	size_t low = 0, high = why->suspect_spans.count;
+	size_t low = vec_count_leading(span, &why->suspect_spans, span->end < start);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (why->suspect_spans.at[middle].end < start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low < why->suspect_spans.count && why->suspect_spans.at[low].start <= end;
 }
 

@@ -232,16 +232,8 @@ void device_info_offer_name(struct device_info *device, const char *name)
 void trace_info_add_cpu(struct trace_info *info, uint64_t cpu)
 {
 	u64_vec *cpus = &info->cpus;
-	size_t low = 0;
+	size_t low = vec_count_leading(each, cpus, *each < cpu);
 
-	for (size_t high = cpus->count; low < high;) {
-		size_t middle = (low + high) / 2;
-
-		if (cpus->at[middle] < cpu)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (cpu >= LIMIT_CPUS || (low < cpus->count && cpus->at[low] == cpu))
 		return;
 	trace_info_will_change(info);

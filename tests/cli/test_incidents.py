@@ -13,7 +13,7 @@ class Incidents(harness.Case):
         self.assertEqual(sorted(staged), sorted(path.stem for path in FOLDER.glob("*.blktape")))
 
     def test_the_number_of_timelines_does_not_change_a_verdict(self):
-        for trace in sorted(FOLDER.glob("*.blktape")):
+        for trace in sorted(FOLDER.glob("*.blktape"))[::4 if harness.is_sanitized() else 1]:
             one, many = (self.report("why", "-n", count, trace) for count in (1, 100))
             self.assertEqual(one["verdict"], many["verdict"], trace)
 

@@ -48,10 +48,9 @@ class ManyNames(harness.Case):
         self.assertEqual([io["comm"] for io in self.report("ios", "t")["ios"]], ["daemon"])
         self.assertIn("D   R 8 + 8 [daemon]", self.parse("t").stdout)
 
+    @harness.plain_build_only
     def test_memory_does_not_follow_the_names(self):
-        """Always of the plain build: a sanitizer keeps what is freed."""
-        programs = str(harness.BUILD).removesuffix("/sanitized") + "/bin/blktape-"
         for limit, name, *words in ((48, "analyze"), (48, "analyze", "hist"), (48, "analyze", "why"), (48, "parse"), (128, "analyze", "top", "--by", "file"),
                                     (128, "analyze", "html", "-o", os.devnull), (128, "convert", "--redact", "-o", "-")):
-            done = self.call("time", "-f", "%M", programs + name, *words, "--jobs=2", self.trace, stdout=subprocess.DEVNULL)
+            done = self.call("time", "-f", "%M", harness.program(name), *words, "--jobs=2", self.trace, stdout=subprocess.DEVNULL)
             self.assertLess(int(done.stderr.split()[-1]), limit << 10, (name, words))

@@ -93,7 +93,18 @@ class Flight(LiveCase):
         self.stop(recorder)
         saves = sorted(Path().glob("t*.blktape"))
         self.assertEqual(self.stalls_in(disk, saves), {1, 2, 3, 4, 5})
-        self.assertLessEqual(len(saves), 7)
+        # The last stall may get a second save for its end, and so may the flood if the host pauses. One more is made at the stop.
+        self.assertLessEqual(len(saves), 7 + 2 * len(self.stalls_in(self.device, saves)))
+
+    def test_a_hang_triggers_once_while_it_lasts(self):
+        disk = self.make_stalling_disk()
+        recorder = self.start_recorder(disk, "--no-files", "--flight", "1M", "--trigger", "200", "-o", "t")
+        self.call(*self.reads(1, disk))
+        with self.frozen("below"):
+            writer = subprocess.Popen(["dd", "if=/dev/zero", f"of={disk}", "bs=512", "count=1", "oflag=direct", "status=none"])
+            self.assertIn(b"has waited for", recorder.stderr.readline())
+            self.assertIn(b"saved", recorder.stderr.readline())
+        writer.wait()
 
     def test_a_stall_outlasts_a_full_disk(self):
         disk = self.make_stalling_disk()
