@@ -182,14 +182,14 @@ static __always_inline bool takes_requests(const struct bio *bio)
 
 /* For the first event of a bio: its Q, or in a light recording its request's draft. */
 static __always_inline int emit_with_origin(void *ctx, const struct bio *bio, __u32 device,
-					    struct fact fact)
+					    struct fact fact, const bool can_cast)
 {
 	struct bio_origin origin = { 0 };
 	struct block_record *record;
 	__u32 size = sizeof(*record);
 	__u64 position = 0;
 
-	find_origin(bio, device, &origin);
+	find_origin(bio, device, &origin, can_cast);
 	fact.detail = origin.call_kind;
 	if (origin.cgroup_id || origin.file.inode || settings.kernel_stacks)
 		record = (void *)claim_with_origin(ctx, fact.kind, &origin, &size, &position);
@@ -205,10 +205,8 @@ static __always_inline int emit_with_origin(void *ctx, const struct bio *bio, __
 	return 0;
 }
 
-ON_BLOCK(block_bio_queue, EVENT_QUEUE, 1)
+static __always_inline int emit_queued_bio(void *ctx, const struct bio *bio, const bool can_cast)
 {
-	struct bio *bio = POINTER(arguments[0]);
-
 	if (settings.is_light && takes_requests(bio))
 		return 0;
 
@@ -219,8 +217,21 @@ ON_BLOCK(block_bio_queue, EVENT_QUEUE, 1)
 	struct fact fact = bio_fact(EVENT_QUEUE, bio);
 	if (!takes_requests(bio))
 		fact.value = (__u64)bio;
-	return is_wanted(fact) ? emit_with_origin(ctx, bio, device, fact) : 0;
+	return is_wanted(fact) ? emit_with_origin(ctx, bio, device, fact, can_cast) : 0;
 }
+
+ON_BLOCK(block_bio_queue, EVENT_QUEUE, 1)
+{
+	return emit_queued_bio(ctx, POINTER(arguments[0]), false);
+}
+
+#if MAY_CAST
+SEC("tp_btf/block_bio_queue")
+int SHARED_PROG(block_bio_queue_casting, EVENT_QUEUE, const struct bio *bio)
+{
+	return emit_queued_bio(ctx, bio, true);
+}
+#endif
 
 ON_BLOCK(block_bio_backmerge, EVENT_BACK_MERGE, 2)
 {
@@ -245,7 +256,7 @@ ON_BLOCK(block_getrq, EVENT_GET_REQUEST, 1)
 		return emit_bio(EVENT_GET_REQUEST, bio);
 
 	__u32 device = target_of_bio(bio);
-	return device ? emit_with_origin(ctx, bio, device, bio_fact(EVENT_REQUEST, bio)) : 0;
+	return device ? emit_with_origin(ctx, bio, device, bio_fact(EVENT_REQUEST, bio), false) : 0;
 }
 
 ON_BLOCK(block_bio_bounce, EVENT_BOUNCE, 1)

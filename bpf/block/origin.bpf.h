@@ -72,6 +72,23 @@ static __always_inline struct inode *find_file(const struct bio *bio, const stru
 	return inode;
 }
 
+/* As find_file(), for the usual bio of a database. That takes over twenty helper calls. */
+static __always_inline struct inode *
+find_direct_file(const struct bio *bio, const struct call *call, struct bio_origin *origin)
+{
+	struct kiocb *iocb = call && call->flags & FLAG_DIRECT ? kiocb_of(bio) : NULL;
+	struct file *file = iocb ? TYPED(iocb, struct kiocb)->ki_filp : NULL;
+
+	if (!file || address_of(file) != call->file || !file->f_path.dentry->d_hash.pprev ||
+	    address_of(file->f_inode->i_sb->s_bdev) != address_of(bio->bi_bdev))
+		return NULL;
+
+	__u64 name = address_of(file->f_path.dentry);
+	origin->file.inode = file->f_inode->i_ino;
+	origin->file.key = key_of_hashed_path(name, hash_path_casting(name));
+	return POINTER(address_of(file->f_inode));
+}
+
 /* Nothing shows when a submission returns, so a request counts for as long as it is pending. */
 static __always_inline const struct call *current_call(const struct thread *thread)
 {
@@ -106,7 +123,7 @@ static __always_inline void find_limited_owner(const struct bio *bio, struct ino
 }
 
 static __always_inline void find_origin(const struct bio *bio, __u32 device,
-					struct bio_origin *origin)
+					struct bio_origin *origin, const bool can_cast)
 {
 	struct task_struct *task = current_task();
 	struct inode *inode = NULL;
@@ -127,7 +144,10 @@ static __always_inline void find_origin(const struct bio *bio, __u32 device,
 			thread->last_use = bpf_ktime_get_ns();
 			thread->last_device = device;
 		}
-		if (bio->bi_iter.bi_size && !(bio->bi_opf & OPF_META))
+		bool has_data = bio->bi_iter.bi_size && !(bio->bi_opf & OPF_META);
+		if (has_data && can_cast)
+			inode = find_direct_file(bio, call, origin);
+		if (has_data && !inode)
 			inode = find_file(bio, call, origin);
 		if (READ(task, flags) & PF_KTHREAD)
 			origin->swapped = owner_of_swapped(bio);
@@ -171,20 +191,24 @@ static __always_inline struct origin_record *claim_with_origin(void *context, __
 		return NULL;
 	record->cgroup_id = origin->cgroup_id;
 	record->file = origin->file;
-	record->program = program;
+	/* The record is zeroed, and each line of the cache that is left alone saves time. */
 	if (origin->dirtier)
 		record->dirtier = *origin->dirtier;
 	else if (origin->swapped)
 		stamp_distant_task(&record->dirtier, origin->swapped);
 	if (origin->initiator)
 		record->initiator = *origin->initiator;
-	record->was_limited = origin->was_limited;
-	record->kernel_stack_size = kernel;
-	record->user_stack_size = user;
-	if (settings.kernel_stacks)
+	if (origin->was_limited)
+		record->was_limited = true;
+	if (settings.kernel_stacks) {
+		record->kernel_stack_size = kernel;
 		bpf_probe_read_kernel(record->stacks, kernel, scratch->kernel);
-	if (settings.user_stacks)
+	}
+	if (settings.user_stacks) {
+		record->program = program;
+		record->user_stack_size = user;
 		bpf_probe_read_kernel((void *)record->stacks + kernel, user, scratch->user);
+	}
 	return record;
 }
 

@@ -41,15 +41,6 @@ struct pt_regs___arm64 {
 
 #define ARGUMENT_COUNT 6
 
-#define MAY_CAST (LIBBPF_HAS_WEAK_FUNCTIONS && !PORTABLE)
-
-#if MAY_CAST
-/* Linux 6.2 and later give a number a type, so that it can be followed directly. */
-extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
-#else
-#define bpf_rdonly_cast(address, type) (address)
-#endif
-
 static __always_inline REGISTERS *saved_registers(void)
 {
 	return POINTER(bpf_task_pt_regs(current_task()));
@@ -160,7 +151,7 @@ static __always_inline struct thread *enter_transfer(__u32 kind, int number, con
 	if (number == __NR_pwritev2)
 		transfer.flags = arguments[5];
 	if (can_cast)
-		file = bpf_rdonly_cast(file, bpf_core_type_id_kernel(struct file));
+		file = TYPED(file, struct file);
 	struct thread *thread = begin_call(file, kind, can_cast);
 	if (thread)
 		set_transfer(&thread->call, file, transfer, can_cast);

@@ -393,6 +393,19 @@ static __always_inline __u64 address_of(const void *pointer)
 /* A pointer whose type the verifier knows can be followed directly, which is much faster. */
 #define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))
 
+#define MAY_CAST (LIBBPF_HAS_WEAK_FUNCTIONS && !PORTABLE)
+
+/*
+ * Linux 6.2 and later give a number a type. An older kernel may refuse even dead code that does so,
+ * so a program that casts is a twin of one that does not, and its name ends in "_casting".
+ */
+#if MAY_CAST
+extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
+#define TYPED(address, type) ((type *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(type)))
+#else
+#define TYPED(address, type) ((type *)(address))
+#endif
+
 static __always_inline unsigned int state_of(const struct task_struct *task)
 {
 	if (!PORTABLE || bpf_core_field_exists(task->__state))

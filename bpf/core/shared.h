@@ -32,6 +32,7 @@ struct settings {
 	__u8 times_every_io;	/* for the trigger */
 	__u64 recorder_namespace_device, recorder_namespace;
 	__u32 recorder_pid;
+	__u32 jiffies_in_second;
 	__u32 target_count; /* 0 means every disk */
 	struct recorded_range targets[MAX_TARGETS];
 };

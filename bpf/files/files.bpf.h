@@ -34,9 +34,9 @@ __noinline int name_size(__u64 dentry)
 	return (BPF_CORE_READ((struct dentry *)dentry, d_name.hash_len) >> 32) % NAME_SIZE + 1;
 }
 
-static __always_inline struct dentry *parent_of(struct dentry *dentry)
+static __always_inline struct dentry *parent_of(struct dentry *dentry, const bool typed)
 {
-	struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+	struct dentry *parent = FIELD(typed, dentry, d_parent);
 
 	return parent == dentry ? NULL : parent;
 }
@@ -48,7 +48,7 @@ __noinline int measure_path(__u64 leaf)
 	__u32 size = 0;
 
 	for (int depth = 0; depth < PATH_DEPTH; depth++) {
-		struct dentry *parent = parent_of(dentry);
+		struct dentry *parent = parent_of(dentry, false);
 
 		if (!parent)
 			break;
@@ -65,7 +65,7 @@ __noinline int copy_path(__u64 position, __u64 leaf)
 	__u32 used = 0;
 
 	for (int depth = 0; depth < PATH_DEPTH; depth++) {
-		struct dentry *parent = parent_of(dentry);
+		struct dentry *parent = parent_of(dentry, false);
 
 		if (!parent)
 			return true;
@@ -86,17 +86,31 @@ static __always_inline __u64 mix(__u64 hash, __u64 value)
 }
 
 /* It changes when the file or any folder above it is renamed or moved. */
-__noinline int hash_path(__u64 leaf)
+static __always_inline __u64 hash_dentries(struct dentry *dentry, const bool typed)
 {
-	struct dentry *dentry = (struct dentry *)leaf;
-	__u64 hash = 0;
+	struct inode *inode = FIELD(typed, dentry, d_inode);
+	__u64 hash = FIELD(typed, inode, i_ino);
 
 	for (int depth = 0; depth < PATH_DEPTH && dentry; depth++) {
-		hash = mix(hash + (__u64)dentry, BPF_CORE_READ(dentry, d_name.hash_len));
-		dentry = parent_of(dentry);
+		hash = mix(hash + address_of(dentry), FIELD(typed, dentry, d_name.hash_len));
+		dentry = parent_of(dentry, typed);
 	}
-	return (int)hash;
+	return hash;
 }
+
+__noinline __u64 hash_path(__u64 leaf)
+{
+	return hash_dentries((struct dentry *)leaf, false);
+}
+
+#if MAY_CAST
+__noinline __u64 hash_path_casting(__u64 leaf)
+{
+	return hash_dentries(TYPED((void *)leaf, struct dentry), true);
+}
+#else
+#define hash_path_casting hash_path
+#endif
 
 /* NOLINTEND(performance-no-int-to-ptr) */
 
@@ -121,23 +135,26 @@ static __always_inline bool emit_path(struct ring_control *ring, struct dentry *
 }
 
 /* Makes sure that this CPU's ring has carried the path. Returns its key, or 0. */
-__noinline __u64 key_of_path(__u64 address)
+__noinline __u64 key_of_hashed_path(__u64 leaf, __u64 hash)
 {
-	struct dentry *dentry = POINTER(address);
 	struct ring_control *ring = ring_of_this_cpu();
 
-	if (!ring || !dentry)
+	if (!ring)
 		return 0;
 
 	/* Each new second changes the key too, for the sake of mounts that move. */
-	__u64 key = mix(mix(address, BPF_CORE_READ(dentry, d_inode, i_ino)), hash_path(address));
-	key = mix(key, bpf_ktime_get_ns() >> 30) | 1;
+	__u64 key = mix(hash, bpf_jiffies64() / settings.jiffies_in_second) | 1;
 
 	__u64 *slot = &ring->named_files[(key >> 1) % FILE_SLOTS];
-	if (*slot != key && !emit_path(ring, dentry, key))
+	if (*slot != key && !emit_path(ring, POINTER(leaf), key))
 		return 0;
 	*slot = key;
 	return key;
+}
+
+__noinline __u64 key_of_path(__u64 leaf)
+{
+	return leaf ? key_of_hashed_path(leaf, hash_path(leaf)) : 0;
 }
 
 static __always_inline struct dentry *dentry_of_file(struct file *file)

@@ -60,7 +60,7 @@ static struct bpf_program *program_of(const struct bpf_object *object,
 	scoped_free char *name = alloc_printf("%s%s", is_old ? "old_" : "", probe->name);
 
 	return is_old || arguments == probe->arguments
-		       ? bpf_object__find_program_by_name(object, name)
+		       ? object_program(object, name, kernel->can_cast)
 		       : NULL;
 }
 

@@ -27,3 +27,11 @@ uint64_t kernel_now(void)
 	}
 	return clock_now(CLOCK_MONOTONIC) - offset;
 }
+
+uint64_t kernel_jiffy(void)
+{
+	struct timespec jiffy;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
+	return jiffy.tv_nsec;
+}

@@ -5,3 +5,6 @@
 
 /* CLOCK_MONOTONIC, without the offset of our time namespace. */
 uint64_t kernel_now(void);
+
+/* In nanoseconds. */
+uint64_t kernel_jiffy(void);

@@ -128,6 +128,7 @@ int kernel_open(struct kernel *kernel, struct error *err)
 			    strerror(errno));
 	kernel->has_queues = kernel_has_structure(kernel->btf, "bpf_ringbuf");
 	kernel->has_typed_tasks = kernel_has_function(kernel->btf, "bpf_task_pt_regs");
+	kernel->can_cast = kernel_has_function(kernel->btf, "bpf_rdonly_cast");
 	kernel->preempts_tracepoints = preempts_tracepoints(kernel->btf);
 	learn_ops(kernel);
 	learn_statuses(kernel);

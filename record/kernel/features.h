@@ -9,6 +9,7 @@ struct kernel {
 	struct btf *btf;
 	bool has_queues;	     /* BPF ring buffers, without which nothing can be recorded */
 	bool has_typed_tasks;	     /* and so the rest that the fast programs need, probably */
+	bool can_cast;		     /* see TYPED() in bpf/core/kernel.h */
 	bool preempts_tracepoints;   /* see bpf/core/turns.bpf.h */
 	uint32_t op_flags[256];	     /* event flags that blktrace's categories lack, by operation */
 	uint16_t status_errors[256]; /* event errors, by a record's status byte */

@@ -213,7 +213,7 @@ static void attach_tracepoints(const struct attempt *attempt)
 static void choose_programs(struct attempt *attempt, const struct method *method,
 			    struct bpf_object *calls)
 {
-	bool can_cast = kernel_has_function(attempt->kernel->btf, "bpf_rdonly_cast");
+	bool can_cast = attempt->kernel->can_cast;
 
 	if (object_choose(calls, "tracepoint_call_enter_casting", can_cast))
 		object_choose(calls, "tracepoint_call_enter", !can_cast);

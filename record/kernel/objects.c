@@ -98,6 +98,15 @@ void object_share_maps(struct bpf_object *object, const struct bpf_object *owner
 	}
 }
 
+struct bpf_program *object_program(const struct bpf_object *object, const char *name, bool can_cast)
+{
+	scoped_free char *twins_name = alloc_printf("%s_casting", name);
+	struct bpf_program *twin =
+		can_cast ? bpf_object__find_program_by_name(object, twins_name) : NULL;
+
+	return twin ? twin : bpf_object__find_program_by_name(object, name);
+}
+
 bool object_choose(struct bpf_object *object, const char *program, bool is_wanted)
 {
 	struct bpf_program *found = bpf_object__find_program_by_name(object, program);

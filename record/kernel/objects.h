@@ -33,3 +33,7 @@ static inline struct bpf_map *object_map(const struct bpf_object *object, const 
 {
 	return bpf_object__find_map_by_name(object, name);
 }
+
+/* Its faster twin, if it has one that this kernel takes. NULL for none. */
+struct bpf_program *object_program(const struct bpf_object *object, const char *name,
+				   bool can_cast);

@@ -5,6 +5,7 @@
 
 #include "record/coverage.h"
 #include "record/kernel/block_probes.h"
+#include "record/kernel/clock.h"
 #include "record/kernel/file_probes.h"
 #include "record/kernel/objects.h"
 #include "record/kernel/program_groups.h"
@@ -54,6 +55,7 @@ static void choose_settings(struct probes *probes, const struct options *options
 			device_number(major(namespace.st_dev), minor(namespace.st_dev)),
 		.recorder_namespace = namespace.st_ino,
 		.recorder_pid = getpid(),
+		.jiffies_in_second = NS_PER_S / kernel_jiffy(),
 		.page_shift = __builtin_ctz(getpagesize()),
 		.names_files = !options->no_files,
 		.kernel_stacks = options->stacks >= STACKS_KERNEL,

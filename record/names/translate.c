@@ -1,21 +1,17 @@
 #include "record/names/translate.h"
 
-#include <time.h>
-
 #include "explain/wait_reasons.h"
 #include "format/model/contents.h"
 #include "format/model/failures.h"
 #include "format/model/limits.h"
 #include "record/coverage.h"
+#include "record/kernel/clock.h"
 
 #define CROWDED_MEMORY (16 * MIB)
 
 int translator_init(struct translator *translator, const struct options *options,
 		    struct trace_info *info, const struct kernel *kernel, struct error *err)
 {
-	struct timespec jiffy;
-
-	clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
 	*translator = (struct translator){ .info = info,
 					   .kernel = kernel,
 					   .objectives.rules = options->objectives,
@@ -24,7 +20,7 @@ int translator_init(struct translator *translator, const struct options *options
 							      ? options->trigger
 							      : NS_PER_S,
 					   .lock = PTHREAD_MUTEX_INITIALIZER,
-					   .jiffy = jiffy.tv_nsec };
+					   .jiffy = kernel_jiffy() };
 	/* One thread may add a device while another encodes an event of an earlier one. */
 	vec_reserve(&info->devices, LIMIT_DEVICES);
 	roster_init(&translator->roster, info);
