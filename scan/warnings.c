@@ -192,10 +192,11 @@ int scan_read_sums(struct scan *scan, const char *lacking, struct error *err)
 		lacking = filter->pids.count ? "--pid" : filter->tids.count ? "--tid" : "--file";
 	if (!lacking || !scan_has_sums(scan))
 		return 0;
-	return fail(err, ENODATA,
-		    "%s needs single I/Os, and a watch has sums by command name and cgroup; `ios` "
-		    "lists those of its detail",
-		    lacking);
+	return fail(
+		err, ENODATA,
+		"%s needs single I/Os, and a watch has only sums; select by --comm or --cgroup, or "
+		"see the detail of a save with `slower` or `ios`",
+		lacking);
 }
 
 void scan_list_doubts(struct scan *scan, string_vec *doubts)

@@ -26,7 +26,7 @@ class Score(unittest.TestResult):
         super().__init__()
         self.counts = {"passed": 0, "failed": 0, "skipped": 0}
         self.label = ""
-        self.failures = []
+        self.told_failures = []
         self.started = time.monotonic()
 
     def note(self, verdict, name, detail=""):
@@ -41,7 +41,7 @@ class Score(unittest.TestResult):
         if detail:
             print(indented, flush=True)
         if verdict == "failed":
-            self.failures.append(f"failed  {name}{self.label}\n{indented[-1500:]}")
+            self.told_failures.append(f"failed  {name}{self.label}\n{indented[-1500:]}")
 
     def addSuccess(self, test):
         self.note("passed", test.id())
@@ -103,7 +103,7 @@ def run_apart(path, build, patterns):
         run_file(path, build, patterns, score)
     else:
         run_unit(build, patterns, score)
-    return score.counts, score.failures
+    return score.counts, score.told_failures
 
 
 def run_check(build, patterns, score):
@@ -111,7 +111,7 @@ def run_check(build, patterns, score):
     files = sorted(files_in("cli"), key=lambda path: -path.stat().st_size)
     with multiprocessing.Pool() as pool:
         for counts, failures in pool.starmap(run_apart, [(path, build, patterns) for path in (None, *files)], 1):
-            score.failures += failures
+            score.told_failures += failures
             for verdict, count in counts.items():
                 score.counts[verdict] += count
 
@@ -144,8 +144,8 @@ def main():
         run_rest(build, options.patterns, score)
 
     # Once more, since the end of a log is often all that is kept.
-    if score.failures:
-        print("\nThe failures:", *score.failures, sep="\n")
+    if score.told_failures:
+        print("\nThe failures:", *score.told_failures, sep="\n")
     counts = score.counts
     print(f"{counts['passed']} passed, {counts['failed']} failed"
           + (f", {counts['skipped']} skipped" if counts["skipped"] else ""))

@@ -12,7 +12,7 @@
 #include "ledger/meter.h"
 
 /* What a row is about: a class of I/O, or from CLASS_COUNT on a kind of file operation. */
-#define SUBJECTS (CLASS_COUNT + EVENT_FILE_CLOSE - EVENT_FILE_READ + 1)
+#define SUBJECTS (CLASS_COUNT + EVENT_KIND_COUNT - EVENT_FILE_READ)
 #define METRICS 13
 
 static inline unsigned call_of_subject(unsigned subject)

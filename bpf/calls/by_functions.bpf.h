@@ -108,6 +108,34 @@ ON_SYSCALL(list, SYSCALL_FUNCTION(getdents64), 1, EVENT_FILE_LIST, end_call)
 ON_SYSCALL(mkdir, "do_mkdirat", 3, EVENT_FILE_MAKE_FOLDER, end_named_call)
 ON_SYSCALL(close, SYSCALL_FUNCTION(close), 1, EVENT_FILE_CLOSE, end_call)
 
+SEC("fentry/deactivate_super")
+int SHARED_PROG(fentry_call_unmount, EVENT_FILE_READ)
+{
+	begin_unmount(saved_registers());
+	return 0;
+}
+
+SEC("fexit/deactivate_super")
+int SHARED_PROG(fentry_call_unmount_return, EVENT_FILE_READ)
+{
+	end_unmount();
+	return 0;
+}
+
+SEC("kprobe/deactivate_super")
+int BPF_KPROBE(kprobe_call_unmount)
+{
+	begin_unmount(saved_registers());
+	return 0;
+}
+
+SEC("kretprobe/deactivate_super")
+int BPF_KRETPROBE(kprobe_call_unmount_return)
+{
+	end_unmount();
+	return 0;
+}
+
 /*
  * Not return probes: the kernel has only a few for each function, and the threads that wait to read
  * a terminal or a pipe would take them all.

@@ -3,7 +3,7 @@
 
 #include "bpf/calls/faults.bpf.h"
 #include "bpf/calls/libaio.bpf.h"
-#include "bpf/calls/syscalls.bpf.h"
+#include "bpf/calls/unmounts.bpf.h"
 
 static __always_inline void return_from_syscall(REGISTERS *saved, int result)
 {
@@ -18,6 +18,7 @@ static __always_inline void see_syscall(REGISTERS *saved, int number, const bool
 {
 	__u32 kind = kind_of_syscall(number);
 
+	follow_unmounts(saved, number);
 	if (kind) {
 		enter_syscall(kind, saved, can_cast);
 	} else if (number == __NR_io_submit && !IS_32_BIT(saved)) {

@@ -74,6 +74,24 @@ static __always_inline void begin_aio(__u64 request, const void *asked)
 		begin_request(request, &waiting);
 }
 
+static __always_inline const struct call *pending_read(__u64 request)
+{
+	const struct pending_call *found = bpf_map_lookup_elem(&pending, &request);
+
+	return found && found->is_libaio && found->call.kind == EVENT_FILE_READ ? &found->call
+										: NULL;
+}
+
+static __always_inline void end_simple_read(struct bio *bio)
+{
+	struct iomap_dio_simple *simple = CONTAINER(address_of(bio), struct iomap_dio_simple, bio);
+	__u64 request = (__u64)BPF_CORE_READ(simple, iocb);
+	const struct call *call = pending_read(request);
+
+	if (call && call->size == BPF_CORE_READ(simple, size))
+		end_request(request, (int)call->size);
+}
+
 /*
  * The kernel skips a kprobe in an interrupt that has hit another, and direct reads complete in
  * interrupts. So the completion of a read's last bio counts too, and whichever is first records it.
@@ -82,17 +100,20 @@ static __always_inline void end_read_by_bio(struct bio *bio)
 {
 	struct iomap_dio *io = BPF_CORE_READ(bio, bi_private);
 
-	if (!io || BPF_CORE_READ(bio, bi_opf) & OPF_OP_MASK || BPF_CORE_READ(bio, bi_status) ||
-	    BPF_CORE_READ(io, ref.counter) != 1)
+	if (BPF_CORE_READ(bio, bi_opf) & OPF_OP_MASK || BPF_CORE_READ(bio, bi_status))
+		return;
+	if (bpf_core_type_exists(struct iomap_dio_simple))
+		end_simple_read(bio);
+	if (!io || BPF_CORE_READ(io, ref.counter) != 1)
 		return;
 
 	__u64 request = (__u64)BPF_CORE_READ(io, iocb);
-	const struct pending_call *found = bpf_map_lookup_elem(&pending, &request);
-	if (!found || !found->is_libaio || found->call.kind != EVENT_FILE_READ)
+	const struct call *call = pending_read(request);
+	if (!call)
 		return;
 
 	__s64 size = BPF_CORE_READ(io, size);
-	__s64 left_in_file = BPF_CORE_READ(io, i_size) - (__s64)found->call.offset;
+	__s64 left_in_file = BPF_CORE_READ(io, i_size) - (__s64)call->offset;
 	int error = BPF_CORE_READ(io, error);
 	end_request(request, error ? error : (int)(size < left_in_file ? size : left_in_file));
 }

@@ -158,7 +158,7 @@ __noinline int end_change_of_name(int result)
 static __always_inline bool is_placed_by_its_io(__u32 kind)
 {
 	return kind == EVENT_FILE_STAT || kind == EVENT_FILE_SYNC_MAPPING ||
-	       kind == EVENT_FILE_SYNC_ALL;
+	       kind == EVENT_FILE_SYNC_ALL || kind == EVENT_FILE_UNMOUNT;
 }
 
 static __always_inline void end_named_call(struct thread *thread, int result)

@@ -59,7 +59,7 @@ struct ring_control {
 #define RING_RECORDS_OFFSET 12288
 #define RING_MAX_RECORD 8192
 
-#define RESCUED_KINDS 73
+#define RESCUED_KINDS 74
 
 /* Shared by every program. */
 struct switches {
@@ -67,6 +67,7 @@ struct switches {
 	__u64 shift;		      /* counts how often the programs have woken or come to rest */
 	__u64 lost_without_ring;      /* on a CPU that was added after the start */
 	__u64 unfinished_calls;	      /* whose end was never seen */
+	__u64 unmounts;		      /* whose end is being looked for */
 	__u64 rescued[RESCUED_KINDS]; /* by kind: what a later copy has done for the first */
 
 	/* Where each recorded partition is now. The programs follow it when it is resized. */

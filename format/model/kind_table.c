@@ -77,6 +77,7 @@ const struct kind kind_table[UINT8_MAX + 1] = {
 	[EVENT_FILE_LIST] = { "getdents", "L", CALL, HARMLESS },
 	[EVENT_FILE_MAKE_FOLDER] = { "mkdir", "D", CALL, HARMLESS },
 	[EVENT_FILE_CLOSE] = { "close", "U", CALL, HARMLESS },
+	[EVENT_FILE_UNMOUNT] = { "umount", "S", CALL, HARMLESS },
 	[EVENT_COMMIT] = { "journal commit", FILESYSTEM, HARMLESS, .stamp = STAMP_END },
 	[EVENT_COMMIT_PHASE] = { "commit phase", FILESYSTEM, HARMLESS, .stamp = STAMP_END },
 	[EVENT_THROTTLE] = { "throttled", FILESYSTEM, HARMLESS, .stamp = STAMP_START },

@@ -67,9 +67,10 @@ enum event_kind {
 	EVENT_FILE_STAT = 68,
 	EVENT_FILE_LIST = 69,
 	EVENT_FILE_MAKE_FOLDER = 70,
-	EVENT_FILE_CLOSE = 71,	 /* of a file that has no name left, and so is freed */
-	EVENT_FAST_TIME = 72,	 /* that one thread has spent in calls too fast to record */
-	EVENT_KIND_COUNT = 73,	 /* above every kind that this release knows */
+	EVENT_FILE_CLOSE = 71, /* of a file that has no name left, and so is freed */
+	EVENT_FAST_TIME = 72,  /* that one thread has spent in calls too fast to record */
+	EVENT_FILE_UNMOUNT = 73,
+	EVENT_KIND_COUNT = 74,	 /* above every kind that this release knows */
 	EVENT_KIND_BEYOND = 255, /* stands for any higher number, which no release will use */
 };
 

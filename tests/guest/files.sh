@@ -71,6 +71,8 @@ scenario_calls() {
 		start_recorder "$way" -d /run/ext4,/run/xfs,/run/btrfs --file-min 0 --file-probes "$way"
 		for type in ext4 xfs btrfs; do use_filesystem "/run/$type" "$way"; done
 		dd if=/dev/zero of="$deep/long" count=1 status=none
+		umount /run/ext4
+		mount "$NVME" /run/ext4
 		stop_recorder
 		kill "${peers[@]}" 2>/dev/null || true
 	done

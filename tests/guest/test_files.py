@@ -83,6 +83,13 @@ class Files:
             write, = self.calls(way, "--op", "write", "--file", f"/run/{type_}/frozen")
             self.assertGreater(write["latency_ns"], 300e6)
 
+    def test_an_unmount_is_an_operation_with_its_io(self):
+        self.enter_calls()
+        for way in WAYS:
+            call, = (call for call in self.calls(way, "--comm", "umount") if call["operation"] == "umount")
+            self.assertEqual(call["device"], "nvme0n1")
+            self.assertIn("umount", {io["call"] for io in self.report("ios", "--comm", "umount", way)["ios"]})
+
     def test_each_journal_has_its_commits(self):
         self.enter_calls()
         for way in WAYS:

@@ -124,6 +124,15 @@ class Budget(LiveCase):
         seen = {(call["operation"], (call["file"] or "").removeprefix(str(folder))) for call in self.report("slower", "0", "t.blktape")["operations"]}
         self.assertLessEqual({("getdents", "/cold"), ("sync_file_range", "/data"), ("msync", ""), ("syncfs", "/data"), ("close", ""), ("stat", "/cold/file"), ("mkdir", "/new")}, seen)
 
+    def test_an_unmount_lasts_until_the_filesystem_is_written(self):
+        folder = self.mount_ext4()
+        (folder / "dirty").write_bytes(bytes(64 << 20))
+        self.record("-d", self.device, "--file-min", "0", "-o", "t.blktape", "--", "umount", folder)
+        call, = (call for call in self.report("slower", "0", "t.blktape")["operations"] if call["operation"] == "umount")
+        last = max(self.report("ios", "t.blktape")["ios"], key=lambda io: io["time_ns"])
+        self.assertEqual((call["comm"], last["call"]), ("umount", "umount"))
+        self.assertGreater(call["latency_ns"], last["time_ns"] / 2)
+
     def test_a_breach_is_saved_by_a_watch(self):
         folder = self.mount_ext4()
         recorder = self.start_recorder("--watch", "-d", folder, "-D", "kept", "--objective", "fsync:p50>1us")
