@@ -21,7 +21,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 
 LIBRARY = $(BUILD)/libblktape.a
 SHARED_LIBRARY = $(BUILD)/libblktape.so.0
-TRACKER = $(call objects,track scan) $(patsubst %,$(BUILD)/explain/%.o,troubles wait_reasons)
+TRACKER = $(call objects,track scan) $(BUILD)/explain/troubles.o
 ANALYZER = $(filter-out $(BUILD)/analyze/tables/%,$(call objects,ledger explain analyze analyze/*)) $(REDACTOR)
 EXPORTER = $(call objects,ledger explain analyze/tables) $(patsubst %,$(BUILD)/analyze/%.o,report live incidents/listing why/saves why/survey why/background)
 REDACTOR = $(patsubst %,$(BUILD)/convert/%.o,redacted_copy redact to_native conversion straddlers)
@@ -122,7 +122,7 @@ lint:
 	@$(PARALLEL) BUILD=$(BUILD)/lint-clang CC=$(CLANG) CFLAGS=-O0 WERROR=-Werror all unit-tests
 	@C_OPTIONS='$(C_OPTIONS) -Ilibrary -isystem $(BUILD)/lint-gcc/bpf -isystem $(BUILD)/lint-gcc/embedded' BPF_OPTIONS='$(BPF_OPTIONS)' scripts/lint
 
-$(RECORDER): $(call objects,record record/*) $(BUILD)/explain/wait_reasons.o $(LIBRARY)
+$(RECORDER): $(call objects,record record/*) $(LIBRARY)
 $(RECORDER): UNPACKER =
 $(RECORDER): LIBRARIES += -lbpf -lelf -ljson-c $(if $(filter 1,$(STATIC)),-lz -lzstd -static)
 $(RECORDER): $(BUILD)/linked-$(if $(filter 1,$(STATIC)),statically,dynamically)

@@ -6,9 +6,9 @@
 
 #include "common/dict.h"
 #include "explain/thresholds.h"
-#include "explain/wait_reasons.h"
 #include "format/model/counters.h"
 #include "format/model/info.h"
+#include "format/model/wait_reasons.h"
 #include "track/tracker.h"
 
 /* In the order in which they are told. */

@@ -1,6 +1,6 @@
 #include "ledger/extract.h"
 
-#include "explain/wait_reasons.h"
+#include "format/model/wait_reasons.h"
 
 #define BOOK_BUDGET (12 * MIB)
 

@@ -1,8 +1,8 @@
 /* The lines of --all: events that blkparse does not have. */
 #include <inttypes.h>
 
-#include "explain/wait_reasons.h"
 #include "format/model/names.h"
+#include "format/model/wait_reasons.h"
 #include "parse/line.h"
 
 static void print_loss(const struct event *loss, byte_vec *out)

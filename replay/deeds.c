@@ -1,8 +1,8 @@
 #include "replay/deeds.h"
 
-#include "explain/wait_reasons.h"
 #include "format/model/contents.h"
 #include "format/model/kernel_threads.h"
+#include "format/model/wait_reasons.h"
 
 struct collector {
 	const struct plan *plan;

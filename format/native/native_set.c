@@ -133,8 +133,10 @@ static void check_segments(struct trace *trace)
 	vec_for_each(source, &trace->sources)
 		if ((*source)->is_read)
 			bound_segment(*source, segments.at, segments.count);
-	if (segments.count)
-		trace->info.start_time = native_of(segments.at[0])->start_time;
+	/* In a history, the clock may have been set back. */
+	vec_for_each(segment, &segments)
+		if (segment == segments.at || native_of(*segment)->start_time < trace->info.start_time)
+			trace->info.start_time = native_of(*segment)->start_time;
 	for (size_t i = 1; i < segments.count; i++) {
 		const struct source *before = segments.at[i - 1], *after = segments.at[i];
 

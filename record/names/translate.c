@@ -1,9 +1,9 @@
 #include "record/names/translate.h"
 
-#include "explain/wait_reasons.h"
 #include "format/model/contents.h"
 #include "format/model/failures.h"
 #include "format/model/limits.h"
+#include "format/model/wait_reasons.h"
 #include "record/coverage.h"
 #include "record/kernel/clock.h"
 

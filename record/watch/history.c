@@ -49,8 +49,7 @@ int history_open(const char *folder, uint64_t size, const struct trace_info *inf
 		.objectives = info->objectives ? alloc_string(info->objectives) : NULL,
 		.holds = HOLDS_HISTORY | (info->holds & ~(uint64_t)HOLDS_PATHS)
 	};
-	return shelf_open(folder, size, &history->shelf, &history->info.segment, &history->time,
-			  err);
+	return shelf_open(folder, size, &history->shelf, &history->info.segment, err);
 }
 
 static void copy_once(char **own, const char *text)
@@ -169,12 +168,11 @@ int history_add(struct history *history, const struct step *step, uint64_t start
 	scoped(step_free) struct step own = { 0 };
 	uint64_t offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
 
-	/* It follows the wall clock forwards. It cannot go back, and so stays ahead after such a
-	 * step. */
-	if (!history->offset || offset + start > history->offset + start + CLOCK_STEP) {
+	/* After a step back, segments overlap, and a reader merges them as it does a set's files. */
+	if (MAX(offset, history->offset) - MIN(offset, history->offset) > CLOCK_STEP) {
 		if (history->seconds.writer)
 			TRY(end_segment(history, err));
-		history->offset = MAX(offset + start, history->time) - start;
+		history->offset = offset;
 	}
 	if (!history->seconds.writer) {
 		history->time = history->offset + start;

@@ -1,8 +1,8 @@
 #include "record/watch/naming.h"
 
 #include "bpf/block/categories.h"
-#include "explain/wait_reasons.h"
 #include "format/model/classes.h"
+#include "format/model/wait_reasons.h"
 
 _Static_assert(WATCH_BUCKETS == QUARTER_BUCKETS, "the kernel fills the buckets that are stored");
 

@@ -1,8 +1,8 @@
 #include "record/watch/normal.h"
 
 #include "bpf/watch/shared.h"
-#include "explain/wait_reasons.h"
 #include "format/model/classes.h"
+#include "format/model/wait_reasons.h"
 
 /* A load may swing by less without anything being wrong. */
 #define FACTOR 8

@@ -169,12 +169,10 @@ static void *run(void *context)
 	return NULL;
 }
 
-int shelf_open(const char *folder, uint64_t size, struct shelf **opened, uint64_t *last_segment,
-	       uint64_t *last_time, struct error *err)
+int shelf_open(const char *folder, uint64_t size, struct shelf **opened, uint64_t *last_segment, struct error *err)
 {
 	struct shelf *shelf = alloc_one(struct shelf);
 	u64_vec numbers = { 0 };
-	struct stat status;
 
 	*shelf = (struct shelf){ alloc_string(folder),
 				 alloc_printf("%s/history", folder),
@@ -191,10 +189,7 @@ int shelf_open(const char *folder, uint64_t size, struct shelf **opened, uint64_
 	*last_segment = numbers.count ? numbers.at[numbers.count - 1] : 0;
 	vec_free(&numbers);
 
-	scoped_free char *last = path_of(shelf, *last_segment, false);
 	scoped_free char *orphan = path_of(shelf, *last_segment + 1, true);
-	*last_time =
-		stat(last, &status) ? 0 : status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
 	unlink(orphan);
 	errno = pthread_create(&shelf->thread, NULL, run, shelf);
 	if (errno)

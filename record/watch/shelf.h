@@ -8,10 +8,9 @@
 struct shelf;
 struct shelved;
 
-/* Tells the number of the last segment that is there, and when that was last written; or 0 for
- * both. */
+/* Tells the number of the last segment that is there, or 0. */
 int shelf_open(const char *folder, uint64_t size, struct shelf **shelf, uint64_t *last_segment,
-	       uint64_t *last_time, struct error *err);
+	        struct error *err);
 
 /* Gives its disk a moment for what is left. Takes NULL too. */
 void shelf_close(struct shelf *shelf);

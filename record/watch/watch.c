@@ -1,7 +1,7 @@
 #include "record/watch/watch.h"
 
 #include "common/program.h"
-#include "explain/wait_reasons.h"
+#include "format/model/wait_reasons.h"
 #include "record/changes.h"
 #include "record/kernel/clock.h"
 #include "record/watch/naming.h"

@@ -22,7 +22,7 @@ class Kernel:
     def test_each_way_to_wait_has_a_name_in_this_kernel(self):
         self.enter("symbols")
         symbols = sorted(symbol.lstrip("_") for symbol in [*Path("symbols").read_text().split(), *symbols_of_modules(self.series), "~"])
-        source = next(harness.ROOT.glob("*/wait_reasons.c")).read_text()
+        source = (harness.ROOT / "format/model/wait_reasons.c").read_text()
         ways = re.findall(r'"([\w ]+)"', source[source.index("table[] ="):source.index("*name, *phrase")])
         self.assertGreater(len(ways), 80)
         self.assertEqual([way for way in ways if not any(symbols[bisect.bisect_left(symbols, name)].startswith(name) for name in way.split())], [])

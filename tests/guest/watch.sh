@@ -23,3 +23,17 @@ scenario_watch() {
 	unmap volume
 	clear_nvme
 }
+
+# The clock is set a day ahead and then two days back, with some reads at each time.
+scenario_watch_clock() {
+	local step
+	start_recorder ours --watch -D kept /dev/vda
+	for step in "+1 day:20" "-2 days:30"; do
+		date -s "${step%:*}" >/dev/null
+		wait_for test -e "kept/history.blktape.seg$((${step#*:} / 10))"
+		date +%F >>days
+		dd if=/dev/vda of=/dev/null bs=4k count="${step#*:}" iflag=direct status=none
+	done
+	stop_recorder
+	date -s "+1 day" >/dev/null
+}

@@ -1,4 +1,4 @@
-#include "explain/wait_reasons.h"
+#include "format/model/wait_reasons.h"
 
 #include <stdio.h>
 #include <string.h>
