@@ -147,6 +147,8 @@ static void look_for_pauses(const struct scene *scene, const struct comparison *
 	cause->sign = SIGN_PAUSE;
 	cause->pause = longest;
 	cause->pauses = count;
+	cause->may_have_more_pauses =
+		scene->length / (double)(scene->last + 1 - scene->first) > FACTOR * longest;
 }
 
 static bool has_room(const struct scene *scene, unsigned index)

@@ -46,6 +46,7 @@ enum sign {
 	SIGN_UNRECORDED, /* the culprit is a partition */
 	SIGN_OWNERLESS,	 /* the kernel worked for someone whom the trace does not show */
 	SIGN_DELETES,
+	SIGN_COMMITS, /* the journal worked for the culprit */
 	SIGN_FULL_QUEUE,
 };
 
@@ -65,6 +66,7 @@ struct cause {
 	double rate, byte_rate;		/* a second: of the culprit's requests, or at the ceiling */
 	double normal_rate, pause;
 	unsigned pauses;
+	bool may_have_more_pauses; /* a step has room for several */
 	const struct trouble *trouble;
 };
 

@@ -106,6 +106,24 @@ static bool takes_others_place(const struct scene *scene, const surge_vec *surge
 	       gone.bytes * stretch >= NEARLY_ALL * come.bytes;
 }
 
+/* What that work's requests take on a healthy device, in requests of the witness. */
+static double worth_of(const struct scene *scene, const struct comparison *work, double usual,
+		       double usual_size)
+{
+	struct amounts before = { 0 };
+
+	if (work->key.class != CLASS_FLUSH)
+		return MAX(work->during.bytes / MAX(work->during.count, 1) / usual_size, 1);
+	vec_for_each(each, &scene->all)
+		if (is_on(each, work->key.device) && each->key.class == CLASS_FLUSH)
+			amounts_add(&before, &each->normal);
+
+	/* Where there were none, nothing says that they were ever faster. */
+	const struct amounts *known =
+		before.count > 0 || work->during.count < FAR ? &before : &work->during;
+	return MAX(known->served / MAX(known->count, 1) / usual, 1);
+}
+
 /*
  * Whether a healthy device would be that slow under that work. Either the work fills the delay at
  * the normal pace, or it is a crowd that has taken most of what the device gives.
@@ -122,7 +140,7 @@ static bool can_explain(const struct scene *scene, const struct comparison *witn
 	       needed = 0;
 	/* A flush does not show how long data takes. */
 	double usual = MAX(latency_of(&witness->normal),
-			   witness->key.class == CLASS_FLUSH ? latency_of(&normal) : 0);
+			   witness->key.class == CLASS_FLUSH ? latency_of(&normal) : 1);
 
 	/* Seeks and discards cost what no count shows. */
 	if (scene->info->devices.at[device].rotational ||
@@ -130,10 +148,13 @@ static bool can_explain(const struct scene *scene, const struct comparison *witn
 		return true;
 	vec_for_each(surge, surges) {
 		const struct amounts *sums = &surge->of->during;
-		double size = sums->bytes / MAX(sums->count, 1), worth = MAX(size / usual_size, 1);
+		double worth = worth_of(scene, surge->of, usual, usual_size);
+		bool is_flush = surge->of->key.class == CLASS_FLUSH;
 
 		ahead += stay_of(sums) / delay * worth;
-		needed += sums->count * usual * (size >= LARGE_REQUEST ? worth : 1);
+		needed += sums->count * usual *
+			  (is_flush || sums->bytes >= LARGE_REQUEST * sums->count ? worth : 1);
+		during.count += is_flush ? sums->count * (worth - 1) : 0;
 		amounts_add(&added, sums);
 	}
 
@@ -181,6 +202,31 @@ static const struct comparison *find_deleter(const struct scene *scene, double *
 	return most;
 }
 
+/* A journal commits for those who wait for it. NULL unless another than the victim, who writes or
+ * syncs more than it did, has waited most. */
+static const struct comparison *find_committer(const struct scene *scene,
+					       const struct party *journal)
+{
+	const struct comparison *most = NULL;
+
+	vec_for_each(each, &scene->all)
+		if (each->key.subject == SUBJECT_WAITS && each->key.class == REASON_JOURNAL &&
+		    each->key.other == journal->comm &&
+		    each->during.count > (most ? most->during.count : 0))
+			most = each;
+	vec_for_each(each, &scene->all)
+		if (most && each->key.party == most->key.party &&
+		    each->key.party != scene->victim->key.party &&
+		    (each->key.subject == SUBJECT_CALLS
+			     ? each->key.class == EVENT_FILE_SYNC &&
+				       !trace_holds(scene->info, HOLDS_SUMS)
+			     : each->key.subject == SUBJECT_REQUESTS &&
+				       each->key.class == CLASS_WRITE) &&
+		    each->during.count > 0 && increase_of(scene, each) > 0)
+			return each;
+	return NULL;
+}
+
 /* A worker of io_uring is a thread of its application. */
 static struct culprit client_of(const struct scene *scene, const struct comparison *work)
 {
@@ -199,26 +245,30 @@ void blame_work(const struct scene *scene, const struct party *party, const stru
 {
 	const struct party *owner = work->key.party;
 	bool is_deferred = owner->is_kernel && work->key.class == CLASS_DISCARD;
-	const struct comparison *deleter = is_deferred ? find_deleter(scene, &(double){ 0 }) : NULL;
+	const struct comparison *asker = is_deferred ? find_deleter(scene, &(double){ 0 })
+					 : comm_is_of_journal(owner->comm)
+						 ? find_committer(scene, owner)
+						 : NULL;
 
 	cause.kind = CAUSE_NEIGHBOUR;
-	cause.culprit = client_of(scene, deleter ? deleter : work);
+	cause.culprit = client_of(scene, asker ? asker : work);
 	cause.class = work->key.class;
-	cause.is_inferred |= work->key.is_inferred || deleter || owner->is_unrecorded;
+	cause.is_inferred |= work->key.is_inferred || asker || owner->is_unrecorded;
 	cause.rate = work->during.count / scene->length * NS_PER_S;
 	cause.byte_rate = work->during.bytes / scene->length * NS_PER_S;
 	if (work->normal.length * FACTOR > scene->normal_length)
 		cause.normal_rate = work->normal.count / scene->normal_length * NS_PER_S;
-	cause.sign = deleter ? SIGN_DELETES : owner->is_unrecorded ? SIGN_UNRECORDED : cause.sign;
-	if ((is_deferred && !deleter) || !*owner->comm) {
+	if (asker || owner->is_unrecorded)
+		cause.sign = !asker ? SIGN_UNRECORDED : is_deferred ? SIGN_DELETES : SIGN_COMMITS;
+	if ((is_deferred && !asker) || !*owner->comm) {
 		cause.kind = CAUSE_UNKNOWN;
 		cause.sign = SIGN_OWNERLESS;
 		cause.culprit = (struct culprit){ 0 };
-	} else if (!deleter &&
+	} else if (!asker &&
 		   (comm_is_of_journal(owner->comm) || (owner == party && owner->is_kernel))) {
 		cause.kind = CAUSE_JOURNAL;
 		cause.culprit = (struct culprit){ 0 };
-	} else if ((deleter ? deleter->key.party : owner) == scene->victim->key.party) {
+	} else if ((asker ? asker->key.party : owner) == scene->victim->key.party) {
 		cause.kind = CAUSE_OWN_LOAD;
 	}
 	causes_add(causes, cause);
@@ -311,7 +361,8 @@ bool blame_increase(const struct scene *scene, const struct party *party,
 	vec_for_each(each, &scene->all)
 		if (is_on(each, seed.device) &&
 		    (witness || each->key.class != CLASS_READ || each->key.party == party) &&
-		    (each->key.class != CLASS_FLUSH || !each->key.party->is_kernel))
+		    (each->key.class != CLASS_FLUSH || !each->key.party->is_kernel ||
+		     comm_is_of_journal(each->key.party->comm)))
 			add_surge(scene, &surges, each, &total, new_share_of(scene, each));
 	vec_sort(&surges, by_weight);
 	/* The far lighter ones are only fellow victims. */

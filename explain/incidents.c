@@ -46,20 +46,51 @@ static bool is_imposed(enum cause_kind kind)
 	return kind >= CAUSE_IO_LIMIT && kind <= CAUSE_MEMORY && kind != CAUSE_CPU_WAIT;
 }
 
+/*
+ * Fast calls and short waits are not recorded, so a normal may have only its slowest few. The
+ * program's requests then give the figures, if they have the delay. Otherwise no normal is told.
+ */
+static struct victim measure_victim(const struct scene *scene)
+{
+	const struct comparison *own = scene->victim, *requests = NULL;
+	double all = own->normal.requests;
+
+	vec_for_each(each, &scene->all) {
+		bool is_own = is_on(each, own->key.device) && each->key.party == own->key.party &&
+			      !is_writeback(&each->key) && each->normal.count > 0;
+
+		if (is_own ||
+		    (each->key.subject == SUBJECT_CALLS && !*each->key.party->comm &&
+		     each->key.class == own->key.class && each->key.device == own->key.device))
+			all = MAX(all, each->normal.count);
+		if (is_own &&
+		    extra_of(each) > (requests ? extra_of(requests) : scene->delay / FACTOR))
+			requests = each;
+	}
+
+	bool is_whole = own->key.subject == SUBJECT_REQUESTS || all <= FACTOR * own->normal.count ||
+			(own->key.subject == SUBJECT_CALLS && own->key.class == EVENT_FILE_SYNC);
+	const struct comparison *measured = is_whole || !requests ? own : requests;
+	struct victim victim = { own->key.party->comm, own->key,	 measured->key,
+				 measured->during,     measured->normal, scene->delay };
+
+	victim.normal.length = own->normal.length;
+	if (!is_whole && !requests)
+		victim.normal.count = victim.normal.time = 0;
+	return victim;
+}
+
 static struct incident explain_scene(const struct scene *scene, bool is_of_volume)
 {
 	const struct comparison *own = scene->victim;
 	const struct span *steps = scene->extract->steps.at;
 	struct incident incident = { { steps[scene->first].start, steps[scene->last].end },
 				     .weight = MIN(scene->delay, scene->length) };
-	struct victim *victim = vec_add(&incident.victims);
-
 	/* Steps in which nothing ended are left out. */
 	incident.span.start = MIN(incident.span.start,
 				  sub_saturating(incident.span.end, (uint64_t)own->during.longest));
 
-	*victim = (struct victim){ own->key.party->comm, own->key, own->during, own->normal,
-				   scene->delay };
+	*vec_add(&incident.victims) = measure_victim(scene);
 
 	if (is_of_volume)
 		blame_own_work(scene, own,
@@ -75,13 +106,20 @@ static struct incident explain_scene(const struct scene *scene, bool is_of_volum
 	return incident;
 }
 
+static bool is_of_reads(const struct series_key *key)
+{
+	return key->subject == SUBJECT_CALLS
+		       ? key->class == EVENT_FILE_READ || key->class == EVENT_FILE_FAULT
+		       : key->class == CLASS_READ;
+}
+
 /* Whether the rest of its work rose too, as when it is simply busier. */
 static bool is_busier(const struct scene *scene)
 {
 	vec_for_each(each, &scene->all)
 		if (each != scene->victim && each->key.party == scene->victim->key.party &&
 		    each->key.subject != SUBJECT_WAITS && each->normal.count > 0 &&
-		    each->key.class != CLASS_READ && increase_of(scene, each) > 0)
+		    !is_of_reads(&each->key) && increase_of(scene, each) > 0)
 			return true;
 	return false;
 }

@@ -7,6 +7,7 @@
 struct victim {
 	const char *comm;
 	struct series_key key;
+	struct series_key measured;    /* whose figures these are */
 	struct amounts during, normal; /* the second is zeroes if it has none */
 	double delay;
 };

@@ -191,6 +191,11 @@ def fills_the_cap(world):
     world.add_culprit("write", 1024 * KIB, world.chance.randint(1, 4))
 
 
+def syncs_often(world):
+    world.settings.update(flush=world.between(5, 30) * MS, channels=1)
+    world.add_culprit("commit", 4 * KIB, world.chance.randint(1, 4))
+
+
 def holds_a_lock(world):
     world.truth = ("lock", "culprit")
     world.blocks = [("lock", "culprit", at, at + 150 * MS) for at in range(world.start, world.end, 200 * MS)]
@@ -208,7 +213,7 @@ def swaps(world):
 
 
 HEALTHY = (nothing, steady_giant, harmless_backup, bursts)
-FAULTS = (slows, slows_beside_a_giant, flushes_slowly, hits_a_ceiling, pauses, large_writes, large_writes, small_reads, fills_the_cap, holds_a_lock, freezes, swaps)
+FAULTS = (slows, slows_beside_a_giant, flushes_slowly, hits_a_ceiling, pauses, large_writes, large_writes, small_reads, fills_the_cap, syncs_often, holds_a_lock, freezes, swaps)
 
 
 def world_of(seed, story=None):

@@ -73,13 +73,18 @@ static void accuse_user(const struct why *why, const struct cause *cause, const 
 			     device);
 	else if (cause->sign == SIGN_DELETES)
 		bytes_printf(text, "the discards of what it had deleted competed for %s", device);
+	else if (cause->sign == SIGN_COMMITS)
+		bytes_printf(text, "the journal's %s for its syncs competed for %s", work_of(cause),
+			     device);
 	else if (cause->is_through_journal)
 		bytes_printf(text, "its %s on %s held up the journal's commits", work_of(cause),
 			     device);
 	else
 		bytes_printf(text, "its %s competed for %s", work_of(cause), device);
-	bytes_printf(text, ". That work was %.0f requests and %s a second", cause->rate,
-		     text_rate(cause->byte_rate).text);
+	bytes_printf(text, ". That work was %.0f requests", cause->rate);
+	if (cause->byte_rate > 0)
+		bytes_printf(text, " and %s", text_rate(cause->byte_rate).text);
+	bytes_printf(text, " a second");
 	if (cause->normal_rate >= 1)
 		bytes_printf(text, ", against %.0f requests normally", cause->normal_rate);
 }
@@ -91,7 +96,8 @@ static void accuse_device(const struct cause *cause, const char *device, byte_ve
 		bytes_printf(text, "completed nothing for %s%s", cause->pauses > 1 ? "up to " : "",
 			     text_time(cause->pause).text);
 		if (cause->pauses > 1)
-			bytes_printf(text, ", %u times", cause->pauses);
+			bytes_printf(text, ", %s%u times",
+				     cause->may_have_more_pauses ? "at least " : "", cause->pauses);
 		return;
 	}
 	if (cause->sign == SIGN_CEILING && cause->rate > 0)

@@ -72,6 +72,8 @@ static char *advise_on_neighbour(const struct why *why, const struct cause *caus
 	if (cause->sign == SIGN_DELETES)
 		return alloc_string("Delete in smaller steps, or mount without the discard option "
 				    "and run fstrim at a quiet time.");
+	if (cause->sign == SIGN_COMMITS || cause->class == CLASS_FLUSH)
+		return alloc_printf("Have it sync less often, or move it off %s.", device);
 	if (text_matches(cause->culprit.comm, "^md[0-9]+_(resync|raid|reshape)"))
 		return alloc_string("See in /proc/mdstat whether the array is being checked or "
 				    "rebuilt, and lower its sync_speed_min and sync_speed_max.");

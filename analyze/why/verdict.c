@@ -97,9 +97,9 @@ static void add_victim(const struct victim *victim, byte_vec *text)
 	if (during->count > 1)
 		bytes_printf(text, "each of %s %s%s of %s took %s on average and up to %s",
 			     text_count((uint64_t)MIN(during->count, (double)INT64_MAX)).text, what,
-			     victim->key.subject == SUBJECT_CALLS   ? " calls"
-			     : victim->key.subject == SUBJECT_WAITS ? "s"
-								    : " requests",
+			     victim->measured.subject == SUBJECT_CALLS	 ? " calls"
+			     : victim->measured.subject == SUBJECT_WAITS ? "s"
+									 : " requests",
 			     name_or_unknown(victim->comm),
 			     text_time(during->time / during->count).text,
 			     text_time(during->longest).text);
@@ -110,13 +110,14 @@ static void add_victim(const struct victim *victim, byte_vec *text)
 		bytes_printf(text, ", against %s normally",
 			     text_time(victim->normal.time / victim->normal.count).text);
 	else if (victim->normal.length > 0)
-		bytes_printf(text, ", while it normally has none that is long enough to record");
+		bytes_printf(text, ", while normally few or none are long enough to record");
 }
 
 static struct paragraph tell(const struct why *why, const struct incident *incident)
 {
 	struct cause cause = *incident->causes.at;
 	u64_vec starts = { 0 };
+	size_t pauses = 0;
 	byte_vec text = { 0 };
 
 	if (cause.trouble) {
@@ -155,9 +156,14 @@ static struct paragraph tell(const struct why *why, const struct incident *incid
 	}
 	vec_for_each(other, &why->survey.judgement.incidents)
 		if (causes_are_alike(other->causes.at, &cause) &&
-		    other->causes.at->sign == cause.sign)
+		    other->causes.at->sign == cause.sign) {
 			*vec_add(&starts) = other->span.start;
-	if (starts.count > 1) {
+			pauses += other->causes.at->pauses;
+		}
+	if (starts.count > 1 && pauses > starts.count) {
+		bytes_printf(&text, " The trace has %s%zu such pauses in all.",
+			     cause.may_have_more_pauses ? "at least " : "", pauses);
+	} else if (starts.count > 1) {
 		scoped_free char *how_often = recurrence_phrase(&starts);
 
 		bytes_printf(&text, " It happened %s.", how_often);

@@ -32,7 +32,7 @@ static inline struct short_text text_time(double ns)
 
 static inline const char *victim_operation(const struct victim *victim)
 {
-	return victim->key.subject == SUBJECT_WAITS   ? "wait"
-	       : victim->key.subject == SUBJECT_CALLS ? call_name(victim->key.class)
-						      : class_name(victim->key.class);
+	return victim->measured.subject == SUBJECT_WAITS   ? "wait"
+	       : victim->measured.subject == SUBJECT_CALLS ? call_name(victim->measured.class)
+							   : class_name(victim->measured.class);
 }

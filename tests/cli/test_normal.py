@@ -65,6 +65,23 @@ class Verdicts(harness.Case):
         self.assert_cause(result, "own_load", "db")
         self.assertIn("a cache has become too small", result["verdict"][0])
 
+    def test_its_read_calls_rise_with_those_reads(self):
+        trace = native.with_waits()
+        for at in (*range(0, 4 * SECOND, 100 * MS), *range(4 * SECOND, 8 * SECOND, 3 * MS)):
+            trace.io(at, 2 * MS, 8, task=DB)
+            trace.call("read", at, 2 * MS + 1000, task=DB)
+        self.assert_cause(self.why(trace), "own_load", "db")
+
+    def test_a_journal_flushes_for_whoever_syncs(self):
+        trace, journal = read_steadily(native.with_waits(), 8 * SECOND, slow_within((4, 7), usual=MS // 2, slow=7 * MS), pause=2 * MS), native.task("jbd2/sda-8", 30)
+        for at in range(4 * SECOND, 7 * SECOND, 10 * MS):
+            trace.flush(at, 9 * MS, task=journal)
+            trace.wait(at, 9 * MS, "schedule jbd2_log_wait_commit ext4_sync_file", call="fsync", task=OTHER, other=journal)
+            trace.call("fsync", at, 9 * MS + 1000, task=OTHER)
+        result = self.why(trace)
+        self.assert_cause(result, "neighbour", "other")
+        self.assertIn("the journal's flushes for its syncs", result["verdict"][0])
+
     def flooded(self, trace, task, flags=WRITE, **fields):
         for at in range(4 * SECOND, 6 * SECOND, 5 * MS):
             trace.io(at, 20 * MS, at >> 8, 2048, flags=flags, task=task, **fields)

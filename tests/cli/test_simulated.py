@@ -1,4 +1,7 @@
 """`why` on a few of the simulator's traces and their variants. `make simulate` takes 2,000."""
+import itertools
+import statistics
+
 import harness
 import simulator
 
@@ -14,3 +17,19 @@ class Simulated(harness.Case):
 
     def test_no_variant_changes_a_verdict(self):
         self.assert_right(range(30, 34), tuple(simulator.VARIANTS))
+
+    def test_a_neighbour_that_syncs_is_no_slow_device(self):
+        for seed, variant in itertools.product(range(4), ("plain", "watch")):
+            cause = self.report("why", simulator.write(simulator.world_of(seed, simulator.syncs_often), variant, f"{variant}{seed}"))["causes"][0]
+            self.assertEqual((cause["kind"], cause["comm"]), ("neighbour", "culprit"), (seed, variant))
+
+    def test_a_normal_is_not_that_of_the_few_slow_calls(self):
+        def story(world):
+            world.programs[:] = [simulator.Program("victim", "read", 4096, 5 * simulator.MS)]
+            world.settings.update(latency=400_000, jitter=0.5)
+            world.change(latency=20 * simulator.MS)
+
+        world = simulator.world_of(1, story)
+        usual = statistics.mean(each.end - each.start for each in world.operations if each.end < world.start)
+        for variant in ("plain", "watch"):
+            self.assertAlmostEqual(self.report("why", simulator.write(world, variant, variant))["causes"][0]["normal_ns"] / usual, 1, delta=0.2)

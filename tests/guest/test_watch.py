@@ -1,4 +1,5 @@
 """A watch's sums beside /proc/diskstats."""
+import time
 from pathlib import Path
 
 from guest.session import on_each_kernel
@@ -19,6 +20,15 @@ class Watch:
                 self.assertAlmostEqual(device["classes"][kind]["bytes"], 512 * (after[name][column] - before[name][column]), delta=slack, msg=(name, kind))
         self.assertAlmostEqual(devices["vda"]["classes"]["read"]["requests"], after["vda"][0] - before["vda"][0], delta=slack >> 23)
         self.assertLessEqual({"fio", "dd"}, {row["comm"] for row in self.report("top", "--dev", "vda", "ours.blktape")["rows"]})
+
+    def test_its_history_follows_the_clock_both_ways(self):
+        self.enter("watch_clock")
+        for moment, reads in zip(Path("moments").read_text().split(), (20, 30)):
+            since, until = (time.strftime("%FT%TZ", time.gmtime(int(moment) + margin)) for margin in (-3600, 3600))
+            self.assertEqual(self.summary("--comm", "dd", "--since", since, "--until", until, "kept")["vda"]["requests"], reads)
+        self.assertEqual(self.summary("--comm", "dd", "kept")["vda"]["requests"], 50)
+        self.assertTrue(self.report("summary", "kept")["complete"])
+        self.analyze("incidents", "kept")
 
 
 on_each_kernel(Watch, globals())

@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # The watch on a volume and an array, with the kernel's counters before and after.
-# shellcheck disable=SC2154 # inside.sh sets $recorder
 
 scenario_watch() {
 	local device
@@ -26,14 +25,18 @@ scenario_watch() {
 
 # The clock is set a day ahead and then two days back, with some reads at each time.
 scenario_watch_clock() {
-	local step
-	start_recorder ours --watch -D kept /dev/vda
-	for step in "+1 day:20" "-2 days:30"; do
-		date -s "${step%:*}" >/dev/null
-		wait_for test -e "kept/history.blktape.seg$((${step#*:} / 10))"
-		date +%F >>days
-		dd if=/dev/vda of=/dev/null bs=4k count="${step#*:}" iflag=direct status=none
+	local step segment=1
+	blktape-record --watch -D kept /dev/vda 2>watch.log &
+	recorder=$!
+	wait_for test -e kept/history.blktape.seg1
+	for step in "1 day" "2 days ago"; do
+		date -s "$step" >/dev/null
+		segment=$((segment + 1))
+		wait_for test -e "kept/history.blktape.seg$segment"
+		date +%s >>moments
+		dd if=/dev/vda of=/dev/null bs=4k count=$((10 * segment)) iflag=direct status=none
+		wait_for sh -c "blktape-analyze top --csv --comm dd --since $(date -u -d '1 hour ago' +%FT%TZ) --until $(date -u -d '1 hour' +%FT%TZ) kept | grep -q dd"
 	done
 	stop_recorder
-	date -s "+1 day" >/dev/null
+	date -s "1 day" >/dev/null
 }
