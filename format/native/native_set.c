@@ -135,7 +135,8 @@ static void check_segments(struct trace *trace)
 			bound_segment(*source, segments.at, segments.count);
 	/* In a history, the clock may have been set back. */
 	vec_for_each(segment, &segments)
-		if (segment == segments.at || native_of(*segment)->start_time < trace->info.start_time)
+		if (segment == segments.at ||
+		    native_of(*segment)->start_time < trace->info.start_time)
 			trace->info.start_time = native_of(*segment)->start_time;
 	for (size_t i = 1; i < segments.count; i++) {
 		const struct source *before = segments.at[i - 1], *after = segments.at[i];

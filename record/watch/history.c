@@ -168,7 +168,8 @@ int history_add(struct history *history, const struct step *step, uint64_t start
 	scoped(step_free) struct step own = { 0 };
 	uint64_t offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
 
-	/* After a step back, segments overlap, and a reader merges them as it does a set's files. */
+	/* After a step back, segments overlap, and a reader merges them as it does a set's files.
+	 */
 	if (MAX(offset, history->offset) - MIN(offset, history->offset) > CLOCK_STEP) {
 		if (history->seconds.writer)
 			TRY(end_segment(history, err));

@@ -169,7 +169,8 @@ static void *run(void *context)
 	return NULL;
 }
 
-int shelf_open(const char *folder, uint64_t size, struct shelf **opened, uint64_t *last_segment, struct error *err)
+int shelf_open(const char *folder, uint64_t size, struct shelf **opened, uint64_t *last_segment,
+	       struct error *err)
 {
 	struct shelf *shelf = alloc_one(struct shelf);
 	u64_vec numbers = { 0 };

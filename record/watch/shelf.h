@@ -10,7 +10,7 @@ struct shelved;
 
 /* Tells the number of the last segment that is there, or 0. */
 int shelf_open(const char *folder, uint64_t size, struct shelf **shelf, uint64_t *last_segment,
-	        struct error *err);
+	       struct error *err);
 
 /* Gives its disk a moment for what is left. Takes NULL too. */
 void shelf_close(struct shelf *shelf);
