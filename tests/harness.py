@@ -23,7 +23,7 @@ os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
 
 
 def plain_build_only(test):
-    """For a test of memory, since a sanitizer keeps what is freed."""
+    """For a test that takes long, or is of memory, which a sanitizer keeps when it is freed."""
     test.is_of_plain_build = True
     return test
 

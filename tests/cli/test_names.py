@@ -26,6 +26,7 @@ class ManyNames(harness.Case):
         self.assertEqual((report["approximate"], report["largest_shortfall"]), (True, 0))
         self.assertLess(report["heaviest_dropped"], 40960)
 
+    @harness.plain_build_only
     def test_every_form_says_that_it_is_approximate(self):
         self.assertIn("the rows that are shown are exact", self.analyze("top", "--by", "file", "-r", "3", self.trace).stdout)
         self.assertIn("approximate", self.analyze("top", "--csv", "-r", "3", self.trace).stderr)
@@ -42,6 +43,7 @@ class ManyNames(harness.Case):
         pairs = {(plain[-1], hidden[-1]) for plain, hidden in zip(source, clean)}
         self.assertEqual((len(pairs), len(pairs)), (len({plain for plain, _ in pairs}), len({hidden for _, hidden in pairs})))
 
+    @harness.plain_build_only
     def test_a_classic_thread_keeps_its_name_however_many_follow(self):
         others = (record for pid in range(1000, 81_000) for record in (classic.name(b"t%d" % pid, pid=pid, time=pid), classic.event("P", pid, pid=pid)))
         classic.write("t", [classic.name(b"daemon", pid=7), *others, *classic.io(MS, MS, 8, pid=7)])

@@ -22,6 +22,9 @@ ARE_SHARED = "KERNELS" not in os.environ
 ON_6_1 = {"Block": "nvme|merges|partition|dm|mirror|stripe|scsi|zoned|ftrace_text|every_disk", "Light": "light_hang",
           "Tasks": "tasks|tracepoints", "Faults": "hotplug|trigger|replay_on_swap", "Waits": "hang|trigger_errors|limits"}
 
+# These take long under emulation, or depend on its speed, so only `make matrix` runs them.
+ONLY_IN_MATRIX = "why_.*|four_jobs|calls_queued|watch_clock"
+
 # Its null_blk cannot keep data when it is loaded, so these have no slow disk for a filesystem.
 IMPOSSIBLE_ON_5_10 = ("why_neighbour", "why_throttle")
 
@@ -36,7 +39,7 @@ def scenarios_of(series):
     every = sorted(name for script in HERE.glob("*.sh") for name in re.findall(r"^scenario_(\w+)\(", script.read_text(), re.M))
     possible = [name for name in every if series != "5.10" or name not in IMPOSSIBLE_ON_5_10]
     return os.environ.get("SCENARIOS", "").split() or [
-        name for name in possible if has_turn(series, bool(re.fullmatch("|".join(ON_6_1.values()), name)))]
+        name for name in possible if has_turn(series, bool(re.fullmatch("|".join(ON_6_1.values()), name))) and not (ARE_SHARED and re.fullmatch(ONLY_IN_MATRIX, name))]
 
 
 def _boot(series, build):
@@ -82,6 +85,10 @@ class GuestCase(harness.Case):
         self.assertEqual((folder / "status").read_text(), "0\n", (folder / "log").read_text(errors="replace"))
         shutil.copytree(folder, scenario)
         os.chdir(scenario)
+
+
+def only_in_matrix(test):
+    return None if ARE_SHARED else test
 
 
 def on_each_kernel(checks, namespace):

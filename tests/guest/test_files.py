@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 
 import known_calls
-from guest.session import on_each_kernel
+from guest.session import on_each_kernel, only_in_matrix
 
 DEEP = "/run/ext4/" + "".join(f"folder-{level:092}/" for level in range(1, 31)) + r"caf\xe9/long"
 WAYS = ("fentry", "kprobes")
@@ -126,6 +126,7 @@ class Files:
                 self.assertLessEqual(int(row["LATENCY_us"]) * 1000, call["latency_ns"])
         self.assertGreater(compared, 0)
 
+    @only_in_matrix
     def test_a_buffered_io_uring_read_is_one_call_as_long_as_fio_says(self):
         self.need_newer_than_5_10("io_uring's requests")
         self.enter("calls_queued")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import harness
 from guest import kernels
-from guest.session import on_each_kernel
+from guest.session import on_each_kernel, only_in_matrix
 
 MODULES = "ext4 jbd2 xfs btrfs f2fs overlay fuse nfs nfsv4 sunrpc 9pnet cifs ceph nbd md-mod raid1 raid10 raid456".split()
 
@@ -27,6 +27,7 @@ class Kernel:
         self.assertGreater(len(ways), 80)
         self.assertEqual([way for way in ways if not any(symbols[bisect.bisect_left(symbols, name)].startswith(name) for name in way.split())], [])
 
+    @only_in_matrix
     def test_four_jobs_are_timed_and_agree_with_the_kernel(self):
         self.enter("four_jobs")
         device = self.summary("ours")["vda"]
@@ -35,10 +36,12 @@ class Kernel:
         self.assertIn(device["q2c"]["count"], range(15984, 16001))
         self.assertEqual({row["comm"] for row in self.report("top", "ours")["rows"] if row["ios"]}, {"fio"})
 
+    @only_in_matrix
     def test_a_live_report_starts(self):
         self.enter("four_jobs")
         self.assertIn("COMM", Path("top.txt").read_text())
 
+    @only_in_matrix
     def test_only_an_old_kernel_gets_the_slower_programs(self):
         self.enter("four_jobs")
         check = Path("check.txt").read_text()

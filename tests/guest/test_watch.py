@@ -2,7 +2,7 @@
 import time
 from pathlib import Path
 
-from guest.session import on_each_kernel
+from guest.session import on_each_kernel, only_in_matrix
 
 
 def counters(name):
@@ -21,6 +21,7 @@ class Watch:
         self.assertAlmostEqual(devices["vda"]["classes"]["read"]["requests"], after["vda"][0] - before["vda"][0], delta=slack >> 23)
         self.assertLessEqual({"fio", "dd"}, {row["comm"] for row in self.report("top", "--dev", "vda", "ours.blktape")["rows"]})
 
+    @only_in_matrix
     def test_its_history_follows_the_clock_both_ways(self):
         self.enter("watch_clock")
         for moment, reads in zip(Path("moments").read_text().split(), (20, 30)):

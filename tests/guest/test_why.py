@@ -1,5 +1,5 @@
 """`why` on delays that were staged."""
-from guest.session import on_each_kernel
+from guest.session import on_each_kernel, only_in_matrix
 
 
 class Why:
@@ -27,6 +27,7 @@ class Why:
             self.assertGreaterEqual(self.time_in(operation, kind), 0.5 * delay, operation)
         self.assertIn(verdict, "".join(cause["text"] for cause in result["causes"]))
 
+    @only_in_matrix
     def test_a_neighbour_is_named_with_its_file(self):
         result = self.explain("neighbour", "--cgroup", "/database")
         self.assertEqual([(cause["comm"], cause["file"]) for cause in result["causes"] if cause["kind"] == "neighbour"][0], ("dd", "/mnt/backup.tar"))
@@ -34,16 +35,20 @@ class Why:
         self.assertEqual([slowest["neighbours"][0][key] for key in ("comm", "cgroup", "file")], ["dd", "/backup", "/mnt/backup.tar"])
         self.assertGreaterEqual(self.time_in(slowest, "journal", "queued", "device", "flush"), 0.5 * self.time_off_cpu(slowest))
 
+    @only_in_matrix
     def test_a_slow_device(self):
         self.assert_staged(self.explain("device", "--comm", "dd"), "device", 200e6, "the device: slow took its time, at")
 
+    @only_in_matrix
     def test_a_slow_flush(self):
         self.assert_staged(self.explain("flush", "--comm", "dd"), "flush", 200e6, "slow took its time to flush its cache")
 
+    @only_in_matrix
     def test_a_slow_journal(self):
         self.need_newer_than_5_10("commits")
         self.assert_staged(self.explain("journal", "--comm", "dd"), "journal", 200e6, "journal took its time to write the journal")
 
+    @only_in_matrix
     def test_throttling(self):
         result = self.explain("throttle")
         self.assertGreater(sum(self.time_in(each, "throttle") for each in result["operations"]), 0)

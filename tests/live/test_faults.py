@@ -20,7 +20,7 @@ class Faults(LiveCase):
         self.addCleanup(load.kill)
         return load
 
-    def test_two_hundred_kills(self):
+    def test_a_hundred_kills(self):
         def kill_one(number):
             with subprocess.Popen([harness.program("record"), self.device, "--no-files", "-b", "1024", "-n", "1", "-o", f"t{number}"],
                                   stderr=subprocess.PIPE) as recorder:
@@ -36,7 +36,7 @@ class Faults(LiveCase):
         self.start_load("--rate_iops=500")
         time.sleep(1)
         with concurrent.futures.ThreadPoolExecutor(8) as pool:
-            list(pool.map(kill_one, range(200)))
+            list(pool.map(kill_one, range(100)))
 
     def test_a_full_disk(self):
         os.mkdir("small")

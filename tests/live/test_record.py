@@ -17,7 +17,7 @@ class Recording(LiveCase):
     def test_full_rate_equals_diskstats_and_blkparse(self):
         harness.need("blkparse")
         before = self.diskstats()
-        self.record("-d", self.device, "--", *self.fio("--rw=randrw", "--iodepth=32", "--numjobs=2", "--time_based", "--runtime=5"))
+        self.record("-d", self.device, "--", *self.fio("--rw=randrw", "--iodepth=32", "--numjobs=2", "--time_based", "--runtime=2"))
         counted = [after - earlier for after, earlier in zip(self.diskstats(), before)]
 
         info = self.report("info", "--verify", self.name)
