@@ -39,6 +39,39 @@ void *vec_grow(void *elements, size_t *capacity, size_t wanted, size_t element_s
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->count ? qsort((vec)->at, (vec)->count, vec_element_size(vec), compare) : (void)0)
 
+/* The first element that meets a condition, or NULL. */
+#define vec_find(element, vec, condition)                                                          \
+	({                                                                                         \
+		__typeof__(*(vec)->at) *element##_found = NULL;                                    \
+		vec_for_each(element, vec)                                                         \
+			if (condition) {                                                           \
+				element##_found = (element);                                       \
+				break;                                                             \
+			}                                                                          \
+		element##_found;                                                                   \
+	})
+
+/* Of the elements that meet a condition, the first with the highest score above 0; or NULL. */
+#define vec_best(element, vec, condition, score)                                                   \
+	({                                                                                         \
+		__typeof__(*(vec)->at) *best_ = NULL;                                              \
+		double most_ = 0;                                                                  \
+		vec_for_each(element, vec) {                                                       \
+			double score_ = (condition) ? (score) : 0;                                 \
+			best_ = score_ > most_ ? (element) : best_;                                \
+			most_ = MAX(most_, score_);                                                \
+		}                                                                                  \
+		best_;                                                                             \
+	})
+
+#define vec_sum(element, vec, condition, value)                                                    \
+	({                                                                                         \
+		double sum_ = 0;                                                                   \
+		vec_for_each(element, vec)                                                         \
+			sum_ += (condition) ? (value) : 0;                                         \
+		sum_;                                                                              \
+	})
+
 /* How many elements, from the first on, meet a condition that none after them meets. */
 #define vec_count_leading(element, vec, condition)                                                 \
 	({                                                                                         \
