@@ -159,6 +159,7 @@ static void add_earlier_notes(struct device_notes *notes, const struct device_no
 	notes->has_untimed |= earlier->has_untimed;
 	notes->was_repartitioned |= earlier->was_repartitioned;
 	notes->takes_requests |= earlier->takes_requests;
+	notes->passes_to |= earlier->passes_to;
 	notes->anomalies += earlier->anomalies;
 	notes->ambiguous += earlier->ambiguous;
 	notes->ownerless += earlier->ownerless;

@@ -41,7 +41,7 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	io->has_unselected_parent = parent && !parent->is_selected;
 	io->is_selected = is_selected(tracker, event, class, io->owner);
 	bio->is_suspect = bio->may_vanish = bio->comes_from_outside = false;
-	bio->stands_in = bio->was_absorbed = false;
+	bio->stands_in = bio->was_absorbed = bio->has_its_flush = false;
 	bio->bytes_below = 0;
 	bio->ends_upper = upper && tracker->devices.at[parent->device]->role == ROLE_HEAD;
 	bio->upper = upper;
@@ -49,6 +49,9 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	if (upper) {
 		upper->io.has_children = true;
 		list_append(&upper->lowers, &bio->of_upper);
+		if (device->index < MOST_LOWER_DEVICES && !bio->ends_upper)
+			tracker->devices.at[parent->device]->notes.passes_to |= UINT64_C(1)
+										<< device->index;
 	}
 	audit_note_size(&device->audit, class, event->flags, event->bytes);
 	bio->by_id.key = 0;

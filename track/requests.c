@@ -18,19 +18,31 @@ static inline void enter_device(const struct tracker *tracker, struct device *de
 	report_request_in_flight(tracker, issued, true);
 }
 
-/* The kernel issues one flush for all who wait, and the first of them is the reason. */
+/* Each hardware queue may have a flush of its own in flight. */
+#define MOST_FLUSHES 256
+
+/* The kernel issues one flush for all who wait, and the first who still needs one is the reason. */
 static void name_flush_owner(const struct device *device, struct request *request)
 {
-	if (list_is_empty(&device->flush_waiting) && device->passer)
-		device = device->passer;
-	if (list_is_empty(&device->flush_waiting))
+	bool is_passed_on = list_is_empty(&device->flush_waiting) && device->passer;
+	const struct list *waiting = &(is_passed_on ? device->passer : device)->flush_waiting;
+	unsigned served = 0;
+
+	if (list_is_empty(waiting))
 		return;
 
-	const struct bio *first =
-		container_of(device->flush_waiting.next, struct bio, flush_waiting);
-	request->owner = first->io.owner;
+	struct bio *reason = container_of(waiting->next, struct bio, flush_waiting);
+	list_for_each(node, waiting) {
+		struct bio *bio = container_of(node, struct bio, flush_waiting);
+
+		reason = bio->has_its_flush ? reason : bio;
+		if (is_passed_on || !bio->has_its_flush || ++served == MOST_FLUSHES)
+			break;
+	}
+	reason->has_its_flush = reason->io.class == CLASS_FLUSH && !(reason->io.flags & FLAG_FUA);
+	request->owner = reason->io.owner;
 	request->is_selected = false;
-	request->queue = first->io.queue;
+	request->queue = reason->io.queue;
 }
 
 /* A path's request is also that of the multipath head whose bios it carries. */

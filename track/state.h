@@ -44,6 +44,7 @@ struct bio {
 	bool ends_upper; /* it is its parent, or a part of that, and the kernel reports only one end
 			  */
 	bool is_suspect;
+	bool has_its_flush;	 /* it needs only one, which has been issued */
 	bool stands_in;		 /* for all the bios of a light recording's request */
 	bool was_absorbed;	 /* by another that stands in */
 	bool may_vanish;	 /* its A need not be followed by anything */

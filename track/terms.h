@@ -67,6 +67,8 @@ struct tracker_options {
 };
 
 /* What the events have shown of a device. */
+#define MOST_LOWER_DEVICES 64
+
 struct device_notes {
 	bool has_queues, has_issues, has_completions;
 	bool has_untimed;
@@ -76,6 +78,7 @@ struct device_notes {
 	uint64_t ambiguous;  /* paired by order of arrival, among I/Os to one sector */
 	bool lacks_paths;    /* an NVMe multipath head that passed nothing to a recorded path */
 	const struct device_info *path_of; /* the head or multipath map above it, or NULL */
+	uint64_t passes_to; /* a bit for the index of each device below it that got its bios */
 	uint32_t unrecorded_upper; /* a device that the trace lacks, and from which came... */
 	uint64_t ownerless;	   /* ...so many bios, each passed down by a kernel thread */
 };
