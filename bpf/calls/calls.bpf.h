@@ -49,13 +49,14 @@ static __always_inline __u32 binary_logarithm(__u64 value)
 	return logarithm;
 }
 
-/* Returns false for a call that must be recorded instead. */
+/* Returns false for a call that must be recorded instead. The recorder counts truncates by thread.
+ */
 static __always_inline bool count_if_fast(const struct call *call, __u64 duration, int result)
 {
 	struct call_counts_key key = { call->device, call->kind };
 
 	if (duration >= settings.call_threshold || call->kind == EVENT_FILE_SYNC ||
-	    error_is_of_storage(result))
+	    call->kind == EVENT_FILE_TRUNCATE || error_is_of_storage(result))
 		return false;
 	if (!switches_if_on())
 		return true;
@@ -228,11 +229,13 @@ static __always_inline void add_fast_time(struct thread *thread, __u64 duration)
 static __always_inline void end_call(struct thread *thread, int result)
 {
 	__u64 duration = bpf_ktime_get_ns() - thread->call.start;
+	bool is_counted = count_if_fast(&thread->call, duration, result);
 
-	if (count_if_fast(&thread->call, duration, result))
-		add_fast_time(thread, duration);
-	else
+	if (!is_counted)
 		record_own_call(result);
+	if (is_counted ||
+	    (thread->call.kind == EVENT_FILE_TRUNCATE && duration < settings.call_threshold))
+		add_fast_time(thread, duration);
 	thread->call.start = 0;
 }
 

@@ -13,7 +13,7 @@ struct fast_calls {
 	struct dict deletions; /* also by thread, since the discards that follow are its doing */
 };
 
-/* For a call that the kernel could not count, since it did not know the device. */
+/* For a call that the kernel has not counted: a truncate, or one whose device it did not know. */
 void fast_calls_add(struct fast_calls *calls, struct call_counts_key key,
 		    const struct task_stamp *task, uint64_t duration);
 

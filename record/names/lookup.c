@@ -35,6 +35,7 @@ struct walk {
 	uint64_t time, wall_time;
 	int root; /* a descriptor of that table's root */
 	int links;
+	uint32_t mount; /* the id of the last one that it has entered, or 0 */
 };
 
 void lookup_init(struct lookup *lookup, struct paths *paths, const struct trace_info *info,
@@ -91,7 +92,7 @@ static int open_from_mount(const struct walk *walk, const char *path)
 }
 
 /* To free; NULL unless the path is a symbolic link that the kernel has cached. */
-static char *cached_link(const struct walk *walk, const char *path)
+static char *cached_link(struct walk *walk, const char *path)
 {
 	scoped(close_indirect) int link = open_cached(walk->root, path + 1);
 	char target[PATH_MAX];
@@ -100,9 +101,13 @@ static char *cached_link(const struct walk *walk, const char *path)
 	if (link < 0 && errno == EAGAIN)
 		link = open_from_mount(walk, path);
 
+	if (link < 0 || statx(link, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
+			      STATX_CTIME | STATX_MNT_ID, &status))
+		return NULL;
+	walk->mount = status.stx_mnt_id;
+
 	/* A link that is newer than the call is not the one that it went through. */
-	if (link < 0 || statx(link, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_CTIME, &status) ||
-	    status.stx_ctime.tv_sec * NS_PER_S + status.stx_ctime.tv_nsec > walk->wall_time)
+	if (status.stx_ctime.tv_sec * NS_PER_S + status.stx_ctime.tv_nsec > walk->wall_time)
 		return NULL;
 
 	ssize_t size = readlinkat(link, "", target, sizeof(target));
@@ -120,6 +125,7 @@ static void follow(struct walk *walk, byte_vec *path, const char *name)
 		if (!strcmp(part, "..")) {
 			const uint8_t *last = memrchr(path->at, '/', path->count);
 
+			walk->mount = 0;
 			path->count = last ? last - path->at : 0;
 		} else if (*part && strcmp(part, ".") != 0) {
 			bytes_printf(path, "/%s", part);
@@ -129,6 +135,7 @@ static void follow(struct walk *walk, byte_vec *path, const char *name)
 							   : NULL;
 			if (target) {
 				walk->links++;
+				walk->mount = 0;
 				path->count = *target == '/' ? 0 : before;
 				follow(walk, path, target);
 			}
@@ -183,6 +190,19 @@ static uint32_t device_of(struct lookup *lookup, const struct mount *mount)
 	return *device;
 }
 
+/* We read of a new mount a little later, and among thousands of them much later. */
+static const struct mount_table *table_after(struct lookup *lookup, const struct walk *walk,
+					     const char *path)
+{
+	struct mounts *mounts = &lookup->paths->mounts;
+	const struct mount *known = mount_numbered(walk->table, walk->mount, walk->time);
+
+	if (walk->table != &mounts->own || !walk->mount || walk->mount == lookup->root_mount ||
+	    walk->time < mounts->refreshed_at || (known && path_within(path, known->target)))
+		return walk->table;
+	return mounts_own_since(mounts, walk->time);
+}
+
 static struct known_folder find_folder(struct lookup *lookup, struct lookup_query query,
 				       const struct path_slot *slot, const char *name)
 {
@@ -198,13 +218,13 @@ static struct known_folder find_folder(struct lookup *lookup, struct lookup_quer
 	scoped(close_indirect) int root = open(root_name, O_PATH | O_CLOEXEC);
 	bytes_printf(&path, "%s", start.folder);
 	free(start.folder);
-	follow(&(struct walk){ .table = start.table,
-			       .time = time,
-			       .wall_time = trace_info_wall_time(lookup->info, time),
-			       .root = root },
-	       &path, name);
 
-	const struct mount *mount = mount_holding(start.table, (char *)path.at, time);
+	struct walk walk = { start.table, time, trace_info_wall_time(lookup->info, time),
+			     .root = root };
+	follow(&walk, &path, name);
+
+	const struct mount *mount =
+		mount_holding(table_after(lookup, &walk, (char *)path.at), (char *)path.at, time);
 	struct known_folder folder = { .is_placed = true,
 				       .device = mount ? device_of(lookup, mount) : 0 };
 	if (folder.device) {

@@ -13,6 +13,9 @@
 #define REFRESH_SHARE 20
 #define SLIGHT_WORK NS_PER_MS
 
+/* In place of a process's id. */
+#define OURSELVES UINT32_MAX
+
 void mounts_init(struct mounts *mounts)
 {
 	*mounts = (struct mounts){ .changes = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC) };
@@ -53,7 +56,7 @@ static const struct foreign_table *read_table_of(struct mounts *mounts, uint32_t
 	mount_table_free(&foreign->table);
 	foreign->pid = pid;
 	foreign->read_at = kernel_now();
-	mount_table_read(&foreign->table, process, 0);
+	mount_table_read(&foreign->table, pid == OURSELVES ? "self" : process, 0);
 	/* A process that has exited must not push out a table that is of use. */
 	if (foreign->table.mounts.count)
 		mounts->next_foreign = (mounts->next_foreign + 1) % FOREIGN_TABLES;
@@ -66,6 +69,11 @@ static const struct foreign_table *table_of(struct mounts *mounts, uint32_t pid,
 		if (mounts->foreign[i].pid == pid && mounts->foreign[i].read_at >= time)
 			return &mounts->foreign[i];
 	return read_table_of(mounts, pid);
+}
+
+const struct mount_table *mounts_own_since(struct mounts *mounts, uint64_t time)
+{
+	return &table_of(mounts, OURSELVES, time)->table;
 }
 
 const struct foreign_table *mounts_find_foreign(struct mounts *mounts, uint32_t id, uint32_t pid,

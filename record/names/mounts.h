@@ -29,6 +29,9 @@ void mounts_refresh(struct mounts *mounts, uint64_t now);
 char *mounts_place(struct mounts *mounts, uint32_t filesystem, const char *path, uint32_t pid,
 		   uint64_t time);
 
+/* Our own table as it was at some moment since then, for a mount that `own` does not have yet. */
+const struct mount_table *mounts_own_since(struct mounts *mounts, uint64_t time);
+
 /* A table that has the mount of that id, from the process or its parent if they live. Or NULL. */
 const struct foreign_table *mounts_find_foreign(struct mounts *mounts, uint32_t id, uint32_t pid,
 						uint32_t parent_pid, uint64_t time);

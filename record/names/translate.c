@@ -208,6 +208,11 @@ static char *text_of(const char *text, size_t size)
 	return allocated(strndup(text, size));
 }
 
+static bool is_too_fast(const struct translator *translator, const struct span_record *call)
+{
+	return call->duration < translator->call_threshold && !error_is_of_storage(call->error);
+}
+
 static int translate_named_call(struct translator *translator, size_t cpu,
 				const struct named_call_record *record, struct event *event,
 				struct error *err)
@@ -217,8 +222,7 @@ static int translate_named_call(struct translator *translator, size_t cpu,
 		text_of(record->texts + record->name.size, record->new_name.size);
 	struct found_file file = lookup_file(
 		&translator->lookup, (struct lookup_query){ record, &record->name, name, cpu });
-	bool is_fast = record->span.duration < translator->call_threshold &&
-		       !error_is_of_storage(record->span.error);
+	bool is_fast = is_too_fast(translator, &record->span);
 
 	if (!file.is_placed && !is_fast && !record->span.error)
 		translator->unplaced_calls++;
@@ -271,11 +275,19 @@ int translate_other(struct translator *translator, size_t cpu, const struct reco
 		return translate_named_call(translator, cpu,
 					    (const struct named_call_record *)record, event, err);
 
+	const struct span_record *span = (const struct span_record *)record;
+	if (record->kind == EVENT_FILE_TRUNCATE && is_too_fast(translator, span)) {
+		fast_calls_add(&translator->fast_calls,
+			       (struct call_counts_key){ record->device, record->kind },
+			       &span->task, span->duration);
+		return 0;
+	}
+
 	int device = translate_device(translator, record, err);
 
 	TRY(device);
 	*event = (struct event){ .time = record->time, .kind = record->kind, .device = device };
-	translate_span(translator, cpu, (const struct span_record *)record, event);
+	translate_span(translator, cpu, span, event);
 	if (event_start(event) < translator->detail_since)
 		return 0;
 	if (record->size == sizeof(struct wait_record))

@@ -105,6 +105,11 @@ class Ext4(EachFilesystem, FilesCase):
         self.assertEqual(+counts, dict(open=3, write=3, rename=1, unlink=2, mkdir=3))
         self.assertIn("no operation that the trace holds took", self.analyze("slower", "t").stderr)
 
+    def test_a_fast_truncate_is_counted_for_its_program(self):
+        self.mount_it()
+        self.record_script("truncate -s 1M mnt/a mnt/b", "-d", "mnt", "--file-min", "60000")
+        self.assertEqual(sum(bucket["count"] for bucket in self.report("hist", "--files", "--comm", "truncate", "t")["buckets"] if bucket["operation"] == "truncate"), 2)
+
     def test_a_name_is_followed_through_links_and_other_mounts(self):
         folder = self.mount_it()
         os.mkdir("mnt/wal")

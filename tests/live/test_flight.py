@@ -214,6 +214,6 @@ class Flight(LiveCase):
         self.call(sys.executable, "-c", "import ctypes, os\nfor pod in range(3000):\n os.mkdir(f'pods/{pod}')\n"
                                         " assert not ctypes.CDLL(None).mount(b'mnt/inner', b'pods/%d' % pod, None, ctypes.c_ulong(4096), None)")
         self.record("-d", folder, "--file-min", "0", "-o", "t", "--", "sh", "-c",
-                    "for n in 1 2 3; do mount --bind mnt/inner pods/$n; echo >pods/$n/f$n; rm pods/$n/f$n; done; sleep 0.2")
+                    "for n in 1 2 3; do umount pods/$n; sleep 0.05; mount --bind mnt/inner pods/$n; echo >pods/$n/f$n; rm pods/$n/f$n; done; sleep 0.2")
         self.assertEqual([row["file"] for row in self.report("slower", "0", "t")["operations"] if row["operation"] == "unlink"],
                          [f"{folder}/inner/f{number}" for number in (1, 2, 3)])
