@@ -1,4 +1,5 @@
 /* The watch: sums, and no event. It has no program on a system call or on a context switch. */
+#include "bpf/watch/deleters.bpf.h"
 #include "bpf/watch/io.bpf.h"
 #include "bpf/watch/waits.bpf.h"
 

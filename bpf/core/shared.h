@@ -247,6 +247,7 @@ _Static_assert(sizeof(struct block_record) == 80, "the recorder reads what BPF w
 #define OPF_OP_MASK 0xff
 #define OPF_SYNC (1 << 11)
 #define OPF_META (1 << 12)
+#define OPF_IDLE (1 << 15)
 #define OPF_FUA (1 << 17)
 #define OPF_PREFLUSH (1 << 18)
 #define OPF_READ_AHEAD (1 << 19)

@@ -22,6 +22,10 @@ struct xfs_mount {
 	struct super_block *m_super;
 };
 
+struct xfs_inode {
+	struct xfs_mount *i_mount;
+};
+
 struct xfs_cil {
 	__u64 xc_push_seq;
 };

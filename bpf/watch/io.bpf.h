@@ -113,6 +113,19 @@ static __always_inline void stamp_client(struct note *note, const struct bio *bi
 				       (settings.has_v1_io ? CGROUP_OF_V1 : 0);
 }
 
+/* So does a program that has another's pages written, as to sync their file. */
+static __always_inline void stamp_other_dirtier(struct note *note, const struct bio *bio)
+{
+	const struct task_stamp *dirtier = dirtier_of(bio);
+
+	if (dirtier &&
+	    (dirtier->comm[0] != note->task.comm[0] || dirtier->comm[1] != note->task.comm[1]) &&
+	    dirtier->pid != note->task.pid) {
+		note->task = *dirtier;
+		note->is_inferred = true;
+	}
+}
+
 static __always_inline void note_bio(__u64 key, const struct bio *bio, __u32 device)
 {
 	struct task_struct *task = current_task();
@@ -136,6 +149,8 @@ static __always_inline void note_bio(__u64 key, const struct bio *bio, __u32 dev
 		BPF_CORE_READ_INTO(&note->task.comm, task, group_leader, comm);
 	else if (flags & PF_KTHREAD)
 		stamp_client(note, bio, flags);
+	else if (!(bio->bi_opf & OPF_IDLE)) /* which marks a direct write */
+		stamp_other_dirtier(note, bio);
 }
 
 static __always_inline __u32 target_of_request(const struct request *request)

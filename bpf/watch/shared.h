@@ -18,6 +18,7 @@ enum watch_subject {
 	WATCHED_REQUEST,
 	WATCHED_BIO, /* on a device that takes no requests */
 	WATCHED_WAIT,
+	WATCHED_DELETION,
 };
 
 struct watch_owner {
@@ -29,7 +30,7 @@ struct watch_owner {
 struct watch_key {
 	struct watch_owner owner; /* zeroes once the table is full */
 	__u32 device;		  /* of a wait: the one that its process has used last, or 0 */
-	__u16 operation;	  /* the kernel's */
+	__u16 operation;	  /* the kernel's; of a deletion, our kind of call */
 	__u16 incarnation;
 	__u64 stack; /* of a wait: its key among the stacks */
 	__u64 waker[COMM_SIZE / 8];

@@ -59,6 +59,10 @@ static int describe(struct translator *translator, const struct tables *tables,
 		event->origin = origin_of_wait(translator, tables, span);
 		return 0;
 	}
+	if (key->subject == WATCHED_DELETION) {
+		event->kind = key->operation;
+		return 0;
+	}
 	event->kind = EVENT_COMPLETE;
 	event->flags =
 		block_categories(EVENT_COMPLETE,
@@ -86,6 +90,11 @@ int name_row(struct translator *translator, const struct tables *tables,
 		(struct time_sums){ sums->timed, sums->queued + sums->served, sums->longest };
 	for (int bucket = 0; bucket < QUARTER_BUCKETS; bucket++)
 		row->sums.buckets[bucket] = sums->buckets[bucket];
+	if (summed->key.subject == WATCHED_DELETION) {
+		row->place.subject = SUBJECT_CALLS;
+		row->place.class = event.kind;
+		return 0;
+	}
 	if (event.kind == EVENT_WAIT) {
 		enum wait_reason reason = wait_reason_of(&event);
 		const struct task *waker = wait_waker(&event, reason);

@@ -40,7 +40,8 @@ static struct normal *normal_of(struct normals *normals, struct step_place place
 	/* A wait for I/O may be for any disk, and a watched one shows its own. */
 	if (is_wait ? place.class == REASON_OTHER || place.class == REASON_IO ||
 			      place.class == REASON_PEER
-		    : place.class == CLASS_OTHER || place.class == CLASS_DISCARD)
+		    : place.subject != SUBJECT_REQUESTS || place.class == CLASS_OTHER ||
+			      place.class == CLASS_DISCARD)
 		return NULL;
 	place.flags = 0;
 	normals->of.value_size = sizeof(struct normal);

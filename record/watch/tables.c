@@ -33,6 +33,10 @@ static const struct program {
 	{ "watch_bio_queue", "block_bio_queue", EVENT_QUEUE, 2, true },
 	{ "watch_dirty", "writeback_dirty_folio", EVENT_THROTTLE, 0, false },
 	{ "watch_waking", "sched_waking", EVENT_WAIT, 0, false },
+	/* Each only where the kernel has that filesystem. */
+	{ "watch_delete_ext4", "ext4_truncate_enter", EVENT_FILE_UNLINK, 0, false },
+	{ "watch_delete_xfs", "xfs_remove", EVENT_FILE_UNLINK, 0, false },
+	{ "watch_delete_btrfs", "btrfs_inode_evict", EVENT_FILE_UNLINK, 0, false },
 };
 
 static struct bpf_program *program_of(const struct tables *tables, const struct program *program,
@@ -61,12 +65,13 @@ static int take_span(void *context, void *data, size_t size)
 static bool is_wanted(const struct program *program, const struct probes *probes,
 		      const struct options *options)
 {
+
 	return program->kind == EVENT_WAIT ? !options->no_waits
 					   : !program->is_for_bios || probes->may_meet_bios;
 }
 
 static int load(struct tables *tables, const struct probes *probes, const struct options *options,
-		const struct kernel *kernel)
+		const struct kernel *kernel, bool with_deleters)
 {
 	struct bpf_object *object = tables->object =
 		object_open(OBJECT_WATCH, probes->is_portable, &probes->settings);
@@ -78,10 +83,15 @@ static int load(struct tables *tables, const struct probes *probes, const struct
 	bpf_map__set_max_entries(object_map(object, "watch_others"), ROWS + per_cpu);
 	bpf_object__for_each_program(each, object)
 		bpf_program__set_autoload(each, !strcmp(bpf_program__name(each), "watch_clock"));
-	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
 		if (is_wanted(&programs[i], probes, options) &&
 		    (each = program_of(tables, &programs[i], kernel)))
 			bpf_program__set_autoload(each, true);
+		if (programs[i].kind == EVENT_FILE_UNLINK && with_deleters)
+			group_find_targets(object, programs[i].name);
+		else if (programs[i].kind == EVENT_FILE_UNLINK)
+			group_leave_out(object, programs[i].name);
+	}
 	group_find_targets(object, "watch_dirty");
 	return bpf_object__load(object);
 }
@@ -99,12 +109,20 @@ static void set_clock(const struct tables *tables)
 int tables_attach(struct tables *tables, struct probes *probes, const struct options *options,
 		  const struct kernel *kernel, struct trace_info *info, struct error *err)
 {
-	int result = load(tables, probes, options, kernel);
+	int result = load(tables, probes, options, kernel, !options->no_files);
+
+	if (result && !options->no_files) {
+		bpf_object__close(tables->object);
+		result = load(tables, probes, options, kernel, false);
+		coverage_note_gap(info, GAP_OTHER, "who deletes files",
+				  "the kernel refuses those programs");
+	}
 
 	for (size_t i = 0; !result && i < ARRAY_SIZE(programs); i++) {
 		struct bpf_program *program = program_of(tables, &programs[i], kernel);
 
-		if (!is_wanted(&programs[i], probes, options))
+		if (!is_wanted(&programs[i], probes, options) ||
+		    (program && !bpf_program__autoload(program)))
 			continue;
 		result = program ? probes_keep_link(probes, bpf_program__attach(program), program,
 						    programs[i].kind, false)

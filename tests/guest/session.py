@@ -23,7 +23,7 @@ ON_6_1 = {"Block": "nvme|merges|partition|dm|mirror|stripe|scsi|zoned|ftrace_tex
           "Tasks": "tasks|tracepoints", "Faults": "hotplug|trigger|replay_on_swap", "Waits": "hang|trigger_errors|limits"}
 
 # These take long under emulation, or depend on its speed, so only `make matrix` runs them.
-ONLY_IN_MATRIX = "why_.*|four_jobs|calls_queued|watch_clock"
+ONLY_IN_MATRIX = "why_.*|four_jobs|calls_queued|watch_clock|watch_owners"
 
 # Its null_blk cannot keep data when it is loaded, so these have no slow disk for a filesystem.
 IMPOSSIBLE_ON_5_10 = ("why_neighbour", "why_throttle")

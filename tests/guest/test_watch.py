@@ -1,4 +1,6 @@
 """A watch's sums beside /proc/diskstats."""
+import csv
+import gzip
 import time
 from pathlib import Path
 
@@ -20,6 +22,17 @@ class Watch:
                 self.assertAlmostEqual(device["classes"][kind]["bytes"], 512 * (after[name][column] - before[name][column]), delta=slack, msg=(name, kind))
         self.assertAlmostEqual(devices["vda"]["classes"]["read"]["requests"], after["vda"][0] - before["vda"][0], delta=slack >> 23)
         self.assertLessEqual({"fio", "dd"}, {row["comm"] for row in self.report("top", "--dev", "vda", "ours.blktape")["rows"]})
+
+    @only_in_matrix
+    def test_deletions_and_writeback_have_their_owners(self):
+        self.enter("watch_owners")
+        for type_ in ("ext4", "xfs", "btrfs"):
+            trace = f"{type_}.blktape"
+            self.assertAlmostEqual(self.summary("--comm", "dd", trace)["vda"]["classes"]["write"]["bytes"], 2 << 20, delta=self.report("summary", trace)["lost"] << 21, msg=type_)
+            if self.series != "5.10":  # whose modules have no types
+                self.convert("--to", "tables", "-o", f"{type_}-tables", trace)
+                rows = [row for path in Path(f"{type_}-tables").glob("ledger/*/*/*.operations+*") for row in csv.DictReader(gzip.open(path, "rt"))]
+                self.assertEqual(sum(int(row["count"]) for row in rows if (row["comm"], row["class"]) == ("rm", "unlink")), 20, type_)
 
     @only_in_matrix
     def test_its_history_follows_the_clock_both_ways(self):

@@ -23,6 +23,24 @@ scenario_watch() {
 	clear_nvme
 }
 
+# On each filesystem, rm deletes 20 files, and sync has 2 MiB of dd's written.
+scenario_watch_owners() {
+	local type number
+	for type in ext4 xfs btrfs; do
+		wipefs -qa /dev/vda
+		"mkfs.$type" -q /dev/vda >/dev/null
+		mount /dev/vda /mnt
+		for number in $(seq 20); do echo >"/mnt/$number"; done
+		sync -f /mnt
+		start_recorder "$type.blktape" --watch /dev/vda
+		rm /mnt/[0-9]*
+		dd if=/dev/urandom of=/mnt/data bs=1M count=2 status=none
+		sync -d /mnt/data
+		stop_recorder
+		umount /mnt
+	done
+}
+
 # The clock is set a day ahead and then two days back, with some reads at each time.
 scenario_watch_clock() {
 	local step segment=1

@@ -1,4 +1,6 @@
 """--watch: sums that equal the kernel's, detail after a trigger, and a history that goes on."""
+import csv
+import gzip
 import re
 import signal
 import subprocess
@@ -67,6 +69,27 @@ class Watch(LiveCase):
                 summary = self.report("summary", "w.blktape")
                 self.assertAlmostEqual(summary["devices"][0]["classes"]["write"]["bytes"], 512 * (self.diskstats()[3] - before[3]), delta=summary["lost"] << 22)
                 self.assertAlmostEqual(self.summary("--comm", "dd", "w.blktape")[self.name]["classes"]["write"]["bytes"], 8 << 20, delta=summary["lost"] << 22)
+                self.call("umount", folder)
+
+    def test_writeback_that_another_program_begins_is_still_the_dirtiers(self):
+        folder = self.mount_ext4()
+        self.record("--watch", "-d", folder, "-o", "w.blktape", "--", "sh", "-c", f"dd if=/dev/urandom of={folder}/data bs=1M count=8; sync -d {folder}/data")
+        self.assertAlmostEqual(self.summary("--comm", "dd", "w.blktape")[self.name]["classes"]["write"]["bytes"], 8 << 20,
+                               delta=self.report("summary", "w.blktape")["lost"] << 22)
+
+    def test_deletions_count_for_whoever_made_them(self):
+        for type_ in ("ext4", "xfs", "btrfs"):
+            with self.subTest(type_):
+                need_filesystem(type_)
+                self.call("wipefs", "-a", self.device)
+                self.call(f"mkfs.{type_}", "-q", self.device)
+                folder = self.mount(self.device, at=type_)
+                self.call("sh", "-c", f"for n in $(seq 40); do echo >{folder}/$n; echo >elsewhere$n; done; sync -f {folder}")
+                self.record("--watch", "-d", folder, "--force", "-o", "w.blktape", "--", "sh", "-c", f"rm {folder}/[0-9]* elsewhere*")
+                self.convert("--to", "tables", "-o", f"{type_}-tables", "w.blktape")
+                rows = [row for path in Path(f"{type_}-tables").glob("ledger/*/*/*.operations+*") for row in csv.DictReader(gzip.open(path, "rt"))]
+                self.assertEqual({(row["comm"], row["class"]) for row in rows}, {("rm", "unlink")})
+                self.assertEqual(sum(int(row["count"]) for row in rows), 40)
                 self.call("umount", folder)
 
     def test_a_stall_brings_detail_and_is_saved(self):
