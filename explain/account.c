@@ -4,83 +4,66 @@
  */
 #include <math.h>
 
-#include "explain/demand.h"
+#include "explain/scene.h"
 
 #define BLOCKS 4
-
-static bool has_layer_below(const struct trace_info *info, unsigned device)
-{
-	u32_vec below = { 0 };
-
-	vec_for_each(lower, &info->devices.at[device].lower)
-		trace_info_list_stack(info, *lower, &below);
-
-	bool has_one = below.count;
-	vec_free(&below);
-	return has_one;
-}
 
 /* Its own bios, or for a wait on the filesystem those of another. */
 static bool blame_limit(const struct scene *scene, const struct party *party, bool takes_others,
 			struct cause cause, cause_vec *causes)
 {
-	vec_for_each(each, &scene->all) {
-		bool is_own = each->key.party->cgroup == party->cgroup;
+	const struct comparison *held =
+		vec_find(each, &scene->all,
+			 each->key.subject == SUBJECT_BIOS && each->during.count > 0 &&
+				 (each->key.party->cgroup == party->cgroup ||
+				  (takes_others && each->key.class != CLASS_READ)));
 
-		if (each->key.subject != SUBJECT_BIOS || each->during.count <= 0 ||
-		    (!is_own && (!takes_others || each->key.class == CLASS_READ)))
-			continue;
-		cause.kind = CAUSE_IO_LIMIT;
-		cause.limit = each->key.other;
-		cause.is_inferred = !is_own;
-		cause.culprit = is_own ? (struct culprit){ .cgroup = party->cgroup,
-							   .container = each->example.container }
-				       : culprit_of(each->key.party, each->example);
-		causes_add(causes, cause);
-		return true;
-	}
-	return false;
+	if (!held)
+		return false;
+	cause.kind = CAUSE_IO_LIMIT;
+	cause.limit = held->key.other;
+	cause.is_inferred = held->key.party->cgroup != party->cgroup;
+	cause.culprit =
+		cause.is_inferred ? culprit_of(held->key.party, held->example) : home_of(held);
+	causes_add(causes, cause);
+	return true;
+}
+
+/* The victim's own requests speak for it best. */
+static double testimony_of(const struct scene *scene, const struct comparison *each)
+{
+	return MIN(extra_of(each), scene->length) *
+	       (each->key.party == scene->victim->key.party ? FACTOR : 1);
 }
 
 /* Of a device: the requests that ask no more than before, and have been slowed most. */
 static const struct comparison *find_witness(const struct scene *scene, unsigned device,
 					     double delay)
 {
-	const struct comparison *witness = NULL;
-	double most = MIN(delay, scene->length) / FAR;
-
-	vec_for_each(each, &scene->all) {
-		/* The victim's own speak for it best. */
-		double extra = MIN(extra_of(each), scene->length) *
-			       (each->key.party == scene->victim->key.party ? FACTOR : 1);
-
-		if (is_on(each, device) && each->normal.count > 0 && extra > most &&
-		    increase_of(scene, each) <= 0 &&
-		    extra_of(each) >= each->during.time * (1 - 1 / scene->factor) * NEARLY_ALL) {
-			witness = each;
-			most = extra;
-		}
-	}
-	return witness;
+	return vec_best(
+		each, &scene->all,
+		is_on(each, device) && each->normal.count > 0 && increase_of(scene, each) <= 0 &&
+			(extra_of(each) >=
+				 each->during.time * (1 - 1 / scene->factor) * NEARLY_ALL ||
+			 each->during.longest >= MAX(NOTABLE_DELAY, FAR * each->normal.longest)),
+		testimony_of(scene, each) - MIN(delay, scene->length) / FAR);
 }
 
-static double spread_of(const double rates[static BLOCKS], double *mean)
+static struct amounts use_a_second(const struct scene *scene, unsigned device, size_t first,
+				   size_t last)
 {
-	double least = INFINITY, most = 0;
+	const struct span *steps = scene->extract->steps.at;
+	struct amounts sums = use_within(scene, device, ANY_CLASS, first, last);
+	double scale =
+		NS_PER_S / (double)MAX(sub_saturating(steps[last].end, steps[first].start), 1);
 
-	*mean = 0;
-	for (int block = 0; block < BLOCKS; block++) {
-		*mean += rates[block] / BLOCKS;
-		least = MIN(least, rates[block]);
-		most = MAX(most, rates[block]);
-	}
-	return least > 0 ? (most - least) / *mean : INFINITY;
+	return (struct amounts){ sums.count * scale, sums.bytes * scale, sums.time * scale,
+				 .quiet = sums.quiet };
 }
 
 static bool is_crowded(const struct scene *scene, unsigned device, size_t step)
 {
-	return use_within(scene, device, step, step).time >=
-	       FACTOR * (double)span_length(scene->extract->steps.at[step]);
+	return use_a_second(scene, device, step, step).time >= FACTOR * NS_PER_S;
 }
 
 /* A ceiling is a flat rate while requests wait their turns, and so end one by one. It may have
@@ -88,7 +71,7 @@ static bool is_crowded(const struct scene *scene, unsigned device, size_t step)
 static void look_for_ceiling(const struct scene *scene, struct cause *cause)
 {
 	size_t before = scene->first, after = scene->last;
-	double counts[BLOCKS] = { 0 }, bytes[BLOCKS] = { 0 }, stay = 0, even = 0, rate, byte_rate;
+	double of_counts = 0, of_bytes = 0, even = 0;
 
 	while (before < after && !is_crowded(scene, cause->device, before))
 		before++;
@@ -96,43 +79,43 @@ static void look_for_ceiling(const struct scene *scene, struct cause *cause)
 		after--;
 
 	size_t inner = sub_saturating(after, before + 1), blocks = MIN(inner, BLOCKS);
-	if (blocks < 2)
+	if (blocks < 2 || cause->class == CLASS_FLUSH)
 		return;
-	for (size_t block = 0; block < BLOCKS; block++) {
-		size_t first = before + 1 + block % blocks * inner / blocks,
-		       last = before + (block % blocks + 1) * inner / blocks;
-		double length = (double)MAX(sub_saturating(scene->extract->steps.at[last].end,
-							   scene->extract->steps.at[first].start),
-					    1);
-		struct amounts sums = use_within(scene, cause->device, first, last);
 
-		counts[block] = sums.count / length * NS_PER_S;
-		bytes[block] = sums.bytes / length * NS_PER_S;
-		stay += sums.time / length / BLOCKS;
-		even += block < blocks && sums.quiet < NEARLY_ALL * sums.time / MAX(sums.count, 1);
+	struct amounts all = use_a_second(scene, cause->device, before + 1, after - 1);
+	for (size_t block = 0; block < blocks; block++) {
+		struct amounts sums =
+			use_a_second(scene, cause->device, before + 1 + block * inner / blocks,
+				     before + (block + 1) * inner / blocks);
+
+		of_counts = MAX(of_counts, 2 * fabs(sums.count / MAX(all.count, 1) - 1));
+		of_bytes = MAX(of_bytes, 2 * fabs(sums.bytes / MAX(all.bytes, 1) - 1));
 	}
-
-	double of_counts = spread_of(counts, &rate), of_bytes = spread_of(bytes, &byte_rate);
-	if (stay < FACTOR || MIN(of_counts, of_bytes) > FLAT || cause->class == CLASS_FLUSH ||
-	    even < blocks / FACTOR)
+	for (size_t step = before + 1; step < after; step++)
+		even += use_a_second(scene, cause->device, step, step).quiet <
+			NEARLY_ALL * mean_of(&all);
+	if (all.time < FACTOR * NS_PER_S || MIN(of_counts, of_bytes) > FLAT ||
+	    even < (double)inner / FACTOR)
 		return;
 
 	/* Where both are flat, small requests meet a limit on their number first. */
 	bool is_of_counts = MAX(of_counts, of_bytes) > FLAT ? of_counts < of_bytes
-							    : byte_rate < rate * LARGE_REQUEST;
+							    : all.bytes < all.count * LARGE_REQUEST;
 	cause->sign = SIGN_CEILING;
-	*(is_of_counts ? &cause->rate : &cause->byte_rate) = is_of_counts ? rate : byte_rate;
+	*(is_of_counts ? &cause->rate : &cause->byte_rate) = is_of_counts ? all.count : all.bytes;
 }
 
 /* A pause is a time without completions that has half of the delay, alone or with a few more. */
 static void look_for_pauses(const struct scene *scene, const struct comparison *witness,
 			    struct cause *cause)
 {
-	double longest = use_within(scene, cause->device, scene->first, scene->last).quiet, all = 0;
+	double longest =
+		       use_within(scene, cause->device, ANY_CLASS, scene->first, scene->last).quiet,
+	       all = 0;
 	unsigned count = 0;
 
 	for (size_t step = scene->first; step <= scene->last; step++) {
-		double quiet = use_within(scene, cause->device, step, step).quiet;
+		double quiet = use_within(scene, cause->device, ANY_CLASS, step, step).quiet;
 
 		all += quiet >= longest / FACTOR ? quiet : 0;
 		count += quiet >= longest / FACTOR;
@@ -144,6 +127,11 @@ static void look_for_pauses(const struct scene *scene, const struct comparison *
 	    (count == 1 && longest * FACTOR < MIN(scene->delay, scene->length) &&
 	     longest < FAR * latency_of(&witness->during)))
 		return;
+	/* A device is as quiet while it serves one large request. */
+	if (vec_find(each, &scene->all,
+		     is_on(each, cause->device) && MIN(each->normal.quiet * FACTOR,
+						       latency_of(&each->normal) * FAR) > longest))
+		cause->kind = CAUSE_NONE;
 	cause->sign = SIGN_PAUSE;
 	cause->pause = longest;
 	cause->pauses = count;
@@ -154,7 +142,8 @@ static void look_for_pauses(const struct scene *scene, const struct comparison *
 static bool has_room(const struct scene *scene, unsigned index)
 {
 	const struct device_info *device = &scene->info->devices.at[index];
-	double depth = use_within(scene, index, scene->first, scene->last).flight / scene->length;
+	double depth = use_within(scene, index, ANY_CLASS, scene->first, scene->last).flight /
+		       scene->length;
 
 	return !device->hardware_depth || depth < NEARLY_ALL * (double)device->hardware_depth;
 }
@@ -162,6 +151,13 @@ static bool has_room(const struct scene *scene, unsigned index)
 static bool is_short_of_tags(const struct device_info *device)
 {
 	return device->queue_requests && device->queue_requests < device->hardware_depth;
+}
+
+static void take_evidence(struct cause *cause, const struct comparison *witness)
+{
+	cause->class = witness->key.class;
+	cause->latency = mean_of(&witness->during);
+	cause->normal_latency = latency_of(&witness->normal);
 }
 
 static void blame_device(const struct scene *scene, const struct comparison *witness,
@@ -182,35 +178,34 @@ static void blame_device(const struct scene *scene, const struct comparison *wit
 										  : CAUSE_DEVICE;
 	cause.culprit = (struct culprit){ 0 };
 	cause.device = witness->key.device;
-	cause.class = witness->key.class;
-	cause.latency = during->time / MAX(during->count, 1);
-	cause.normal_latency = latency_of(normal);
+	take_evidence(&cause, witness);
 	if (cause.kind == CAUSE_QUEUE)
 		cause.sign = is_short_of_tags(device) ? SIGN_FULL_QUEUE : SIGN_PLAIN;
 	else if (normal->count > 0 || during->quiet >= HANG_AGE)
 		look_for_pauses(scene, witness, &cause);
 	else if (was_held && witness->key.party == scene->victim->key.party &&
-		 during->time >=
-			 NEARLY_ALL *
-				 use_within(scene, cause.device, scene->first, scene->last).time)
+		 during->time >= NEARLY_ALL * use_within(scene, cause.device, ANY_CLASS,
+							 scene->first, scene->last)
+						      .time)
 		cause.kind = CAUSE_OWN_LOAD;
 	if (cause.kind == CAUSE_DEVICE && !cause.sign && normal->count > 0)
 		look_for_ceiling(scene, &cause);
+	/* It may only have waited for flushes, if those were slower still and always there. */
+	vec_for_each(each, &scene->all)
+		if (!cause.sign && is_of_class(each, cause.device, CLASS_FLUSH) &&
+		    each->normal.count > 0 && extra_of(each) >= NEARLY_ALL * scene->length &&
+		    mean_of(&each->during) >= SLIGHT_FACTOR * cause.latency)
+			take_evidence(&cause, each);
 	causes_add(causes, cause);
 }
 
-/* The party's requests that took most time on a device, or NULL. */
-static const struct comparison *main_requests(const struct scene *scene, const struct party *party,
-					      unsigned device)
+const struct comparison *main_requests(const struct scene *scene, const struct party *party,
+				       unsigned device)
 {
-	const struct comparison *most = NULL;
-
-	vec_for_each(each, &scene->all)
-		if (is_on(each, device) &&
-		    (!party || (each->key.party == party && !is_writeback(&each->key))) &&
-		    each->during.time > (most ? most->during.time : 0))
-			most = each;
-	return most;
+	return vec_best(each, &scene->all,
+			is_on(each, device) &&
+				(!party || (each->key.party == party && !is_writeback(&each->key))),
+			each->during.time);
 }
 
 /* Where nothing was ever faster, the lowest layer that has half of the time. */
@@ -231,8 +226,9 @@ static const struct comparison *find_main_layer(const struct scene *scene,
 }
 
 static void account_for_stack(const struct scene *scene, const struct party *party,
-			      const u32_vec *stack, struct cause seed, cause_vec *causes)
+			      struct cause seed, cause_vec *causes)
 {
+	const u32_vec *stack = &scene->extract->stacks.at[seed.device].devices;
 	const struct comparison *slowed = NULL,
 				*own = find_main_layer(scene, party, stack, seed.time);
 	bool awaits_others = !own || own->during.time * FACTOR < MIN(seed.time, scene->length);
@@ -250,7 +246,7 @@ static void account_for_stack(const struct scene *scene, const struct party *par
 						   MIN(extra_of(slowed), scene->length)))
 			slowed = witness;
 		/* A volume has no queue, so those who share it meet below it. */
-		if (has_layer_below(scene->info, *device))
+		if (scene->extract->stacks.at[*device].is_volume)
 			continue;
 		if (!witness && awaits_others && blame_limit(scene, party, true, seed, causes))
 			return;
@@ -282,20 +278,12 @@ static void account_for_stack(const struct scene *scene, const struct party *par
 void account_for_device(const struct scene *scene, const struct party *party, struct cause seed,
 			cause_vec *causes)
 {
-	u32_vec stack = { 0 };
-
-	/* A filtered trace, or a light one with a full queue, may lack those who were in the way.
-	 */
-	if (seed.device >= scene->info->devices.count || scene->info->is_filtered ||
+	/* A filtered trace, or a light one with a full queue, may lack who was in the way. */
+	if (seed.device >= scene->extract->stacks.count || scene->info->is_filtered ||
 	    (trace_holds(scene->info, HOLDS_LIGHT_REQUESTS) && seed.reason == REASON_QUEUE)) {
 		seed.kind = CAUSE_UNKNOWN;
 		causes_add(causes, seed);
-		return;
+	} else {
+		account_for_stack(scene, party, seed, causes);
 	}
-	*vec_add(&stack) = seed.device;
-	vec_for_each(lower, &scene->info->devices.at[seed.device].lower)
-		trace_info_list_stack(scene->info, *lower, &stack);
-	trace_info_list_stack(scene->info, scene->info->devices.at[seed.device].backing, &stack);
-	account_for_stack(scene, party, &stack, seed, causes);
-	vec_free(&stack);
 }

@@ -15,25 +15,20 @@ bool causes_are_alike(const struct cause *a, const struct cause *b)
 	bool is_of_device = a->kind <= CAUSE_QUEUE;
 
 	return a->kind == b->kind && (!is_of_device || a->device == b->device) &&
-	       !strcmp(a->culprit.comm ? a->culprit.comm : "",
-		       b->culprit.comm ? b->culprit.comm : "") &&
-	       (a->limit == b->limit || (a->limit && b->limit && !strcmp(a->limit, b->limit)));
+	       !strcmp(a->culprit.comm ?: "", b->culprit.comm ?: "") &&
+	       !strcmp(a->limit ?: "", b->limit ?: "");
 }
 
 void causes_add(cause_vec *causes, struct cause cause)
 {
+	struct cause *known = vec_find(each, causes, causes_are_alike(each, &cause));
+	double time = cause.time + (known ? known->time : 0);
+
 	if (cause.time <= 0)
 		return;
-	vec_for_each(known, causes) {
-		if (!causes_are_alike(known, &cause))
-			continue;
-
-		double time = known->time + cause.time;
-		*known = cause.time > known->time ? cause : *known;
-		known->time = time;
-		return;
-	}
-	*vec_add(causes) = cause;
+	if (!known || cause.time > known->time)
+		*(known = known ?: vec_add(causes)) = cause;
+	known->time = time;
 }
 
 /* A kind counts as a whole, so that five rivals for a CPU are not outvoted one by one. */

@@ -23,8 +23,7 @@ enum cause_kind {
 	CAUSE_NONE, /* a wait for a peer, or work that only took its usual time */
 };
 
-/* What a slowdown must pass: its latency, as a multiple of the normal, and its delay beyond that.
- */
+/* What a slowdown must pass: a multiple of the normal latency, and a delay beyond that. */
 struct bar {
 	double factor, notable;
 };

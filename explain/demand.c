@@ -1,4 +1,5 @@
-#include "explain/demand.h"
+/* Who asked more of a device. */
+#include "explain/scene.h"
 
 static void add_within(struct amounts *sum, const struct series *series, size_t first, size_t last)
 {
@@ -7,12 +8,13 @@ static void add_within(struct amounts *sum, const struct series *series, size_t 
 		amounts_add(sum, &series->tallies.at[i].sums);
 }
 
-struct amounts use_within(const struct scene *scene, unsigned device, size_t first, size_t last)
+struct amounts use_within(const struct scene *scene, unsigned device, enum io_class class,
+			  size_t first, size_t last)
 {
 	struct amounts sum = { 0 };
 
 	vec_for_each(each, &scene->all)
-		if (is_on(each, device))
+		if (is_on(each, device) && (class == ANY_CLASS || each->key.class == class))
 			add_within(&sum, each->series, first, last);
 	return sum;
 }
@@ -32,8 +34,7 @@ static size_t step_before(const struct scene *scene, size_t step, double time)
 struct surge {
 	const struct comparison *of;
 	double share;  /* of the device's requests, bytes or time, whichever is most */
-	double weight; /* among the others: a light user is there for as long, or asks as often, but
-			  not both */
+	double weight; /* a light user is there for as long, or asks as often, but not both */
 };
 
 typedef VEC(struct surge) surge_vec;
@@ -48,6 +49,12 @@ static int by_weight(const void *left, const void *right)
 static double stay_of(const struct amounts *sums)
 {
 	return MAX(sums->time, sums->flight);
+}
+
+/* Of one request. A flush counts as the smallest. */
+static double size_of(const struct amounts *sums)
+{
+	return MAX(sums->bytes / MAX(sums->count, 1), 4 * KIB);
 }
 
 static struct amounts total_of(const struct scene *scene, unsigned device, bool is_normal)
@@ -65,8 +72,7 @@ static struct amounts total_of(const struct scene *scene, unsigned device, bool 
 	return total;
 }
 
-/* For how long they had I/O in flight. 0 if the victim was as slow for a good while without them.
- */
+/* For how long they had I/O in flight. 0 if the victim was often as slow without them. */
 static double presence_of(const struct scene *scene, const surge_vec *surges)
 {
 	double present = 0, without = 0, with = 0;
@@ -98,8 +104,8 @@ static bool takes_others_place(const struct scene *scene, const surge_vec *surge
 	vec_for_each(surge, surges)
 		amounts_add(&come, &surge->of->during);
 	vec_for_each(each, &scene->all)
-		if (is_on(each, surges->at->of->key.device) &&
-		    each->key.class == surges->at->of->key.class && stay_of(&each->during) <= 0)
+		if (is_of_class(each, surges->at->of->key.device, surges->at->of->key.class) &&
+		    stay_of(&each->during) <= 0)
 			amounts_add(&gone, &each->normal);
 	return surges->count >= FAR && gone.count > 0 &&
 	       gone.count * stretch >= NEARLY_ALL * come.count &&
@@ -115,7 +121,7 @@ static double worth_of(const struct scene *scene, const struct comparison *work,
 	if (work->key.class != CLASS_FLUSH)
 		return MAX(work->during.bytes / MAX(work->during.count, 1) / usual_size, 1);
 	vec_for_each(each, &scene->all)
-		if (is_on(each, work->key.device) && each->key.class == CLASS_FLUSH)
+		if (is_of_class(each, work->key.device, CLASS_FLUSH))
 			amounts_add(&before, &each->normal);
 
 	/* Where there were none, nothing says that they were ever faster. */
@@ -136,8 +142,7 @@ static bool can_explain(const struct scene *scene, const struct comparison *witn
 		       normal = total_of(scene, device, true), added = { 0 };
 	double stretch = NEARLY_ALL * scene->length / scene->normal_length,
 	       delay = MAX(MIN(scene->length, scene->delay), 1);
-	double usual_size = MAX(witness->normal.bytes / witness->normal.count, 4 * KIB), ahead = 1,
-	       needed = 0;
+	double usual_size = size_of(&witness->normal), ahead = 1, needed = 0, paused = 0;
 	/* A flush does not show how long data takes. */
 	double usual = MAX(latency_of(&witness->normal),
 			   witness->key.class == CLASS_FLUSH ? latency_of(&normal) : 1);
@@ -158,17 +163,26 @@ static bool can_explain(const struct scene *scene, const struct comparison *witn
 		amounts_add(&added, sums);
 	}
 
+	/* Requests that are quick before and after do not keep a device silent. */
+	for (size_t step = scene->first; step <= scene->last; step++) {
+		double quiet = use_within(scene, device, ANY_CLASS, step, step).quiet;
+
+		paused += quiet > FAR * mean_of(&added) ? quiet : 0;
+	}
+
 	bool gives_as_many = during.count >= normal.count * stretch,
 	     gives_as_much = during.bytes >= normal.bytes * stretch;
 	bool is_crowd = stay_of(&added) >= FACTOR * delay &&
 			((gives_as_many && added.count * FACTOR >= during.count) ||
 			 (gives_as_much && added.bytes * FACTOR >= during.bytes));
-	return (is_crowd || (needed * FACTOR >= delay && (gives_as_many || gives_as_much))) &&
-	       witness->during.time / MAX(witness->during.count, 1) <= FAR * ahead * usual;
+	return paused < LEAST_SHARE * delay &&
+	       (is_crowd || (needed * FACTOR >= delay && (gives_as_many || gives_as_much))) &&
+	       mean_of(&witness->during) <= FAR * ahead * usual;
 }
 
 /* The kernel discards what was freed. NULL if nobody is seen to have freed far more than usual. */
-static const struct comparison *find_deleter(const struct scene *scene, double *added)
+static const struct comparison *find_deleter(const struct scene *scene, unsigned device,
+					     double *added)
 {
 	const struct comparison *most = NULL;
 	size_t first = step_before(scene, scene->first, AFTERMATH), last = scene->last;
@@ -185,6 +199,7 @@ static const struct comparison *find_deleter(const struct scene *scene, double *
 		struct amounts lately = { 0 };
 
 		if (each->key.subject != SUBJECT_CALLS || !*each->key.party->comm ||
+		    !extract_leads_to(scene->extract, each->key.device, device) ||
 		    (each->key.class != EVENT_FILE_UNLINK &&
 		     each->key.class != EVENT_FILE_TRUNCATE && each->key.class != EVENT_FILE_CLOSE))
 			continue;
@@ -207,24 +222,21 @@ static const struct comparison *find_deleter(const struct scene *scene, double *
 static const struct comparison *find_committer(const struct scene *scene,
 					       const struct party *journal)
 {
-	const struct comparison *most = NULL;
+	const struct comparison *most =
+		vec_best(each, &scene->all,
+			 each->key.subject == SUBJECT_WAITS && each->key.class == REASON_JOURNAL &&
+				 each->key.other == journal->comm,
+			 each->during.count);
 
-	vec_for_each(each, &scene->all)
-		if (each->key.subject == SUBJECT_WAITS && each->key.class == REASON_JOURNAL &&
-		    each->key.other == journal->comm &&
-		    each->during.count > (most ? most->during.count : 0))
-			most = each;
-	vec_for_each(each, &scene->all)
-		if (most && each->key.party == most->key.party &&
-		    each->key.party != scene->victim->key.party &&
-		    (each->key.subject == SUBJECT_CALLS
-			     ? each->key.class == EVENT_FILE_SYNC &&
-				       !trace_holds(scene->info, HOLDS_SUMS)
-			     : each->key.subject == SUBJECT_REQUESTS &&
-				       each->key.class == CLASS_WRITE) &&
-		    each->during.count > 0 && increase_of(scene, each) > 0)
-			return each;
-	return NULL;
+	if (!most || most->key.party == scene->victim->key.party)
+		return NULL;
+	return vec_find(each, &scene->all,
+			each->key.party == most->key.party && each->during.count > 0 &&
+				increase_of(scene, each) > 0 &&
+				(each->key.subject == SUBJECT_CALLS
+					 ? each->key.class == EVENT_FILE_SYNC &&
+						   !trace_holds(scene->info, HOLDS_SUMS)
+					 : is_of_class(each, each->key.device, CLASS_WRITE)));
 }
 
 /* A worker of io_uring is a thread of its application. */
@@ -245,10 +257,10 @@ void blame_work(const struct scene *scene, const struct party *party, const stru
 {
 	const struct party *owner = work->key.party;
 	bool is_deferred = owner->is_kernel && work->key.class == CLASS_DISCARD;
-	const struct comparison *asker = is_deferred ? find_deleter(scene, &(double){ 0 })
-					 : comm_is_of_journal(owner->comm)
-						 ? find_committer(scene, owner)
-						 : NULL;
+	const struct comparison *asker =
+		is_deferred ? find_deleter(scene, work->key.device, &(double){ 0 })
+		: comm_is_of_journal(owner->comm) ? find_committer(scene, owner)
+						  : NULL;
 
 	cause.kind = CAUSE_NEIGHBOUR;
 	cause.culprit = client_of(scene, asker ? asker : work);
@@ -278,7 +290,9 @@ void blame_work(const struct scene *scene, const struct party *party, const stru
 static bool blame_filler(const struct scene *scene, const struct party *party, struct cause seed,
 			 cause_vec *causes)
 {
-	struct amounts flushes = { 0 }, all = total_of(scene, seed.device, false);
+	struct amounts flushes = use_within(scene, seed.device, CLASS_FLUSH, scene->first,
+					    scene->last),
+		       all = total_of(scene, seed.device, false);
 	size_t first = step_before(scene, scene->first, MIN(scene->length, AFTERMATH));
 	struct comparison most = { 0 };
 	double written = 0;
@@ -286,9 +300,7 @@ static bool blame_filler(const struct scene *scene, const struct party *party, s
 	vec_for_each(each, &scene->all) {
 		struct comparison lately = *each;
 
-		if (is_on(each, seed.device) && each->key.class == CLASS_FLUSH)
-			amounts_add(&flushes, &each->during);
-		if (!is_on(each, seed.device) || each->key.class != CLASS_WRITE)
+		if (!is_of_class(each, seed.device, CLASS_WRITE))
 			continue;
 		lately.during = (struct amounts){ 0 };
 		add_within(&lately.during, each->series, first, scene->last);
@@ -303,21 +315,29 @@ static bool blame_filler(const struct scene *scene, const struct party *party, s
 	    most.during.bytes <
 		    MAX(NEARLY_ALL * written, FAR * LARGE_REQUEST * flushes.served / NOTABLE_DELAY))
 		return false;
+
+	/* A flush that is always slow has no culprit. Many of them can be their own normal. */
+	size_t arrival = most.series->tallies.at->step;
+	struct amounts usual = arrival ? use_within(scene, seed.device, CLASS_FLUSH, 0, arrival - 1)
+				       : (struct amounts){ 0 };
+	if (usual.count <= 0 && scene->normal_length <= 0 && flushes.count >= FAR)
+		usual = flushes;
+	if (flushes.longest < FAR * latency_of(&usual) &&
+	    latency_of(&flushes) < FACTOR * latency_of(&usual))
+		return false;
 	seed.sign = SIGN_FILLED_CACHE;
 	blame_work(scene, party, &most, seed, causes);
 	return true;
 }
 
 /* Only those who weigh about as much as the first are named. */
-static bool share_out(const struct scene *scene, const struct party *party, const surge_vec *surges,
+static void share_out(const struct scene *scene, const struct party *party, const surge_vec *surges,
 		      struct cause seed, cause_vec *causes)
 {
-	double all = 0, named = 0, time = seed.time;
+	double all = vec_sum(surge, surges, true, surge->weight), time = seed.time;
+	double named =
+		vec_sum(surge, surges, surge->weight * FACTOR >= surges->at->weight, surge->weight);
 
-	vec_for_each(surge, surges) {
-		all += surge->weight;
-		named += surge->weight * FACTOR >= surges->at->weight ? surge->weight : 0;
-	}
 	seed.sign = surges->at->weight < LEAST_SHARE * FACTOR * all ? SIGN_SEVERAL : SIGN_PLAIN;
 	for (size_t i = 0;
 	     i < surges->count && i < FAR && surges->at[i].weight * FACTOR >= surges->at->weight;
@@ -325,14 +345,14 @@ static bool share_out(const struct scene *scene, const struct party *party, cons
 		seed.time = time * surges->at[i].weight / named;
 		blame_work(scene, party, surges->at[i].of, seed, causes);
 	}
-	return true;
 }
 
 static void add_surge(const struct scene *scene, surge_vec *surges, const struct comparison *each,
 		      const struct amounts *total, double increase)
 {
 	double stay = increase * stay_of(&each->during) / MAX(total->time, 1);
-	double size = each->key.class == CLASS_DISCARD
+	/* What has no data is as large as the time that it takes. */
+	double size = each->key.class == CLASS_DISCARD || each->key.class == CLASS_FLUSH
 			      ? increase * MIN(each->during.flight / scene->length, 1)
 			      : increase * each->during.bytes / MAX(total->bytes, 1);
 	double share = MAX(increase * each->during.count / MAX(total->count, 1), size);
@@ -347,7 +367,7 @@ static double new_share_of(const struct scene *scene, const struct comparison *e
 	double deletions = 0;
 
 	if (each->key.class == CLASS_DISCARD && each->key.party->is_kernel)
-		find_deleter(scene, &deletions);
+		find_deleter(scene, each->key.device, &deletions);
 	return MAX(increase_of(scene, each), MIN(deletions / MAX(each->during.count, 1), 1));
 }
 
@@ -356,7 +376,6 @@ bool blame_increase(const struct scene *scene, const struct party *party,
 {
 	struct amounts total = total_of(scene, seed.device, false);
 	surge_vec surges = { 0 };
-	double share = 0, work = 0;
 
 	vec_for_each(each, &scene->all)
 		if (is_on(each, seed.device) &&
@@ -368,22 +387,22 @@ bool blame_increase(const struct scene *scene, const struct party *party,
 	/* The far lighter ones are only fellow victims. */
 	while (surges.count && surges.at[surges.count - 1].weight * FAR < surges.at->weight)
 		surges.count--;
-	vec_for_each(surge, &surges) {
-		share += surge->share;
-		work += work_of(&surge->of->during,
-				witness ? &witness->normal : &surge->of->during);
-	}
 	if (witness) {
-		seed.latency = witness->during.time / MAX(witness->during.count, 1);
+		seed.latency = mean_of(&witness->during);
 		seed.normal_latency = latency_of(&witness->normal);
 	}
 
-	bool explains = surges.at && share >= LEAST_SHARE && !takes_others_place(scene, &surges) &&
+	double work = vec_sum(
+		surge, &surges, true,
+		work_of(&surge->of->during, witness ? &witness->normal : &surge->of->during));
+	bool explains = surges.at && vec_sum(surge, &surges, true, surge->share) >= LEAST_SHARE &&
+			!takes_others_place(scene, &surges) &&
 			(work >= FAR || !witness || surges.at->of->key.class == CLASS_DISCARD) &&
 			presence_of(scene, &surges) * FACTOR >=
 				MIN(seed.time, scene->length) * NEARLY_ALL &&
-			(!witness || can_explain(scene, witness, &surges)) &&
-			share_out(scene, party, &surges, seed, causes);
+			(!witness || can_explain(scene, witness, &surges));
+	if (explains)
+		share_out(scene, party, &surges, seed, causes);
 	vec_free(&surges);
 	return explains || blame_filler(scene, party, seed, causes);
 }
@@ -401,8 +420,7 @@ bool blame_crowd(const struct scene *scene, const struct comparison *own, struct
 		return false;
 	vec_for_each(each, &scene->all) {
 		const struct amounts *sums = &each->during;
-		bool is_larger =
-			sums->bytes * own->during.count >= FAR * own->during.bytes * sums->count;
+		bool is_larger = sums->bytes >= FAR * size_of(&own->during) * sums->count;
 
 		if (is_on(each, seed.device) && each->key.party != own->key.party &&
 		    sums->bytes > 0 && (is_larger || own->during.queued > own->during.served)) {
@@ -418,10 +436,15 @@ bool blame_crowd(const struct scene *scene, const struct comparison *own, struct
 			? stay_of(&others) >= NEARLY_ALL * own->during.queued
 			: stay_of(&others) >= FACTOR * MAX(own->during.length, own->during.time) &&
 				  latency_of(&own->during) * FACTOR >= latency_of(&others);
+	/* To share a device with a steady user is no trouble, unless that one floods it. */
+	bool is_news = scene->normal_length > 0 || scene->factor < FACTOR ||
+		       stay_of(&others) >= FACTOR * scene->length ||
+		       scene->victim->during.longest >= NOTABLE_DELAY;
 	seed.latency = latency_of(&own->during);
-	was_behind = was_behind && surges.count && presence_of(scene, &surges) > 0 &&
-		     others.bytes >= NEARLY_ALL * (others.bytes + own->during.bytes) &&
-		     share_out(scene, own->key.party, &surges, seed, causes);
+	was_behind = was_behind && is_news && surges.count && presence_of(scene, &surges) > 0 &&
+		     others.bytes >= NEARLY_ALL * (others.bytes + own->during.bytes);
+	if (was_behind)
+		share_out(scene, own->key.party, &surges, seed, causes);
 	vec_free(&surges);
 	return was_behind;
 }

@@ -1,6 +1,5 @@
 #include "explain/incidents.h"
 
-#include "explain/demand.h"
 #include "explain/slowdowns.h"
 
 /* Each takes a look at all of an extract, so only the worst are explained. */
@@ -56,8 +55,8 @@ static struct victim measure_victim(const struct scene *scene)
 	double all = own->normal.requests;
 
 	vec_for_each(each, &scene->all) {
-		bool is_own = is_on(each, own->key.device) && each->key.party == own->key.party &&
-			      !is_writeback(&each->key) && each->normal.count > 0;
+		bool is_own = is_on(each, own->key.device) && is_beside(each, own) &&
+			      each->normal.count > 0;
 
 		if (is_own ||
 		    (each->key.subject == SUBJECT_CALLS && !*each->key.party->comm &&
@@ -116,12 +115,28 @@ static bool is_of_reads(const struct series_key *key)
 /* Whether the rest of its work rose too, as when it is simply busier. */
 static bool is_busier(const struct scene *scene)
 {
-	vec_for_each(each, &scene->all)
-		if (each != scene->victim && each->key.party == scene->victim->key.party &&
-		    each->key.subject != SUBJECT_WAITS && each->normal.count > 0 &&
-		    !is_of_reads(&each->key) && increase_of(scene, each) > 0)
-			return true;
-	return false;
+	return vec_find(each, &scene->all,
+			each != scene->victim && each->key.party == scene->victim->key.party &&
+				each->key.subject != SUBJECT_WAITS && each->normal.count > 0 &&
+				!is_of_reads(&each->key) && increase_of(scene, each) > 0);
+}
+
+/* Its requests were slower, yet it waited no longer for them, so it only asked for more at once. */
+static bool went_unfelt(const struct scene *scene, const struct comparison *own, double notable)
+{
+	return own->key.subject == SUBJECT_REQUESTS && own->normal.length > 0 &&
+	       vec_find(each, &scene->all,
+			is_beside(each, own) && each->key.class == ALL_WAITS &&
+				extra_of(each) < notable &&
+				each->normal.time >= NEARLY_ALL * own->normal.time);
+}
+
+/* Its waits are for a class of requests that it did not make before, and so have no normal. */
+static bool is_new_work(const struct scene *scene, const struct comparison *own)
+{
+	const struct comparison *main = main_requests(scene, own->key.party, own->key.device);
+
+	return own->key.subject == SUBJECT_WAITS && main && main->normal.count <= 0;
 }
 
 /* A program that gets more done than usual is no victim, and its own work harms it only if it gets
@@ -136,7 +151,11 @@ static bool has_suffered(const struct scene *scene, const struct incident *incid
 	if (!cause || cause->kind == CAUSE_NONE ||
 	    (scene->factor < FACTOR && cause->kind != CAUSE_NEIGHBOUR))
 		return false;
-	if (own->normal.length <= 0)
+
+	bool names_nobody = cause->kind >= CAUSE_DEVICE && cause->kind <= CAUSE_JOURNAL;
+	if (names_nobody && went_unfelt(scene, own, notable))
+		return false;
+	if (own->normal.length <= 0 || (names_nobody && is_new_work(scene, own)))
 		return cause->normal_latency > 0 && cause->kind != CAUSE_OWN_LOAD &&
 		       scene->delay >= notable;
 	if (cause->sign == SIGN_MORE_READS)
@@ -154,16 +173,15 @@ static bool has_suffered(const struct scene *scene, const struct incident *incid
 static bool is_evident(const struct scene *scene, const struct incident *incident, double notable)
 {
 	const struct cause *cause = incident->causes.at;
-	double time = 0, explained = 0;
 
 	if (!cause || latency_of(&scene->victim->during) < FACTOR * LEAST_DELAY ||
 	    cause->culprit.comm == scene->victim->key.party->comm)
 		return false;
-	vec_for_each(each, &incident->causes) {
-		time += each->kind == cause->kind ? each->time : 0;
-		explained +=
-			each->kind != CAUSE_NONE || cause->kind == CAUSE_CPU_WAIT ? each->time : 0;
-	}
+
+	double time = vec_sum(each, &incident->causes, each->kind == cause->kind, each->time);
+	double explained =
+		vec_sum(each, &incident->causes,
+			each->kind != CAUSE_NONE || cause->kind == CAUSE_CPU_WAIT, each->time);
 	return time >= notable && time * FACTOR >= explained &&
 	       (cause->kind == CAUSE_NEIGHBOUR || cause->kind == CAUSE_QUEUE ||
 		cause->sign == SIGN_PAUSE || cause->kind == CAUSE_CPU_WAIT ||
@@ -198,25 +216,18 @@ static int by_rank(const void *left, const void *right)
 					: COMPARE(a->span.start, b->span.start);
 }
 
-static bool has_victim(const struct incident *incident, const char *comm)
-{
-	vec_for_each(victim, &incident->victims)
-		if (victim->comm == comm)
-			return true;
-	return false;
-}
-
 /* That a culprit also waits goes without saying. */
 static bool is_of_culprit(const incident_vec *all, const struct incident *incident)
 {
-	vec_for_each(other, all)
-		if (spans_meet(other->span, incident->span) &&
-		    other->causes.at->culprit.comm == incident->victims.at->comm &&
-		    other->victims.at->comm != incident->victims.at->comm &&
-		    (incident->causes.at->culprit.comm != other->victims.at->comm ||
-		     other < incident))
-			return true;
-	return false;
+	const char *victim = incident->victims.at->comm;
+
+	return vec_find(other, all,
+			spans_meet(other->span, incident->span) &&
+				(!is_guess(other) || is_guess(incident)) &&
+				other->causes.at->culprit.comm == victim &&
+				other->victims.at->comm != victim &&
+				(incident->causes.at->culprit.comm != other->victims.at->comm ||
+				 other < incident));
 }
 
 /* One with the same cause gains a victim. One with the same victim has said it all. */
@@ -225,15 +236,15 @@ static bool absorbs(struct incident *known, const struct incident *more)
 	const struct victim *victim = more->victims.at;
 	bool is_alike = causes_are_alike(known->causes.at, more->causes.at) ||
 			more->causes.at->kind == CAUSE_UNKNOWN;
+	bool has_victim = vec_find(each, &known->victims, each->comm == victim->comm);
 
 	if (!spans_meet(known->span, more->span))
 		return false;
 	if (!is_alike)
-		return has_victim(known, victim->comm) || (is_guess(more) && !is_guess(known));
-	if (!has_victim(known, victim->comm)) {
+		return has_victim || (is_guess(more) && !is_guess(known));
+	if (!has_victim) {
 		*vec_add(&known->victims) = *victim;
-	} else if (!memcmp(&known->victims.at->key, &victim->key, sizeof(victim->key)) &&
-		   known->victims.at->comm == victim->comm) {
+	} else if (!memcmp(&known->victims.at->key, &victim->key, sizeof(victim->key))) {
 		/* It is a further piece of the same. */
 		struct span hull = { MIN(known->span.start, more->span.start),
 				     MAX(known->span.end, more->span.end) };
@@ -275,23 +286,6 @@ static int by_excess(const void *left, const void *right)
 	const struct slowdown *a = left, *b = right;
 
 	return a->excess != b->excess ? COMPARE(b->excess, a->excess) : COMPARE(a->first, b->first);
-}
-
-/* `roles` gets its normal. A load that comes in bursts has more reads often, and so is no news. */
-static void search(const struct judgement *judgement, const struct extract *extract,
-		   const struct series *series, bool is_of_volume, uint8_t *roles,
-		   slowdown_vec *found)
-{
-	size_t before = found->count;
-
-	memset(roles, ROLE_NONE, extract->steps.count);
-	if (!is_of_volume) {
-		slowdowns_find(extract, series, judgement->bar, roles, found);
-		return;
-	}
-	slowdowns_find_more_reads(extract, series, roles, found);
-	if (found->count != before + 1 || !memchr(roles, ROLE_NORMAL, found->at[before].first))
-		found->count = before;
 }
 
 /* All of its time within that span. */
@@ -370,17 +364,17 @@ static void judge(struct judgement *judgement, const struct extract *extract,
 	vec_free(&scene.all);
 }
 
-/* One that was asked about and has no normal goes by that of others on its device. NULL for none.
- */
+/* One that was asked about and has no normal goes by others on its device. NULL for none. */
 static const struct series *victim_of(const struct slowdown *slowdown, const slowdown_vec *wholes)
 {
-	if (slowdown->series->key.party->is_selected)
-		return slowdown->series;
-	vec_for_each(whole, wholes)
-		if (whole->series->key.device == slowdown->series->key.device &&
-		    whole->first <= slowdown->last && whole->last >= slowdown->first)
-			return whole->series;
-	return NULL;
+	const struct slowdown *asked =
+		vec_find(whole, wholes,
+			 whole->series->key.device == slowdown->series->key.device &&
+				 whole->first <= slowdown->last && whole->last >= slowdown->first);
+
+	return slowdown->series->key.party->is_selected ? slowdown->series
+	       : asked					? asked->series
+							: NULL;
 }
 
 void judgement_add(struct judgement *judgement, const struct extract *extract)
@@ -403,10 +397,10 @@ void judgement_add(struct judgement *judgement, const struct extract *extract)
 		if (whole.excess < judgement->bar.notable ||
 		    (!series->key.party->is_selected && series->key.subject != SUBJECT_REQUESTS))
 			continue;
-		search(judgement, extract, series, false, roles, &slowdowns);
+		slowdowns_find(extract, series, judgement->bar, false, roles, &slowdowns);
 		if (series->key.party->is_selected && series->key.subject == SUBJECT_REQUESTS &&
 		    series->key.class == CLASS_READ)
-			search(judgement, extract, series, true, roles, &slowdowns);
+			slowdowns_find(extract, series, judgement->bar, true, roles, &slowdowns);
 	}
 	vec_sort(&slowdowns, by_excess);
 	vec_sort(&wholes, by_excess);
@@ -422,19 +416,23 @@ void judgement_add(struct judgement *judgement, const struct extract *extract)
 		if (!victim)
 			continue;
 		again.count = 0;
-		search(judgement, extract, slowdown->series, slowdown->is_of_volume, roles, &again);
+		slowdowns_find(extract, slowdown->series, judgement->bar, slowdown->is_of_volume,
+			       roles, &again);
+		/* One series may show only the slow part of what another shows whole. */
+		vec_for_each(other, &slowdowns)
+			if (other->series->key.party == slowdown->series->key.party &&
+			    !other->is_of_volume)
+				memset(roles + other->first, ROLE_NONE,
+				       other->last + 1 - other->first);
 		judge(judgement, extract, slowdown, victim, roles, &found);
 		left--;
 	}
 	wholes.count = MIN(wholes.count, FAR * FACTOR);
 	vec_for_each(whole, &wholes) {
-		bool has_slowed = false;
-
-		vec_for_each(incident, &found)
-			has_slowed |= incident->victims.at->key.party == whole->series->key.party &&
-				      incident->victims.at->normal.length > 0;
 		memset(roles, ROLE_NONE, extract->steps.count);
-		if (!has_slowed)
+		if (!vec_find(incident, &found,
+			      incident->victims.at->key.party == whole->series->key.party &&
+				      incident->victims.at->normal.length > 0))
 			judge(judgement, extract, whole, whole->series, roles, &found);
 	}
 	merge_into(&judgement->incidents, &found);
@@ -463,20 +461,24 @@ static struct slowdown find_breacher(const struct extract *extract,
 		struct slowdown whole = is_meant && key->party->is_selected
 						? whole_of(span, extract, series)
 						: worst;
+		double steps = vec_sum(tally, &series->tallies,
+				       whole.series == series && tally->step >= whole.first &&
+					       tally->step <= whole.last,
+				       1);
 
-		size_t steps = 0;
-
-		vec_for_each(tally, &series->tallies)
-			steps += whole.series == series && tally->step >= whole.first &&
-				 tally->step <= whole.last;
-		if (whole.excess > 0 && steps &&
-		    ((double)steps >= FACTOR * most ||
-		     ((double)steps * FACTOR > most && whole.excess > worst.excess))) {
+		if (whole.excess > 0 && steps > 0 &&
+		    (steps >= FACTOR * most ||
+		     (steps * FACTOR > most && whole.excess > worst.excess))) {
 			worst = whole;
-			most = (double)steps;
+			most = steps;
 		}
 	}
 	return worst;
+}
+
+static bool overlaps(struct span a, struct span b)
+{
+	return a.start < b.end && b.start < a.end;
 }
 
 /* Marks the steps of the span that no incident has. False if those have most of it. */
@@ -486,11 +488,10 @@ static bool take_free_steps(const struct judgement *judgement, const struct extr
 	size_t taken = 0;
 
 	for (size_t step = whole->first; step <= whole->last; step++) {
-		roles[step] = ROLE_DURING;
-		vec_for_each(known, &judgement->incidents)
-			if (known->span.start < extract->steps.at[step].end &&
-			    known->span.end > extract->steps.at[step].start)
-				roles[step] = ROLE_NONE;
+		roles[step] = vec_find(known, &judgement->incidents,
+				       overlaps(known->span, extract->steps.at[step]))
+				      ? ROLE_NONE
+				      : ROLE_DURING;
 		taken += roles[step] == ROLE_DURING;
 	}
 	return (double)taken * FACTOR > (double)(whole->last + 1 - whole->first);
@@ -506,7 +507,7 @@ void judgement_add_breach(struct judgement *judgement, const struct extract *ext
 			       FACTOR,	whole.first,	 .last = whole.last };
 
 	vec_for_each(known, &judgement->incidents)
-		if (known->span.start < breach->span.end && known->span.end > breach->span.start)
+		if (overlaps(known->span, breach->span))
 			known->breach = *breach;
 	if (!whole.series || !spans_meet(breach->span, judgement->asked) ||
 	    !take_free_steps(judgement, extract, &whole, roles))
@@ -566,18 +567,14 @@ static int by_start(const void *left, const void *right)
 
 void judgement_finish(struct judgement *judgement, const trouble_vec *troubles)
 {
-	bool is_any_hang_ours = false, is_any_placed = false;
+	/* A thread that is stuck on no recorded device may be on another filesystem. */
+	bool hangs_are_ours =
+		vec_find(each, troubles, each->kind < TROUBLE_FAILED_IO && each->is_selected) &&
+		vec_find(each, troubles,
+			 each->kind < TROUBLE_FAILED_IO && each->device != NO_DEVICE);
 
-	/* A thread that is stuck on no recorded device may be on a filesystem that was not asked
-	 * about. */
 	vec_for_each(trouble, troubles)
-		if (trouble->kind < TROUBLE_FAILED_IO) {
-			is_any_hang_ours |= trouble->is_selected;
-			is_any_placed |= trouble->device != NO_DEVICE;
-		}
-	vec_for_each(trouble, troubles)
-		if (trouble->kind < TROUBLE_FAILED_IO ? is_any_hang_ours && is_any_placed
-						      : trouble->is_selected)
+		if (trouble->kind < TROUBLE_FAILED_IO ? hangs_are_ours : trouble->is_selected)
 			*vec_add(&judgement->incidents) = incident_of_trouble(trouble);
 	vec_sort(&judgement->incidents, by_start);
 }

@@ -30,8 +30,7 @@ struct judgement {
 
 	incident_vec incidents;
 	struct incident usual; /* where the time goes otherwise; it may have no victim */
-	size_t open_since; /* the first step of an incident that lasts to the last one, or SIZE_MAX
-			    */
+	size_t open_since;     /* the first step of an incident that still goes on, or SIZE_MAX */
 };
 
 /* Adds those of an extract. One that it has met in an earlier extract still counts once. */

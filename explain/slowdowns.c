@@ -11,6 +11,7 @@ struct search {
 	const struct series *series;
 	struct bar bar;
 	bool is_of_volume;
+	double least; /* delay of an operation */
 	struct amounts normal;
 	double usual_longest;
 	uint8_t *roles;
@@ -35,9 +36,10 @@ static double score_of(const struct search *search, const struct amounts *sums)
 		return sums->time - sums->length * MAX(search->bar.factor * level, LEAST_SHARE);
 
 	double score = sums->time - work_of(sums, &search->normal) *
-					    MAX(search->bar.factor * level, level + LEAST_DELAY);
+					    MAX(search->bar.factor * level, level + search->least);
 	/* Among very many operations, one that stalls hardly moves the mean. */
-	return sums->longest >= MAX(search->bar.notable, FAR * search->usual_longest)
+	return sums->longest >= MAX(search->bar.notable,
+				    FAR * MAX(search->usual_longest, search->least))
 		       ? MAX(score, sums->longest)
 		       : score;
 }
@@ -62,17 +64,20 @@ static double quantile_of(const struct search *search, bool is_of_longest, doubl
 /* False if they are too few. */
 static bool learn_normal(struct search *search)
 {
-	double steps = 0, all = 0;
+	double steps = 0, all = 0, count = 0;
 
 	search->normal = (struct amounts){ 0 };
 	vec_for_each(tally, &search->series->tallies) {
 		all += tally->sums.length > 0;
+		count += tally->sums.count;
 		if (search->roles[tally->step] == ROLE_NORMAL) {
 			amounts_add(&search->normal, &tally->sums);
 			steps++;
 		}
 	}
 	search->usual_longest = quantile_of(search, true, NEARLY_ALL);
+	/* A program gets less done while it is slow, so much work makes up for few steps. */
+	all /= search->normal.count >= LEAST_SHARE * count ? FACTOR : 1;
 	return steps > 0 && (search->extract->baseline_steps || steps >= LEAST_NORMAL * all);
 }
 
@@ -130,8 +135,9 @@ static void find_runs(const struct search *search, slowdown_vec *found)
 			most = MAX(most, sum);
 		}
 		/* A few slow operations in a row may be chance. */
-		if (most >=
-		    search->bar.notable * MAX(1, FAR * latency_of(&search->normal) / NOTABLE_DELAY))
+		if (most >= search->bar.notable *
+				    MAX(1, FAR * MAX(latency_of(&search->normal), search->least) /
+						   NOTABLE_DELAY))
 			*vec_add(found) = trim(search, first, best, most);
 		first = best;
 	}
@@ -178,28 +184,43 @@ static bool search_from(struct search *search, double share, slowdown_vec *found
 	return has_normal;
 }
 
-static void search_series(struct search *search, slowdown_vec *found)
+/* A flush is only the end of a commit, whose writes must not hide its delay. */
+static double least_delay_of(const struct extract *extract, struct series_key key)
 {
-	if (!search_from(search, LEAST_NORMAL, found))
-		search_from(search, 1 / FACTOR, found);
+	struct amounts sums = { 0 };
 
-	/* Whoever slowed it even a little did not do so without harm. */
-	vec_for_each(tally, &search->series->tallies)
-		if (tally->sums.length > 0 && score_of(search, &tally->sums) > 0)
-			search->roles[tally->step] = ROLE_NONE;
+	if (key.subject != SUBJECT_REQUESTS || key.class != CLASS_FLUSH)
+		return LEAST_DELAY;
+	key.class = CLASS_WRITE;
+
+	const struct series *writes = dict_get(&extract->series, &key, sizeof(key));
+	for (size_t i = 0; writes && i < writes->tallies.count; i++)
+		amounts_add(&sums, &writes->tallies.at[i].sums);
+	return MAX(latency_of(&sums), LEAST_DELAY);
 }
 
 void slowdowns_find(const struct extract *extract, const struct series *series, struct bar bar,
-		    uint8_t *roles, slowdown_vec *found)
+		    bool is_of_volume, uint8_t *roles, slowdown_vec *found)
 {
-	search_series(&(struct search){ extract, series, bar, .roles = roles }, found);
-}
+	struct search search = { extract,
+				 series,
+				 is_of_volume ? (struct bar){ FAR, FAR * NOTABLE_DELAY } : bar,
+				 is_of_volume,
+				 least_delay_of(extract, series->key),
+				 .roles = roles };
+	size_t before = found->count;
 
-void slowdowns_find_more_reads(const struct extract *extract, const struct series *series,
-			       uint8_t *roles, slowdown_vec *found)
-{
-	search_series(
-		&(struct search){
-			extract, series, { FAR, FAR * NOTABLE_DELAY }, true, .roles = roles },
-		found);
+	memset(roles, ROLE_NONE, extract->steps.count);
+	/* Where the steps differ much by chance, a low guess makes one run of them all. */
+	if (!search_from(&search, LEAST_NORMAL, found) && !search_from(&search, 1 / FACTOR, found))
+		search_from(&search, NEARLY_ALL, found);
+
+	/* Whoever slowed it even a little did not do so without harm. */
+	vec_for_each(tally, &series->tallies)
+		if (tally->sums.length > 0 && score_of(&search, &tally->sums) > 0)
+			roles[tally->step] = ROLE_NONE;
+	/* A load that comes in bursts has more reads often, and so is no news. */
+	if (is_of_volume &&
+	    (found->count != before + 1 || !memchr(roles, ROLE_NORMAL, found->at[before].first)))
+		found->count = before;
 }

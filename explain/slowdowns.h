@@ -14,14 +14,11 @@ typedef VEC(struct slowdown) slowdown_vec;
 
 /*
  * Gives ROLE_NORMAL to the steps that are the series' normal, and adds the spans that are not. It
- * adds none if there is no normal. `roles` starts as zeroes.
+ * adds none if there is no normal. With `is_of_volume`, it goes by the time that a series of reads
+ * fills, and not by their latency.
  */
 void slowdowns_find(const struct extract *extract, const struct series *series, struct bar bar,
-		    uint8_t *roles, slowdown_vec *found);
-
-/* The same for the time that it spends on a series of reads. */
-void slowdowns_find_more_reads(const struct extract *extract, const struct series *series,
-			       uint8_t *roles, slowdown_vec *found);
+		    bool is_of_volume, uint8_t *roles, slowdown_vec *found);
 
 /* An operation counts in the step in which it ended, and may have begun several before. */
 size_t slowdown_first_step(const struct extract *extract, const struct tally *tally);

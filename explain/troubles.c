@@ -270,13 +270,12 @@ static void add_lowest(trouble_vec *list, const struct trouble *trouble)
 {
 	if (!trouble->count)
 		return;
-	vec_for_each(known, list)
-		if (known->kind == trouble->kind && known->root && known->root == trouble->root) {
-			if (trouble->serial - trouble->root > known->serial - known->root)
-				*known = *trouble;
-			return;
-		}
-	*vec_add(list) = *trouble;
+
+	struct trouble *known =
+		vec_find(each, list,
+			 each->kind == trouble->kind && each->root && each->root == trouble->root);
+	if (!known || trouble->serial - trouble->root > known->serial - known->root)
+		*(known ?: vec_add(list)) = *trouble;
 }
 
 static void add_earlier_hang(const struct troubles *troubles, unsigned index, trouble_vec *list)
@@ -335,11 +334,9 @@ static void add_threads(const struct troubles *troubles, trouble_vec *list)
 {
 	struct trouble by_reason[REASON_COUNT] = { 0 };
 	bool has_hung_io = list->count, flows = is_flowing(troubles);
-	uint64_t oldest_io = 0;
+	const struct trouble *oldest =
+		vec_best(each, list, each->kind == TROUBLE_HUNG_IO, (double)each->age);
 
-	vec_for_each(trouble, list)
-		if (trouble->kind == TROUBLE_HUNG_IO)
-			oldest_io = MAX(oldest_io, trouble->age);
 	dict_for_each(entry, &troubles->threads) {
 		const struct stuck_thread *thread = dict_value(entry);
 		const struct event *seen = &thread->seen;
@@ -350,8 +347,8 @@ static void add_threads(const struct troubles *troubles, trouble_vec *list)
 		enum wait_reason reason = wait_reason_of(seen);
 		bool is_told_as_io =
 			(reason == REASON_IO || reason == REASON_QUEUE) &&
-			dict_find(&troubles->hung_owners, entry->key, entry->key_size) &&
-			seen->asleep_for / 2 <= oldest_io;
+			dict_find(&troubles->hung_owners, entry->key, entry->key_size) && oldest &&
+			seen->asleep_for / 2 <= oldest->age;
 
 		if (!is_told_as_io && is_thread_hung(seen, reason, has_hung_io, flows))
 			add_alike(&by_reason[reason],
@@ -377,12 +374,10 @@ static bool is_same_task(const struct task *a, const struct task *b)
 
 static bool is_echo_of_io(const trouble_vec *list, const struct trouble *call)
 {
-	vec_for_each(known, list)
-		if (call->count && known->kind == TROUBLE_FAILED_IO &&
-		    is_same_task(known->owner.task, call->owner.task) &&
-		    known->is_selected >= call->is_selected)
-			return true;
-	return false;
+	return call->count && vec_find(known, list,
+				       known->kind == TROUBLE_FAILED_IO &&
+					       is_same_task(known->owner.task, call->owner.task) &&
+					       known->is_selected >= call->is_selected);
 }
 
 static int by_kind_and_age(const void *left, const void *right)

@@ -14,8 +14,7 @@
 /* In the order in which they are told. */
 enum trouble_kind {
 	TROUBLE_HUNG_IO,
-	TROUBLE_HUNG_EARLIER, /* I/O from before the recording, which only the kernel's counters
-				 show */
+	TROUBLE_HUNG_EARLIER, /* I/O from before the recording, by the kernel's counters */
 	TROUBLE_HUNG_THREAD,
 	TROUBLE_FAILED_IO,
 	TROUBLE_FAILED_CALL,
@@ -45,8 +44,8 @@ struct device_troubles {
 
 	/* From the kernel's counters. */
 	uint64_t readings, first_reading, last_reading, first_completed, last_completed;
-	uint64_t in_flight,
-		untraced;   /* at the last reading; the least at any that the trace lacks */
+	uint64_t in_flight; /* at the last reading */
+	uint64_t untraced;  /* the least at any reading that the trace lacks */
 	uint64_t last_idle; /* the latest reading with nothing in flight */
 	bool was_certain;   /* the untraced ones cannot be parts of traced bios */
 	bool is_of_watch;

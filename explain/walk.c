@@ -56,25 +56,15 @@ static double growth_of(const struct scene *scene, const struct waiter *waiter,
 static double all_growth(const struct scene *scene, const struct waiter *waiter,
 			 enum wait_reason reason)
 {
-	double sum = 0;
-
-	vec_for_each(each, &scene->all)
-		sum += reason == ALL_WAITS || each->key.class == reason
-			       ? growth_of(scene, waiter, each)
-			       : 0;
-	return sum;
+	return vec_sum(each, &scene->all, reason == ALL_WAITS || each->key.class == reason,
+		       growth_of(scene, waiter, each));
 }
 
 /* The busiest series of that name, or NULL. */
 static const struct comparison *busiest_called(const struct scene *scene, const char *comm)
 {
-	const struct comparison *busiest = NULL;
-
-	vec_for_each(each, &scene->all)
-		if (*comm && each->key.party->comm == comm &&
-		    (!busiest || each->during.time > busiest->during.time))
-			busiest = each;
-	return busiest;
+	return vec_best(each, &scene->all, *comm && each->key.party->comm == comm,
+			1 + each->during.time);
 }
 
 static struct culprit waker_of(const struct scene *scene, const struct comparison *wait)
@@ -87,17 +77,17 @@ static struct culprit waker_of(const struct scene *scene, const struct compariso
 	return culprit;
 }
 
+static bool is_request_of(const struct comparison *each, const char *comm)
+{
+	return each->key.party->comm == comm && each->key.subject == SUBJECT_REQUESTS;
+}
+
 /* Whether it does as it always has, and so holds on for longer only because it is held up. */
 static bool is_steady(const struct scene *scene, const char *comm)
 {
-	double usual = 0, more = 0;
-
-	vec_for_each(each, &scene->all)
-		if (each->key.party->comm == comm && each->key.subject == SUBJECT_REQUESTS) {
-			usual += each->normal.count;
-			more += increase_of(scene, each);
-		}
-	return usual > 0 && more <= 0;
+	return vec_find(each, &scene->all, is_request_of(each, comm) && each->normal.count > 0) &&
+	       !vec_find(each, &scene->all,
+			 is_request_of(each, comm) && increase_of(scene, each) > 0);
 }
 
 static bool is_in_chain(const struct waiter *waiter, const char *comm)
@@ -110,10 +100,9 @@ static const struct comparison *find_holder(const struct scene *scene,
 					    const struct comparison *wait)
 {
 	if (!*wait->key.other && wait->key.class == REASON_JOURNAL)
-		vec_for_each(each, &scene->all)
-			if (each->key.device == wait->key.device &&
-			    comm_is_of_journal(each->key.party->comm))
-				return each;
+		return vec_find(each, &scene->all,
+				each->key.device == wait->key.device &&
+					comm_is_of_journal(each->key.party->comm));
 	return busiest_called(scene, wait->key.other);
 }
 
@@ -154,16 +143,15 @@ static void follow(const struct scene *scene, const struct waiter *waiter,
 static struct culprit main_dirtier(const struct scene *scene, const struct party *party,
 				   struct culprit otherwise)
 {
-	const struct comparison *most = NULL;
-	double all = 0;
+	unsigned device = scene->victim->key.device;
+	const struct comparison *most =
+		vec_best(each, &scene->all,
+			 is_of_class(each, device, CLASS_WRITE) && !each->key.party->is_kernel,
+			 each->during.bytes);
+	double all = vec_sum(each, &scene->all,
+			     is_of_class(each, device, CLASS_WRITE) && !each->key.party->is_kernel,
+			     each->during.bytes);
 
-	vec_for_each(each, &scene->all) {
-		if (each->key.subject != SUBJECT_REQUESTS || each->key.class != CLASS_WRITE ||
-		    each->key.party->is_kernel || each->key.device != scene->victim->key.device)
-			continue;
-		all += each->during.bytes;
-		most = !most || each->during.bytes > most->during.bytes ? each : most;
-	}
 	return most && most->key.party != party && most->during.bytes > NEARLY_ALL * all
 		       ? culprit_of(most->key.party, most->example)
 		       : otherwise;
@@ -179,8 +167,6 @@ static void blame_wait(const struct scene *scene, const struct waiter *waiter,
 		[REASON_IO_LIMIT] = CAUSE_IO_LIMIT,   [REASON_CPU_WAIT] = CAUSE_CPU_WAIT,
 		[REASON_CPU_LIMIT] = CAUSE_CPU_LIMIT,
 	};
-	struct culprit home = { .cgroup = wait->key.party->cgroup,
-				.container = wait->example.container };
 
 	seed.reason = wait->key.class;
 	seed.stack = wait->example.stack;
@@ -206,10 +192,11 @@ static void blame_wait(const struct scene *scene, const struct waiter *waiter,
 		seed.culprit.path = NULL;
 		break;
 	case REASON_DIRTY_LIMIT:
-		seed.culprit = main_dirtier(scene, waiter->party, home);
+		seed.culprit = main_dirtier(scene, waiter->party, home_of(wait));
 		break;
 	default:
-		seed.culprit = leaves[seed.reason] >= CAUSE_UNKNOWN ? (struct culprit){ 0 } : home;
+		seed.culprit = leaves[seed.reason] >= CAUSE_UNKNOWN ? (struct culprit){ 0 }
+								    : home_of(wait);
 		seed.limit = *wait->example.limit ? wait->example.limit : NULL;
 		break;
 	}
@@ -247,8 +234,7 @@ void walk_waits(const struct scene *scene, cause_vec *causes)
 
 	/* Short waits are not recorded, and nobody waits for asynchronous I/O. */
 	vec_for_each(each, &scene->all)
-		if (each->key.party == own->party && each->key.subject <= SUBJECT_BIOS &&
-		    each->key.device == own->device && !is_writeback(&each->key))
+		if (is_beside(each, scene->victim) && each->key.subject <= SUBJECT_BIOS)
 			on_device += each->key.subject == SUBJECT_BIOS ? rest : each->during.time;
 	seed.time = trace_holds(scene->info, HOLDS_WAITS) && own->subject == SUBJECT_CALLS
 			    ? MIN(rest, on_device)

@@ -1,6 +1,7 @@
 #include "ledger/extract.h"
 
 #include "format/model/wait_reasons.h"
+#include "scan/scan.h"
 
 #define BOOK_BUDGET (12 * MIB)
 
@@ -114,6 +115,10 @@ static void add_row(struct extract *extract, struct placed_row placed, unsigned 
 			       example_of(extract, placed.row->example) };
 	struct series_key all_waits = { party, no_name, device, SUBJECT_WAITS, .class = ALL_WAITS };
 
+	/* A watch counts all deletions without their times, and its detail repeats some. */
+	if (key.subject == SUBJECT_CALLS && sums->untimed &&
+	    (key.class == EVENT_FILE_UNLINK || key.class == EVENT_FILE_TRUNCATE))
+		tally.sums.count = (double)sums->untimed;
 	add_tally(extract, key, tally);
 	if (key.subject == SUBJECT_WAITS && !key.call && !(names->flags & MARK_KERNEL) &&
 	    key.class != REASON_OTHER && key.class != REASON_PEER && key.class != REASON_CPU_WAIT)
@@ -171,6 +176,31 @@ void extract_add(struct extract *extract, const struct ledger *ledger, uint64_t 
 						       : NO_DEVICE);
 	}
 	vec_free(&rows);
+}
+
+void extract_learn_stacks(struct extract *extract, const struct scan *scan)
+{
+	const struct trace_info *info = reader_info(scan->reader);
+
+	for (unsigned index = 0; index < info->devices.count; index++) {
+		struct stack *stack = vec_slot(&extract->stacks, index);
+
+		stack->devices.count = 0;
+		*vec_add(&stack->devices) = index;
+		vec_for_each(lower, &info->devices.at[index].lower)
+			trace_info_list_stack(info, *lower, &stack->devices);
+		for (size_t at = 0;
+		     !info->devices.at[index].lower.count && at < stack->devices.count; at++)
+			for (uint64_t bits =
+				     tracker_device_notes(scan->tracker, stack->devices.at[at])
+					     .passes_to;
+			     bits; bits &= bits - 1)
+				trace_info_list_stack(
+					info, info->devices.at[__builtin_ctzll(bits)].number,
+					&stack->devices);
+		stack->is_volume = stack->devices.count > 1;
+		trace_info_list_stack(info, info->devices.at[index].backing, &stack->devices);
+	}
 }
 
 void extract_add_unrecorded(struct extract *extract, const char *name, unsigned device,
@@ -233,4 +263,7 @@ void extract_free(struct extract *extract)
 	dict_free(&extract->series);
 	dict_free(&extract->parties);
 	vec_free(&extract->steps);
+	vec_for_each(stack, &extract->stacks)
+		vec_free(&stack->devices);
+	vec_free(&extract->stacks);
 }

@@ -52,12 +52,19 @@ struct series {
 	VEC(struct tally) tallies; /* in order */
 };
 
+/* The devices whose time is that of one device's I/O, by index. */
+struct stack {
+	u32_vec devices; /* itself, those below it, and those behind its file */
+	bool is_volume;	 /* it has some of the second kind */
+};
+
 /* Set `names`, which must outlive whatever is found in it, and leave the rest zeroes. */
 struct extract {
 	struct names *names;
 	span_vec steps;	       /* only those in which something happened */
 	size_t baseline_steps; /* the first so many are from another trace */
 	struct dict parties, series;
+	VEC(struct stack) stacks; /* by device */
 };
 
 #define extract_for_each(each, extract)                                                            \
@@ -74,6 +81,9 @@ void extract_open_books(struct ledger *ledger);
 void extract_add(struct extract *extract, const struct ledger *ledger, uint64_t longest_step,
 		 const u32_vec *devices);
 
+/* From what the trace says of its devices, or else from where the pass has seen bios go. */
+void extract_learn_stacks(struct extract *extract, const struct scan *scan);
+
 /* Spreads the I/O of a partition that was not recorded over the steps that it has. */
 void extract_add_unrecorded(struct extract *extract, const char *name, unsigned device,
 			    struct span span, struct amounts sums);
@@ -83,3 +93,15 @@ void extract_drop(struct extract *extract, size_t first, size_t end);
 void extract_free(struct extract *extract);
 
 void amounts_add(struct amounts *sum, const struct amounts *more);
+
+/* Whether I/O to the first device may reach the second. */
+static inline bool extract_leads_to(const struct extract *extract, unsigned upper, unsigned lower)
+{
+	return upper < extract->stacks.count &&
+	       vec_find(each, &extract->stacks.at[upper].devices, *each == lower);
+}
+
+static inline double mean_of(const struct amounts *sums)
+{
+	return sums->time / MAX(sums->count, 1);
+}

@@ -13,8 +13,10 @@
 Times are nanoseconds from the start of the recording.
 """
 import ctypes
+import functools
 import itertools
 import struct
+from collections import namedtuple
 from pathlib import Path
 
 import spec_reader
@@ -54,6 +56,7 @@ def light(**header):
 
 
 JOB, JOURNAL = task("job", 100), task("jbd2/sda-8", 50)
+Staged = namedtuple("Staged", Event._fields, defaults=(0, 0, 0, SDA, 0, 0, 0, 0, 0, 0, 0, JOB, None, b""))
 
 
 def pack_fields(fields):
@@ -88,9 +91,11 @@ def pack_chunk(events):
     def text(value):
         return refer(texts, value) if value else 0
 
+    @functools.cache
     def task_of(each):
         return refer(tasks, (each.tid, each.pid, text(each.comm), each.cgroup_id, text(each.cgroup), text(each.container), each.inner_tid, each.inner_pid)) if each else 0
 
+    @functools.cache
     def origin_of(each):
         return refer(origins, (each.cgroup_id, text(each.cgroup), task_of(each.dirtier), each.inode, text(each.path),
                                text(each.kernel_stack), text(each.user_stack), task_of(each.initiator), text(each.destination),
@@ -137,8 +142,7 @@ class Trace:
         return number
 
     def add(self, kind, time, **fields):
-        blank = Event(BOOT + time, 0, kind, 0, SDA, 0, 0, 0, 0, 0, 0, 0, JOB, None, b"")
-        self.events.append(blank._replace(**fields))
+        self.events.append(Staged(BOOT + time, kind=kind, **fields))
 
     def block(self, letter, time, sector=0, sectors=0, flags=READ, of_bio=False, **fields):
         """One block event. A C is a request's, unless it is `of_bio`."""

@@ -23,7 +23,8 @@ SECOND, KIB = 1000 * MS, 1024
 SUMS, HOLDS_SUMS = 46, 1024
 REQUESTS, WAITS = 1, 4
 CLASSES = dict(read=0, write=1, flush=3)
-SLEEPS = dict(io=(1, "io_schedule folio_wait_bit_common"), lock=(5, "schedule rwsem_down_write_slowpath ext4_buffered_write_iter vfs_write"),
+SLEEPS = dict(io=(1, "io_schedule folio_wait_bit_common"), journal=(3, "schedule jbd2_log_wait_commit"),
+              lock=(5, "schedule rwsem_down_write_slowpath ext4_buffered_write_iter vfs_write"),
               freeze=(6, "schedule percpu_rwsem_wait __percpu_down_read vfs_write"), memory=(7, "io_schedule folio_wait_bit_common do_swap_page"))
 
 Program = namedtuple("Program", "name work size think threads start end", defaults=(1, 0, 10 ** 18))

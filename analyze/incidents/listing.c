@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "analyze/why/saves.h"
-#include "analyze/why/survey.h"
+#include "analyze/incidents/saves.h"
+#include "common/values.h"
 #include "format/reading/candidates.h"
 
 #define DEEPEST 4
@@ -175,8 +175,9 @@ char *listing_victims(const struct listed *listed)
 	return (char *)victims.at;
 }
 
-int listing_choose(const struct listing *listing, uint64_t *number, size_t *source,
-		   struct error *err)
+/* Turns a number of the listing, or 0 for the worst, into a source and the number there. */
+static int choose(const struct listing *listing, uint64_t *number, size_t *source,
+		  struct error *err)
 {
 	if (*number > listing->all.count)
 		return fail(err, EINVAL,
@@ -190,6 +191,34 @@ int listing_choose(const struct listing *listing, uint64_t *number, size_t *sour
 	*source = chosen ? chosen->source : 0;
 	*number = chosen ? chosen->number : 0;
 	return 0;
+}
+
+int listing_open_one(const struct survey *plan, struct analysis *analysis, uint64_t *number,
+		     struct error *err)
+{
+	scoped(listing_free) struct listing listing = { plan->breaches,
+							.baseline = plan->baseline };
+
+	TRY(listing_find_sources(&listing, &analysis->traces, err));
+	if (listing.sources.count > 1) {
+		size_t source = 0;
+
+		TRY(listing_fill(&listing, analysis, err));
+		TRY(choose(&listing, number, &source, err));
+		SWAP(analysis->traces, listing.sources.at[source]);
+	} else if (listing.has_descended) {
+		SWAP(analysis->traces, listing.sources.at[0]);
+	}
+	return report_open(analysis, &analysis->traces, err);
+}
+
+uint64_t listing_take_number(const char *value, const struct argp_state *state)
+{
+	uint64_t number = 0;
+
+	if (!parse_number(value, 10, UINT32_MAX, &number) || !number)
+		argp_error(state, "--incident takes a number that `blktape incidents` shows");
+	return number;
 }
 
 void listing_free(struct listing *listing)

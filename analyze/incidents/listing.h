@@ -1,10 +1,8 @@
 /* The incidents of any number of recordings, histories and hosts, each once. */
 #pragma once
 
-#include "analyze/report.h"
-#include "explain/causes.h"
+#include "analyze/incidents/survey.h"
 #include "format/reading/locate.h"
-#include "ledger/breaches.h"
 
 /* Its texts are the listing's. */
 struct listed {
@@ -38,6 +36,12 @@ void listing_free(struct listing *listing);
 char *listing_trace(const struct listing *listing, const struct listed *listed);
 char *listing_victims(const struct listed *listed);
 
-/* Turns a number of the listing, or 0 for the worst, into a source and the number there. */
-int listing_choose(const struct listing *listing, uint64_t *number, size_t *source,
-		   struct error *err);
+/*
+ * Of several recordings, opens the one that has the incident of that number, or for 0 the worst.
+ * The number becomes the one in that recording. `plan` gives the objectives and the baseline.
+ */
+int listing_open_one(const struct survey *plan, struct analysis *analysis, uint64_t *number,
+		     struct error *err);
+
+/* The value of --incident. */
+uint64_t listing_take_number(const char *value, const struct argp_state *state);

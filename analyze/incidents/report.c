@@ -1,6 +1,6 @@
 /* `incidents`: one line for each. */
 #include "analyze/incidents/listing.h"
-#include "analyze/why/recurrence.h"
+#include "analyze/incidents/recurrence.h"
 #include "common/program.h"
 
 enum {

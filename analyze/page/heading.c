@@ -135,8 +135,9 @@ static void show_example(const struct page *page, const struct incident *inciden
 	struct span span = incident->span;
 	unsigned device = cause->device;
 
-	for (size_t i = incident->victims.count ? page->why.inquiry.suspects.count : 0; i-- > 0;) {
-		const struct suspect *suspect = &page->why.inquiry.suspects.at[i];
+	for (size_t i = incident->victims.count ? page->why.timelines.inquiry.suspects.count : 0;
+	     i-- > 0;) {
+		const struct suspect *suspect = &page->why.timelines.inquiry.suspects.at[i];
 
 		if (!strcmp(suspect->task->comm, incident->victims.at->comm) &&
 		    spans_meet(suspect->span, incident->span)) {
@@ -172,9 +173,12 @@ static void show_verdict(const struct page *page, struct view *view)
 	}
 	view_close(view);
 	view_list(view, "unselected_troubles");
-	vec_for_each(finding, &why->findings)
-		if (finding->is_trouble)
-			view_string(view, NULL, finding->text);
+	vec_for_each(trouble, &why->survey.troubles) {
+		scoped_free char *text = why_describe_other(why, trouble);
+
+		if (text)
+			view_string(view, NULL, text);
+	}
 	view_close(view);
 }
 

@@ -12,10 +12,9 @@ static int worst_first(const void *left, const void *right)
 	return incident_is_worse(b, a) - incident_is_worse(a, b);
 }
 
-static struct cell mean_of(const struct amounts *sums)
+static struct cell mean_cell(const struct amounts *sums)
 {
-	return cell_if(sums->count > 0,
-		       (uint64_t)MIN(sums->time / MAX(sums->count, 1), (double)INT64_MAX));
+	return cell_if(sums->count > 0, whole(mean_of(sums)));
 }
 
 static void show_incident(const struct page *page, const struct incident *incident,
@@ -36,8 +35,8 @@ static void show_incident(const struct page *page, const struct incident *incide
 	view_string(view, "sentence", sentence);
 	view_string(view, "victim", victim ? victim->comm : cause->culprit.comm);
 	view_string(view, "operation", victim ? victim_operation(victim) : NULL);
-	view_number(view, "during_ns", victim ? mean_of(&victim->during) : NO_CELL);
-	view_number(view, "normal_ns", victim ? mean_of(&victim->normal) : NO_CELL);
+	view_number(view, "during_ns", victim ? mean_cell(&victim->during) : NO_CELL);
+	view_number(view, "normal_ns", victim ? mean_cell(&victim->normal) : NO_CELL);
 	view_close(view);
 }
 

@@ -28,7 +28,8 @@ struct page {
 	const char *title;  /* in place of the names of its traces, or NULL */
 	struct analysis *analysis;
 
-	struct why why, timelines;
+	struct why why;
+	struct timelines timelines;
 	struct meter meter;
 	struct workload workload;
 	struct gaps gaps;

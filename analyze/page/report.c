@@ -153,7 +153,7 @@ void page_free(void *state)
 {
 	struct page *page = state;
 
-	why_free(&page->timelines);
+	timelines_free(&page->timelines);
 	vec_for_each(slot, &page->call_slots)
 		vec_free(&slot->kept);
 	vec_free(&page->call_slots);

@@ -66,7 +66,7 @@ static void add_slowest_bios(struct page *page, unsigned device)
 			*vec_add(&bios) = bio;
 	vec_sort(&bios, slowest_first);
 	for (size_t i = 0; i < MIN(bios.count, BIOS_WITH_NEIGHBOURS / page->charts.count); i++)
-		why_add_suspect(&page->timelines, bios.at[i]);
+		inquiry_add(&page->timelines.inquiry, bios.at[i], page->analysis->info);
 	vec_free(&bios);
 }
 
@@ -77,14 +77,15 @@ int slowest_finish(struct page *page, struct error *err)
 		&row->slowest, SLOT_DEPTH);
 
 	slow_list calls = trim(page->call_slots.at, page->call_slots.count, MORE_CALLS);
-	page->timelines.analysis = page->analysis;
 	vec_for_each(call, &calls)
-		why_add_suspect(&page->timelines, *call);
+		inquiry_add(&page->timelines.inquiry, *call, page->analysis->info);
 	vec_free(&calls);
 	vec_for_each(chart, &page->charts)
 		add_slowest_bios(page, *chart);
-	page->timelines.wants_no_fillers = true;
-	return why_gather(&page->timelines, &page->why.survey.background, err);
+	TRY(inquiry_run(&page->timelines.inquiry, &page->analysis->traces, &page->analysis->filter,
+			&page->why.survey.background, err));
+	timelines_draw(&page->timelines);
+	return 0;
 }
 
 static void append_start(byte_vec *text, const struct page *page, struct span span)
@@ -149,10 +150,11 @@ static void show_bios(const struct page *page, unsigned device, bool have_failed
 }
 
 /* Each column has the part that holds its middle. Equal ones are joined: a part, and how many. */
-static void show_columns(const struct suspect *suspect, struct view *view)
+static void show_columns(const struct timeline *timeline, struct view *view)
 {
-	const struct stretch *stretch = suspect->own.stretches.at;
-	const struct stretch *end = stretch ? stretch + suspect->own.stretches.count : NULL;
+	const struct suspect *suspect = timeline->of;
+	const struct stretch *stretch = timeline->stretches.at;
+	const struct stretch *end = stretch ? stretch + timeline->stretches.count : NULL;
 	unsigned parts[TIMELINE_COLUMNS] = { 0 }, run = 0;
 
 	for (unsigned column = 0; column < TIMELINE_COLUMNS; column++) {
@@ -177,9 +179,10 @@ static void show_columns(const struct suspect *suspect, struct view *view)
 	view_string(view, "columns", (char *)text.at);
 }
 
-static void show_call(const struct page *page, const struct suspect *suspect,
+static void show_call(const struct page *page, const struct timeline *timeline,
 		      struct glossary *glossary)
 {
+	const struct suspect *suspect = timeline->of;
 	struct view *view = &page->analysis->view;
 	scoped(bytes_free) byte_vec facts = { 0 };
 	scoped(bytes_free) byte_vec parts = { 0 };
@@ -190,8 +193,8 @@ static void show_call(const struct page *page, const struct suspect *suspect,
 	append_name(&facts, glossary, suspect_operation(suspect));
 	append_name(&facts, glossary, suspect->task->comm);
 	append_name(&facts, glossary, suspect->path);
-	vec_for_each(part, &suspect->own.parts) {
-		scoped_free char *label = part_label(&page->timelines, part);
+	vec_for_each(part, &timeline->parts) {
+		scoped_free char *label = part_label(&page->timelines.inquiry, part);
 
 		bytes_printf(&parts, "%s%" PRIu64 ",%.0d", parts.count ? " " : "", part->time,
 			     part->is_inferred);
@@ -201,7 +204,7 @@ static void show_call(const struct page *page, const struct suspect *suspect,
 	view_group(view, NULL);
 	view_string(view, "facts", (char *)facts.at);
 	view_string(view, "parts", (char *)parts.at);
-	show_columns(suspect, view);
+	show_columns(timeline, view);
 	view_close(view);
 }
 
@@ -211,9 +214,9 @@ static void show_calls(const struct page *page, struct view *view)
 
 	view_group(view, "slowest_calls");
 	view_list(view, "calls");
-	vec_for_each(suspect, &page->timelines.inquiry.suspects)
-		if (suspect->call.kind)
-			show_call(page, suspect, &glossary);
+	vec_for_each(timeline, &page->timelines.all)
+		if (timeline->of->call.kind)
+			show_call(page, timeline, &glossary);
 	view_close(view);
 	view_number(view, "steps_per_slot", cell_number(steps_per_call_slot(page)));
 	show_dropped(page->call_slots.at, page->call_slots.count, view);
@@ -231,7 +234,8 @@ static void show_neighbours(const struct page *page, struct view *view)
 		append_start(&text, page, suspect->span);
 		bytes_printf(&text, ",%u", task_process(suspect->task));
 		for (size_t rank = 0; rank < NEIGHBOURS_IN_TEXT; rank++) {
-			scoped_free char *line = why_meanwhile(&page->timelines, suspect, rank);
+			scoped_free char *line =
+				suspect_meanwhile(&page->timelines.inquiry, suspect, rank);
 
 			if (line)
 				append_name(&text, &glossary, line);

@@ -1,6 +1,7 @@
 #include "analyze/share/cut.h"
 
-#include "analyze/why/saves.h"
+#include "analyze/incidents/listing.h"
+#include "analyze/incidents/saves.h"
 #include "analyze/why/why.h"
 #include "convert/conversion.h"
 #include "convert/straddlers.h"
@@ -135,7 +136,7 @@ int cut_for_incident(struct cut *cut, struct analysis *analysis, uint64_t number
 	struct filter span = { analysis->filter.since, analysis->filter.until,
 			       .dialect = analysis->filter.dialect };
 
-	TRY(why_open_trace(&why, analysis, err));
+	TRY(listing_open_one(&why.survey, analysis, &why.number, err));
 	TRY(judge(&why, analysis, &wanted, err));
 	if (!wanted.cause && trace_holds(analysis->info, HOLDS_HISTORY) && !span.since.form)
 		return fail(err, ENODATA,

@@ -1,4 +1,5 @@
 /* `share`: one incident as a trace and a page, for a colleague. */
+#include "analyze/incidents/listing.h"
 #include "analyze/page/page.h"
 #include "analyze/share/cut.h"
 #include "common/program.h"
@@ -128,7 +129,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	else if (key == OPTION_NO_REDACT)
 		share->keeps_names = true;
 	else if (key == OPTION_INCIDENT)
-		share->number = why_take_number(value, state);
+		share->number = listing_take_number(value, state);
 	else if (key != ARGP_KEY_END)
 		return ARGP_ERR_UNKNOWN;
 	else if (!share->name || !*basename(share->name) || !strcmp(share->name, "-"))

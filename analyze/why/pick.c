@@ -5,16 +5,11 @@
 #define BUDGET (6 * MIB)
 #define PERIODS 32
 
-/* An operation is what a program feels, so an I/O must be so many times slower to be shown first.
- */
+/* A program feels its operations, so background I/O must be so many times slower to come first. */
 #define PREFERENCE 10
 
-enum {
-	CALLS,
-	BIOS,
-	ALL_CALLS,
-	ALL_BIOS
-};
+/* The books: the slowest operations and bios of each period, and then the latencies of all. */
+#define SLOW_BOOKS 2
 
 static uint64_t weigh(const struct row *row, const struct book *book)
 {
@@ -29,19 +24,18 @@ void why_attach_picks(struct why *why)
 
 	*picks = (struct ledger){ { .length = NS_PER_S, PERIODS, .growth = 2 },
 				  .wants_detail = true };
-	for (int book = CALLS; book <= ALL_BIOS; book++) {
+	for (int book = 0; book < 2 * SLOW_BOOKS; book++) {
 		struct book_plan plan = { book % 2 ? SUBJECT_BIOS : SUBJECT_CALLS,
 					  book % 2 ? layers : ALL_LAYERS, .timing = TIME_WHOLE,
 					  .scale = scale_fine };
 
-		if (book <= BIOS)
+		if (book < SLOW_BOOKS)
 			plan = (struct book_plan){ plan.subject,
 						   plan.layers,
 						   OWNER_COMM,
 						   .by_step = true,
-						   .slow_spans = why->wants_ios && book == CALLS
-									 ? 0
-									 : why->count,
+						   .slow_spans =
+							   book || !why->wants_ios ? why->count : 0,
 						   .budget = BUDGET,
 						   .weigh = weigh };
 		ledger_open_book(picks, plan);
@@ -51,8 +45,8 @@ void why_attach_picks(struct why *why)
 
 const struct distribution *why_latencies(const struct why *why, bool of_calls)
 {
-	return row_histogram(book_row(why->picks.books.at[of_calls ? ALL_CALLS : ALL_BIOS],
-				      (struct ranking_key){ 0 }));
+	return row_histogram(
+		book_row(why->picks.books.at[SLOW_BOOKS + !of_calls], (struct ranking_key){ 0 }));
 }
 
 struct candidate {
@@ -60,6 +54,14 @@ struct candidate {
 	int relevance;
 	double score;
 };
+
+/* Unless one incident is asked about, what lies in none will do too. */
+static bool fits(const struct why *why, const struct incident *told, struct span span)
+{
+	return spans_meet(told->span, span) ||
+	       !(why->number || why->analysis->info->save || why->analysis->info->focus_end ||
+		 vec_find(each, &why->survey.judgement.incidents, spans_meet(each->span, span)));
+}
 
 static struct candidate rate(const struct why *why, const struct slow_span *slow)
 {
@@ -75,7 +77,7 @@ static struct candidate rate(const struct why *why, const struct slow_span *slow
 	vec_for_each(told, &why->told)
 		vec_for_each(victim, &(*told)->victims)
 			if (!is_in_call && !is_background && !strcmp(victim->comm, comm) &&
-			    (spans_meet((*told)->span, slow->span) || !why_has_one_moment(why)))
+			    fits(why, *told, slow->span))
 				candidate.relevance = 1;
 	if (slow->is_unfinished && !is_in_call)
 		candidate.relevance = span_length(slow->span) >= HANG_AGE ? 1 : INT_MIN;
@@ -101,27 +103,11 @@ static int by_length(const void *left, const void *right)
 		       : COMPARE(a->span.end, b->span.end);
 }
 
-void why_add_suspect(struct why *why, const struct slow_span *slow)
-{
-	unsigned device = slow->call.kind ? slow->call.device : slow->io.device;
-
-	*vec_add(&why->inquiry.suspects) = (struct suspect){
-		slow->span,
-		slow->call,
-		slow->sync,
-		slow->io,
-		slow->is_unfinished,
-		slow_span_task(slow),
-		.path = slow->call.kind ? event_path(&slow->call) : owner_path(slow->io.owner),
-		.device_number = report_device(why->analysis, device)->number,
-	};
-}
-
 void why_pick(struct why *why)
 {
 	VEC(struct candidate) all = { 0 };
 
-	for (int book = CALLS; book <= BIOS; book++)
+	for (int book = 0; book < SLOW_BOOKS; book++)
 		for (const struct ranking *table = &why->picks.books.at[book]->rows;
 		     table <= &why->picks.books.at[book]->others; table++)
 			book_for_each(row, table) vec_for_each(slow, &row->slowest.kept) *
@@ -131,7 +117,7 @@ void why_pick(struct why *why)
 	for (size_t i = 0; i < MIN(all.count, why->count) &&
 			   all.at[i].relevance >= MIN(MAX(all.at->relevance, -1), 0);
 	     i++)
-		why_add_suspect(why, all.at[i].slow);
-	vec_sort(&why->inquiry.suspects, by_length);
+		inquiry_add(&why->timelines.inquiry, all.at[i].slow, why->analysis->info);
+	vec_sort(&why->timelines.inquiry.suspects, by_length);
 	vec_free(&all);
 }

@@ -1,6 +1,7 @@
 /* Why the slowest operations were slow. analyze/why/ does the work. */
 #include "analyze/why/why.h"
 
+#include "analyze/incidents/listing.h"
 #include "common/values.h"
 
 enum {
@@ -14,7 +15,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 {
 	struct why *why = state;
 
-	TRY(why_open_trace(why, analysis, err));
+	TRY(listing_open_one(&why->survey, analysis, &why->number, err));
 	analysis->scan.reads_sums = true;
 	if (analysis->info->operations.count && !why->wants_ios)
 		TRY(report_need_calls(analysis, err));
@@ -29,15 +30,6 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	return 0;
 }
 
-uint64_t why_take_number(const char *value, const struct argp_state *state)
-{
-	uint64_t number = 0;
-
-	if (!parse_number(value, 10, UINT32_MAX, &number) || !number)
-		argp_error(state, "--incident takes a number that `blktape incidents` shows");
-	return number;
-}
-
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct why *why = state->input;
@@ -49,7 +41,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	else if (key == OPTION_BASELINE)
 		*vec_add(&why->survey.baseline) = value;
 	else if (key == OPTION_INCIDENT)
-		why->number = why_take_number(value, state);
+		why->number = listing_take_number(value, state);
 	else if (key != 'n')
 		return ARGP_ERR_UNKNOWN;
 	else if (!parse_number(value, 10, WHY_COUNT_LIMIT, &why->count) || !why->count)

@@ -1,8 +1,8 @@
 /* The verdict: which incidents get a paragraph, and the evidence for each. */
 #include <inttypes.h>
 
-#include "analyze/why/recurrence.h"
-#include "analyze/why/saves.h"
+#include "analyze/incidents/recurrence.h"
+#include "analyze/incidents/saves.h"
 #include "analyze/why/words.h"
 
 #define MOST_PARAGRAPHS 4
@@ -48,10 +48,10 @@ static bool is_news(const struct why *why, const struct incident *incident)
 	const struct incident *main = why->told.count ? why->told.at[0] : NULL;
 	const struct cause *cause = incident->causes.at;
 
-	vec_for_each(told, &why->told)
-		if (*told == incident ||
-		    (!cause->trouble && causes_are_alike((*told)->causes.at, cause)))
-			return false;
+	if (vec_find(told, &why->told,
+		     *told == incident ||
+			     (!cause->trouble && causes_are_alike((*told)->causes.at, cause))))
+		return false;
 	if (!main || (cause->trouble && !why->number))
 		return is_asked_about(why, incident);
 	return why->told.count < MOST_PARAGRAPHS && spans_meet(main->span, incident->span) &&
@@ -95,20 +95,19 @@ static void add_victim(const struct victim *victim, byte_vec *text)
 	const char *what = victim_operation(victim);
 
 	if (during->count > 1)
-		bytes_printf(text, "each of %s %s%s of %s took %s on average and up to %s",
-			     text_count((uint64_t)MIN(during->count, (double)INT64_MAX)).text, what,
+		bytes_printf(text, "%s %s%s of %s took %s on average and up to %s",
+			     text_count(whole(during->count)).text, what,
 			     victim->measured.subject == SUBJECT_CALLS	 ? " calls"
 			     : victim->measured.subject == SUBJECT_WAITS ? "s"
 									 : " requests",
-			     name_or_unknown(victim->comm),
-			     text_time(during->time / during->count).text,
+			     name_or_unknown(victim->comm), text_time(mean_of(during)).text,
 			     text_time(during->longest).text);
 	else
 		bytes_printf(text, "one %s of %s took %s", what, name_or_unknown(victim->comm),
 			     text_time(during->time).text);
 	if (victim->normal.count > 0)
 		bytes_printf(text, ", against %s normally",
-			     text_time(victim->normal.time / victim->normal.count).text);
+			     text_time(mean_of(&victim->normal)).text);
 	else if (victim->normal.length > 0)
 		bytes_printf(text, ", while normally few or none are long enough to record");
 }
@@ -199,40 +198,36 @@ static char *reassure(const struct why *why)
 }
 
 /* What else the reader should know, after the first paragraph's evidence. */
-static void add_remarks(struct why *why)
+static void add_remarks(const struct why *why, struct paragraph *first)
 {
 	const struct reader *reader = why->analysis->scan.reader;
 	const struct background *known = &why->survey.background;
-	size_t others = 0;
-	byte_vec text = { 0 };
+	const struct incident *main = first->about;
+	double others = vec_sum(other, &why->survey.judgement.incidents,
+				!main || !(causes_are_alike(other->causes.at, main->causes.at) ||
+					   spans_meet(other->span, main->span)),
+				1);
+	scoped_free char *save = main ? save_of_incident(why->analysis, main->span) : NULL;
+	scoped(bytes_free) byte_vec text = { 0 };
 
-	if (why->verdict.at->evidence)
-		bytes_printf(&text, " %s", why->verdict.at->evidence);
-	vec_for_each(incident, &why->survey.judgement.incidents)
-		others += !why->told.count || !causes_are_alike(incident->causes.at,
-								why->told.at[0]->causes.at)
-				  ? !why->told.count ||
-					    !spans_meet(incident->span, why->told.at[0]->span)
-				  : 0;
+	if (first->evidence)
+		bytes_printf(&text, " %s", first->evidence);
 	if (known->trigger && why->analysis->info->save) {
 		bytes_printf(&text, " This save was triggered at ");
 		add_moment(why, known->triggered.end, &text);
 		bytes_printf(&text, ": %s.", known->trigger);
 	}
-	scoped_free char *save =
-		why->told.count ? save_of_incident(why->analysis, why->told.at[0]->span) : NULL;
 	if (save)
 		bytes_printf(&text, " Its single operations are in %s.", save);
-	if (others)
-		bytes_printf(&text, " `blktape incidents` lists %zu more at other times.", others);
+	if (others > 0)
+		bytes_printf(&text, " `blktape incidents` lists %.0f more at other times.", others);
 	if (reader_lack(reader) || reader_totals(reader)->damaged)
 		bytes_printf(&text, " %s",
-			     reader_lack(reader) ? reader_lack(reader)
-						 : "A part of this trace is damaged or missing, "
-						   "and a cause may be in that part.");
-	free(why->verdict.at->evidence);
-	why->verdict.at->evidence = text.count ? alloc_string((char *)text.at + 1) : NULL;
-	bytes_free(&text);
+			     reader_lack(reader)
+				     ?: "A part of this trace is damaged or missing, and a cause "
+					"may be in that part.");
+	free(first->evidence);
+	first->evidence = text.count ? alloc_string((char *)text.at + 1) : NULL;
 }
 
 int why_give_verdict(struct why *why, struct error *err)
@@ -250,6 +245,6 @@ int why_give_verdict(struct why *why, struct error *err)
 		*vec_add(&why->verdict) = tell(why, *told);
 	if (!why->told.count)
 		*vec_add(&why->verdict) = (struct paragraph){ .cause = reassure(why) };
-	add_remarks(why);
+	add_remarks(why, why->verdict.at);
 	return 0;
 }

@@ -39,6 +39,59 @@ class Verdicts(harness.Case):
         self.assertAlmostEqual(incident["end_ns"], 6 * SECOND, delta=SECOND // 8)
         self.assertEqual(incident["start_wall_ns"], WALL + incident["start_ns"])
 
+    def test_one_incident_is_neither_the_normal_nor_the_example_of_another(self):
+        def latency_at(time):
+            return 50 * MS if 3 * SECOND <= time < 4 * SECOND else 15 * MS if time >= 11 * SECOND else MS // 2
+
+        trace, start = read_steadily(native.with_waits(), 15 * SECOND, latency_at), 0
+        while start < 15 * SECOND:
+            if latency_at(start) > MS:
+                trace.call("read", start, latency_at(start) + 5000, task=DB)
+            start += latency_at(start) + 10 * MS
+        self.assertAlmostEqual(self.why(trace, "--incident", "1")["causes"][0]["normal_ns"], MS // 2, delta=MS // 10)
+        self.assertGreaterEqual(self.report("why", "-n", "1", "t")["operations"][0]["time_ns"], 11 * SECOND - 20 * MS)
+
+    def watch(self, deeds_at):
+        """Each deed is a name, a class of request or a reason to wait, and its start and end in milliseconds."""
+        deeds = [(name, kind, (at + start) * MS, (at + end) * MS) for at in range(0, 9000, 50) for name, kind, start, end in deeds_at(at)]
+        requests = [simulator.Request(name, 1, kind, 4096, start, end) for name, kind, start, end in deeds if kind in simulator.CLASSES]
+        waits = [simulator.Wait(kind, start, end, None) for _, kind, start, end in deeds if kind in simulator.SLEEPS]
+        return self.report("why", simulator.write_as_watch(requests, [simulator.Operation("db", 1, "read", 0, 0, waits)], "t", 9 * SECOND))
+
+    def test_commits_are_not_compared_with_reads(self):
+        reads = [("db", "read", 0, 6), ("db", "io", 0, 6)]
+        commits = [("db", "write", 0, 6), ("db", "io", 0, 6), ("jbd2/sda-8", "write", 6, 45), ("db", "journal", 6, 45)]
+        self.assertEqual(self.watch(lambda at: commits if 3000 <= at < 6000 else reads)["outcome"], "steady")
+
+    def test_requests_that_are_made_together_are_no_slower_for_their_program(self):
+        def writes(at):
+            return [deed for end in (10, 20, 30, 40) for deed in (("db", "write", 0 if at < 1000 else end - 10, end), ("db", "io", end - 10, end))]
+
+        self.assertEqual(self.watch(writes)["outcome"], "steady")
+
+    def test_a_write_behind_slow_flushes_is_not_their_cause(self):
+        trace = read_steadily(native.with_waits(), 8 * SECOND, slow_within((4, 8), slow=30 * MS), flags=WRITE)
+        for start in range(0, 8 * SECOND, 51 * MS):
+            trace.flush(start, 50 * MS if start >= 4 * SECOND else MS // 2, task=native.JOURNAL)
+        self.assertIn("slow to flush its cache", self.why(trace)["verdict"][0])
+
+    def test_a_short_normal_counts_if_much_was_done_in_it(self):
+        trace = read_steadily(native.with_waits(), 6 * SECOND, lambda time: slow_within((0.5, 6))(time) + time // 6000, pause=2 * MS)
+        self.assert_cause(self.why(trace), "device", None)
+
+    def test_a_watch_sees_a_short_pause_among_many_requests(self):
+        def reads(at):
+            return [("db", "read", 0, 120)] if at == 4500 else [] if 4500 < at < 4620 else [("db", "read", start, start + 1) for start in range(50)]
+
+        self.assertEqual(self.watch(reads)["causes"][0]["pause_ns"], 120 * MS)
+
+    def test_a_steady_large_reader_that_leaves_room_is_no_trouble(self):
+        trace = native.with_waits()
+        for start in range(0, 7 * SECOND, 8 * MS):
+            trace.io(start, 6 * MS, 1 << 20, 2048, task=OTHER)
+            trace.io(start + MS, MS // 2, 8, queued=5 * MS, task=DB)
+        self.assertEqual(self.why(trace)["outcome"], "steady")
+
     def test_a_span_has_its_normal_around_it(self):
         trace = read_steadily(native.with_waits(), 8 * SECOND, slow_within((4, 6)))
         self.assert_cause(self.why(trace, "--since", "4.5", "--until", "5"), "device", None)
@@ -102,6 +155,11 @@ class Verdicts(harness.Case):
         trace.add(native.FAST_CALLS, 3 * SECOND, value=400, detail=native.CALLS["unlink"], sector=5, task=OTHER)
         self.assert_cause(self.why(trace), "neighbour", "other")
 
+    def test_a_deleter_on_another_disk_is_innocent(self):
+        trace = self.flooded(native.with_waits(), native.task("kworker/u4:1", 7), flags=WRITE | DISCARD)
+        trace.add(native.FAST_CALLS, 3 * SECOND, value=400, detail=native.CALLS["unlink"], sector=5, task=OTHER, device=trace.device("sdb", SDA + 16))
+        self.assertEqual([(cause["kind"], cause["comm"]) for cause in self.why(trace)["causes"]], [("unknown", None)])
+
     def test_steady_discards_are_news_only_as_far_as_deletions_were_added(self):
         for deletions, kind, comm in ((200, "neighbour", "other"), (1, "device", None)):
             trace = read_steadily(native.with_waits(), 8 * SECOND, slow_within((4, 8)))
@@ -121,6 +179,13 @@ class Verdicts(harness.Case):
     def test_the_writer_behind_a_loop_file(self):
         trace = native.with_waits(devi=[dict(numb=SDA, name="loop0", back=SDA + 16), dict(numb=SDA + 16, name="sdb")])
         self.assert_cause(self.why(self.flooded(trace, OTHER, device=SDA + 16)), "neighbour", "other")
+
+    def test_flushes_in_flight_together_have_their_own_owners(self):
+        trace = native.Trace()
+        for at, task in enumerate((DB, OTHER, OTHER)):
+            trace.flush(at * MS, 10 * MS, task=task)
+        trace.write("t")
+        self.assertEqual([self.report("summary", "--comm", comm, "t")["devices"][0]["classes"]["flush"]["requests"] for comm in ("db", "other")], [1, 2])
 
     def test_a_save_is_about_its_trigger(self):
         trace = read_steadily(native.with_waits(save=1), 12 * SECOND, slow_within((2, 5), (9, 9.5)))

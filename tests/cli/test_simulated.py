@@ -18,6 +18,11 @@ class Simulated(harness.Case):
     def test_no_variant_changes_a_verdict(self):
         self.assert_right(range(30, 34), tuple(simulator.VARIANTS))
 
+    def test_chance_and_crowds_change_no_verdict(self):
+        """Slow flushes and reads behind steady large requests, and a syncing neighbour among other flushers or short programs."""
+        for variant, seeds in dict(slower=(18, 921, 1183, 1263, 2097), crowd=(136, 375, 910), plain=(392,)).items():
+            self.assert_right(seeds, (variant,))
+
     def test_a_neighbour_that_syncs_is_no_slow_device(self):
         for seed, variant in itertools.product(range(4), ("plain", "watch")):
             cause = self.report("why", simulator.write(simulator.world_of(seed, simulator.syncs_often), variant, f"{variant}{seed}"))["causes"][0]
@@ -33,3 +38,15 @@ class Simulated(harness.Case):
         usual = statistics.mean(each.end - each.start for each in world.operations if each.end < world.start)
         for variant in ("plain", "watch"):
             self.assertAlmostEqual(self.report("why", simulator.write(world, variant, variant))["causes"][0]["normal_ns"] / usual, 1, delta=0.2)
+
+    def test_a_pause_is_not_the_fault_of_a_newcomer(self):
+        def story(world):
+            world.settings.update(latency=500_000, flush=300_000, channels=8, bandwidth=500)
+            world.programs.append(simulator.Program("backup", "read", 256 * simulator.KIB, 2 * simulator.MS, 1, 3 * simulator.SECOND, 7 * simulator.SECOND))
+            world.truth, world.start, world.end = ("device", None), 4_500 * simulator.MS, 5_200 * simulator.MS
+            world.changes.append((world.start, world.end, dict(pause=True)))
+
+        for seed, variant in itertools.product(range(2), ("plain", "watch")):
+            cause = self.report("why", simulator.write(simulator.world_of(seed, story), variant, f"{variant}{seed}"))["causes"][0]
+            self.assertEqual((cause["kind"], cause["comm"]), ("device", None), (seed, variant))
+            self.assertAlmostEqual(cause["pause_ns"], 700 * simulator.MS, delta=20 * simulator.MS)

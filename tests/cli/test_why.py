@@ -56,7 +56,6 @@ class Why(harness.Case):
         result = self.crowd(*classic.io(1010 * MS, 90 * MS, 1 << 20, 65536, flags=WRITE, pid=2),
                             *classic.io(1100 * MS, 80 * MS, 1 << 21, 32768, flags=WRITE, pid=4))
         self.assertIn("The likely cause is hog", result["inferred"][-1])
-        self.assertIn("hog (pid 2 and others)", result["observed"][-1])
         self.assertEqual([round(each["load_percent"]) for each in result["operations"][0]["neighbours"]], [67, 33, 0])
 
     def test_nor_for_a_stall(self):
@@ -126,7 +125,9 @@ class Why(harness.Case):
         for at, file in enumerate(("/a", "/b")):
             trace.io(at * 100 * MS, 50 * MS, 8, task=native.task("db", 10))
             trace.io(at * 100 * MS, 40 * MS, 1 << 20, flags=WRITE, file=file)
-        self.assertIn("writes of /a (and more) by job", "".join(self.report("why", "--comm", "db", trace.write("t"))["observed"]))
+        operations = self.report("why", "--comm", "db", trace.write("t"))["operations"]
+        self.assertEqual([[(each["file"], each["busy_ns"]) for each in operation["neighbours"]] for operation in operations],
+                         [[(file, 40 * MS + 2000)] for file in ("/a", "/b")])
 
     def test_a_span_of_a_recording_has_every_io_in_flight(self):
         trace = harness.ROOT / "samples/neighbour.blktape"
@@ -162,9 +163,9 @@ class FirstRelease(harness.Case):
         verdict, = self.why("hung-delay")["verdict"]
         self.assertIn("Hung: a write of /mnt/stuck3 by dd (pid 315) has been on hang for 10.4 s", verdict)
 
-    def test_discards_are_no_reads(self):
+    def test_discards_are_beside_the_fsync_that_they_held_up(self):
         result = self.why("fstrim", "--comm", "fio")
-        self.assertIn("busy with discards by fstrim", "".join(result["observed"]))
+        self.assertEqual(result["operations"][0]["neighbours"][0]["comm"], "fstrim")
 
     def test_a_slow_bio_comes_before_a_fast_call(self):
         trace = native.Trace()

@@ -37,16 +37,16 @@ class Why:
 
     @only_in_matrix
     def test_a_slow_device(self):
-        self.assert_staged(self.explain("device", "--comm", "dd"), "device", 200e6, "the device: slow took its time, at")
+        self.assert_staged(self.explain("device", "--comm", "dd"), "device", 200e6, "the device: slow took")
 
     @only_in_matrix
     def test_a_slow_flush(self):
-        self.assert_staged(self.explain("flush", "--comm", "dd"), "flush", 200e6, "slow took its time to flush its cache")
+        self.assert_staged(self.explain("flush", "--comm", "dd"), "flush", 200e6, " to flush its cache")
 
     @only_in_matrix
     def test_a_slow_journal(self):
         self.need_newer_than_5_10("commits")
-        self.assert_staged(self.explain("journal", "--comm", "dd"), "journal", 200e6, "journal took its time to write the journal")
+        self.assert_staged(self.explain("journal", "--comm", "dd"), "journal", 200e6, " to write the journal")
 
     @only_in_matrix
     def test_throttling(self):

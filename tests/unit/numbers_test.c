@@ -3,6 +3,7 @@
 
 #include "common/digits.h"
 #include "common/distribution.h"
+#include "common/phrase.h"
 #include "common/text.h"
 #include "common/values.h"
 #include "tests/unit/test.h"
@@ -86,8 +87,24 @@ TEST(names_cannot_drive_a_terminal)
 	assert_string_equal(text, "a\\x1b[2J\\x0a\\xff\\xc2\\x9b\\xe2\\x80\\xae\xc3\xa9");
 }
 
+TEST(a_phrase_takes_the_first_choice_that_is_known)
+{
+	scoped(facts_free) struct facts facts = { 0 };
+
+	facts_text(&facts, "comm", "{pid}[a|b]");
+	facts_text(&facts, "file", "");
+	facts_printf(&facts, "pid", true, "%d", 7);
+	facts_flag(&facts, "late", true);
+
+	scoped_free char *text = phrase_of(
+		&facts, "{comm}[ of {file}|[{?late} late][{?early} early] as {pid}| never].");
+	assert_string_equal(text, "{pid}[a|b] late as 7.");
+	assert_null(phrase_of(&facts, "[{pid}] of {file}"));
+}
+
 RUN_TESTS(cmocka_unit_test(digits_equal_printf),
 	  cmocka_unit_test(percentiles_are_within_one_percent),
 	  cmocka_unit_test(values_are_read_as_people_type_them),
 	  cmocka_unit_test(amounts_keep_three_digits),
+	  cmocka_unit_test(a_phrase_takes_the_first_choice_that_is_known),
 	  cmocka_unit_test(names_cannot_drive_a_terminal))

@@ -2,7 +2,7 @@
  * Splits one operation's duration. Each thing that it waited for claims a span, and the best claim
  * wins.
  */
-#include "explain/split.h"
+#include "explain/timelines.h"
 
 #define LAYER_LIMIT 16
 #define PART_LIMIT 256
@@ -25,15 +25,10 @@ struct edge {
 
 struct split {
 	const struct inquiry *inquiry;
-	struct suspect *suspect;
+	const struct suspect *suspect;
+	struct timeline *timeline;
 	VEC(struct edge) edges;
 	uint64_t data_end; /* when the last of its own data was through */
-};
-
-/* What is known of a bio that belongs to the suspect. */
-struct standing {
-	unsigned layer;
-	bool is_inferred;
 };
 
 static const struct task *other_of(const struct part *part)
@@ -55,22 +50,20 @@ static bool is_same_part(const struct part *a, const struct part *b)
 static void claim(struct split *split, struct part wanted, unsigned rank, uint64_t start,
 		  uint64_t end)
 {
-	struct timeline *timeline = &split->suspect->own;
+	struct timeline *timeline = split->timeline;
 	struct span span = span_within(start, end, split->suspect->span);
-	unsigned index = 0;
 
 	if (!span_length(span))
 		return;
 	wanted.priority = 2 * (rank * PART_KINDS + wanted.kind) + !wanted.is_inferred;
 	wanted.longest = span_length(span);
-	while (index < timeline->parts.count && !is_same_part(&timeline->parts.at[index], &wanted))
-		index++;
+
+	struct part *known = vec_find(each, &timeline->parts, is_same_part(each, &wanted));
+	unsigned index = known ? (size_t)(known - timeline->parts.at) : timeline->parts.count;
 	if (index == PART_LIMIT)
 		return;
-	if (index == timeline->parts.count)
-		*vec_add(&timeline->parts) = wanted;
-	else if (wanted.longest > timeline->parts.at[index].longest)
-		timeline->parts.at[index] = wanted;
+	if (!known || wanted.longest > known->longest)
+		*vec_slot(&timeline->parts, index) = wanted;
 	*vec_add(&split->edges) = (struct edge){ span.start, index, 1 };
 	*vec_add(&split->edges) = (struct edge){ span.end, index, -1 };
 }
@@ -80,32 +73,35 @@ static struct part plain_part(enum part_kind kind, bool is_inferred)
 	return (struct part){ .kind = kind, .device = NO_DEVICE, .is_inferred = is_inferred };
 }
 
-static void claim_phase(struct split *split, const struct io *io, struct standing standing,
-			enum part_kind kind, struct span span)
+static unsigned rank_of(const struct nearby_io *own)
 {
-	struct part part = { .kind = kind,
-			     .device = io->device,
-			     .is_inferred = standing.is_inferred };
-
-	claim(split, part, RANK_IO + standing.layer, span.start, span.end);
+	return RANK_IO + MIN(own->layer, LAYER_LIMIT - 1);
 }
 
-static void claim_for_io(struct split *split, const struct io *io, struct standing standing)
+static void claim_phase(struct split *split, const struct nearby_io *own, enum part_kind kind,
+			uint64_t start, uint64_t end)
 {
+	claim(split, (struct part){ kind, own->io.device, .is_inferred = own->is_inferred },
+	      rank_of(own), start, end);
+}
+
+static void claim_for_io(struct split *split, const struct nearby_io *own)
+{
+	const struct io *io = &own->io;
 	uint64_t start = io_arrival(io), end = io->complete;
 
-	*vec_slot(&split->suspect->shares_device, io->device) = true;
+	if (io->class != CLASS_FLUSH)
+		split->data_end = MAX(split->data_end, end);
 	if (io_is_held_back(io))
 		return;
 	if (io->held_by)
-		claim(split, plain_part(PART_IO_LIMIT, false), RANK_IO + standing.layer,
-		      io->first_seen, start);
+		claim(split, plain_part(PART_IO_LIMIT, false), rank_of(own), io->first_seen, start);
 	if (io->class == CLASS_FLUSH) {
-		claim_phase(split, io, standing, PART_FLUSH, (struct span){ start, end });
+		claim_phase(split, own, PART_FLUSH, start, end);
 	} else if (io->first_issue == NO_TIME) {
-		claim_phase(split, io, standing,
-			    io->has_request && end == NO_TIME ? PART_QUEUED : PART_DEVICE,
-			    (struct span){ start, end });
+		claim_phase(split, own,
+			    io->has_request && end == NO_TIME ? PART_QUEUED : PART_DEVICE, start,
+			    end);
 	} else {
 		/* The parts of a large bio wait for one another, and only the last one's issue is
 		 * known. */
@@ -117,46 +113,11 @@ static void claim_for_io(struct split *split, const struct io *io, struct standi
 				? MIN(end, add_saturating(io->steps.issue, io->slowest_request))
 				: end;
 
-		claim_phase(split, io, standing, io->flags & FLAG_FLUSH ? PART_FLUSH : PART_QUEUED,
-			    (struct span){ start, issue });
-		claim_phase(split, io, standing, PART_DEVICE, (struct span){ issue, served });
-		claim_phase(split, io, standing, PART_FLUSH, (struct span){ served, end });
+		claim_phase(split, own, io->flags & FLAG_FLUSH ? PART_FLUSH : PART_QUEUED, start,
+			    issue);
+		claim_phase(split, own, PART_DEVICE, issue, served);
+		claim_phase(split, own, PART_FLUSH, served, end);
 	}
-}
-
-/* For a bio that none of the suspect's is the parent of. `async_bytes` is what the call has left.
- */
-static bool is_own(const struct split *split, const struct io *io, uint64_t *async_bytes,
-		   struct standing *standing)
-{
-	const struct suspect *suspect = split->suspect;
-	const struct event *call = &suspect->call;
-	bool is_of_thread = io->initiator->tid == suspect->task->tid;
-
-	*standing = (struct standing){ 0 };
-	if (!call->kind)
-		return inquiry_device(split->inquiry, io->device)->number ==
-			       suspect->device_number &&
-		       io->first_seen == suspect->io.first_seen && io->sector == suspect->io.sector;
-	if (io->parent &&
-	    inquiry_device(split->inquiry, io->device)->number != suspect->device_number)
-		return false;
-	if (call->kind == EVENT_WAIT && is_of_thread)
-		return true;
-	if (is_of_thread && io->call_kind && io->first_seen >= suspect->span.start) {
-		bool has_bytes_left = *async_bytes;
-
-		*async_bytes = sub_saturating(*async_bytes, io->bytes);
-		return has_bytes_left || !(call->flags & FLAG_ASYNC);
-	}
-	standing->is_inferred = true;
-	if (*owner_limit(io->owner) && io->owner.task->tid == suspect->task->tid)
-		return true;
-	/* An fsync also waits for the writeback of its file that others have begun. */
-	return call->kind == EVENT_FILE_SYNC && io->class == CLASS_WRITE &&
-	       io->complete <= suspect->span.end && call->origin &&
-	       !strcmp(owner_path(io->owner), suspect->path) && io->owner.origin &&
-	       io->owner.origin->inode == call->origin->inode;
 }
 
 static bool is_same_journal(const struct split *split, const struct event *commit)
@@ -170,22 +131,6 @@ static bool is_same_journal(const struct split *split, const struct event *commi
 				    split->suspect->device_number;
 }
 
-static int by_arrival(const void *left, const void *right)
-{
-	return COMPARE((*(const struct io *const *)left)->serial,
-		       (*(const struct io *const *)right)->serial);
-}
-
-static void take_own(struct split *split, const struct io *io, struct standing standing)
-{
-	struct suspect *suspect = split->suspect;
-
-	suspect->load += io->has_children ? 0 : io_load(io, suspect->span);
-	if (io->class != CLASS_FLUSH)
-		split->data_end = MAX(split->data_end, io->complete);
-	claim_for_io(split, io, standing);
-}
-
 /* A bio that a cgroup's limit holds back is queued only once it is let go. */
 static void claim_for_limit(struct split *split, const struct io *io)
 {
@@ -195,40 +140,6 @@ static void claim_for_limit(struct split *split, const struct io *io)
 	    !strcmp(io->owner.task->cgroup, suspect->task->cgroup))
 		claim(split, plain_part(PART_IO_LIMIT, false), RANK_HELD_BIO, suspect->span.start,
 		      io_arrival(io));
-}
-
-/* Those that turn out to be not its own become neighbours. */
-static void claim_for_ios(struct split *split, const io_vec *ios)
-{
-	struct suspect *suspect = split->suspect;
-	scoped(dict_free) struct dict own = { .value_size = sizeof(struct standing) };
-	scoped_free bool *was_claimed = alloc_zeroed(ios->count + 1, sizeof(bool));
-	VEC(const struct io *) parents_first = { 0 };
-	uint64_t async_bytes = suspect->call.bytes;
-
-	vec_for_each(io, ios)
-		*vec_add(&parents_first) = io;
-	vec_sort(&parents_first, by_arrival);
-	vec_for_each(at, &parents_first) {
-		const struct io *io = *at;
-		const struct standing *parent =
-			io->parent ? dict_get(&own, &io->parent, sizeof(io->parent)) : NULL;
-		struct standing standing = { 0 };
-
-		claim_for_limit(split, io);
-		if (parent)
-			standing = (struct standing){ MIN(parent->layer + 1, LAYER_LIMIT - 1),
-						      parent->is_inferred };
-		else if (!is_own(split, io, &async_bytes, &standing))
-			continue;
-		*(struct standing *)dict_slot(&own, &io->serial, sizeof(io->serial)) = standing;
-		was_claimed[io - ios->at] = true;
-		take_own(split, io, standing);
-	}
-	vec_free(&parents_first);
-	for (size_t i = 0; i < ios->count; i++)
-		if (!was_claimed[i])
-			suspect_add_neighbour(suspect, &ios->at[i]);
 }
 
 /* The end of the commit that let the call go on, or 0. */
@@ -269,7 +180,7 @@ static bool is_phase(const struct split *split, const struct event *commit)
 /* Where the thread's waits are not known, its commits are the best evidence. */
 static void claim_for_commits(struct split *split)
 {
-	struct suspect *suspect = split->suspect;
+	const struct suspect *suspect = split->suspect;
 	bool is_inferred;
 	uint64_t release = find_release(split, &is_inferred);
 
@@ -327,17 +238,6 @@ static void claim_for_wait(struct split *split, const struct event *wait)
 	claim(split, runnable, RANK_WITHOUT_CPU, wait_woken(wait), wait->time);
 }
 
-static void claim_for_waits(struct split *split, uint32_t tid)
-{
-	const struct thread_waits *waits = inquiry_waits_of(split->inquiry, tid);
-
-	if (!waits)
-		return;
-	vec_for_each(wait, &waits->list)
-		if (span_length(span_within(event_start(wait), wait->time, split->suspect->span)))
-			claim_for_wait(split, wait);
-}
-
 static int by_time(const void *left, const void *right)
 {
 	const struct edge *a = left, *b = right;
@@ -371,64 +271,86 @@ static void settle(struct split *split)
 	vec_sort(&split->edges, by_time);
 	vec_for_each(edge, &split->edges) {
 		if (edge->time > time)
-			award(&split->suspect->own, (struct span){ time, edge->time });
+			award(split->timeline, (struct span){ time, edge->time });
 		time = edge->time;
-		split->suspect->own.parts.at[edge->part].open_claims += edge->change;
+		split->timeline->parts.at[edge->part].open_claims += edge->change;
 	}
 }
 
 /* Short waits are known only by their sum, so they take their time from the running and have no
  * place. */
-static void add_short_waits(struct suspect *suspect)
+static void add_short_waits(struct timeline *timeline)
 {
-	struct part *running = NULL, waiting = plain_part(PART_CPU_WAIT, false);
+	struct part *running = vec_find(each, &timeline->parts, each->kind == PART_RUNNING);
+	struct part *waiting = vec_find(each, &timeline->parts, each->kind == PART_CPU_WAIT);
+	struct part more = plain_part(PART_CPU_WAIT, false);
 
-	vec_for_each(part, &suspect->own.parts)
-		if (part->kind == PART_RUNNING)
-			running = part;
-	if (!running || !suspect->short_runnable)
+	if (!running || !timeline->of->short_runnable)
 		return;
-	waiting.time = MIN(running->time, suspect->short_runnable);
-	running->time -= waiting.time;
-	vec_for_each(part, &suspect->own.parts)
-		if (part->kind == PART_CPU_WAIT) {
-			part->time += waiting.time;
-			return;
-		}
-	*vec_add(&suspect->own.parts) = waiting;
+	more.time = MIN(running->time, timeline->of->short_runnable);
+	running->time -= more.time;
+	if (waiting)
+		waiting->time += more.time;
+	else
+		*vec_add(&timeline->parts) = more;
 }
 
 static void add_up_phases(const struct split *split)
 {
-	struct suspect *suspect = split->suspect;
+	struct timeline *timeline = split->timeline;
 
-	vec_for_each(commit, &suspect->commits) {
+	vec_for_each(commit, &split->suspect->commits) {
 		if (commit->kind != EVENT_COMMIT_PHASE || !is_same_journal(split, commit))
 			continue;
-		vec_for_each(stretch, &suspect->own.stretches)
-			if (suspect->own.parts.at[stretch->part].kind == PART_JOURNAL)
-				suspect->commit_phases[commit->commit_phase % COMMIT_PHASE_END] +=
+		vec_for_each(stretch, &timeline->stretches)
+			if (timeline->parts.at[stretch->part].kind == PART_JOURNAL)
+				timeline->commit_phases[commit->commit_phase % COMMIT_PHASE_END] +=
 					span_length(span_within(event_start(commit), commit->time,
 								stretch->span));
 	}
 }
 
-void split_suspect(const struct inquiry *inquiry, struct suspect *suspect)
+static void draw(struct split *split)
 {
-	struct split split = { .inquiry = inquiry, .suspect = suspect };
+	const struct suspect *suspect = split->suspect;
+	const struct trace_info *info = split->inquiry->info;
 
-	*vec_add(&suspect->own.parts) = plain_part(PART_UNEXPLAINED, false);
-	claim_for_ios(&split, &suspect->nearby);
-	if (!suspect_has_waits(inquiry, suspect)) {
-		claim_for_commits(&split);
-	} else {
-		claim_for_waits(&split, suspect->task->tid);
-		if (!suspect->has_gaps)
-			claim(&split, plain_part(PART_RUNNING, false), 0, inquiry->info->start_time,
-			      NO_TIME);
+	*split->timeline = (struct timeline){ .of = suspect };
+	*vec_add(&split->timeline->parts) = plain_part(PART_UNEXPLAINED, false);
+	vec_for_each(nearby, &suspect->nearby) {
+		claim_for_limit(split, &nearby->io);
+		if (nearby->is_own)
+			claim_for_io(split, nearby);
 	}
-	settle(&split);
-	add_short_waits(suspect);
-	add_up_phases(&split);
-	vec_free(&split.edges);
+	if (!trace_holds(info, HOLDS_WAITS) || !suspect->call.kind ||
+	    suspect->call.flags & FLAG_ASYNC) {
+		claim_for_commits(split);
+	} else {
+		vec_for_each(wait, inquiry_waits_of(split->inquiry, suspect->task->tid))
+			if (span_length(span_within(event_start(wait), wait->time, suspect->span)))
+				claim_for_wait(split, wait);
+		if (!suspect->has_gaps)
+			claim(split, plain_part(PART_RUNNING, false), 0, info->start_time, NO_TIME);
+	}
+	settle(split);
+	add_short_waits(split->timeline);
+	add_up_phases(split);
+	vec_free(&split->edges);
+}
+
+void timelines_draw(struct timelines *timelines)
+{
+	vec_for_each(suspect, &timelines->inquiry.suspects)
+		draw(&(struct split){ &timelines->inquiry, suspect,
+				      .timeline = vec_add(&timelines->all) });
+}
+
+void timelines_free(struct timelines *timelines)
+{
+	vec_for_each(timeline, &timelines->all) {
+		vec_free(&timeline->parts);
+		vec_free(&timeline->stretches);
+	}
+	vec_free(&timelines->all);
+	inquiry_free(&timelines->inquiry);
 }

@@ -1,4 +1,4 @@
-#include "analyze/why/recurrence.h"
+#include "analyze/incidents/recurrence.h"
 
 #include "common/text.h"
 #include "explain/thresholds.h"

@@ -1,4 +1,4 @@
-#include "analyze/why/saves.h"
+#include "analyze/incidents/saves.h"
 
 #include <libgen.h>
 

@@ -1,4 +1,4 @@
-/* What `why` needs from a pass beside its sums. */
+/* What judging needs from a pass beside its sums. */
 #pragma once
 
 #include "ledger/extract.h"

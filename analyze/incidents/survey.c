@@ -1,4 +1,4 @@
-#include "analyze/why/survey.h"
+#include "analyze/incidents/survey.h"
 
 #include "ledger/fill.h"
 
@@ -53,6 +53,7 @@ static void take_rows(struct survey *survey)
 	vec_for_each(beside, &survey->background.beside)
 		extract_add_unrecorded(&survey->extract, beside->name, beside->device, beside->span,
 				       beside->sums);
+	extract_learn_stacks(&survey->extract, survey->scan);
 	survey->background.beside.count = survey->background.longest_step = 0;
 	ledger_clear(&survey->ledger);
 }

@@ -1,4 +1,4 @@
-#include "analyze/why/background.h"
+#include "ledger/background.h"
 
 #include "format/model/samples.h"
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "analyze/report.h"
-#include "analyze/why/background.h"
 #include "explain/incidents.h"
+#include "ledger/background.h"
 
 /* Start from zeroes, but for the first two members. */
 struct survey {
