@@ -86,6 +86,8 @@ static void report_missing(struct trace *trace, unsigned stream)
 	trace_add_gap_of_losses(trace);
 }
 
+typedef VEC(struct source *) segment_vec;
+
 static int by_segment(const void *left, const void *right)
 {
 	return COMPARE(native_of(*(struct source *const *)left)->segment,
@@ -94,37 +96,29 @@ static int by_segment(const void *left, const void *right)
 
 /* So that damage to a segment spoils only its own stretch. One without a header has only its name.
  */
-static void bound_segment(struct source *source, struct source *const *segments, size_t count)
+static void bound_segment(struct source *source, const segment_vec *segments)
 {
 	uint64_t number =
 		native_of(source)->has_header ? native_of(source)->segment : source->name.segment;
-	size_t earlier = 0;
+	size_t earlier = vec_count_leading(each, segments, native_of(*each)->segment <= number);
 
 	if (!number)
 		return;
-	for (size_t end = count; earlier < end;) {
-		size_t middle = (earlier + end) / 2;
-
-		if (native_of(segments[middle])->segment <= number)
-			earlier = middle + 1;
-		else
-			end = middle;
-	}
 	if (earlier) {
-		const struct native_file *last = native_of(segments[earlier - 1]);
+		const struct native_file *last = native_of(segments->at[earlier - 1]);
 
 		source->covers_from = last->segment == number
 					      ? last->start_time
 					      : MAX(last->start_time, last->totals.stop_time);
 	}
-	if (earlier < count)
-		source->covers_until = native_of(segments[earlier])->start_time;
+	if (earlier < segments->count)
+		source->covers_until = native_of(segments->at[earlier])->start_time;
 }
 
 /* Old segments are removed from the front, so only one from the middle can be missing. */
 static void check_segments(struct trace *trace)
 {
-	VEC(struct source *) segments = { 0 };
+	segment_vec segments = { 0 };
 
 	vec_for_each(source, &trace->sources)
 		if ((*source)->is_read && native_of(*source)->segment)
@@ -132,7 +126,7 @@ static void check_segments(struct trace *trace)
 	vec_sort(&segments, by_segment);
 	vec_for_each(source, &trace->sources)
 		if ((*source)->is_read)
-			bound_segment(*source, segments.at, segments.count);
+			bound_segment(*source, &segments);
 	/* In a history, the clock may have been set back. */
 	vec_for_each(segment, &segments)
 		if (segment == segments.at ||
