@@ -184,6 +184,16 @@ int drain_note_loss(struct drain *drain, uint64_t count, struct error *err)
 			  err);
 }
 
+int drain_note_unseen(struct drain *drain, uint64_t missing, struct error *err)
+{
+	return write_loss(drain,
+			  (struct event){ .lost = sub_saturating(missing, drain->totals.lost),
+					  .lost_cause = LOSS_UNSEEN,
+					  .lost_kind = EVENT_COMPLETE,
+					  .lost_cpu = NO_CPU },
+			  err);
+}
+
 static uint64_t increase(const __u64 *counter, uint64_t *seen)
 {
 	uint64_t before = *seen;
@@ -357,13 +367,9 @@ int drain_finish(struct drain *drain, struct error *err)
 	vec_for_each(drainer, &drain->drainers)
 		disk_counters_add(&drain->counters, &(*drainer)->counters);
 
-	struct event unseen = {
-		.lost = sub_saturating(disk_counters_missing(&drain->counters), drain->totals.lost),
-		.lost_cause = LOSS_UNSEEN,
-		.lost_kind = EVENT_COMPLETE,
-		.lost_cpu = NO_CPU,
-	};
-	return drain->probes->settings.is_watch ? 0 : write_loss(drain, unseen, err);
+	return drain->probes->settings.is_watch
+		       ? 0
+		       : drain_note_unseen(drain, disk_counters_missing(&drain->counters), err);
 }
 
 struct drain_totals drain_totals(const struct drain *drain)

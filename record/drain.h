@@ -41,3 +41,6 @@ uint64_t drain_time(const struct drain *drain);
 
 /* Completions that a watch had no room for. */
 int drain_note_loss(struct drain *drain, uint64_t count, struct error *err);
+
+/* So many completions are missing since the start. Notes those that no other loss explains. */
+int drain_note_unseen(struct drain *drain, uint64_t missing, struct error *err);

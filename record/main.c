@@ -146,7 +146,7 @@ static int prepare(struct recording *recording, struct error *err)
 	if (options->is_watch) {
 		probes_rest(&recording->probes);
 		TRY(tables_attach(&recording->watch.tables, &recording->probes, options,
-				  &recording->kernel, info, err));
+				  &recording->kernel, &types, info, err));
 	}
 	kernel_close(&recording->kernel);
 	TRY(sampler_init(&recording->sampler, options, info, err));
@@ -235,6 +235,7 @@ static int finish(struct recording *recording, struct error *err)
 		TRY(watch_take(&recording->watch, true, err));
 	/* The drain comes first, since it may meet a new device. */
 	TRY(drain_run(recording->drain, err));
+	TRY(drain_note_unseen(recording->drain, recording->watch.unseen.count, err));
 	TRY(readings_devices(&recording->readings, true, err));
 
 	uint64_t stop_time = drain_stop(recording->drain);
@@ -246,10 +247,12 @@ static int finish(struct recording *recording, struct error *err)
 	if (recording->flight)
 		TRY(flight_finish(recording->flight, stop_time, recording->options.is_watch, err));
 	TRY(feed_finish(&recording->feed, stop_time, err));
+
+	uint64_t lost = drain_totals(recording->drain).lost;
 	if (!recording->options.is_quiet && recording->options.is_watch)
-		program_say("watched for %s; %s events were lost",
+		program_say("watched for %s; %s %s lost",
 			    text_duration(stop_time - recording->info.start_time).text,
-			    text_count(drain_totals(recording->drain).lost).text);
+			    text_count(lost).text, lost == 1 ? "event was" : "events were");
 	else if (!recording->options.is_quiet)
 		progress_final(recording->drain, recording->writer, recording->probes.rings.count,
 			       stop_time - recording->info.start_time);

@@ -84,6 +84,14 @@ static void add_loss(const struct reader *reader, string_vec *doubts)
 		return;
 	}
 
+	/* Sums are no events, so there is no share to give. */
+	if (trace_holds(reader_info(reader), HOLDS_SUMS)) {
+		*vec_add(doubts) = alloc_printf(
+			"This trace has lost %s event%s. Its sums may be short by as many.",
+			text_count(lost).text, lost == 1 ? "" : "s");
+		return;
+	}
+
 	double share = 100 * (double)lost / ((double)lost + (double)whole.events);
 	const char *effect =
 		lost == reader_totals(reader)->lost_beside_io

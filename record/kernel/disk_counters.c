@@ -5,9 +5,6 @@
 #include "record/kernel/clock.h"
 #include "record/names/sysfs.h"
 
-/* The kernel counts a completion just after its tracepoint. */
-#define SETTLE_US 1000
-
 /* Reads, writes, discards and flushes. Each of them has at least one C. */
 static uint64_t read_completions(const struct device_info *device)
 {
@@ -24,15 +21,19 @@ static uint64_t read_completions(const struct device_info *device)
 	return sum;
 }
 
+/* Bio-based drivers count in their own ways. */
+bool disk_counters_are_of_use(const struct device_info *device)
+{
+	return !device->disk && sysfs_takes_requests(device);
+}
+
 void disk_counters_begin(struct disk_counters *counters, const struct trace_info *info)
 {
 	counters->start_time = kernel_now();
-	usleep(SETTLE_US);
+	usleep(COUNTERS_SETTLE_US);
 	for (size_t i = 0; i < info->devices.count && !info->action_mask; i++)
 		*vec_slot(&counters->devices, i) = (struct counted_disk){
-			/* Bio-based drivers count in their own ways. */
-			.is_counted = !info->devices.at[i].disk &&
-				      sysfs_takes_requests(&info->devices.at[i]),
+			.is_counted = disk_counters_are_of_use(&info->devices.at[i]),
 			.counted_before = read_completions(&info->devices.at[i]),
 		};
 }

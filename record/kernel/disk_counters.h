@@ -9,6 +9,9 @@
 #include "format/model/light.h"
 #include "record/names/roster.h"
 
+/* The kernel counts a completion just after its tracepoint. */
+#define COUNTERS_SETTLE_US 1000
+
 struct counted_disk {
 	uint64_t counted_before, counted_after; /* completions, by the kernel */
 	uint64_t recorded;
@@ -21,6 +24,8 @@ struct disk_counters {
 	VEC(struct counted_disk) devices; /* by index */
 	uint64_t start_time;
 };
+
+bool disk_counters_are_of_use(const struct device_info *device);
 
 /* Call these after the probes were switched on, and before they are switched off. */
 void disk_counters_begin(struct disk_counters *counters, const struct trace_info *info);

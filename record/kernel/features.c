@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "bpf/core/shared.h"
 #include "common/text.h"
@@ -161,4 +162,20 @@ bool kernel_has_function(const struct btf *btf, const char *name)
 bool kernel_has_structure(const struct btf *btf, const char *name)
 {
 	return btf__find_by_name_kind(btf, name, BTF_KIND_STRUCT) > 0;
+}
+
+bool kernel_lacks_types_of(const struct kernel *kernel, const char *module)
+{
+	scoped_free char *loaded = alloc_printf("/sys/module/%s/initstate", module);
+
+	return !access(loaded, F_OK) && !kernel_has_structure(kernel->btf, "btf_module");
+}
+
+const char *kernel_explain_absence(const struct kernel *kernel, const char *filesystem)
+{
+	scoped_free char *present = alloc_printf("/sys/fs/%s", filesystem);
+
+	if (access(present, F_OK))
+		return "its module is not loaded";
+	return kernel_lacks_types_of(kernel, filesystem) ? NO_MODULE_TYPES : NO_PLACE_TO_PROBE;
 }

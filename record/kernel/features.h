@@ -26,3 +26,11 @@ int kernel_tracepoint_arguments(const struct btf *btf, const char *name);
 bool kernel_has_function(const struct btf *btf, const char *name);
 
 bool kernel_has_structure(const struct btf *btf, const char *name);
+
+#define NO_PLACE_TO_PROBE "this kernel has no place to probe for it"
+#define NO_MODULE_TYPES "this kernel does not describe the types of its modules, as Linux 5.11 does"
+
+bool kernel_lacks_types_of(const struct kernel *kernel, const char *module);
+
+/* Why a tracepoint of that filesystem was not found. */
+const char *kernel_explain_absence(const struct kernel *kernel, const char *filesystem);

@@ -12,8 +12,6 @@
 /* A spare costs every call, and these programs take less of the time than the block ones. */
 #define FILE_COPIES 2
 
-#define NO_MODULE_TYPES "this kernel does not describe the types of its modules, as Linux 5.11 does"
-
 struct group {
 	const char *prefix;
 	const char *what; /* NULL for one that only refines another */
@@ -73,24 +71,8 @@ struct attempt {
 static const char *describe(int result)
 {
 	if (result == -ENOENT)
-		return "this kernel has no place to probe for it";
+		return NO_PLACE_TO_PROBE;
 	return strerror(result == -KERNEL_ENOTSUPP ? ENOTSUP : -result);
-}
-
-static bool lacks_types_of(const struct attempt *attempt, const char *module)
-{
-	scoped_free char *loaded = alloc_printf("/sys/module/%s/initstate", module);
-
-	return !access(loaded, F_OK) && !kernel_has_structure(attempt->kernel->btf, "btf_module");
-}
-
-static const char *explain_absence(const struct attempt *attempt, const char *filesystem)
-{
-	scoped_free char *present = alloc_printf("/sys/fs/%s", filesystem);
-
-	if (access(present, F_OK))
-		return "its module is not loaded";
-	return lacks_types_of(attempt, filesystem) ? NO_MODULE_TYPES : describe(-ENOENT);
 }
 
 static void note_result(const struct attempt *attempt, const struct group *group, int result)
@@ -109,7 +91,7 @@ static void note_result(const struct attempt *attempt, const struct group *group
 	if (!result || (group->filesystem && !coverage_has_type(attempt->types, group->filesystem)))
 		return;
 	if (result == -ENOENT && group->filesystem)
-		reason = explain_absence(attempt, group->filesystem);
+		reason = kernel_explain_absence(attempt->kernel, group->filesystem);
 	coverage_note_gap(attempt->info, is_call ? GAP_OPERATIONS : GAP_OTHER, group->what, reason);
 }
 
@@ -296,10 +278,12 @@ static void declare(struct attempt *attempt, const struct method *method, uint64
 		attempt->results[BTRFS_STARTS] = 0;
 	for (size_t i = 0; i < METHOD_GROUPS; i++)
 		note_result(attempt, &method_groups[i], attempt->results[i]);
-	if (coverage_has_type(attempt->types, "btrfs") && lacks_types_of(attempt, "btrfs"))
+	if (coverage_has_type(attempt->types, "btrfs") &&
+	    kernel_lacks_types_of(attempt->kernel, "btrfs"))
 		coverage_note_gap(attempt->info, GAP_OPERATIONS, "the files of btrfs",
 				  NO_MODULE_TYPES);
-	if (coverage_has_type(attempt->types, "overlay") && lacks_types_of(attempt, "overlay"))
+	if (coverage_has_type(attempt->types, "overlay") &&
+	    kernel_lacks_types_of(attempt->kernel, "overlay"))
 		coverage_note_gap(attempt->info, GAP_OTHER, "the inodes below overlays",
 				  NO_MODULE_TYPES);
 	for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)

@@ -33,11 +33,11 @@ static const struct program {
 	{ "watch_bio_queue", "block_bio_queue", EVENT_QUEUE, 2, true },
 	{ "watch_dirty", "writeback_dirty_folio", EVENT_THROTTLE, 0, false },
 	{ "watch_waking", "sched_waking", EVENT_WAIT, 0, false },
-	/* Each only where the kernel has that filesystem. */
-	{ "watch_delete_ext4", "ext4_truncate_enter", EVENT_FILE_UNLINK, 0, false },
-	{ "watch_delete_xfs", "xfs_remove", EVENT_FILE_UNLINK, 0, false },
-	{ "watch_delete_btrfs", "btrfs_inode_evict", EVENT_FILE_UNLINK, 0, false },
 };
+
+/* Each has a program called DELETERS and its name, which is left out where the kernel lacks it. */
+#define DELETERS "watch_delete_"
+static const char *const filesystems[] = { "ext4", "xfs", "btrfs" };
 
 static struct bpf_program *program_of(const struct tables *tables, const struct program *program,
 				      const struct kernel *kernel)
@@ -65,7 +65,6 @@ static int take_span(void *context, void *data, size_t size)
 static bool is_wanted(const struct program *program, const struct probes *probes,
 		      const struct options *options)
 {
-
 	return program->kind == EVENT_WAIT ? !options->no_waits
 					   : !program->is_for_bios || probes->may_meet_bios;
 }
@@ -83,14 +82,15 @@ static int load(struct tables *tables, const struct probes *probes, const struct
 	bpf_map__set_max_entries(object_map(object, "watch_others"), ROWS + per_cpu);
 	bpf_object__for_each_program(each, object)
 		bpf_program__set_autoload(each, !strcmp(bpf_program__name(each), "watch_clock"));
-	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
 		if (is_wanted(&programs[i], probes, options) &&
 		    (each = program_of(tables, &programs[i], kernel)))
 			bpf_program__set_autoload(each, true);
-		if (programs[i].kind == EVENT_FILE_UNLINK && with_deleters)
-			group_find_targets(object, programs[i].name);
-		else if (programs[i].kind == EVENT_FILE_UNLINK)
-			group_leave_out(object, programs[i].name);
+	for (size_t i = 0; with_deleters && i < ARRAY_SIZE(filesystems); i++) {
+		scoped_free char *name = alloc_printf(DELETERS "%s", filesystems[i]);
+
+		object_choose(object, name, true);
+		group_find_targets(object, name);
 	}
 	group_find_targets(object, "watch_dirty");
 	return bpf_object__load(object);
@@ -106,30 +106,53 @@ static void set_clock(const struct tables *tables)
 	syscall(SYS_bpf, BPF_PROG_TEST_RUN, &request, sizeof(request));
 }
 
+static int attach(struct probes *probes, struct bpf_program *program, unsigned kind)
+{
+	TRY(probes_keep_link(probes, bpf_program__attach(program), program, kind, false));
+	probes->attached.at[probes->attached.count - 1].is_of_watch = true;
+	return 0;
+}
+
+/* One is missed only where a filesystem of its type is recorded. */
+static void attach_deleters(const struct tables *tables, struct probes *probes,
+			    const struct kernel *kernel, const string_vec *types, bool were_refused,
+			    struct trace_info *info)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(filesystems); i++) {
+		scoped_free char *name = alloc_printf(DELETERS "%s", filesystems[i]);
+		scoped_free char *what = alloc_printf("who deletes files on %s", filesystems[i]);
+		struct bpf_program *program = object_program(tables->object, name, false);
+		bool is_loaded = bpf_program__autoload(program);
+
+		if ((!is_loaded || attach(probes, program, EVENT_FILE_UNLINK)) &&
+		    coverage_has_type(types, filesystems[i]))
+			coverage_note_gap(info, GAP_OTHER, what,
+					  is_loaded || were_refused
+						  ? "the kernel refuses that program"
+						  : kernel_explain_absence(kernel, filesystems[i]));
+	}
+}
+
 int tables_attach(struct tables *tables, struct probes *probes, const struct options *options,
-		  const struct kernel *kernel, struct trace_info *info, struct error *err)
+		  const struct kernel *kernel, const string_vec *types, struct trace_info *info,
+		  struct error *err)
 {
 	int result = load(tables, probes, options, kernel, !options->no_files);
+	bool were_deleters_refused = result && !options->no_files;
 
-	if (result && !options->no_files) {
+	if (were_deleters_refused) {
 		bpf_object__close(tables->object);
 		result = load(tables, probes, options, kernel, false);
-		coverage_note_gap(info, GAP_OTHER, "who deletes files",
-				  "the kernel refuses those programs");
 	}
-
 	for (size_t i = 0; !result && i < ARRAY_SIZE(programs); i++) {
 		struct bpf_program *program = program_of(tables, &programs[i], kernel);
 
-		if (!is_wanted(&programs[i], probes, options) ||
-		    (program && !bpf_program__autoload(program)))
-			continue;
-		result = program ? probes_keep_link(probes, bpf_program__attach(program), program,
-						    programs[i].kind, false)
-				 : -ENOENT;
-		if (!result)
-			probes->attached.at[probes->attached.count - 1].is_of_watch = true;
+		if (is_wanted(&programs[i], probes, options) &&
+		    (!program || bpf_program__autoload(program)))
+			result = program ? attach(probes, program, programs[i].kind) : -ENOENT;
 	}
+	if (!result && !options->no_files)
+		attach_deleters(tables, probes, kernel, types, were_deleters_refused, info);
 	if (result)
 		return fail(err, ENOTSUP,
 			    "the kernel refuses the watch's programs: %s; BLKTAPE_DEBUG=1 shows "

@@ -22,7 +22,8 @@ struct tables {
 
 /* Its links join those of `probes`, and stay when the others rest. */
 int tables_attach(struct tables *tables, struct probes *probes, const struct options *options,
-		  const struct kernel *kernel, struct trace_info *info, struct error *err);
+		  const struct kernel *kernel, const string_vec *types, struct trace_info *info,
+		  struct error *err);
 void tables_free(struct tables *tables);
 
 /* Begins the next step, or the first, and takes the rows of those before. Returns how much was

@@ -25,6 +25,7 @@ int watch_start(struct watch *watch, struct error *err)
 	watch->step_end = watch->step_start + STEP;
 	tables_turn(&watch->tables, &none);
 	vec_free(&none);
+	unseen_begin(&watch->unseen, watch->translator->info);
 	/* It makes the start the trace's time zero, so that intervals of whole seconds are whole
 	 * steps. */
 	return step_write(&(struct step){ 0 }, watch->step_start, watch->step_start,
@@ -38,6 +39,7 @@ void watch_free(struct watch *watch)
 	dict_free(&watch->normals.of);
 	dict_free(&watch->normals.paces);
 	vec_free(&watch->hangs_seen);
+	vec_free(&watch->unseen.disks);
 }
 
 uint64_t watch_due(const struct watch *watch)
@@ -164,10 +166,16 @@ static int end_step(struct watch *watch, uint64_t end, struct error *err)
 	const struct trace_info *info = watch->translator->info;
 	scoped(step_free) struct step step = { 0 };
 	kernel_row_vec rows = { 0 };
+	disk_line_vec lines = { 0 };
+
+	diskstats_read(&lines);
+
 	uint64_t start = watch->step_start, lost = tables_turn(&watch->tables, &rows);
 	int result = gather_step(watch, &rows, &step, err);
 
+	unseen_check(&watch->unseen, info, &lines, &step);
 	tables_choose_programs(watch->probes, &rows);
+	vec_free(&lines);
 	vec_free(&rows);
 	TRY(result);
 	TRY(drain_note_loss(watch->drain, lost, err));
@@ -231,6 +239,7 @@ static int look_for_hangs(struct watch *watch, struct error *err)
 
 int watch_tend(struct watch *watch, struct error *err)
 {
+	TRY(drain_note_unseen(watch->drain, watch->unseen.count, err));
 	TRY(look_for_hangs(watch, err));
 	if (!watch->detail_end || kernel_now() < watch->detail_end)
 		return 0;

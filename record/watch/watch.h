@@ -12,8 +12,8 @@
 #include "record/readings.h"
 #include "record/watch/history.h"
 #include "record/watch/normal.h"
-
 #include "record/watch/tables.h"
+#include "record/watch/unseen.h"
 
 /* Of 3 seconds each, in any hour. With the time to attach them, that is under 2%. */
 #define DETAILS_IN_AN_HOUR 22
@@ -31,6 +31,7 @@ struct watch {
 
 	struct tables tables;
 	struct normals normals;
+	struct unseen unseen;
 
 	uint64_t next_look; /* at the detail, for an objective alone */
 	uint64_t step_start, step_end;
@@ -53,7 +54,7 @@ uint64_t watch_due(const struct watch *watch);
 /* Before each drain. Returns 1 if it has ended a step, which `is_last` forces. */
 int watch_take(struct watch *watch, bool is_last, struct error *err);
 
-/* After each drain: looks for what hangs, and ends the detail in time. */
+/* After each drain: notes what went unseen, looks for what hangs, and ends the detail in time. */
 int watch_tend(struct watch *watch, struct error *err);
 
 /* `since` is when the incident began. */

@@ -16,7 +16,7 @@ class Watch:
         self.enter("watch")
         before, after, devices = counters("before"), counters("after"), self.summary("ours.blktape")
         slack = self.report("summary", "ours.blktape")["lost"] * (8 << 20)
-        self.assertEqual(len(devices), 3)
+        self.assertEqual((len(devices), self.report("info", "--verify", "ours.blktape")["lost_unseen"]), (3, 0))
         for name, device in devices.items():
             for kind, column in (("read", 2), ("write", 6)):
                 self.assertAlmostEqual(device["classes"][kind]["bytes"], 512 * (after[name][column] - before[name][column]), delta=slack, msg=(name, kind))
@@ -28,8 +28,11 @@ class Watch:
         self.enter("watch_owners")
         for type_ in ("ext4", "xfs", "btrfs"):
             trace = f"{type_}.blktape"
+            self.assertEqual(self.report("info", "--verify", trace)["lost_unseen"], 0, type_)
             self.assertAlmostEqual(self.summary("--comm", "dd", trace)["vda"]["classes"]["write"]["bytes"], 2 << 20, delta=self.report("summary", trace)["lost"] << 21, msg=type_)
-            if self.series != "5.10":  # whose modules have no types
+            is_missing = f"who deletes files on {type_}" in [gap["name"] for gap in self.report("info", trace)["unavailable"]]
+            self.assertEqual(is_missing, self.series == "5.10", type_)  # whose modules have no types
+            if not is_missing:
                 self.convert("--to", "tables", "-o", f"{type_}-tables", trace)
                 rows = [row for path in Path(f"{type_}-tables").glob("ledger/*/*/*.operations+*") for row in csv.DictReader(gzip.open(path, "rt"))]
                 self.assertEqual(sum(int(row["count"]) for row in rows if (row["comm"], row["class"]) == ("rm", "unlink")), 20, type_)

@@ -7,6 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import harness
 import prometheus
 from live.loop import LiveCase
 from live.test_files import need_filesystem
@@ -55,6 +56,25 @@ class Watch(LiveCase):
         self.assertAlmostEqual(own["requests"], self.diskstats()[0] - before[0], delta=lost)
         self.assertAlmostEqual(own["d2c"]["p50_ns"] / other["d2c"]["p50_ns"], 1, delta=0.3)
         self.assertAlmostEqual(self.summary("--comm", "fio", "w.blktape")[self.name]["requests"], 32000, delta=lost + 10)
+
+    def test_what_only_the_kernel_counted_is_a_loss(self):
+        def counters(reads, writes, flushes):
+            number = Path(f"/sys/block/{self.name}/dev").read_text().strip().replace(":", " ")
+            return f"{number} {self.name} {reads} 0 0 0 {writes} 0 0 0 0 0 0 0 0 0 0 {flushes} 0\n"
+
+        for counted, unseen in (((17, 3, 0), 7 + 3), ((17, 3, 2), 7 + 2), ((10, 0, 0), 0)):
+            Path("counters").write_text(counters(0, 0, 0))
+            Path("later").write_text(counters(*counted))
+            self.call("unshare", "-m", "sh", "-ec", 'mount --bind counters /proc/diskstats; exec "$@"', "-", harness.program("record"), "--watch", "-d", self.device, "--force",
+                      "-o", "w.blktape", "--", "sh", "-c", f"dd if={self.device} of=/dev/null bs=4k count=10 iflag=direct; cat later >counters")
+            missed = 10 - self.report("summary", "w.blktape")["devices"][0]["requests"]
+            self.assertEqual(self.report("info", "--verify", "w.blktape")["lost_unseen"], unseen + missed, counted)
+            self.assertEqual(f"has lost {unseen + missed} events. Its sums" in self.analyze("summary", "w.blktape").stdout, unseen + missed > 1)
+
+    def test_flushes_are_no_loss(self):
+        folder = self.mount_ext4()
+        self.record("--watch", "-d", folder, "-o", "w.blktape", "--", "dd", "if=/dev/zero", f"of={folder}/data", "bs=4k", "count=300", "oflag=dsync")
+        self.assertLess(self.report("info", "w.blktape")["lost"], 30)
 
     def test_writeback_counts_for_its_dirtier(self):
         for type_, *options in (("ext4", "-E", "lazy_itable_init=0,lazy_journal_init=0"), ("xfs",), ("btrfs",)):
