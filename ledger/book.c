@@ -99,8 +99,10 @@ struct book *book_create(const struct book_plan *plan)
 
 void book_clear(struct book *book)
 {
-	book_for_each(row, &book->rows) row_free(row);
-	book_for_each(row, &book->others) row_free(row);
+	book_for_each(row, &book->rows)
+		row_free(row);
+	book_for_each(row, &book->others)
+		row_free(row);
 	ranking_clear(&book->rows);
 	ranking_clear(&book->others);
 	book->has_folded = false;
@@ -115,8 +117,7 @@ void book_keep_names(struct book *book)
 	if (!book->plan.slow_spans && book->plan.owner != OWNER_PARTY)
 		return;
 	for (const struct ranking *table = &book->rows; table <= &book->others; table++)
-		book_for_each(row, table)
-		{
+		book_for_each(row, table) {
 			slowest_keep_names(&row->slowest);
 			slowest_keep_names(&row->failed);
 			owner_keep_names(row->example);
@@ -134,8 +135,7 @@ const struct row *book_row(struct book *book, struct ranking_key key)
 static void add_rows(struct ranking *into, const struct ranking *from, size_t slow_spans,
 		     bool (*place)(int64_t *step, const void *context), const void *context)
 {
-	book_for_each(row, from)
-	{
+	book_for_each(row, from) {
 		struct ranking_key key = row->ranked.key;
 
 		if (!place || place(&key.step, context))

@@ -115,8 +115,7 @@ int ledger_write(const struct ledger *ledger, struct writer *writer, struct erro
 	vec_for_each(book, &ledger->books)
 		for (const struct ranking *table = &(*book)->rows; table <= &(*book)->others;
 		     table++)
-			book_for_each(row, table)
-			{
+			book_for_each(row, table) {
 				vec_for_each(slow, &row->slowest.kept)
 					*vec_add(&batch.events) = pack_slow_span(slow);
 				if ((*book)->plan.owner)

@@ -113,7 +113,9 @@ static bool has_completed_any(const struct meter *meter, const struct steps_book
 		if (figures->bios.completed || figures->requests.completed)
 			return true;
 	}
-	book_for_each(row, &books->calls->rows) if (row->ranked.key.device == device) return true;
+	book_for_each(row, &books->calls->rows)
+		if (row->ranked.key.device == device)
+			return true;
 	return false;
 }
 

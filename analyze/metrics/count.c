@@ -72,16 +72,18 @@ static void add_to_container(struct metrics *metrics, const char *name, const st
 
 static void take_sums(struct metrics *metrics, uint64_t now)
 {
-	book_for_each(row, &metrics->requests->rows) row_add(
-		&counters_of(metrics, row->ranked.key.device)->requests[row->ranked.key.class], row,
-		0);
-	book_for_each(row, &metrics->bios->rows) row_add(
-		&counters_of(metrics, row->ranked.key.device)->bios[row->ranked.key.class], row, 0);
+	book_for_each(row, &metrics->requests->rows)
+		row_add(&counters_of(metrics, row->ranked.key.device)
+				 ->requests[row->ranked.key.class],
+			row, 0);
+	book_for_each(row, &metrics->bios->rows)
+		row_add(&counters_of(metrics, row->ranked.key.device)->bios[row->ranked.key.class],
+			row, 0);
 	book_for_each(row, &metrics->calls->rows)
 		row_add(&counters_of(metrics, row->ranked.key.device)->calls[row->ranked.key.class],
 			row, 0);
-	book_for_each(row, &metrics->waits->rows) metrics->waited[row->ranked.key.class] +=
-		row->sums.times[TIME_WHOLE].sum;
+	book_for_each(row, &metrics->waits->rows)
+		metrics->waited[row->ranked.key.class] += row->sums.times[TIME_WHOLE].sum;
 	book_for_each(row, &metrics->bytes_of_containers->rows)
 		add_to_container(metrics, row->ranked.key.names[0], &row->sums, now);
 	book_for_each(row, &metrics->bytes_of_containers->others)

@@ -58,9 +58,9 @@ static void show_sectors(const struct page *page, unsigned device, struct view *
 	scoped(bytes_free) byte_vec text = { 0 };
 	unsigned shift = 0;
 
-	book_for_each(row,
-		      &page->totals->rows) if (row->ranked.key.device == device && row->sectors)
-		shift = MAX(shift, row->sectors->shift);
+	book_for_each(row, &page->totals->rows)
+		if (row->ranked.key.device == device && row->sectors)
+			shift = MAX(shift, row->sectors->shift);
 	for (size_t step = 0; step < page->grid.steps; step++) {
 		const struct sector_map *own = page_row(page->totals, device, 0, step)->sectors;
 		struct sector_map map = own ? *own : (struct sector_map){ 0 };

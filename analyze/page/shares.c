@@ -98,7 +98,8 @@ void stacks_show(const struct page *page)
 	ranked_vec sorted = ranking_sorted(&page->stacks->rows, ranking_by_weight);
 	uint64_t size = 0, left_out = 0;
 
-	book_for_each(row, &page->stacks->others) left_out += row->sums.times[TIME_WHOLE].sum;
+	book_for_each(row, &page->stacks->others)
+		left_out += row->sums.times[TIME_WHOLE].sum;
 	view_table(view, "stacks", columns, ARRAY_SIZE(columns));
 	vec_for_each(row, &sorted) {
 		const char *const *names = (*row)->key.names;

@@ -72,9 +72,11 @@ static void add_slowest_bios(struct page *page, unsigned device)
 
 int slowest_finish(struct page *page, struct error *err)
 {
-	book_for_each(row, &page->calls->rows) if (row->slowest.kept.count) slowest_merge(
-		vec_slot(&page->call_slots, row->ranked.key.step / steps_per_call_slot(page)),
-		&row->slowest, SLOT_DEPTH);
+	book_for_each(row, &page->calls->rows)
+		if (row->slowest.kept.count)
+			slowest_merge(vec_slot(&page->call_slots,
+					       row->ranked.key.step / steps_per_call_slot(page)),
+				      &row->slowest, SLOT_DEPTH);
 
 	slow_list calls = trim(page->call_slots.at, page->call_slots.count, MORE_CALLS);
 	vec_for_each(call, &calls)

@@ -93,8 +93,7 @@ static void show_interval(struct intervals *intervals)
 	struct hist *hist = container_of(intervals, struct hist, intervals);
 	VEC(const struct row *) sorted = { 0 };
 
-	book_for_each(row, &hist->book->rows)
-	{
+	book_for_each(row, &hist->book->rows) {
 		hist->untimed += row->sums.untimed;
 		if (row->histogram)
 			*vec_add(&sorted) = row;

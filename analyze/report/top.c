@@ -238,10 +238,12 @@ static void show_interval(struct intervals *intervals)
 	if (ranked.count > top->row_limit)
 		view_say(view, "(%zu more; -r shows them)",
 			 (size_t)(ranked.count - top->row_limit));
-	book_for_each(row, &top->book->others) figures_add(&sum, &row->sums);
+	book_for_each(row, &top->book->others)
+		figures_add(&sum, &row->sums);
 	if (top->book->has_folded)
 		say_how_approximate(top, &sum, shortfall);
-	book_for_each(row, &top->book->rows) figures_add(&sum, &row->sums);
+	book_for_each(row, &top->book->rows)
+		figures_add(&sum, &row->sums);
 	if (top->ledger.reads_sums && sum.inferred && top->grouping != BY_DEVICE)
 		view_say(view,
 			 "(inferred: the kernel's workers issued %s I/Os for others, of whom a "

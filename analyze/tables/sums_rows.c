@@ -105,8 +105,7 @@ static void end_step(struct exporter *exporter, uint64_t end)
 	vec_for_each(book, &exporter->ledger.books)
 		for (const struct ranking *table = &(*book)->rows; table <= &(*book)->others;
 		     table++)
-			book_for_each(row, table)
-			{
+			book_for_each(row, table) {
 				const struct ranking_key *key = &row->ranked.key;
 
 				add_row(exporter, step,

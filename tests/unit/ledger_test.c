@@ -116,8 +116,7 @@ static void assert_has_rows_of(const struct ledger *ledger, const struct ledger 
 			       bool with_slow_spans)
 {
 	for (size_t book = 0; book < expected->books.count; book++)
-		book_for_each(row, &expected->books.at[book]->rows)
-		{
+		book_for_each(row, &expected->books.at[book]->rows) {
 			const struct row *own = book_row(ledger->books.at[book], row->ranked.key);
 
 			if (expected->books.at[book]->plan.owner)
@@ -151,8 +150,10 @@ static struct figures total_of(const struct book *book)
 {
 	struct figures total = { 0 };
 
-	book_for_each(row, &book->rows) figures_add(&total, &row->sums);
-	book_for_each(row, &book->others) figures_add(&total, &row->sums);
+	book_for_each(row, &book->rows)
+		figures_add(&total, &row->sums);
+	book_for_each(row, &book->others)
+		figures_add(&total, &row->sums);
 	return total;
 }
 
