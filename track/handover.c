@@ -35,7 +35,8 @@ static void mix_bio(struct fingerprint *print, const struct bio *bio)
 	    io->merges, io->requeues, io->depth, io->class_depth, io->error, io->has_request,
 	    io->has_children, io->lacks_queue, io->has_unselected_parent, io->is_selected);
 	MIX(print, bio->by_id.key, bio->upper != NULL, bio->bytes_below, bio->ends_upper,
-	    bio->is_suspect, bio->may_vanish, bio->comes_from_outside, bio->stands_in);
+	    bio->is_suspect, bio->may_vanish, bio->comes_from_outside, bio->stands_in,
+	    bio->flushes_left);
 	print->oldest = MIN(print->oldest, io->first_seen);
 }
 
@@ -72,7 +73,9 @@ static void mix_request(struct fingerprint *print, const struct issued *issued)
 static void mix_device(struct fingerprint *print, const struct device *device, uint64_t cut)
 {
 	if (device->waiting_pieces || device->requests.keys)
-		MIX(print, device->index, device->request_depth.all ? device->quiet_since : 0);
+		MIX(print, device->index, device->request_depth.all ? device->quiet_since : 0,
+		    device->bio_depth.all && !device->notes.has_issues ? device->bios_quiet_since
+								       : 0);
 	mix_pieces(print, &device->pieces_by_age);
 	list_for_each(node, &device->requests_by_age)
 		mix_request(print, container_of(node, struct issued, waiter.by_age));

@@ -39,6 +39,7 @@ struct io {
 		root;	     /* the bios above it that it was remapped from; 0 and itself if none */
 	uint64_t first_seen; /* its A, if it had one */
 	uint64_t queue, complete; /* or NO_TIME */
+	uint64_t quiet;		  /* as that of a request, on a bio-based device */
 	struct steps steps;	  /* if it was split, of the part that ended last */
 	uint64_t first_issue;	  /* of any part of it, or NO_TIME */
 	uint64_t slowest_request; /* the longest D2C among the requests that carried it, or NO_TIME

@@ -21,11 +21,13 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	io->submitter = event->task;
 	io->initiator = parent ? parent->initiator : initiator_of_event(event);
 	io->first_seen = io->queue = event->time;
-	io->complete = io->first_issue = io->slowest_request = NO_TIME;
+	io->complete = io->quiet = io->first_issue = io->slowest_request = NO_TIME;
 	io->sector = event->sector;
 	io->bytes = event->bytes;
 	io->flags = event->flags;
 	io->splits = io->merges = io->requeues = 0;
+	if (!device->bio_depth.all)
+		device->bios_quiet_since = event->time;
 	io->depth = ++device->bio_depth.all;
 	io->class_depth = ++device->bio_depth.by_class[class];
 	io->device = event->device;
@@ -41,7 +43,8 @@ struct bio *bio_create(struct tracker *tracker, struct device *device, const str
 	io->has_unselected_parent = parent && !parent->is_selected;
 	io->is_selected = is_selected(tracker, event, class, io->owner);
 	bio->is_suspect = bio->may_vanish = bio->comes_from_outside = false;
-	bio->stands_in = bio->was_absorbed = bio->has_its_flush = false;
+	bio->stands_in = bio->was_absorbed = false;
+	bio->flushes_left = !!(event->flags & FLAG_FLUSH) + !!(event->flags & FLAG_FUA);
 	bio->bytes_below = 0;
 	bio->ends_upper = upper && tracker->devices.at[parent->device]->role == ROLE_HEAD;
 	bio->upper = upper;
@@ -254,7 +257,8 @@ bool bio_complete(struct tracker *tracker, struct device *device, struct bio *bi
 
 	if (event->error)
 		io->error = event->error;
-	io->complete = event->time;
+	io->quiet = time_between(device->bios_quiet_since, event->time);
+	io->complete = device->bios_quiet_since = event->time;
 	count_moved(tracker, device, io->class, io->flags, io->bytes - bio->bytes_below);
 	report_transfer(tracker, io, io->bytes - bio->bytes_below);
 	bio_end(tracker, device, bio, OUTCOME_DONE);

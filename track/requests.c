@@ -35,14 +35,16 @@ static void name_flush_owner(const struct device *device, struct request *reques
 	list_for_each(node, waiting) {
 		struct bio *bio = container_of(node, struct bio, flush_waiting);
 
-		reason = bio->has_its_flush ? reason : bio;
-		if (is_passed_on || !bio->has_its_flush || ++served == MOST_FLUSHES)
+		reason = bio->flushes_left ? bio : reason;
+		if (is_passed_on || bio->flushes_left || ++served == MOST_FLUSHES)
 			break;
 	}
-	reason->has_its_flush = reason->io.class == CLASS_FLUSH && !(reason->io.flags & FLAG_FUA);
+	reason->flushes_left -= reason->flushes_left > 0;
 	request->owner = reason->io.owner;
 	request->is_selected = false;
-	request->queue = reason->io.queue;
+	/* One that stands in for FUA is asked for only when the data has been written. */
+	if (reason->flushes_left || !(reason->io.flags & FLAG_FUA) || !reason->io.bytes)
+		request->queue = reason->io.queue;
 }
 
 /* A path's request is also that of the multipath head whose bios it carries. */

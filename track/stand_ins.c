@@ -61,7 +61,7 @@ bool io_as_request(const struct tracker *tracker, const struct io *io, struct re
 		.queue = io->queue,
 		.issue = io->queue,
 		.complete = io->complete,
-		.quiet = NO_TIME,
+		.quiet = io->quiet,
 		.sector = io->sector,
 		.owner = io->owner,
 		.bytes = io->bytes,

@@ -44,7 +44,7 @@ struct bio {
 	bool ends_upper; /* it is its parent, or a part of that, and the kernel reports only one end
 			  */
 	bool is_suspect;
-	bool has_its_flush;	 /* it needs only one, which has been issued */
+	uint8_t flushes_left;	 /* that may yet be issued for it */
 	bool stands_in;		 /* for all the bios of a light recording's request */
 	bool was_absorbed;	 /* by another that stands in */
 	bool may_vanish;	 /* its A need not be followed by anything */
@@ -108,7 +108,8 @@ struct device {
 	size_t waiting_pieces, remapped_pieces;
 	struct depths bio_depth, request_depth;
 	uint64_t worst_latency, latencies;
-	uint64_t quiet_since; /* while it has requests */
+	uint64_t quiet_since;	   /* while it has requests */
+	uint64_t bios_quiet_since; /* the same, if it takes none */
 	struct device_notes notes;
 	struct assumptions assumed;
 	struct audit audit;

@@ -15,6 +15,17 @@ static inline uint64_t span_length(struct span span)
 	return span.end - span.start;
 }
 
+static inline bool spans_meet(struct span a, struct span b)
+{
+	return a.start <= b.end && b.start <= a.end;
+}
+
+/* They do more than touch. */
+static inline bool spans_overlap(struct span a, struct span b)
+{
+	return a.start < b.end && b.start < a.end;
+}
+
 /* Of length 0 if they do not meet. */
 static inline struct span span_within(uint64_t start, uint64_t end, struct span bounds)
 {
