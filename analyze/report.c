@@ -77,7 +77,7 @@ static void show_trust_fields(struct analysis *analysis)
 		   scan_agrees_with_kernel(&analysis->scan));
 }
 
-void report_trust(struct analysis *analysis)
+bool report_trust(struct analysis *analysis)
 {
 	scoped(strings_free) string_vec doubts = { 0 };
 
@@ -94,6 +94,7 @@ void report_trust(struct analysis *analysis)
 		view_say(&analysis->view, "%s", *doubt);
 	analysis->scan.has_told_doubts =
 		analysis->view.format == VIEW_TEXT && analysis->view.out == stdout;
+	return doubts.count || !reader_is_complete(analysis->scan.reader);
 }
 
 void report_end(struct analysis *analysis)

@@ -63,9 +63,9 @@ int report_open(struct analysis *analysis, const string_vec *files, struct error
 
 /*
  * The fields `lost`, `complete`, `agrees_with_kernel` and `troubles`, which every report has, and
- * in text a line for each trouble and each doubt.
+ * in text a line for each trouble and each doubt. Returns whether there is any doubt.
  */
-void report_trust(struct analysis *analysis);
+bool report_trust(struct analysis *analysis);
 
 /* For a report that ends with its table: the same, with the line on stderr alone. */
 void report_end(struct analysis *analysis);

@@ -232,7 +232,6 @@ static void account_for_stack(const struct scene *scene, const struct party *par
 	const struct comparison *slowed = NULL,
 				*own = find_main_layer(scene, party, stack, seed.time);
 	bool awaits_others = !own || own->during.time * FACTOR < MIN(seed.time, scene->length);
-
 	bool is_proxy = party != scene->victim->key.party;
 
 	if (blame_limit(scene, party, false, seed, causes))

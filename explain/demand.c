@@ -16,6 +16,8 @@ struct amounts use_within(const struct scene *scene, unsigned device, enum io_cl
 	vec_for_each(each, &scene->all)
 		if (is_on(each, device) && (class == ANY_CLASS || each->key.class == class))
 			add_within(&sum, each->series, first, last);
+	/* After a lost completion, an idle device seems to be busy. */
+	sum.quiet = MIN(sum.quiet, sum.longest);
 	return sum;
 }
 

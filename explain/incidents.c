@@ -384,8 +384,7 @@ void judgement_add(struct judgement *judgement, const struct extract *extract)
 	incident_vec found = { 0 };
 
 	judgement->open_since = SIZE_MAX;
-	extract_for_each(series, extract)
-	{
+	extract_for_each(series, extract) {
 		struct slowdown whole = may_be_victim(judgement, series)
 						? whole_of(judgement->asked, extract, series)
 						: (struct slowdown){ 0 };
@@ -449,8 +448,7 @@ static struct slowdown find_breacher(const struct extract *extract,
 	struct slowdown worst = { 0 };
 	double most = 0;
 
-	extract_for_each(series, extract)
-	{
+	extract_for_each(series, extract) {
 		const struct series_key *key = &series->key;
 		bool is_meant =
 			objective->call
@@ -476,11 +474,6 @@ static struct slowdown find_breacher(const struct extract *extract,
 	return worst;
 }
 
-static bool overlaps(struct span a, struct span b)
-{
-	return a.start < b.end && b.start < a.end;
-}
-
 /* Marks the steps of the span that no incident has. False if those have most of it. */
 static bool take_free_steps(const struct judgement *judgement, const struct extract *extract,
 			    const struct slowdown *whole, uint8_t *roles)
@@ -489,7 +482,7 @@ static bool take_free_steps(const struct judgement *judgement, const struct extr
 
 	for (size_t step = whole->first; step <= whole->last; step++) {
 		roles[step] = vec_find(known, &judgement->incidents,
-				       overlaps(known->span, extract->steps.at[step]))
+				       spans_overlap(known->span, extract->steps.at[step]))
 				      ? ROLE_NONE
 				      : ROLE_DURING;
 		taken += roles[step] == ROLE_DURING;
@@ -507,7 +500,7 @@ void judgement_add_breach(struct judgement *judgement, const struct extract *ext
 			       FACTOR,	whole.first,	 .last = whole.last };
 
 	vec_for_each(known, &judgement->incidents)
-		if (overlaps(known->span, breach->span))
+		if (spans_overlap(known->span, breach->span))
 			known->breach = *breach;
 	if (!whole.series || !spans_meet(breach->span, judgement->asked) ||
 	    !take_free_steps(judgement, extract, &whole, roles))

@@ -46,8 +46,3 @@ void judgement_free(struct judgement *judgement);
 
 /* Whether the first is the greater news. */
 bool incident_is_worse(const struct incident *a, const struct incident *b);
-
-static inline bool spans_meet(struct span a, struct span b)
-{
-	return a.start <= b.end && b.start <= a.end;
-}

@@ -10,8 +10,7 @@ void scene_compare(struct scene *scene, const struct series *victim)
 	for (size_t step = 0; step < scene->extract->steps.count; step++)
 		scene->normal_length +=
 			scene->roles[step] == ROLE_NORMAL ? (double)span_length(steps[step]) : 0;
-	extract_for_each(series, scene->extract)
-	{
+	extract_for_each(series, scene->extract) {
 		struct comparison each = { series, series->key,
 					   .example = series->tallies.at->example };
 		double most = -1;

@@ -98,15 +98,20 @@ static struct slowdown trim(const struct search *search, const struct tally *fir
 			    const struct tally *last, double excess)
 {
 	struct amounts all = { 0 };
+	double felt = 0;
 
-	for (const struct tally *at = first; at <= last; at++)
+	for (const struct tally *at = first; at <= last; at++) {
 		amounts_add(&all, &at->sums);
+		felt += at->sums.length > 0 ? level_of(search, &at->sums) * at->sums.time : 0;
+	}
 
 	double least = level_of(search, &all) / FAR;
 	while (first < last && (first->sums.length <= 0 || level_of(search, &first->sums) < least))
 		first++;
 	while (first < last && (last->sums.length <= 0 || level_of(search, &last->sums) < least))
 		last--;
+	/* It may have ended early in its last step, whose many fast operations then hide it. */
+	last -= first < last && level_of(search, &last->sums) * FAR < felt / all.time;
 	return (struct slowdown){ search->series, slowdown_first_step(search->extract, first),
 				  last->step, excess, search->is_of_volume };
 }
@@ -143,8 +148,10 @@ static void find_runs(const struct search *search, slowdown_vec *found)
 	}
 }
 
-/* A baseline is the normal by itself. The steps next to a run may hold its beginning or its end. */
-static void assign_roles(const struct search *search, const slowdown_vec *runs, bool has_baseline)
+/* A baseline is the normal by itself. The steps next to a run may hold its beginning or its end,
+ * so they count only where there are no others, and they are too good for luck. */
+static void assign_roles(const struct search *search, const slowdown_vec *runs, bool has_baseline,
+			 size_t margin)
 {
 	vec_for_each(tally, &search->series->tallies)
 		search->roles[tally->step] =
@@ -153,9 +160,9 @@ static void assign_roles(const struct search *search, const slowdown_vec *runs, 
 				? ROLE_NORMAL
 				: ROLE_NONE;
 	vec_for_each(run, runs)
-		for (size_t step =
-			     MAX(sub_saturating(run->first, 1), search->extract->baseline_steps);
-		     step < MIN(run->last + 2, search->extract->steps.count); step++)
+		for (size_t step = MAX(sub_saturating(run->first, margin),
+				       search->extract->baseline_steps);
+		     step < MIN(run->last + 1 + margin, search->extract->steps.count); step++)
 			search->roles[step] = ROLE_NONE;
 }
 
@@ -174,7 +181,9 @@ static bool search_from(struct search *search, double share, slowdown_vec *found
 	for (int round = 0; learn_normal(search) && round < ROUNDS; round++) {
 		runs.count = 0;
 		find_runs(search, &runs);
-		assign_roles(search, &runs, has_baseline);
+		assign_roles(search, &runs, has_baseline, 1);
+		if (!learn_normal(search) && quantile_of(search, false, 1 / FACTOR) >= FAR * low)
+			assign_roles(search, &runs, has_baseline, 0);
 	}
 
 	bool has_normal = learn_normal(search);

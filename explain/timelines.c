@@ -31,20 +31,19 @@ struct split {
 	uint64_t data_end; /* when the last of its own data was through */
 };
 
-static const struct task *other_of(const struct part *part)
+static const char *holder_of(const struct part *part)
 {
-	bool names_one = part->kind == PART_LOCK || part->kind == PART_BLOCKED_COMMIT;
+	bool names_one =
+		part->wait && (part->kind == PART_LOCK || part->kind == PART_BLOCKED_COMMIT);
 
-	return names_one && part->wait ? wait_waker(part->wait, REASON_LOCK) : NULL;
+	return names_one ? (wait_waker(part->wait, REASON_LOCK) ?: &no_task)->comm : NULL;
 }
 
 static bool is_same_part(const struct part *a, const struct part *b)
 {
-	const struct task *first = other_of(a), *second = other_of(b);
-
 	return a->kind == b->kind && a->device == b->device && a->is_inferred == b->is_inferred &&
 	       (a->kind != PART_ASLEEP || wait_stack(a->wait) == wait_stack(b->wait)) &&
-	       (first ? first->comm : NULL) == (second ? second->comm : NULL);
+	       holder_of(a) == holder_of(b);
 }
 
 static void claim(struct split *split, struct part wanted, unsigned rank, uint64_t start,

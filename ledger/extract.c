@@ -103,7 +103,7 @@ static void add_row(struct extract *extract, struct placed_row placed, unsigned 
 				  device,
 				  placed.subject,
 				  names->class,
-				  names->flags & MARK_CALL,
+				  extract->ignores_calls ? 0 : names->flags & MARK_CALL,
 				  names->flags & MARK_INFERRED ||
 					  2 * sums->inferred > sums->count };
 	struct tally tally = { extract->steps.count - 1,
@@ -154,8 +154,8 @@ void extract_add(struct extract *extract, const struct ledger *ledger, uint64_t 
 	vec_for_each(book, &ledger->books)
 		for (const struct ranking *table = &(*book)->rows; table <= &(*book)->others;
 		     table++)
-			book_for_each(row, table) * vec_add(&rows) =
-				(struct placed_row){ row, (*book)->plan.subject };
+			book_for_each(row, table)
+				*vec_add(&rows) = (struct placed_row){ row, (*book)->plan.subject };
 	vec_sort(&rows, by_step);
 	vec_for_each(placed, &rows) {
 		const struct ranking_key *key = &placed->row->ranked.key;

@@ -63,6 +63,7 @@ struct extract {
 	struct names *names;
 	span_vec steps;	       /* only those in which something happened */
 	size_t baseline_steps; /* the first so many are from another trace */
+	bool ignores_calls;    /* that waits were in, as a watch must */
 	struct dict parties, series;
 	VEC(struct stack) stacks; /* by device */
 };

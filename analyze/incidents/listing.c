@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "analyze/incidents/saves.h"
+#include "common/program.h"
 #include "common/values.h"
 #include "format/reading/candidates.h"
 
@@ -188,6 +189,13 @@ static int choose(const struct listing *listing, uint64_t *number, size_t *sourc
 	if (!*number)
 		vec_for_each(listed, &listing->all)
 			chosen = is_worse(listed, chosen) ? listed : chosen;
+	if (chosen) {
+		scoped_free char *trace = listing_trace(listing, chosen),
+				 *name = text_printable(trace);
+
+		program_say("this is incident %td of %zu, from %s", chosen - listing->all.at + 1,
+			    listing->all.count, name);
+	}
 	*source = chosen ? chosen->source : 0;
 	*number = chosen ? chosen->number : 0;
 	return 0;

@@ -47,6 +47,7 @@ static void take_baseline(struct survey *survey)
 
 static void take_rows(struct survey *survey)
 {
+	survey->extract.ignores_calls = scan_has_sums(survey->scan);
 	if (survey->baseline_scan.reader)
 		take_baseline(survey);
 	extract_add(&survey->extract, &survey->ledger, survey->background.longest_step, NULL);

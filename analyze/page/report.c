@@ -48,10 +48,12 @@ static void show_data(const struct page *page)
 	workload_show_sizes(&page->workload);
 	workload_show_cache(&page->workload);
 	view_close(view);
-	if (page->output)
+	if (page->output) {
 		why_show_findings(&page->why, view);
-	else
-		why_show(&page->why, view);
+	} else {
+		why_show_verdict(&page->why, view);
+		why_show_grounds(&page->why, view);
+	}
 	view_end(view);
 }
 

@@ -304,8 +304,12 @@ static void tell_latencies(const struct why *why, struct view *view)
 	if (count > 1)
 		bytes_printf(&text, "%s to ",
 			     text_duration(span_length(shown[count - 1].span)).text);
-	bytes_printf(&text, "%s; the median is %s.", text_duration(span_length(shown->span)).text,
-		     text_duration(distribution_percentile(&all, 500)).text);
+	bytes_printf(&text, "%s", text_duration(span_length(shown->span)).text);
+	if (trace_holds(why->analysis->info, HOLDS_SUMS))
+		bytes_printf(&text, ". A watch records only the slowest.");
+	else
+		bytes_printf(&text, "; the median is %s.",
+			     text_duration(distribution_percentile(&all, 500)).text);
 	view_say(view, "Observed");
 	conclude(view, (char *)text.at);
 }

@@ -110,8 +110,9 @@ void why_pick(struct why *why)
 	for (int book = 0; book < SLOW_BOOKS; book++)
 		for (const struct ranking *table = &why->picks.books.at[book]->rows;
 		     table <= &why->picks.books.at[book]->others; table++)
-			book_for_each(row, table) vec_for_each(slow, &row->slowest.kept) *
-				vec_add(&all) = rate(why, slow);
+			book_for_each(row, table)
+				vec_for_each(slow, &row->slowest.kept)
+					*vec_add(&all) = rate(why, slow);
 	vec_sort(&all, by_interest);
 	/* An I/O that belongs to an operation is shown only where none is. */
 	for (size_t i = 0; i < MIN(all.count, why->count) &&

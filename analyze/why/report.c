@@ -15,6 +15,7 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 {
 	struct why *why = state;
 
+	why->count = why->count ?: WHY_DEFAULT_COUNT;
 	TRY(listing_open_one(&why->survey, analysis, &why->number, err));
 	analysis->scan.reads_sums = true;
 	if (analysis->info->operations.count && !why->wants_ios)
@@ -24,8 +25,10 @@ static int run(void *state, struct analysis *analysis, struct error *err)
 	view_begin(&analysis->view);
 	view_string(&analysis->view, "host", analysis->info->host);
 	view_string(&analysis->view, "recording", analysis->info->id);
-	report_trust(analysis);
-	why_show(why, &analysis->view);
+	why_show_verdict(why, &analysis->view);
+	if (report_trust(analysis))
+		view_blank_line(&analysis->view);
+	why_show_grounds(why, &analysis->view);
 	view_end(&analysis->view);
 	return 0;
 }
@@ -47,12 +50,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	else if (!parse_number(value, 10, WHY_COUNT_LIMIT, &why->count) || !why->count)
 		argp_error(state, "-n takes a count from 1 to %d", WHY_COUNT_LIMIT);
 	return 0;
-}
-
-static void init(void *state, struct analysis *analysis)
-{
-	(void)analysis;
-	((struct why *)state)->count = WHY_DEFAULT_COUNT;
 }
 
 static void free_state(void *state)
@@ -82,7 +79,7 @@ const struct report why_report = {
 	.opens_traces = true,
 	.reads_history = true,
 	.state_size = sizeof(struct why),
-	.init = init,
+
 	.recorder_options = report_wants_files,
 	.run = run,
 	.free = free_state,

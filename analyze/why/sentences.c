@@ -13,7 +13,7 @@ struct wording {
 #define USER "[{?itself}{name}" WHO " itself|" WITH_FILE "]: {?name}"
 #define RATE                                                                                       \
 	". That work was {rate} requests[ and {bytes}] a second[, against {normal_rate} requests " \
-	"normally]"
+	"a second normally]"
 #define COMPETED                                                                                   \
 	"its {work} [{?journal}on {device} held up the journal's commits|competed for "            \
 	"{device}]" RATE

@@ -104,7 +104,7 @@ static void say_other_troubles(const struct why *why, bool are_selected, struct 
 	}
 }
 
-static void show_verdict(const struct why *why, struct view *view)
+void why_show_verdict(const struct why *why, struct view *view)
 {
 	say_other_troubles(why, false, view);
 	view_list(view, "verdict");
@@ -149,9 +149,8 @@ void why_show_findings(const struct why *why, struct view *view)
 	show_findings(why, true, view);
 }
 
-void why_show(const struct why *why, struct view *view)
+void why_show_grounds(const struct why *why, struct view *view)
 {
-	show_verdict(why, view);
 	show_causes(why, view);
 	why_show_operations(why, view);
 	why_show_findings(why, view);

@@ -69,7 +69,8 @@ char *part_label(const struct inquiry *inquiry, const struct part *part);
 char *suspect_meanwhile(const struct inquiry *inquiry, const struct suspect *suspect, size_t rank);
 
 /* show.c */
-void why_show(const struct why *why, struct view *view);
+void why_show_verdict(const struct why *why, struct view *view);
+void why_show_grounds(const struct why *why, struct view *view);
 void why_show_findings(const struct why *why, struct view *view);
 
 /* To free; NULL for a cause. A trouble of I/O that was not selected is none, but worth knowing. */

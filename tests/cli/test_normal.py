@@ -4,7 +4,7 @@ import os
 import harness
 import native
 import simulator
-from classic import BOOT, DISCARD, MS, SDA, WRITE
+from classic import BOOT, DISCARD, FLUSH, FUA, MS, READ, SDA, WRITE
 
 SECOND, WALL = 1000 * MS, 1_800_000_000 * 10 ** 9
 DB, OTHER = native.task("db", 10), native.task("other", 20)
@@ -104,6 +104,43 @@ class Verdicts(harness.Case):
         self.assert_cause(self.why(trace, "--baseline", "good"), "device", None)
         self.assertEqual(self.report("why", "--baseline", "t", "good")["outcome"], "steady")
 
+    def test_a_full_recording_is_a_fair_baseline_for_a_watch(self):
+        def story(world):
+            world.programs[:] = [simulator.Program("victim", "commit", 4096, 5 * MS)]
+            world.settings.update(latency=MS // 4, flush=MS // 4)
+            world.blocks = [("journal", None, at, at + 9 * MS) for at in range(0, world.length, 10 * MS)]
+
+        world = simulator.world_of(0, story)
+        full, watch = (simulator.write(world, variant, variant) for variant in ("plain", "watch"))
+        self.assertEqual([self.report("why", "--baseline", *pair)["outcome"] for pair in ((full, watch), (watch, full))], ["steady"] * 2)
+
+    def test_one_second_of_a_watch_is_a_normal(self):
+        cause = self.watch(lambda at: [("db", "read", start, start + 1) for start in range(50)] if at < 1000 else [("db", "read", 0, 45)])["causes"][0]
+        self.assertEqual((cause["kind"], cause["normal_ns"], round(cause["during_ns"] / MS)), ("device", MS, 45))
+
+    def test_the_second_in_which_it_ends_does_not_hide_its_figure(self):
+        result = self.watch(lambda at: [("db", "read", 0, 45)] if 3000 <= at < 6600 else [("db", "read", start, start + 1) for start in range(50 if at > 6000 else 5)])
+        self.assertEqual(result["causes"][0]["during_ns"], 45 * MS)
+
+    def test_a_volume_pauses_too(self):
+        self.assertAlmostEqual(self.report("why", harness.ROOT / "samples/pause.blktape")["causes"][0]["pause_ns"], 4150 * MS, delta=10 * MS)
+
+    def test_a_flush_has_only_its_own_time(self):
+        """Each commit has a flush before and after its write, and the end of the first commit is lost."""
+        trace = native.with_waits()
+        for at in range(0, 8 * SECOND, 100 * MS):
+            flush, data = 40 * MS if at >= 4 * SECOND else MS, next(trace.ids)
+            for step in "QG":
+                trace.block(step, at, at >> 20, 8, flags=WRITE | FLUSH | FUA, task=DB)
+            for start in (at + 1000, at + flush + MS):
+                request = next(trace.ids)
+                trace.block("D", start, flags=READ | FLUSH, id=request, task=DB)
+                trace.block("C", start + flush, flags=READ | FLUSH, id=request)
+                for step, time, sectors in (("D", 2000, 8), ("C", MS // 2, 8)) if start == at + 1000 else (("C", MS + flush + 1000, 0),) * (at > 0):
+                    trace.block(step, at + flush + time, at >> 20, sectors, flags=WRITE, id=data)
+        trace.loss(3 * MS, MS, 1, "C")
+        self.assertIn("slow to flush its cache, at 40.0 ms a flush against 1.00 ms", self.why(trace)["verdict"][0])
+
     def test_a_pause_and_a_ceiling_have_their_true_figures(self):
         for story, key, setting in ((simulator.pauses, "pause_ns", None), (simulator.hits_a_ceiling, "iops_ceiling", "iops")):
             world = next(world for seed in range(20) if (world := simulator.world_of(seed, story)).end - world.start > 5 * SECOND)
@@ -111,6 +148,13 @@ class Verdicts(harness.Case):
             for variant in ("plain", "watch"):
                 said = self.report("why", simulator.write(world, variant, "t"))["causes"][0][key]
                 self.assertLess(min(abs(said / truth - 1) for truth in truths), 0.1, (key, variant))
+
+    def test_a_small_loss_is_a_footnote(self):
+        trace = read_steadily(native.with_waits(), 8 * SECOND, slow_within((4, 6)))
+        trace.loss(SECOND, MS, 1, "C")
+        verdict, footnote = self.analyze("why", trace.write("t")).stdout.split("\n\n")[:2]
+        self.assertRegex(verdict, "^The likely cause is the device")
+        self.assertRegex(footnote, "^This trace has lost 1 event, 0.0")
 
     def test_far_more_reads_at_the_same_latency(self):
         trace = read_steadily(native.with_waits(), 4 * SECOND, slow_within(usual=2 * MS), pause=100 * MS)
@@ -221,6 +265,7 @@ class Lists(harness.Case):
             result = self.report("why", *words, "fleet")
             self.assertEqual(result["host"], incident["host"])
             self.assertAlmostEqual(result["incident"]["start_wall_ns"], incident["start_wall_ns"], delta=SECOND // 4)
+        self.assertIn("incident 3 of 3, from fleet/a/", self.analyze("why", "fleet").stderr)
         self.assertIn("lists 3", self.analyze("why", "--incident", "4", "fleet", status=1).stderr)
 
     def watch(self, is_slow):
