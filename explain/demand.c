@@ -462,8 +462,10 @@ void blame_own_work(const struct scene *scene, const struct comparison *own, str
 	bool is_larger = own->normal.count > 0 &&
 			 work_of(&own->during, &own->normal) >= FACTOR * own->during.count;
 	bool is_of_reads = victim == own || victim->key.subject == SUBJECT_CALLS;
-	/* One that only read less afterwards may have begun and ended its work. */
-	bool has_risen = now >= FAR * before && memchr(scene->roles, ROLE_NORMAL, scene->first);
+	/* One that only read less afterwards may have ended its work. More clients are no fault. */
+	bool has_risen =
+		now >= FAR * before && memchr(scene->roles, ROLE_NORMAL, scene->first) &&
+		now / threads_of(&own->during) >= FACTOR * before / threads_of(&own->normal);
 
 	if (own->key.class != CLASS_READ || !is_of_reads || is_larger || !has_risen) {
 		seed.kind = CAUSE_NONE;

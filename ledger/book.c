@@ -26,6 +26,7 @@ void row_add(struct row *sum, const struct row *more, size_t slow_spans)
 {
 	figures_add(&sum->sums, &more->sums);
 	sum->has_dirtier |= more->has_dirtier;
+	sum->threads |= more->threads;
 	if (more->example.task)
 		row_offer_example(sum, more->example, more->example_time);
 	if (more->histogram && !sum->histogram)

@@ -56,6 +56,7 @@ struct row {
 	struct slowest slowest, failed;
 	struct owner example; /* of an OWNER_PARTY: whose the slowest was */
 	uint64_t example_time;
+	uint64_t threads; /* of its requests: a bit for each, which some may share */
 };
 
 struct book;

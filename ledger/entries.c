@@ -286,8 +286,10 @@ void enter_request(void *context, const struct request *request)
 			row->sums.in_flight =
 				add_saturating(row->sums.in_flight, span_length(stay));
 		add_times(row, plan_of(ledger, book), times);
-		if (plan_of(ledger, book)->owner == OWNER_PARTY)
+		if (plan_of(ledger, book)->owner == OWNER_PARTY) {
 			row_offer_example(row, request->owner, times[TIME_WHOLE]);
+			row->threads |= UINT64_C(1) << request->owner.task->tid % 64;
+		}
 	}
 	if (has_stay && !is_short)
 		add_long_flight(ledger, books, &entry, stay);

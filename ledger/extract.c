@@ -37,6 +37,7 @@ void amounts_add(struct amounts *sum, const struct amounts *more)
 	sum->longest = MAX(sum->longest, more->longest);
 	sum->quiet = MAX(sum->quiet, more->quiet);
 	sum->length += more->length;
+	sum->threads |= more->threads;
 }
 
 static const char *intern(const struct extract *extract, const char *text)
@@ -111,7 +112,8 @@ static void add_row(struct extract *extract, struct placed_row placed, unsigned 
 				 (double)times[TIME_WHOLE].sum, (double)times[TIME_QUEUED].sum,
 				 (double)times[TIME_SERVED].sum, (double)sums->in_flight,
 				 .longest = (double)times[TIME_WHOLE].longest,
-				 .quiet = (double)times[TIME_QUIET].longest },
+				 .quiet = (double)times[TIME_QUIET].longest,
+				 .threads = placed.row->threads },
 			       example_of(extract, placed.row->example) };
 	struct series_key all_waits = { party, no_name, device, SUBJECT_WAITS, .class = ALL_WAITS };
 

@@ -22,7 +22,8 @@ struct amounts {
 	double flight;		     /* on the device, within these steps */
 	double requests;	     /* in ALL_WAITS: those that the party has made */
 	double longest, quiet;
-	double length; /* of the steps in which anything ended */
+	double length;	  /* of the steps in which anything ended */
+	uint64_t threads; /* as in a row */
 };
 
 /* Of the slowest. Its texts are interned. */
@@ -100,6 +101,12 @@ static inline bool extract_leads_to(const struct extract *extract, unsigned uppe
 {
 	return upper < extract->stacks.count &&
 	       vec_find(each, &extract->stacks.at[upper].devices, *each == lower);
+}
+
+/* At least so many made those requests. A watch does not tell. */
+static inline double threads_of(const struct amounts *sums)
+{
+	return MAX(__builtin_popcountll(sums->threads), 1);
 }
 
 static inline double mean_of(const struct amounts *sums)

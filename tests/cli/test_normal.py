@@ -162,6 +162,14 @@ class Verdicts(harness.Case):
         self.assert_cause(result, "own_load", "db")
         self.assertIn("a cache has become too small", result["verdict"][0])
 
+    def test_more_clients_are_no_smaller_cache(self):
+        for clients_before, pause_before, outcome in ((1, 3 * MS, "steady"), (12, 100 * MS, "trouble")):
+            trace = native.with_waits()
+            for client in range(12):
+                for at in (*(range(0, 4 * SECOND, 2 * MS + pause_before) if client < clients_before else ()), *range(4 * SECOND, 6 * SECOND, 5 * MS)):
+                    trace.io(at + client, 2 * MS, 8 * client, task=native.task("db", 10, 10 + client))
+            self.assertEqual(self.why(trace)["outcome"], outcome)
+
     def test_its_read_calls_rise_with_those_reads(self):
         trace = native.with_waits()
         for at in (*range(0, 4 * SECOND, 100 * MS), *range(4 * SECOND, 8 * SECOND, 3 * MS)):
