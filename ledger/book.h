@@ -49,6 +49,7 @@ struct row {
 	struct ranked ranked;
 	struct figures sums;
 	bool has_dirtier; /* its owner is known only for having dirtied a file */
+	uint32_t threads; /* of its requests: a bit for each, which some may share */
 
 	/* Where the book asks for them. The pointers are NULL while there is nothing. */
 	struct distribution *histogram;
@@ -56,7 +57,6 @@ struct row {
 	struct slowest slowest, failed;
 	struct owner example; /* of an OWNER_PARTY: whose the slowest was */
 	uint64_t example_time;
-	uint64_t threads; /* of its requests: a bit for each, which some may share */
 };
 
 struct book;

@@ -288,7 +288,7 @@ void enter_request(void *context, const struct request *request)
 		add_times(row, plan_of(ledger, book), times);
 		if (plan_of(ledger, book)->owner == OWNER_PARTY) {
 			row_offer_example(row, request->owner, times[TIME_WHOLE]);
-			row->threads |= UINT64_C(1) << request->owner.task->tid % 64;
+			row->threads |= 1u << request->owner.task->tid % 32;
 		}
 	}
 	if (has_stay && !is_short)

@@ -23,7 +23,7 @@ struct amounts {
 	double requests;	     /* in ALL_WAITS: those that the party has made */
 	double longest, quiet;
 	double length;	  /* of the steps in which anything ended */
-	uint64_t threads; /* as in a row */
+	uint32_t threads; /* as in a row */
 };
 
 /* Of the slowest. Its texts are interned. */
@@ -106,7 +106,7 @@ static inline bool extract_leads_to(const struct extract *extract, unsigned uppe
 /* At least so many made those requests. A watch does not tell. */
 static inline double threads_of(const struct amounts *sums)
 {
-	return MAX(__builtin_popcountll(sums->threads), 1);
+	return MAX(__builtin_popcount(sums->threads), 1);
 }
 
 static inline double mean_of(const struct amounts *sums)
