@@ -124,7 +124,8 @@ def run_rest(build, patterns, score):
     for path in files_in("cli"):
         run_file(path, build / "sanitized", patterns, score)
     score.label = ""
-    # The live tests come last, when no guest takes their CPU.
+    # Browsers need a CPU to themselves. The live tests come last, when no guest is left.
+    session.await_free_cpu()
     for path in files_in("checked") + files_in("guest") + files_in("live"):
         run_file(path, build, patterns, score)
 

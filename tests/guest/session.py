@@ -51,17 +51,19 @@ def _boot(series, build):
 
 
 def start(build):
-    """Boots in the background, the last kernel first, and leaves one CPU to the other tests."""
-    pool = concurrent.futures.ThreadPoolExecutor(max(os.cpu_count() - 1, 1))
-    _boots.update({series: pool.submit(_boot, series, build) for series in reversed(SERIES)})
+    """Boots in the background, one kernel for each CPU."""
+    pool = concurrent.futures.ThreadPoolExecutor(os.cpu_count())
+    _boots.update({series: pool.submit(_boot, series, build) for series in SERIES})
+
+
+def await_free_cpu():
+    while len(busy := [boot for boot in _boots.values() if not boot.done()]) >= os.cpu_count():
+        concurrent.futures.wait(busy, return_when=concurrent.futures.FIRST_COMPLETED)
 
 
 def results(series):
-    # The tests have nothing else to do by now, so their CPU takes over the boots that have not begun.
-    for each in SERIES:
-        if each not in _boots or _boots[each].cancel():
-            with concurrent.futures.ThreadPoolExecutor(1) as pool:
-                _boots[each] = pool.submit(_boot, each, harness.BUILD)
+    if not _boots:
+        start(harness.BUILD)
     try:
         return _boots[series].result()
     except vm.Unavailable as reason:
