@@ -211,7 +211,6 @@ static int by_rank(const void *left, const void *right)
 
 	if (is_guess(a) != is_guess(b))
 		return is_guess(a) ? 1 : -1;
-
 	return rank_of(a) != rank_of(b) ? COMPARE(rank_of(b), rank_of(a))
 					: COMPARE(a->span.start, b->span.start);
 }

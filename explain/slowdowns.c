@@ -149,7 +149,7 @@ static void find_runs(const struct search *search, slowdown_vec *found)
 }
 
 /* A baseline is the normal by itself. The steps next to a run may hold its beginning or its end,
- * so they count only where there are no others, and they are too good for luck. */
+ * so they give no rate, and a latency only if it is too good for luck and there is no other. */
 static void assign_roles(const struct search *search, const slowdown_vec *runs, bool has_baseline,
 			 size_t margin)
 {
@@ -182,7 +182,8 @@ static bool search_from(struct search *search, double share, slowdown_vec *found
 		runs.count = 0;
 		find_runs(search, &runs);
 		assign_roles(search, &runs, has_baseline, 1);
-		if (!learn_normal(search) && quantile_of(search, false, 1 / FACTOR) >= FAR * low)
+		if (!learn_normal(search) && !search->is_of_volume &&
+		    quantile_of(search, false, 1 / FACTOR) >= FAR * low)
 			assign_roles(search, &runs, has_baseline, 0);
 	}
 

@@ -19,8 +19,8 @@ class Simulated(harness.Case):
         self.assert_right(range(30, 34), tuple(simulator.VARIANTS))
 
     def test_chance_and_crowds_change_no_verdict(self):
-        """Slow flushes and reads behind steady large requests, and a syncing neighbour among other flushers or short programs."""
-        for variant, seeds in dict(slower=(18, 921, 1183, 1263, 2097), crowd=(136, 375, 910), plain=(392,)).items():
+        """Slow flushes and reads behind steady large requests, and a syncing neighbour among other flushers or short programs, and a reader that begins late in a step."""
+        for variant, seeds in dict(slower=(18, 921, 1183, 1263, 2097), crowd=(136, 375, 910), plain=(392,), watch=(564, 1099)).items():
             self.assert_right(seeds, (variant,))
 
     def test_a_neighbour_that_syncs_is_no_slow_device(self):
